@@ -2,18 +2,27 @@
 
 from torch import Tensor
 
+from .activations import check_activation
 
-def check_product(x: Tensor, w: Tensor) -> None:
+
+def check_forward(x: Tensor, w: Tensor, bias: Tensor | None, activation: str) -> None:
+    check_activation(activation)
     if x.ndim != 2 or w.ndim != 2 or x.shape[1] != w.shape[0]:
         raise ValueError(f"x must be [M, K] and w [K, N], but they are {list(x.shape)} and {list(w.shape)}.")
-    check_operand("w", w, w.shape, x)
+    _check_kind("w", w, x)
+    if bias is not None:
+        check_operand("bias", bias, (w.shape[1],), x)
 
 
-def check_operand(name: str, operand: Tensor, shape: tuple[int, ...], x: Tensor) -> None:
-    """Require the given shape, and the dtype and device of `x`."""
+def check_operand(name: str, operand: Tensor, shape: tuple[int, ...], like: Tensor) -> None:
+    """Require the given shape, and the dtype and device of `like`."""
     if operand.shape != shape:
         raise ValueError(f"{name} must have shape {list(shape)}, but has {list(operand.shape)}.")
-    if operand.dtype != x.dtype:
-        raise TypeError(f"{name} is {operand.dtype}, but x is {x.dtype}.")
-    if operand.device != x.device:
-        raise ValueError(f"{name} is on {operand.device}, but x is on {x.device}.")
+    _check_kind(name, operand, like)
+
+
+def _check_kind(name: str, operand: Tensor, like: Tensor) -> None:
+    if operand.dtype != like.dtype:
+        raise TypeError(f"{name} is {operand.dtype}, but the gemm is in {like.dtype}.")
+    if operand.device != like.device:
+        raise ValueError(f"{name} is on {operand.device}, but the gemm is on {like.device}.")

@@ -11,6 +11,9 @@ Gradients = tuple[Tensor | None, Tensor | None, Tensor | None]
 
 def forward(x: Tensor, w: Tensor, bias: Tensor | None, activation: str, keep: bool) -> tuple[Tensor, Tensor]:
     """Return the output and the preactivation; the second is only meaningful with `keep`."""
+    if _autocasting(x):
+        with torch.autocast(x.device.type, enabled=False):
+            return forward(x, w, bias, activation, keep)
     if needs_upcast(x):
         z = _affine(x.float(), w.float(), None if bias is None else bias.float()).to(x.dtype)
     else:
@@ -20,28 +23,54 @@ def forward(x: Tensor, w: Tensor, bias: Tensor | None, activation: str, keep: bo
     return activate(z, activation), z
 
 
+def differentiable(x: Tensor, w: Tensor, bias: Tensor | None, activation: str) -> Tensor:
+    return forward(x, w, bias, activation, False)[0]
+
+
+def forward_cublaslt(
+    x: Tensor, w: Tensor, bias: Tensor | None, activation: str, keep: bool
+) -> tuple[Tensor, Tensor]:
+    """`forward` in one cuBLASLt call, for the cases that `suits_cublaslt` accepts. It has no gradient."""
+    assert bias is not None
+    out = torch._addmm_activation(bias, x, w, use_gelu=activation != "relu")
+    return out, out
+
+
+def suits_cublaslt(x: Tensor, bias: Tensor | None, activation: str, keep: bool) -> bool:
+    # Its GELU is the tanh form on CUDA, and the exact one elsewhere.
+    return x.is_cuda and bias is not None and not keep and activation in ("relu", "gelu_tanh")
+
+
 def backward(
     dout: Tensor,
     x: Tensor,
     w: Tensor,
     activation: str,
-    preactivation: Tensor,
+    z: Tensor,
     need_dx: bool,
     need_dw: bool,
     need_dbias: bool,
 ) -> Gradients:
+    if _autocasting(x):
+        with torch.autocast(x.device.type, enabled=False):
+            return backward(dout, x, w, activation, z, need_dx, need_dw, need_dbias)
     dx = dw = dbias = None
     upcast = needs_upcast(dout)
     if upcast:
         dout = dout.float()
     if need_dx:
         dx = torch.mm(dout, w.float().t()).to(x.dtype) if upcast else torch.mm(dout, w.t())
-        dx = activation_backward(dx, preactivation, activation)
+        dx = activation_backward(dx, z, activation)
     if need_dw:
         dw = torch.mm(x.float().t(), dout).to(x.dtype) if upcast else torch.mm(x.t(), dout)
     if need_dbias:
         dbias = dout.sum(0).to(x.dtype) if upcast else dout.sum(0)
     return dx, dw, dbias
+
+
+def _autocasting(x: Tensor) -> bool:
+    """The Triton path computes in its operands' dtype even under autocast, so this one must too."""
+    return torch._C._is_any_autocast_enabled() and not x.is_meta and torch.is_autocast_enabled(x.device.type)
 
 
 def _affine(x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:

@@ -1,0 +1,104 @@
+"""Times alternative ways to do one job, and remembers the winner for operands of that kind."""
+
+import functools
+import math
+import time
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Sequence
+from typing import Generic, TypeVar
+
+import torch
+from torch import Tensor
+
+Entrant = TypeVar("Entrant")
+
+# A later entrant must win by more than the noise of so short a measurement.
+_MARGIN = 0.97
+_ROUNDS = 3
+_CALLS_PER_ROUND = 4
+
+
+class Race(Generic[Entrant]):
+    """The winners of the most recently used `capacity` keys."""
+
+    def __init__(self, capacity: int = 1024) -> None:
+        self._capacity = capacity
+        self._winners: OrderedDict[Hashable, Entrant] = OrderedDict()
+
+    def winner(
+        self,
+        key: Hashable,
+        device: torch.device,
+        entrants: Callable[[], Sequence[Entrant]],
+        run: Callable[[Entrant], object],
+        withdraws: Callable[[Entrant, Exception], bool],
+    ) -> Entrant:
+        """The fastest entrant. The first one wins ties, and serves where timing is not allowed.
+
+        `withdraws` says whether an entrant's error only takes it out of the race, or is raised.
+        """
+        if torch.are_deterministic_algorithms_enabled():
+            return entrants()[0]
+        winner = self._winners.pop(key, None)
+        if winner is None:
+            field = entrants()
+            if len(field) == 1 or (device.type == "cuda" and torch.cuda.is_current_stream_capturing()):
+                return field[0]
+            winner = _fastest(field, device, run, withdraws)
+        self._winners[key] = winner
+        if len(self._winners) > self._capacity:
+            self._winners.popitem(last=False)
+        return winner
+
+
+def operand_kind(tensor: Tensor | None) -> Hashable:
+    """What decides an operand's speed: its layout, its alignment, and its sizes to within an eighth.
+
+    Exact sizes would start a new race at every step of a model whose batches vary in length.
+    """
+    if tensor is None:
+        return None
+    axes = zip(tensor.shape, tensor.stride(), strict=True)
+    return (
+        tensor.data_ptr() % 16 == 0,
+        *((_leading_bits(size), size % 16 == 0, stride == 1, stride % 16 == 0) for size, stride in axes),
+    )
+
+
+def seconds_per_call(call: Callable[[], object], device: torch.device, calls: int) -> float:
+    """Wall time, so that a path pays for its Python as well as for its kernels."""
+    synchronize = torch.get_device_module(device).synchronize
+    synchronize(device)
+    start = time.perf_counter()
+    for _ in range(calls):
+        call()
+    synchronize(device)
+    return (time.perf_counter() - start) / calls
+
+
+def _fastest(
+    field: Sequence[Entrant],
+    device: torch.device,
+    run: Callable[[Entrant], object],
+    withdraws: Callable[[Entrant, Exception], bool],
+) -> Entrant:
+    best: dict[int, float] = {}
+    for index, entrant in enumerate(field):
+        try:
+            run(entrant)  # Compiles, and warms the caches.
+        except Exception as error:
+            if not withdraws(entrant, error):
+                raise
+        else:
+            best[index] = math.inf
+    # Interleaved rounds keep a GPU that is still raising its clock from favouring the last entrant.
+    for _ in range(_ROUNDS):
+        for index in best:
+            seconds = seconds_per_call(functools.partial(run, field[index]), device, _CALLS_PER_ROUND)
+            best[index] = min(best[index], seconds * _MARGIN if index == 0 else seconds)
+    return field[min(best, key=best.__getitem__, default=0)]
+
+
+def _leading_bits(size: int) -> int:
+    dropped = max(size.bit_length() - 4, 0)
+    return size >> dropped << dropped
