@@ -3,15 +3,18 @@
 `x` is [M, K], `w` is [K, N] and `bias` is [N], with any strides. The result has their dtype.
 """
 
-from typing import Protocol
+from collections.abc import Callable
+from typing import Protocol, TypeVar
 
 import torch
 from torch import Tensor
 
 from . import auto_gemm, ops, torch_gemm
 from .operands import check_forward, check_operand
-from .paths import selected_path
+from .paths import selected_path, setting
 from .torch_gemm import Gradients
+
+_Result = TypeVar("_Result")
 
 
 class _Path(Protocol):
@@ -55,8 +58,7 @@ def gemm_epilogue_forward(
     With the activation "none" the two are one tensor.
     """
     check_forward(x, w, bias, activation)
-    with torch.set_grad_enabled(False):
-        out, z = _path(x).forward(x, w, bias, activation, keep_preactivation)
+    out, z = _without_grad(_path(x).forward, x, w, bias, activation, keep_preactivation)
     return out, z if keep_preactivation else None
 
 
@@ -85,10 +87,19 @@ def gemm_epilogue_backward(
             check_operand("input_preactivation", z, x.shape, x)
         elif input_activation != "relu":
             raise ValueError(f"input_activation={input_activation!r} needs input_preactivation.")
+    return _without_grad(_path(x).backward, dout, x, w, input_activation, z, need_dx, need_dw, need_dbias)
+
+
+def _without_grad(function: Callable[..., _Result], *arguments: object) -> _Result:
+    # Entering `no_grad` costs as much as a small product, so skip it where it would change nothing.
+    if not torch.is_grad_enabled():
+        return function(*arguments)
     with torch.set_grad_enabled(False):
-        return _path(x).backward(dout, x, w, input_activation, z, need_dx, need_dw, need_dbias)
+        return function(*arguments)
 
 
 def _path(x: Tensor) -> _Path:
+    if x.is_cpu and setting() != "triton":
+        return torch_gemm
     path = _PATHS[selected_path(x.device)]
     return path if x.dtype in ops.DTYPES else torch_gemm

@@ -10,17 +10,22 @@ SWITCH = "PADDLE_COMPAT_KERNELS"
 _TRITON_INSTALLED = importlib.util.find_spec("triton") is not None
 
 
+def setting() -> str:
+    value = os.environ.get(SWITCH) or "auto"
+    if value not in ("auto", "triton", "torch"):
+        raise ValueError(f"{SWITCH}={value!r} is not a kernel path; use 'auto', 'triton' or 'torch'.")
+    return value
+
+
 def selected_path(device: torch.device | str) -> str:
     """Return "torch", "triton", or "auto" where the two are timed against each other for each shape."""
-    setting = os.environ.get(SWITCH) or "auto"
-    if setting == "torch":
+    wanted = setting()
+    if wanted == "torch":
         return "torch"
     if not isinstance(device, torch.device):
         device = torch.device(device)
-    if setting == "auto":
+    if wanted == "auto":
         return "auto" if device.type == "cuda" and _TRITON_INSTALLED and _is_supported(device) else "torch"
-    if setting != "triton":
-        raise ValueError(f"{SWITCH}={setting!r} is not a kernel path; use 'auto', 'triton' or 'torch'.")
     if device.type == "meta":
         return "torch"
     if not _TRITON_INSTALLED:
