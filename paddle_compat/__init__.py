@@ -1,0 +1,36 @@
+"""PaddlePaddle's Python API on PyTorch. Importing this also makes `import paddle` give it."""
+
+from typing import Any
+
+from ._core import alias as _alias
+from ._core.dtype import VarType as dtype
+from ._core.dtype import get_default_dtype, set_default_dtype
+from ._core.namespace import lazy_names as _lazy_names
+from ._core.op_table import op as register_op
+from ._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, is_compiled_with_cuda
+from ._core.random import seed
+from ._core.state import state as _state
+from ._core.tensor import Tensor
+from ._graph.modes import disable_static, enable_static, in_dynamic_mode
+from ._ops import ops
+from .tensor import *
+
+bool = dtype.BOOL
+uint8, int8, int16, int32, int64 = dtype.UINT8, dtype.INT8, dtype.INT16, dtype.INT32, dtype.INT64
+float16, bfloat16, float32, float64 = dtype.FP16, dtype.BF16, dtype.FP32, dtype.FP64
+complex64, complex128 = dtype.COMPLEX64, dtype.COMPLEX128
+
+# Top-level names that load with their package, on first use.
+_find = _lazy_names(
+    __name__,
+    {
+        "nn.parameters": "ParamAttr create_parameter",
+    },
+)
+
+
+def __getattr__(name: str) -> Any:
+    return _state.level.version if name == "__version__" else _find(name)
+
+
+_alias.install()

@@ -1,0 +1,1 @@
+"""Tensors, types, places, API levels, the op table and its dispatch point."""

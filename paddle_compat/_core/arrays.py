@@ -1,0 +1,31 @@
+"""Conversion between NumPy arrays and torch tensors."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from .dtype import TO_TORCH, as_dtype
+
+
+def from_numpy(array: Any, *, copy: bool = True) -> torch.Tensor:
+    """A CPU tensor with the array's values. uint16 is read as the bits of bfloat16, as in Paddle."""
+    array = np.asarray(array)
+    dtype = TO_TORCH[as_dtype(array.dtype)]
+    usable = array.flags.writeable and array.dtype.isnative and min(array.strides, default=0) >= 0
+    if copy or not usable:
+        array = np.array(array, dtype=array.dtype.newbyteorder("="), order="C")
+    if dtype is torch.bfloat16:
+        return torch.from_numpy(array.view(np.int16)).view(dtype)
+    return torch.from_numpy(array)
+
+
+def to_numpy(value: torch.Tensor) -> np.ndarray:
+    """A C-ordered copy. bfloat16 comes back as its bits, in uint16."""
+    value = value.detach()
+    if value.is_sparse:
+        value = value.to_dense()
+    value = value.to("cpu", copy=True, memory_format=torch.contiguous_format)
+    if value.dtype is torch.bfloat16:
+        return value.view(torch.int16).numpy().view(np.uint16)
+    return value.resolve_conj().resolve_neg().numpy()

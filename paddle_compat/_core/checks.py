@@ -1,0 +1,38 @@
+"""Argument checks that API functions share. The dispatch point checks tensor inputs and their types."""
+
+from collections.abc import Collection
+from typing import Any
+
+import torch
+
+from .dtype import FROM_TORCH, VarType, as_dtype, dtype_name, torch_dtype
+from .errors import ArgumentTypeError
+
+
+def check_type(value: Any, name: str, types: type | tuple[type, ...]) -> None:
+    if not isinstance(value, types):
+        wanted = " or ".join(t.__name__ for t in (types if isinstance(types, tuple) else (types,)))
+        raise ArgumentTypeError(f"{name} must be {wanted}, not {type(value).__name__}.")
+
+
+def check_dtype(dtype: Any, name: str, allowed: Collection[torch.dtype]) -> VarType:
+    """`dtype`, in any spelling, as a VarType, if it is one of `allowed`."""
+    if torch_dtype(dtype) not in allowed:
+        wanted = ", ".join(sorted(dtype_name(FROM_TORCH[t]) for t in allowed))
+        raise ArgumentTypeError(f"The dtype of {name} must be one of {wanted}, not {dtype_name(dtype)}.")
+    return as_dtype(dtype)
+
+
+def check_choice(value: Any, name: str, choices: Collection[Any]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}.")
+
+
+def check_axis(axis: int, ndim: int, name: str = "axis") -> int:
+    """`axis` counted from the front. A 0-D tensor has the one axis 0, or -1."""
+    rank = max(ndim, 1)
+    if not -rank <= axis < rank:
+        raise ValueError(
+            f"{name} must be in [{-rank}, {rank}) for a tensor of {ndim} dimensions, not {axis}."
+        )
+    return axis % rank

@@ -1,0 +1,185 @@
+"""The one point through which every call to an op passes. It runs the op, or has it recorded."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+import torch
+
+from .errors import ArgumentTypeError, OpError
+from .lod import carry_lod, flattened, share_lod
+from .op_table import Op, Slot
+from .place import current_place
+from .state import state
+from .tensor import Tensor, wrap
+
+_SCALARS = frozenset({int, float, bool, str, type(None)})
+
+
+def call(op: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> Any:
+    """Call an op with a Tensor, a list or None for each input slot, under every mode that is on."""
+    _check_inputs(op, inputs)
+    if state.cast_inputs:
+        inputs = state.cast_inputs(op, inputs, attrs)
+    results = state.record(op, inputs, attrs) if state.static else _run(op, inputs, attrs)
+    return results[0] if len(results) == 1 else tuple(results) or None
+
+
+def _run(op: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]:
+    overwritten = op.overwritten
+    try:
+        values = [_unwrap(x, slot.name in overwritten) for slot, x in zip(op.inputs, inputs)]
+        result = op.fn(*values, **{name: plain(value, op.attrs[name]) for name, value in attrs.items()})
+    except Exception as error:
+        _explain(op, inputs, error)
+    outputs = as_slots(op, result)
+    if not state.level.zero_dim:
+        outputs = [with_one_axis(out) for out in outputs]
+    if not op.own_lod:
+        share_lod(values, outputs)
+    for observer in state.observers:
+        observer(op, values, outputs)
+    given = {slot.name: x for slot, x in zip(op.inputs, inputs)}
+    first = values[0] if values else None
+    results = [
+        given[slot.overwrites] if slot.overwrites else _wrap_slot(op, out, first)
+        for slot, out in zip(op.outputs, outputs)
+    ]
+    if state.virtual_gpus:
+        place = next((x.place for x in flattened(inputs)), None) or current_place()
+        for tensor in flattened([r for slot, r in zip(op.outputs, results) if not slot.overwrites]):
+            tensor._place = place
+    return results
+
+
+def as_slots(op: Op, result: Any) -> list[Any]:
+    """An entry's return value as one item for each output slot."""
+    return [result] if len(op.outputs) == 1 else list(result or ())
+
+
+def with_one_axis(out: Any) -> Any:
+    """A 0-D result as the `[1]` that Paddle gave before 2.5."""
+    if isinstance(out, list | tuple):
+        return [with_one_axis(x) for x in out]
+    return out.reshape(1) if isinstance(out, torch.Tensor) and out.ndim == 0 else out
+
+
+def plain(value: Any, default: Any = None) -> Any:
+    """An attribute as Python numbers. A one-element tensor is a scalar unless the attribute is a list."""
+    if type(value) in _SCALARS:
+        return value
+    if isinstance(value, list | tuple):
+        return [x if type(x) in _SCALARS else plain(x) for x in value]
+    if isinstance(value, Tensor):
+        value = value._t
+    if isinstance(value, torch.Tensor | np.generic):
+        items = value.reshape(-1).tolist()
+        return items[0] if len(items) == 1 and not isinstance(default, tuple) else items
+    return value
+
+
+def _unwrap(slot: Any, in_place: bool) -> Any:
+    if isinstance(slot, list | tuple):
+        return [_unwrap(x, in_place) for x in slot]
+    # `.data` hides the write from autograd: Paddle allows `backward` after a weight has been updated.
+    return None if slot is None else slot._t.data if in_place else slot._t
+
+
+def _wrap_slot(op: Op, out: Any, first_input: Any) -> Any:
+    if isinstance(out, list | tuple):
+        return [_wrap_slot(op, x, first_input) for x in out]
+    return None if out is None else wrap(_separate(op, out, first_input))
+
+
+def _separate(op: Op, out: torch.Tensor, first_input: Any) -> torch.Tensor:
+    """A result whose `stop_gradient` is its own, and right."""
+    if out.requires_grad and not (op.differentiable and torch.is_grad_enabled()):
+        return carry_lod(out, out.detach() if op.view or out is not first_input else out.detach().clone())
+    if out is first_input:
+        return carry_lod(out, out.view_as(out) if op.view else out.clone())
+    return out
+
+
+def _check_inputs(op: Op, inputs: Sequence[Any]) -> None:
+    for slot, given in zip(op.inputs, inputs):
+        if given is None and slot.optional:
+            continue
+        if slot.many and not isinstance(given, list | tuple):
+            raise ArgumentTypeError(
+                f"{op.type}: input {slot.name} must be a list of Tensors, not {type(given).__name__}."
+            ) from None
+        for x in given if slot.many else (given,):
+            if not isinstance(x, Tensor):
+                raise ArgumentTypeError(
+                    f"{op.type}: input {slot.name} must be a Tensor, not {type(x).__name__}."
+                ) from None
+            if x._is_variable and not state.static:
+                raise ArgumentTypeError(
+                    f"{op.type}: input {slot.name} is the static variable {x.name!r}, but dygraph mode is on."
+                ) from None
+
+
+def _explain(op: Op, inputs: Sequence[Any], error: Exception) -> NoReturn:
+    _check_inputs(op, inputs)
+    if type(error) in (RuntimeError, IndexError):
+        given = ", ".join(f"{x.dtype!r}{x.shape}".removeprefix("paddle.") for x in flattened(inputs))
+        raise OpError(f"{op.type}({given}): {error}") from error
+    raise error
+
+
+def dispatcher(op: Op) -> Callable[..., Any]:
+    """The function that API code calls. It is generated, because `*args` and `**kwargs` double a small op's cost."""
+    inputs = [f"in{i}" for i in range(len(op.inputs))]
+    required = max((i + 1 for i, slot in enumerate(op.inputs) if not slot.optional), default=0)
+    parameters = [name if i < required else f"{name}=None" for i, name in enumerate(inputs)]
+    if op.attrs:
+        parameters += ["*", *(f"{name}=_op.attrs[{name!r}]" for name in op.attrs)]
+    packed = f"[{', '.join(inputs)}]"
+    general = f"return _call(_op, {packed}, {{{', '.join(f'{name!r}: {name}' for name in op.attrs)}}})"
+    lines = [f"def dispatch({', '.join(parameters)}):"]
+    if op.overwritten or not op.outputs:
+        lines.append(f" {general}")
+    else:
+        arguments = [_unwrapping(name, slot) for name, slot in zip(inputs, op.inputs)]
+        first = "_first" if arguments else "None"
+        if arguments:
+            arguments[0] = f"(_first := {arguments[0]})"
+        arguments += [_plain_attr(name, default) for name, default in op.attrs.items()]
+        lines += [
+            f" if _state.detour: {general}",
+            f" try: _out = _fn({', '.join(arguments)})",
+            f" except Exception as _error: _explain(_op, {packed}, _error)",
+            *_wrapping(op, first),
+        ]
+    names = {"_op": op, "_fn": op.fn, "_state": state, "_call": call, "_explain": _explain, "_plain": plain}
+    names |= {"_type": type, "_SCALARS": _SCALARS, "_new": object.__new__, "_Tensor": Tensor}
+    names |= {"_wrap_slot": _wrap_slot, "_separate": _separate}
+    exec(compile("\n".join(lines), f"<paddle_compat dispatch {op.type}>", "exec"), names)
+    function: Any = names["dispatch"]
+    function.__name__ = function.__qualname__ = op.type
+    return function
+
+
+def _unwrapping(name: str, slot: Slot) -> str:
+    value = f"[_x._t for _x in {name}]" if slot.many else f"{name}._t"
+    return f"(None if {name} is None else {value})" if slot.optional else value
+
+
+def _plain_attr(name: str, default: Any) -> str:
+    if isinstance(default, str):
+        return f"{name}={name}"
+    return f"{name}={name} if _type({name}) in _SCALARS else _plain({name}, _op.attrs[{name!r}])"
+
+
+def _wrapping(op: Op, first: str) -> list[str]:
+    if len(op.outputs) > 1:
+        return [f" return (*[_wrap_slot(_op, _x, {first}) for _x in _out],)"]
+    if op.outputs[0].many or op.outputs[0].optional:
+        return [f" return _wrap_slot(_op, _out, {first})"]
+    suspect = f"_out is {first}" + (" or _out.requires_grad" if op.view or not op.differentiable else "")
+    return [
+        f" if {suspect}: _out = _separate(_op, _out, {first})",
+        " _result = _new(_Tensor)",
+        " _result._t = _out",
+        " return _result",
+    ]

@@ -1,0 +1,20 @@
+"""Deep module paths that Paddle programs import from, and the modules of ours that hold those names."""
+
+#: A path under `paddle`, and the modules that it shows, in order of priority. A real module of that path
+#: wins. `a.{b,c}` stands for two rows, and a row's parent must be a real package or another row.
+PATHS: dict[str, str] = {
+    # Tensors
+    "tensor.{attribute,creation,logic,manipulation,math,ops,random,search,stat}": "tensor",
+    # Layers
+    "nn.layer": "nn",
+    "nn.layer.{activation,common,container,conv,distance,layers,loss,norm,pooling,rnn,transformer,vision}": "nn",
+    # Optimizers and AMP
+    # Data, models and vision
+    # Static programs and fluid
+    # Distributed
+    # Framework
+    "utils.unique_name": "_core.unique_name",
+}
+
+#: Whole packages that Paddle renamed.
+RENAMED = {"base": "fluid"}

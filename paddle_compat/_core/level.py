@@ -1,0 +1,77 @@
+"""API levels: the points on which Paddle's releases disagree, each named for its behaviour."""
+
+import os
+from dataclasses import dataclass, replace
+from typing import Literal
+
+VARIABLE = "PADDLE_COMPAT_API"
+DEFAULT = "2.6"
+
+
+@dataclass(frozen=True, slots=True)
+class Level:
+    name: str
+    #: What `paddle.__version__` says.
+    version: str
+    starts_static: bool = False
+
+    #: Scalars and full reductions have shape `[]`, not `[1]`. The dispatch point applies this to every op.
+    zero_dim: bool = True
+    #: `x[0, 1]` of a matrix has shape `[]`.
+    index_gives_zero_dim: bool = True
+    #: `.numpy()` of a 0-D tensor has shape `(1,)`.
+    numpy_keeps_one_axis: bool = False
+    #: Slices and transposes share memory with their source.
+    strided_views: bool = True
+
+    #: When two tensors' types differ. "left": the left one wins. "floats": two float types give the
+    #: wider, and otherwise the left wins. "strict": floats and complex promote, and the rest is an error.
+    promotion: Literal["left", "floats", "strict"] = "floats"
+    floor_divide_truncates: bool = False
+    divide_makes_integers_float: bool = False
+    round_halves_to_even: bool = False
+    #: Ties in `max` and `maximum` share the gradient, and `clip` passes it at its bounds.
+    ties_share_gradient: bool = False
+
+
+_V2_6 = Level("2.6", "2.6.2")
+_V3_3 = replace(
+    _V2_6,
+    name="3.3",
+    version="3.3.1",
+    promotion="strict",
+    divide_makes_integers_float=True,
+    round_halves_to_even=True,
+    ties_share_gradient=True,
+)
+_V2_5 = replace(
+    _V2_6,
+    name="2.5",
+    version="2.5.2",
+    index_gives_zero_dim=False,
+    numpy_keeps_one_axis=True,
+    strided_views=False,
+    promotion="left",
+)
+_V2_4 = replace(
+    _V2_5,
+    name="2.4",
+    version="2.4.2",
+    zero_dim=False,
+    floor_divide_truncates=True,
+)
+_V1_8 = replace(
+    _V2_4,
+    name="1.8",
+    version="1.8.5",
+    starts_static=True,
+)
+
+LEVELS = {level.name: level for level in (_V1_8, _V2_4, _V2_5, _V2_6, _V3_3)}
+
+
+def level_from_environment() -> Level:
+    name = os.environ.get(VARIABLE, "").strip() or DEFAULT
+    if name not in LEVELS:
+        raise ValueError(f"{VARIABLE} is {name!r}, but must be one of {', '.join(LEVELS)}.")
+    return LEVELS[name]

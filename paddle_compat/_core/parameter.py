@@ -1,0 +1,115 @@
+"""Parameters and buffers: handles on the slots of a Layer's torch twin."""
+
+import copy
+from typing import Any
+
+import torch
+
+from . import unique_name
+from .tensor import Tensor, register_as_pytree
+
+Store = dict[str, Any]
+
+
+class Handle(Tensor):
+    """A tensor that looks its value up at each use. FSDP2 and `functional_call` swap a module's slots."""
+
+    __slots__ = ()
+    _store: Store
+    _key: str
+    #: Every slot of a twin that holds this tensor. Reads go to `_store[_key]`, the first of them.
+    _slots: tuple[tuple[Store, str], ...] = ()
+
+    @property
+    def _t(self) -> torch.Tensor:
+        return self._store[self._key]
+
+    @_t.setter
+    def _t(self, value: torch.Tensor) -> None:
+        self._store[self._key] = value
+        for store, key in self._slots:
+            store[key] = value
+
+    def _bind(self, store: Store, key: str) -> None:
+        store[key] = self._t
+        self._slots = (*self._slots, (store, key))
+        self._store, self._key = self._slots[0]
+
+    def _unbind(self, store: Store, key: str) -> None:
+        """Leave a slot, and keep the value."""
+        value = self._t
+        self._slots = tuple(slot for slot in self._slots if slot[0] is not store or slot[1] != key)
+        self._store, self._key = self._slots[0] if self._slots else ({"": value}, "")
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        """Copies start unbound. A copied Layer binds its own."""
+        fields = {k: v for k, v in vars(self).items() if k not in ("_store", "_key", "_slots")}
+        return _unbound, (type(self), self._t), fields
+
+
+def _unbound(cls: type[Handle], value: torch.Tensor) -> Handle:
+    handle = object.__new__(cls)
+    handle._store, handle._key = {"": value}, ""
+    return handle
+
+
+def as_handle(tensor: Tensor) -> Handle:
+    """Turn a tensor into a handle in place, so that those who hold it see the slot too."""
+    if not isinstance(tensor, Handle):
+        value = tensor._t
+        del tensor._t
+        tensor._store, tensor._key = {"": value}, ""  # type: ignore[attr-defined]
+        tensor.__class__ = Handle
+    assert isinstance(tensor, Handle)
+    return tensor
+
+
+class Trainable:
+    """The fields that dygraph and static parameters share."""
+
+    __slots__ = ()
+    stop_gradient: Any
+    optimize_attr: dict[str, Any]
+    regularizer: Any = None
+    need_clip = True
+    do_model_average: bool | None = None
+    is_distributed = False
+    is_parameter = True
+
+    @property
+    def trainable(self) -> bool:
+        return not self.stop_gradient
+
+    @trainable.setter
+    def trainable(self, trainable: bool) -> None:
+        if not isinstance(trainable, bool):
+            raise ValueError(f"trainable must be a bool, not {trainable!r}.")
+        self.stop_gradient = not trainable  # type: ignore[misc]
+
+
+class Parameter(Handle, Trainable):
+    """A dygraph parameter. `isinstance(x, Trainable)` tests for a parameter of either mode."""
+
+    __slots__ = ()
+    persistable = True
+
+    def __init__(self, value: torch.Tensor, name: str | None = None, trainable: bool = True) -> None:
+        if not isinstance(value, torch.nn.Parameter):
+            value = torch.nn.Parameter(value.detach(), requires_grad=False)
+        self._store, self._key = {"": value}, ""
+        self._name = name or unique_name.generate("_eager_param_base")
+        self.optimize_attr = {"learning_rate": 1.0}
+        self.trainable = trainable
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Parameter":
+        _, (cls, value), fields = self.__reduce_ex__(4)
+        new = memo[id(self)] = _unbound(cls, copy.deepcopy(value, memo))
+        vars(new).update(copy.deepcopy(fields, memo))
+        # Optimizers key their state on the name, so a copy needs its own.
+        new.name = self.name + unique_name.generate("_deepcopy")
+        assert isinstance(new, Parameter)
+        return new
+
+
+register_as_pytree(Handle)
+register_as_pytree(Parameter)

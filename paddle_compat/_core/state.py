@@ -1,0 +1,52 @@
+"""The process-wide modes that decide what a call to an op does."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from .level import LEVELS, Level, level_from_environment
+
+
+class State:
+    """Read these fields freely. Change them with `update` or `changed`, which keep `detour` right."""
+
+    __slots__ = ("cast_inputs", "detour", "level", "observers", "record", "static", "virtual_gpus")
+
+    def __init__(self) -> None:
+        self.level: Level = level_from_environment()
+        #: Ops are recorded into a program, by `record(op, inputs, attrs)`, instead of being run.
+        self.static = self.level.starts_static
+        self.record: Callable[..., Any]
+        #: AMP's hook: `cast_inputs(op, inputs, attrs)` gives the Tensors that the op is to receive.
+        self.cast_inputs: Callable[..., tuple[Any, ...]] | None = None
+        #: Each is called as `observer(op, inputs, outputs)`, with torch values, after an op has run.
+        self.observers: tuple[Callable[..., None], ...] = ()
+        self.virtual_gpus = 0
+        #: Some mode is on, so the dispatchers must leave their fast path.
+        self.detour = False
+        self.update()
+
+    def update(self, **fields: Any) -> None:
+        for name, value in fields.items():
+            setattr(self, name, value)
+        self.detour = bool(
+            self.static or self.cast_inputs or self.observers or self.virtual_gpus or not self.level.zero_dim
+        )
+
+    @contextmanager
+    def changed(self, **fields: Any) -> Iterator[None]:
+        before = {name: getattr(self, name) for name in fields}
+        self.update(**fields)
+        try:
+            yield
+        finally:
+            self.update(**before)
+
+
+state = State()
+
+
+def set_level(name: str) -> None:
+    """Choose the API level, before the program starts."""
+    level = LEVELS[name]
+    state.update(level=level, static=level.starts_static)

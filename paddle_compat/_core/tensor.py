@@ -1,0 +1,146 @@
+"""Tensor: a thin wrapper around a torch tensor. The `tensor` package attaches its methods and operators."""
+
+from itertools import count
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from torch.utils import _pytree
+
+from .arrays import from_numpy, to_numpy
+from .dtype import FROM_TORCH, VarType
+from .place import Place, as_place, place_of
+from .state import state
+
+_numbers = count()
+if TYPE_CHECKING:
+    _ATTACHED: Any
+
+
+class Tensor:
+    # Rarely set fields are class defaults that `__dict__` overrides, so that a new tensor sets `_t` alone.
+    __slots__ = ("__dict__", "__weakref__", "_t")
+    _t: torch.Tensor
+
+    #: True for the variables of a static program, which have no `_t`.
+    _is_variable = False
+    _name: str | None = None
+    #: Set where the torch device doesn't tell: virtual GPUs and pinned memory.
+    _place: Place | None = None
+    #: The value as it was before `stop_gradient = True` cut it from the graph.
+    _connected: torch.Tensor | None = None
+    #: `stop_gradient` is False on a tensor whose type can't have a gradient.
+    _wants_gradient = False
+    persistable = False
+    type = VarType.LOD_TENSOR
+    # Makes `array + tensor` call our `__radd__`.
+    __array_ufunc__ = None
+
+    def __init__(
+        self,
+        value: Any = None,
+        place: Any = None,
+        persistable: bool = False,
+        zero_copy: bool = False,
+        name: str | None = None,
+        stop_gradient: bool = True,
+    ) -> None:
+        data = getattr(value, "_t", value)
+        if data is None:
+            data = torch.empty(0)
+        elif not isinstance(data, torch.Tensor):
+            data = from_numpy(data, copy=not zero_copy)
+        self._place = as_place(place)
+        self._t = data.detach().to(self._place.device)
+        self._name, self.persistable, self.stop_gradient = name, persistable, stop_gradient
+
+    @property
+    def shape(self) -> Any:
+        return list(self._t.shape)
+
+    @property
+    def ndim(self) -> int:
+        return self._t.ndim
+
+    @property
+    def size(self) -> Any:
+        return self._t.numel()
+
+    @property
+    def dtype(self) -> VarType:
+        return FROM_TORCH[self._t.dtype]
+
+    @property
+    def place(self) -> Place:
+        device = self._t.device
+        return self._place if self._place and self._place.device == device else place_of(device)
+
+    @property
+    def name(self) -> str:
+        if self._name is None:
+            self._name = f"generated_tensor_{next(_numbers)}"
+        return self._name
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._name = name
+
+    @property
+    def stop_gradient(self) -> bool:
+        return not (self._t.requires_grad or self._wants_gradient)
+
+    @stop_gradient.setter
+    def stop_gradient(self, stop: bool) -> None:
+        value = self._t
+        if not (value.is_floating_point() or value.is_complex()):
+            self._wants_gradient = not stop
+        elif self._connected is not None:
+            if not stop:
+                self._t, self._connected = self._connected, None
+        elif value.is_leaf:
+            value.requires_grad_(not stop)
+        elif stop:
+            self._t, self._connected = value.detach(), value
+
+    def numpy(self) -> np.ndarray:
+        """A copy of the values."""
+        array = to_numpy(self._t)
+        return array.reshape(1) if array.ndim == 0 and state.level.numpy_keeps_one_axis else array
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        array = to_numpy(self._t)
+        return array if dtype is None else array.astype(dtype, copy=False)
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
+        __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __matmul__ = _ATTACHED
+        __truediv__ = __rtruediv__ = __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = _ATTACHED
+        __pow__ = __rpow__ = __neg__ = __abs__ = __invert__ = __and__ = __or__ = __xor__ = _ATTACHED
+        __lt__ = __le__ = __gt__ = __ge__ = __eq__ = __ne__ = __getitem__ = __setitem__ = _ATTACHED
+        __len__ = __iter__ = __int__ = __float__ = __index__ = _ATTACHED
+
+
+def wrap(value: torch.Tensor) -> Tensor:
+    """A Tensor that shares `value` and its place in the autograd graph."""
+    tensor = object.__new__(Tensor)
+    tensor._t = value
+    return tensor
+
+
+def register_as_pytree(cls: type[Tensor]) -> None:
+    """Let torch's utilities see through the wrapper, to the torch tensor."""
+    _pytree.register_pytree_node(
+        cls,
+        lambda tensor: ([tensor._t], None),
+        lambda values, _: wrap(next(iter(values))),
+        serialized_type_name=f"paddle.{cls.__name__}",
+        flatten_with_keys_fn=lambda tensor: ([(_pytree.GetAttrKey("_t"), tensor._t)], None),
+    )
+
+
+register_as_pytree(Tensor)

@@ -1,0 +1,204 @@
+"""Program, the default programs, and the guards that say where new ops go."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+from .._core.checks import check_type
+from .._core.tensor import Tensor
+from .block import Block
+from .operator import Operator, OpRole
+from .variable import Variable
+
+_TRAINING_ONLY = OpRole.Backward | OpRole.Optimize | OpRole.LRSched
+
+
+class Program:
+    def __init__(self) -> None:
+        #: Grows at every edit. Whatever is derived from the program is cached against it.
+        self._version = 0
+        self.blocks = [Block(self, 0)]
+        self.current_block_idx = 0
+        self._seed = 0
+        self._op_role: int = OpRole.Forward
+        #: Dygraph tensors that ops use, by variable name. The executor reads and writes them, not the scope.
+        self._captured: dict[str, Tensor] = {}
+        #: Each is called with the scope before every run, as a learning-rate schedule needs.
+        self._before_run: list[Callable[[Any], None]] = []
+        #: Takes over `Executor.run` for this program, as a pipeline does.
+        self._runner: Callable[..., Any] | None = None
+
+    def _edited(self) -> None:
+        self._version += 1
+
+    @property
+    def random_seed(self) -> int:
+        """If not 0, the seed of the initializers and dropouts that are added from now on."""
+        return self._seed
+
+    @random_seed.setter
+    def random_seed(self, seed: int) -> None:
+        if not isinstance(seed, int):
+            raise ValueError(f"random_seed must be an int, not {type(seed).__name__}.")
+        self._seed = seed
+
+    @property
+    def num_blocks(self) -> int:
+        return len(self.blocks)
+
+    def block(self, index: int) -> Block:
+        return self.blocks[index]
+
+    def global_block(self) -> Block:
+        return self.blocks[0]
+
+    def current_block(self) -> Block:
+        return self.blocks[self.current_block_idx]
+
+    def _create_block(self, parent_idx: int | None = None) -> Block:
+        parent = self.current_block_idx if parent_idx is None else parent_idx
+        self.current_block_idx = len(self.blocks)
+        self.blocks.append(Block(self, self.current_block_idx, parent))
+        return self.current_block()
+
+    def _rollback(self) -> None:
+        self.current_block_idx = self.current_block().parent_idx
+
+    def list_vars(self) -> Iterator[Variable]:
+        return (var for block in self.blocks for var in list(block.vars.values()))
+
+    def all_parameters(self) -> list[Any]:
+        return [parameter for block in self.blocks for parameter in block.iter_parameters()]
+
+    @contextmanager
+    def _role_guard(self, role: int) -> Iterator[None]:
+        before, self._op_role = self._op_role, role
+        try:
+            yield
+        finally:
+            self._op_role = before
+
+    def _backward_role_guard(self) -> AbstractContextManager[None]:
+        return self._role_guard(OpRole.Backward)
+
+    def _optimized_guard(self, param_and_grads: Any = ()) -> AbstractContextManager[None]:
+        return self._role_guard(OpRole.Optimize)
+
+    def _lr_schedule_guard(self, is_with_opt: bool = False) -> AbstractContextManager[None]:
+        return self._role_guard(OpRole.LRSched | (OpRole.Optimize if is_with_opt else 0))
+
+    @staticmethod
+    def _op_device() -> str:
+        return _defaults.device
+
+    def clone(self, for_test: bool = False) -> "Program":
+        """A copy. For testing, it has no backward or optimizer ops, and its ops have `is_test` set."""
+        if not for_test:
+            return self._copy(lambda op: True)
+        twin = self._copy(lambda op: not op.attrs.get("op_role", 0) & _TRAINING_ONLY)
+        twin._before_run = []
+        used = {
+            n for block in twin.blocks for op in block.ops for n in op.input_arg_names + op.output_arg_names
+        }
+        for block in twin.blocks:
+            for op in block.ops:
+                if "is_test" in op.attrs:
+                    op._set_attr("is_test", True)
+            for name, var in list(block.vars.items()):
+                written = self.blocks[block.idx].vars[name].op is not None
+                if name not in used and written and not hasattr(var, "trainable"):
+                    block._remove_var(name)
+        return twin
+
+    def _copy(self, keep: Callable[[Operator], bool]) -> "Program":
+        """A copy with every variable, and the ops that `keep` accepts."""
+        twin = Program()
+        twin._seed, twin._captured, twin._before_run = (
+            self._seed,
+            dict(self._captured),
+            list(self._before_run),
+        )
+        twin.blocks = [Block(twin, block.idx, block.parent_idx) for block in self.blocks]
+        for block, copy in zip(self.blocks, twin.blocks):
+            for var in block.vars.values():
+                var._copy_to(copy)
+        for block, copy in zip(self.blocks, twin.blocks):
+            for op in filter(keep, block.ops):
+                placed = copy.place(op._copy_to(copy))
+                if op.sub_block:
+                    placed.attrs["sub_block"] = twin.blocks[op.sub_block.idx]
+        return twin
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Program":
+        return self.clone()
+
+    def to_string(self, throw_on_error: bool = False, with_details: bool = False) -> str:
+        return "".join(f"{block}\n" for block in self.blocks)
+
+    def __repr__(self) -> str:
+        return self.to_string()
+
+
+class _Defaults:
+    def __init__(self) -> None:
+        self.main, self.startup, self.device = Program(), Program(), ""
+
+
+_defaults = _Defaults()
+
+
+def default_main_program() -> Program:
+    return _defaults.main
+
+
+def default_startup_program() -> Program:
+    return _defaults.startup
+
+
+def switch_main_program(program: Program) -> Program:
+    before, _defaults.main = _defaults.main, program
+    return before
+
+
+def switch_startup_program(program: Program) -> Program:
+    before, _defaults.startup = _defaults.startup, program
+    return before
+
+
+@contextmanager
+def program_guard(main_program: Program, startup_program: Program | None = None) -> Iterator[None]:
+    """Record ops into `main_program`, and initializers into `startup_program`."""
+    check_type(main_program, "main_program", Program)
+    check_type(startup_program, "startup_program", (Program, type(None)))
+    before = switch_main_program(main_program), switch_startup_program(startup_program or _defaults.startup)
+    try:
+        yield
+    finally:
+        _defaults.main, _defaults.startup = before
+
+
+@contextmanager
+def block_guard(block: Block) -> Iterator[None]:
+    """Record ops into a given block of any program."""
+    program = block.program
+    before, program.current_block_idx = program.current_block_idx, block.idx
+    try:
+        with program_guard(program):
+            yield
+    finally:
+        program.current_block_idx = before
+
+
+@contextmanager
+def device_guard(device: str | None = None) -> Iterator[None]:
+    """Tag new ops with "cpu", "gpu", "gpu:N" or "gpu:all". A pipeline is split by these tags."""
+    kind, colon, index = (device or "").partition(":")
+    if kind not in ("", "cpu", "gpu") or (
+        colon and (kind != "gpu" or not (index.isdigit() or index == "all"))
+    ):
+        raise ValueError(f"device must be 'cpu', 'gpu', 'gpu:N' or 'gpu:all', not {device!r}.")
+    before, _defaults.device = _defaults.device, device or ""
+    try:
+        yield
+    finally:
+        _defaults.device = before

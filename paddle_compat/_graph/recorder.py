@@ -1,0 +1,84 @@
+"""Static mode's half of the dispatch point: a call to an op becomes a node of the current block."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from .._core import unique_name
+from .._core.checks import check_dtype
+from .._core.op_table import Meta, Op
+from .._core.parameter import Trainable
+from .._core.tensor import Tensor
+from .block import Block
+from .program import default_main_program
+from .shapes import output_metas
+from .tensor_attrs import move_tensor_attrs_to_slots
+from .variable import StaticParameter, Variable
+
+
+def record(entry: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]:
+    """Append the op, and return a new Variable, a list of them or None for each output slot."""
+    block = default_main_program().current_block()
+    given = {slot.name: _declared(block, x) for slot, x in zip(entry.inputs, inputs)}
+    for slot, allowed in entry.dtypes.items():
+        for var in given[slot] if isinstance(given[slot], list) else [given[slot]]:
+            if var is not None:
+                check_dtype(var.dtype, f"{entry.type}'s input {slot}", allowed)
+    op = block.make_op(entry.type, given, {}, attrs)
+    move_tensor_attrs_to_slots(op)
+    prefix = unique_name.generate(entry.type)
+    stop_gradient = not (entry.differentiable and torch.is_grad_enabled())
+
+    def new_variable(meta: Meta | list[Meta] | None) -> Any:
+        if isinstance(meta, list):
+            return [new_variable(item) for item in meta]
+        if meta is None:
+            return None
+        var = Variable(block, name=unique_name.generate(f"{prefix}.tmp"), stop_gradient=stop_gradient)
+        var._set_meta(meta)
+        return var
+
+    results = [
+        given[slot.overwrites] if slot.overwrites else new_variable(metas)
+        for slot, metas in zip(entry.outputs, output_metas(op, entry))
+    ]
+    for out, result in zip(entry.outputs, results):
+        if result is not None:
+            op.outputs[out.name] = [var.name for var in (result if isinstance(result, list) else [result])]
+    block.place(op)
+    return results
+
+
+def _declared(block: Block, given: Any) -> Any:
+    if isinstance(given, list | tuple):
+        return [variable_in(block, x) for x in given]
+    return None if given is None else variable_in(block, given)
+
+
+def variable_in(block: Block, tensor: Tensor) -> Variable:
+    """The block's variable for a tensor. A dygraph tensor is captured, and another program's is declared again."""
+    program = block.program
+    found = block._find_var_recursive(tensor.name)
+    if isinstance(tensor, Variable) and tensor._is_variable:
+        if tensor.block.program is program:
+            return tensor
+        return tensor._copy_to(program.global_block()) if found is None else found
+    name = tensor.name
+    if found is not None and program._captured.get(name) is not tensor:  # Names of tensors needn't be unique.
+        name = next((n for n, t in program._captured.items() if t is tensor), None) or unique_name.generate(
+            name
+        )
+    if name not in program._captured:
+        program._captured[name] = tensor
+        fields = {
+            "name": name,
+            "shape": tensor.shape,
+            "dtype": tensor.dtype,
+            "stop_gradient": tensor.stop_gradient,
+        }
+        if isinstance(tensor, Trainable):
+            fields |= {key: getattr(tensor, key) for key in ("optimize_attr", "regularizer", "need_clip")}
+            return StaticParameter(program.global_block(), **fields)
+        return Variable(program.global_block(), persistable=True, **fields)
+    return program.global_block().vars[name]

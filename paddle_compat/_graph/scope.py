@@ -1,0 +1,134 @@
+"""Scope: where the values of a program's persistable variables live between runs."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+
+from .._core.arrays import from_numpy, to_numpy
+from .._core.dtype import FROM_TORCH, VarType
+from .._core.lod import carry_lod, is_valid_lod, lengths_to_offsets, lod_of, offsets_to_lengths, with_lod
+from .._core.place import Place, as_place, place_of
+
+
+class LoDTensor:
+    """A holder of one value: a torch tensor with its LoD, a list of them for a tensor array, or nothing yet."""
+
+    def __init__(self, value: Any = None) -> None:
+        self._t = value
+
+    def _is_initialized(self) -> bool:
+        return self._t is not None
+
+    def _value(self) -> torch.Tensor:
+        return torch.empty(0) if self._t is None else self._t
+
+    def set(self, array: Any, place: Any = None, zero_copy: bool = False) -> None:
+        """Take the values of an array, and keep the LoD."""
+        self._t = carry_lod(self._t, from_numpy(array, copy=not zero_copy).to(as_place(place).device))
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        array = to_numpy(self._value())
+        return array if dtype is None else array.astype(dtype)
+
+    def shape(self) -> list[int]:
+        return list(self._value().shape)
+
+    _get_dims = shape
+
+    def _dtype(self) -> VarType:
+        return FROM_TORCH[self._value().dtype]
+
+    def _place(self) -> Place:
+        return place_of(self._value().device)
+
+    def lod(self) -> list[list[int]]:
+        return [list(level) for level in lod_of(self._t)]
+
+    def set_lod(self, lod: Sequence[Sequence[int]]) -> None:
+        self._t = with_lod(self._value(), lod)
+
+    def recursive_sequence_lengths(self) -> list[list[int]]:
+        return offsets_to_lengths(lod_of(self._t))
+
+    def set_recursive_sequence_lengths(self, recursive_sequence_lengths: Sequence[Sequence[int]]) -> None:
+        self.set_lod(lengths_to_offsets(recursive_sequence_lengths))
+
+    def has_valid_recursive_sequence_lengths(self) -> bool:
+        return is_valid_lod(lod_of(self._t), len(self._value()))
+
+    def __repr__(self) -> str:
+        return f"LoDTensor(lod={self.lod()}, shape={self.shape()},\n{np.array(self)})"
+
+
+class ScopeVariable:
+    """What `Scope.var` and `Scope.find_var` return."""
+
+    def __init__(self) -> None:
+        self.holder = LoDTensor()
+
+    def get_tensor(self) -> LoDTensor:
+        return self.holder
+
+    def is_initialized(self) -> bool:
+        return self.holder._is_initialized()
+
+
+class Scope:
+    def __init__(self, parent: "Scope | None" = None) -> None:
+        self._parent = parent
+        self._vars: dict[str, ScopeVariable] = {}
+        self._kids: list[Scope] = []
+
+    def var(self, name: str) -> ScopeVariable:
+        """This scope's own variable of that name, made if need be."""
+        if name not in self._vars:
+            self._vars[name] = ScopeVariable()
+        return self._vars[name]
+
+    def find_var(self, name: str) -> ScopeVariable | None:
+        """The variable in this scope or one that encloses it, or None."""
+        found = self._vars.get(name)
+        return self._parent.find_var(name) if found is None and self._parent else found
+
+    def local_var_names(self) -> list[str]:
+        return list(self._vars)
+
+    def erase(self, names: Sequence[str]) -> None:
+        for name in names:
+            self._vars.pop(name, None)
+
+    def new_scope(self) -> "Scope":
+        self._kids.append(Scope(self))
+        return self._kids[-1]
+
+    def drop_kids(self) -> None:
+        self._kids.clear()
+
+    def load(self, name: str) -> Any:
+        """The torch value of a variable, or None."""
+        found = self.find_var(name)
+        return None if found is None else found.holder._t
+
+    def store(self, name: str, value: Any) -> None:
+        (self.find_var(name) or self.var(name)).holder._t = value
+
+
+_current = Scope()
+
+
+def global_scope() -> Scope:
+    return _current
+
+
+@contextmanager
+def scope_guard(scope: Scope) -> Iterator[None]:
+    """Make `scope` the one that `global_scope` gives and that executors use."""
+    global _current
+    before, _current = _current, scope
+    try:
+        yield
+    finally:
+        _current = before

@@ -1,0 +1,119 @@
+"""Tensors that outlive a call, in either mode: making them, and writing to them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+
+from .._core import unique_name
+from .._core.dtype import as_dtype
+from .._core.lod import carry_lod
+from .._core.parameter import Parameter
+from .._core.state import state
+from .._core.tensor import Tensor
+from .._ops import ops
+from .block import Block
+from .program import block_guard, default_main_program, default_startup_program
+from .recorder import variable_in
+from .variable import StaticParameter, Variable
+
+#: Gives a first value, by calling ops, from a shape and a dtype.
+Maker = Callable[[Sequence[int], Any], Tensor]
+
+
+def write_to(target: Tensor, value: Tensor) -> Tensor:
+    """Make `target` hold `value`, a fresh result that the caller doesn't use again. Returns `target`.
+
+    This is how `out=` arguments and in-place functions work, in both modes.
+    """
+    if value is target:
+        return target
+    if state.static:
+        return _write_variable(target, value)
+    old, new = target._t, value._t
+    tracked = torch.is_grad_enabled() and (old.requires_grad or new.requires_grad)
+    if tracked and old.requires_grad and old.is_leaf:
+        raise ValueError(
+            f"The leaf tensor {target.name!r} needs a gradient, so it can't be changed in place."
+        )
+    if tracked:  # The graph may have saved the old value, so that is left as it is.
+        target._t, target._connected = new, None
+    elif (old.shape, old.dtype, old.device) == (new.shape, new.dtype, new.device) and 0 not in old.stride():
+        old.data.copy_(new.clone() if new._base is not None else new)
+        carry_lod(new, old)
+    elif isinstance(old, torch.nn.Parameter):
+        old.data = new
+    else:
+        target._t, target._connected = new.requires_grad_(old.requires_grad and new.is_floating_point()), None
+    return target
+
+
+def _write_variable(target: Tensor, value: Any) -> Variable:
+    block = default_main_program().current_block()
+    var = variable_in(block, target)
+    last = block.ops[-1] if block.ops else None
+    if (
+        last is None
+        or getattr(value, "op", None) is not last
+        or value.name in last.input_arg_names
+        or value.persistable
+    ):
+        value = ops.assign(value)
+        last = block.ops[-1]
+    last._rename_output(value.name, var.name)
+    block._remove_var(value.name)
+    var.op = last
+    if var._shape is None or not (var.persistable or var.is_data):
+        if var.block is block or var._shape is None:
+            var._set_meta(value._meta)
+        reads = [block._var_recursive(name) for name in last.input_arg_names]
+        if not value.stop_gradient and not all(x.stop_gradient for x in reads):
+            var.stop_gradient = False
+    return var
+
+
+@contextmanager
+def initializing(block: Block | None = None) -> Iterator[None]:
+    """Ops make first values: they go to the startup program, without AMP, and take no gradient."""
+    with state.changed(cast_inputs=None), torch.no_grad():
+        if state.static:
+            with block_guard(block or default_startup_program().global_block()):
+                yield
+        else:
+            yield
+
+
+def new_parameter(name: str, shape: Sequence[int], dtype: Any, initializer: Callable[..., Any]) -> Any:
+    """A parameter of the current mode, set by `initializer(parameter, block)`."""
+    if not state.static:
+        with initializing():
+            parameter = Parameter(ops.empty(shape=shape, dtype=as_dtype(dtype))._t.reshape(list(shape)), name)
+        initializer(parameter, None)
+        return parameter
+    main, startup = default_main_program().global_block(), default_startup_program().global_block()
+    if isinstance(shared := main.vars.get(name), StaticParameter) and shared.shape != tuple(shape):
+        raise ValueError(f"The parameter {name!r} already has shape {list(shared.shape)}, not {list(shape)}.")
+    if name not in startup.vars:
+        initializer(StaticParameter(startup, shape, dtype, name=name), startup)
+    return shared if isinstance(shared, StaticParameter) else StaticParameter(main, shape, dtype, name=name)
+
+
+def new_state(name: str | None, shape: Sequence[int], dtype: Any, first: float | Maker = 0.0) -> Tensor:
+    """A persistable tensor without a gradient, such as an optimizer's moment.
+
+    `first` is a constant or a Maker. In static mode the startup program sets it.
+    """
+    name, dtype = name or unique_name.generate("global_var"), as_dtype(dtype)
+    with initializing():
+        value = (
+            first(shape, dtype)
+            if callable(first)
+            else ops.fill_constant(shape=shape, value=first, dtype=dtype)
+        )
+        if not state.static:
+            value.name, value.persistable = name, True
+            return value
+        fields = {"name": name, "shape": shape, "dtype": dtype, "persistable": True, "stop_gradient": True}
+        write_to(default_startup_program().global_block().create_var(**fields), value)
+    return default_main_program().global_block().create_var(**fields)

@@ -1,0 +1,124 @@
+"""The ops that the core itself builds programs from: constants, copies, casts and sums."""
+
+from collections.abc import Sequence
+from functools import reduce
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from .._core.arrays import from_numpy
+from .._core.dtype import BOOL, INT, NUMBER, torch_dtype
+from .._core.op_table import Meta, op
+from .._core.place import current_device
+from .shape_rules import like_first, sizes
+
+SHAPE_SLOTS = {"shape": "ShapeTensor ShapeTensorList*"}
+
+
+def from_shape_attr(*_: Any, shape: Sequence[int], dtype: int, **__: Any) -> Meta:
+    """The shape rule of an op that makes a tensor of a given shape and type."""
+    return Meta(sizes(shape), torch_dtype(dtype))
+
+
+@op(
+    "fill_constant",
+    "-> Out",
+    attr_slots={**SHAPE_SLOTS, "value": "ValueTensor"},
+    infer=from_shape_attr,
+    differentiable=False,
+)
+def fill_constant(
+    *, shape: Sequence[int] = (), value: Any = 0.0, str_value: str = "", dtype: int = 5
+) -> Tensor:
+    if str_value:  # Files hold `value` as a float32, and this beside it in full.
+        value = int(str_value) if str_value.lstrip("-").isdigit() else float(str_value)
+    target = torch_dtype(dtype)
+    try:
+        return torch.full(shape, value, dtype=target, device=current_device())
+    except RuntimeError:  # torch refuses a value that overflows the type, where Paddle casts it.
+        return torch.full(shape, value, dtype=torch.float64, device=current_device()).to(target)
+
+
+@op("assign_value", "-> Out", infer=from_shape_attr, differentiable=False)
+def assign_value(
+    *,
+    shape: Sequence[int] = (),
+    dtype: int = 5,
+    values: Any = (),
+    bool_values: Any = (),
+    fp32_values: Any = (),
+    fp64_values: Any = (),
+    int8_values: Any = (),
+    int32_values: Any = (),
+    int64_values: Any = (),
+) -> Tensor:
+    lists = (values, bool_values, fp32_values, fp64_values, int8_values, int32_values, int64_values)
+    data = next((np.asarray(given) for given in lists if np.size(given)), np.zeros(0))
+    return from_numpy(data).to(current_device(), torch_dtype(dtype)).reshape(shape)
+
+
+@op("assign", "X -> Out", infer=like_first)
+def assign(x: Tensor) -> Any:
+    return x if isinstance(x, list) else x.clone()
+
+
+def _cast_rule(x: Meta, *, out_dtype: int, **_: Any) -> Meta:
+    return x._replace(dtype=torch_dtype(out_dtype))
+
+
+@op("cast transfer_dtype", "X -> Out", ignores="in_dtype", infer=_cast_rule)
+def cast(x: Tensor, *, out_dtype: int) -> Tensor:
+    target = torch_dtype(out_dtype)
+    if x.is_complex() and not target.is_complex and target is not torch.bool:
+        x = x.real
+    return x.to(target, copy=True)
+
+
+@op("scale", "X -> Out", dtypes=NUMBER | INT | BOOL, attr_slots={"scale": "ScaleTensor"}, infer=like_first)
+def scale(x: Tensor, *, scale: float = 1.0, bias: float = 0.0, bias_after_scale: bool = True) -> Tensor:
+    if not (x.is_floating_point() or x.is_complex()):
+        scale, bias = int(scale), int(bias)
+    if bias == 0:
+        return x * scale
+    if scale == 1:
+        return x + bias
+    return x * scale + bias if bias_after_scale else (x + bias) * scale
+
+
+def _add_gradients(a: Any, b: Any) -> Any:
+    """`a + b`, also for sparse rows, and for tensor arrays, whose gradients have gaps."""
+    if a is None or b is None:
+        return b if a is None else a
+    if isinstance(a, list):
+        return [_add_gradients(*pair) for pair in zip_longest(a, b)]
+    if a.shape != b.shape and a.numel() and b.numel():
+        raise ValueError(f"The shapes {list(a.shape)} and {list(b.shape)} must be equal.")
+    if not (a.numel() and b.numel()):
+        return a if a.numel() else b
+    return b + a if a.is_sparse else a + b
+
+
+def _sum_rule(xs: Sequence[Meta]) -> Meta:
+    return min(xs, key=lambda x: x.shape.count(-1))
+
+
+@op("sum", "X* -> Out", dtypes=NUMBER, infer=_sum_rule)
+def add_n(xs: Sequence[Tensor]) -> Tensor:
+    return assign(xs[0]) if len(xs) == 1 else reduce(_add_gradients, xs)
+
+
+def _like_rule(x: Meta, *, dtype: int, **_: Any) -> Meta:
+    return x if dtype == -1 else x._replace(dtype=torch_dtype(dtype))
+
+
+@op("fill_any_like", "X -> Out", infer=_like_rule, differentiable=False)
+def fill_any_like(x: Tensor, *, value: Any = 0.0, dtype: int = -1) -> Tensor:
+    return torch.full(x.shape, value, dtype=x.dtype if dtype == -1 else torch_dtype(dtype), device=x.device)
+
+
+@op("empty", "-> Out", attr_slots=SHAPE_SLOTS, infer=from_shape_attr, differentiable=False)
+def empty(*, shape: Sequence[int] = (), dtype: int = 5) -> Tensor:
+    return torch.empty(shape, dtype=torch_dtype(dtype), device=current_device())

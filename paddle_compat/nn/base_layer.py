@@ -1,0 +1,259 @@
+"""Layer: the base of every model."""
+
+import re
+from collections import OrderedDict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import count
+from typing import Any
+
+from .._core import unique_name
+from .._core.checks import check_type
+from .._core.dtype import get_default_dtype
+from .._core.parameter import Trainable
+from .._core.tensor import Tensor
+from .parameters import make_parameter
+from .twin import Mirror, Twin, to_paddle, to_torch
+
+_TABLES = {"_parameters": "_parameters", "_sub_layers": "_modules", "_buffers": "_buffers"}
+_hook_ids = count()
+
+
+class HookRemoveHelper:
+    def __init__(self, hooks: dict[int, Any], hook: Callable[..., Any]) -> None:
+        self._hooks, self._hook_id = hooks, next(_hook_ids)
+        hooks[self._hook_id] = hook
+
+    def remove(self) -> None:
+        self._hooks.pop(self._hook_id, None)
+
+
+def _snake_case(name: str) -> str:
+    """`BatchNorm2D` is `batch_norm2d`. Parameter names, and so checkpoints, depend on this."""
+    return re.sub(r"(?<=.)(?=[A-Z][a-z])|(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
+def _joined(prefix: str, name: str) -> str:
+    return f"{prefix}.{name}" if prefix else str(name)
+
+
+class Layer:
+    _parameters: Mirror
+    _sub_layers: Mirror
+    _buffers: Mirror
+    _twin: Twin
+
+    def __init__(self, name_scope: str | None = None, dtype: Any = None) -> None:
+        self._make_twin({})
+        vars(self).update(
+            training=True,
+            _full_name=unique_name.generate(name_scope or _snake_case(type(self).__name__)),
+            _dtype=get_default_dtype() if dtype is None else dtype,
+            _non_persistable_buffer_names_set=self._twin._non_persistent_buffers_set,
+            _forward_pre_hooks=OrderedDict(),
+            _forward_post_hooks=OrderedDict(),
+        )
+
+    def _make_twin(self, tables: dict[str, Any]) -> None:
+        twin = vars(self)["_twin"] = Twin(self)
+        for table, store in _TABLES.items():
+            vars(self)[table] = Mirror(getattr(twin, store))
+            vars(self)[table].update(tables.get(table, {}))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_twin"}
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        vars(self).update(fields)
+        self._make_twin(fields)
+        self._twin._non_persistent_buffers_set = self._non_persistable_buffer_names_set
+        self._twin.training = self.training
+
+    def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
+        twin = self._twin
+        if twin._forward_pre_hooks or twin._forward_hooks or twin._backward_hooks:
+            inputs, kwargs = to_torch((inputs, kwargs))
+            return to_paddle(twin(*inputs, **kwargs))
+        if self._forward_pre_hooks or self._forward_post_hooks:
+            return self._forward_with_hooks(*inputs, **kwargs)
+        return self.forward(*inputs, **kwargs)
+
+    def _forward_with_hooks(self, *inputs: Any, **kwargs: Any) -> Any:
+        for hook in list(self._forward_pre_hooks.values()):
+            if (changed := hook(self, inputs)) is not None:
+                inputs = changed if isinstance(changed, tuple) else (changed,)
+        outputs = self.forward(*inputs, **kwargs)
+        for hook in list(self._forward_post_hooks.values()):
+            if (changed := hook(self, inputs, outputs)) is not None:
+                outputs = changed
+        return outputs
+
+    def forward(self, *inputs: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define forward.")
+
+    def register_forward_pre_hook(self, hook: Callable[..., Any]) -> HookRemoveHelper:
+        """`hook(layer, inputs)` runs before `forward`, and may return new inputs."""
+        return HookRemoveHelper(self._forward_pre_hooks, hook)
+
+    def register_forward_post_hook(self, hook: Callable[..., Any]) -> HookRemoveHelper:
+        """`hook(layer, inputs, outputs)` runs after `forward`, and may return new outputs."""
+        return HookRemoveHelper(self._forward_post_hooks, hook)
+
+    def __getattr__(self, name: str) -> Any:
+        fields = self.__dict__
+        for table in _TABLES:
+            if name in fields.get(table, ()):
+                return fields[table][name]
+        return object.__getattribute__(self, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        fields = vars(self)
+        is_member = isinstance(value, Trainable | Layer)
+        if isinstance(getattr(type(self), name, None), property) or not (is_member or "_twin" in fields):
+            object.__setattr__(self, name, value)
+        elif "_twin" not in fields:
+            raise ValueError(f"{type(self).__name__} must call super().__init__() before it sets {name!r}.")
+        elif name in _TABLES:
+            members = dict(value)
+            fields[name].clear()
+            fields[name].update(members)
+        elif is_member:
+            self._put(self._sub_layers if isinstance(value, Layer) else self._parameters, name, value)
+        elif name in self._parameters or name in self._sub_layers:
+            if value is not None:
+                kind = "Parameter" if name in self._parameters else "Layer"
+                raise TypeError(f"{name!r} must be a {kind} or None, not {type(value).__name__}.")
+            (self._parameters if name in self._parameters else self._sub_layers)[name] = None
+        elif name in self._buffers or (isinstance(value, Tensor) and not value._is_variable):
+            check_type(value, f"The buffer {name!r}", (Tensor, type(None)))
+            if name not in self._buffers:
+                self._non_persistable_buffer_names_set.add(name)
+            self._put(self._buffers, name, value)
+        else:
+            object.__setattr__(self, name, value)
+
+    def _put(self, table: Mirror, name: str, value: Any) -> None:
+        for other in (vars(self), self._parameters, self._sub_layers, self._buffers):
+            if other is not table:
+                other.pop(name, None)
+        table[name] = value
+
+    def __delattr__(self, name: str) -> None:
+        table = next((t for t in (self._parameters, self._sub_layers, self._buffers) if name in t), None)
+        if table is None:
+            object.__delattr__(self, name)
+        else:
+            del table[name]
+            self._non_persistable_buffer_names_set.discard(name)
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self._parameters, *self._sub_layers, *self._buffers]
+
+    def full_name(self) -> str:
+        return self._full_name
+
+    def create_parameter(
+        self,
+        shape: Sequence[int],
+        attr: Any = None,
+        dtype: Any = None,
+        is_bias: bool = False,
+        default_initializer: Any = None,
+    ) -> Any:
+        """A parameter named after this layer, or None if `attr` is False."""
+        return make_parameter(self._full_name, attr, shape, dtype, is_bias, default_initializer)
+
+    def _check_new_member(self, name: str, table: str) -> None:
+        if "_twin" not in vars(self):
+            raise ValueError(f"{type(self).__name__} must call super().__init__() first.")
+        check_type(name, "name", str)
+        if not name or "." in name:
+            raise KeyError(f"A name can't be empty or hold a dot, but is {name!r}.")
+        if hasattr(self, name) and name not in vars(self)[table]:
+            raise KeyError(f"The attribute {name!r} already exists.")
+
+    def add_parameter(self, name: str, parameter: Any) -> Any:
+        self._check_new_member(name, "_parameters")
+        check_type(parameter, "parameter", (Trainable, type(None)))
+        self._parameters[name] = parameter
+        return parameter
+
+    def register_buffer(self, name: str, tensor: Tensor | None, persistable: bool = True) -> None:
+        """Keep a tensor that isn't trained. A persistable one is part of the state dict."""
+        self._check_new_member(name, "_buffers")
+        check_type(tensor, "tensor", (Tensor, type(None)))
+        self._buffers[name] = tensor
+        transient = self._non_persistable_buffer_names_set
+        (transient.discard if persistable else transient.add)(name)
+
+    def add_sublayer(self, name: str, sublayer: "Layer | None") -> Any:
+        check_type(sublayer, "sublayer", (Layer, type(None)))
+        self._sub_layers[name] = sublayer
+        return sublayer
+
+    def named_children(self) -> Iterator[tuple[str, "Layer"]]:
+        seen = set()
+        for name, layer in self._sub_layers.items():
+            if layer is not None and id(layer) not in seen:
+                seen.add(id(layer))
+                yield name, layer
+
+    def children(self) -> Iterator["Layer"]:
+        return (layer for _, layer in self.named_children())
+
+    def named_sublayers(
+        self, prefix: str = "", include_self: bool = False, layers_set: set["Layer"] | None = None
+    ) -> Iterator[tuple[str, "Layer"]]:
+        seen = set() if layers_set is None else layers_set
+        if include_self and self not in seen:
+            seen.add(self)
+            yield prefix, self
+        for name, layer in self.named_children():
+            yield from layer.named_sublayers(_joined(prefix, name), True, seen)
+
+    def sublayers(self, include_self: bool = False) -> list["Layer"]:
+        return [layer for _, layer in self.named_sublayers(include_self=include_self)]
+
+    def _named_members(self, table: str, prefix: str, include_sublayers: bool) -> Iterator[tuple[str, Any]]:
+        seen = set()
+        for path, layer in self.named_sublayers(prefix, True) if include_sublayers else [(prefix, self)]:
+            for name, member in list(getattr(layer, table).items()):
+                if member is not None and id(member) not in seen:
+                    seen.add(id(member))
+                    yield _joined(path, name), member
+
+    def named_parameters(self, prefix: str = "", include_sublayers: bool = True) -> Iterator[tuple[str, Any]]:
+        return self._named_members("_parameters", prefix, include_sublayers)
+
+    def parameters(self, include_sublayers: bool = True) -> list[Any]:
+        return [parameter for _, parameter in self.named_parameters("", include_sublayers)]
+
+    def named_buffers(self, prefix: str = "", include_sublayers: bool = True) -> Iterator[tuple[str, Any]]:
+        return self._named_members("_buffers", prefix, include_sublayers)
+
+    def buffers(self, include_sublayers: bool = True) -> list[Any]:
+        return [buffer for _, buffer in self.named_buffers("", include_sublayers)]
+
+    def apply(self, fn: Callable[["Layer"], Any]) -> "Layer":
+        for layer in self.children():
+            layer.apply(fn)
+        fn(self)
+        return self
+
+    def train(self) -> Any:
+        for layer in self.sublayers(include_self=True):
+            layer.training = layer._twin.training = True
+
+    def eval(self) -> Any:
+        for layer in self.sublayers(include_self=True):
+            layer.training = layer._twin.training = False
+
+    def extra_repr(self) -> str:
+        return ""
+
+    def __repr__(self) -> str:
+        lines = self.extra_repr().splitlines()
+        children = [f"({name}): {layer!r}" for name, layer in self._sub_layers.items()]
+        if len(lines) <= 1 and not children:
+            return f"{type(self).__name__}({''.join(lines)})"
+        body = "\n".join(lines + children).replace("\n", "\n  ")
+        return f"{type(self).__name__}(\n  {body}\n)"

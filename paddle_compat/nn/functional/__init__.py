@@ -1,0 +1,6 @@
+"""Layers as functions."""
+
+from ..._core.namespace import lazy_names as _lazy_names
+from .dense import *
+
+__getattr__ = _lazy_names(__name__)

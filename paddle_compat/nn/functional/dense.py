@@ -1,0 +1,12 @@
+"""Fully connected layers."""
+
+from ..._core.tensor import Tensor
+from ..._ops import ops
+
+__all__ = ["linear"]
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | None = None) -> Tensor:
+    """`x @ weight + bias`, with a weight of shape `[in, out]`."""
+    out = ops.matmul_v2(x, weight)
+    return out if bias is None else ops.elementwise_add(out, bias)

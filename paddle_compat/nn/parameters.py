@@ -1,0 +1,96 @@
+"""ParamAttr, and making a parameter from one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._core import unique_name
+from .._core.checks import check_type
+from .._core.dtype import COMPLEX, FLOAT, as_dtype, torch_dtype
+from .._graph.storage import new_parameter
+from .initializer import Constant, Initializer, XavierUniform
+from .initializer.base import global_initializers
+
+
+class ParamAttr:
+    """How a parameter is named, initialized and trained."""
+
+    def __init__(
+        self,
+        name: str | None = None,
+        initializer: Any = None,
+        learning_rate: float = 1.0,
+        regularizer: Any = None,
+        trainable: bool = True,
+        do_model_average: bool = True,
+        need_clip: bool = True,
+    ) -> None:
+        check_type(name, "name", (str, type(None)))
+        check_type(learning_rate, "learning_rate", (float, int))
+        if name == "":
+            raise ValueError("A ParamAttr's name can't be empty.")
+        self.name, self.initializer, self.learning_rate = name, initializer, learning_rate
+        self.regularizer, self.trainable = regularizer, trainable
+        self.do_model_average, self.need_clip = do_model_average, need_clip
+
+    @staticmethod
+    def _to_attr(arg: Any) -> Any:
+        """What layers accept for `weight_attr`, as a ParamAttr, a list of them, or False for no parameter."""
+        if arg is False or isinstance(arg, ParamAttr):
+            return arg
+        if arg is None or arg is True:
+            return ParamAttr()
+        if isinstance(arg, list | tuple):
+            return [ParamAttr._to_attr(item) for item in arg]
+        if isinstance(arg, str):
+            return ParamAttr(name=arg)
+        if isinstance(arg, Initializer):
+            return ParamAttr(initializer=arg)
+        if hasattr(arg, "_coeff"):
+            return ParamAttr(regularizer=arg)
+        raise TypeError(f"Expected a ParamAttr, a name, an initializer or a regularizer, not {arg!r}.")
+
+
+def make_parameter(
+    owner: str,
+    attr: Any,
+    shape: Sequence[int],
+    dtype: Any,
+    is_bias: bool = False,
+    default_initializer: Any = None,
+) -> Any:
+    """A parameter named after its owner, as in `linear_0.w_0`, or None if `attr` is False."""
+    attr, dtype = ParamAttr._to_attr(attr), as_dtype(dtype)
+    if attr is False:
+        return None
+    initializer = attr.initializer or global_initializers[is_bias] or default_initializer
+    if initializer is None:
+        if not is_bias and torch_dtype(dtype) not in FLOAT | COMPLEX:
+            raise TypeError(f"A parameter of dtype {dtype} needs an initializer.")
+        initializer = Constant(0.0) if is_bias else XavierUniform()
+    name = attr.name or unique_name.generate(f"{owner}.{'b' if is_bias else 'w'}")
+    parameter = new_parameter(name, [int(size) for size in shape], dtype, initializer)
+    parameter.trainable = bool(attr.trainable)
+    parameter.optimize_attr = {"learning_rate": attr.learning_rate}
+    parameter.regularizer, parameter.need_clip = attr.regularizer, attr.need_clip
+    parameter.do_model_average = attr.do_model_average
+    return parameter
+
+
+def create_parameter(
+    shape: Sequence[int],
+    dtype: Any,
+    name: str | None = None,
+    attr: Any = None,
+    is_bias: bool = False,
+    default_initializer: Any = None,
+) -> Any:
+    """A parameter that belongs to no layer."""
+    check_type(shape, "shape", (list, tuple, np.ndarray))
+    for size in shape:
+        check_type(size, "Each size in shape", (int, np.integer))
+    check_type(attr, "attr", (ParamAttr, type(None)))
+    check_type(default_initializer, "default_initializer", (Initializer, type(None)))
+    owner = unique_name.generate("create_parameter")
+    return make_parameter(owner, attr or ParamAttr(name=name), shape, dtype, is_bias, default_initializer)

@@ -1,0 +1,27 @@
+"""Turning a function of a tensor into a method, or into its in-place form."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar
+
+from .._core.tensor import Tensor
+from .._graph.storage import write_to
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def method(function: F) -> F:
+    """Also offer `function(x, ...)` as `x.function(...)`, on Tensors and Variables."""
+    setattr(Tensor, function.__name__, function)
+    return function
+
+
+def inplace(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """The form of `function`, named with a trailing underscore, that leaves its result in `x`."""
+
+    @wraps(function)
+    def in_place(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        return write_to(x, function(x, *args, **kwargs))
+
+    in_place.__name__ = in_place.__qualname__ = f"{function.__name__}_"
+    return method(in_place)
