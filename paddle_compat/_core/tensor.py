@@ -14,7 +14,7 @@ from .state import state
 
 _numbers = count()
 if TYPE_CHECKING:
-    _ATTACHED: Any
+    _ATTACHED: Any = None
 
 
 class Tensor:

@@ -17,6 +17,7 @@ class Program:
     def __init__(self) -> None:
         #: Grows at every edit. Whatever is derived from the program is cached against it.
         self._version = 0
+        self._compiled: dict[Any, Any] = {}
         self.blocks = [Block(self, 0)]
         self.current_block_idx = 0
         self._seed = 0
@@ -25,7 +26,7 @@ class Program:
         self._captured: dict[str, Tensor] = {}
         #: Each is called with the scope before every run, as a learning-rate schedule needs.
         self._before_run: list[Callable[[Any], None]] = []
-        #: Takes over `Executor.run` for this program, as a pipeline does.
+        #: Takes over `Executor.run` for this program, as a pipeline does: `(place, feed, fetches, scope, merged)`.
         self._runner: Callable[..., Any] | None = None
 
     def _edited(self) -> None:

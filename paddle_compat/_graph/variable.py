@@ -106,7 +106,7 @@ class Variable(Tensor, metaclass=_AdmitsTensors):
 
     @stop_gradient.setter
     def stop_gradient(self, stop: bool) -> None:
-        self._stop_gradient = stop
+        self._stop_gradient, self._wants_gradient = stop, not stop
         self.block.program._edited()
 
     @property

@@ -1,0 +1,20 @@
+"""Passing the alias, the API level and the virtual GPUs on to child processes."""
+
+import os
+import sys
+from pathlib import Path
+
+from . import level
+from .place import VIRTUAL_GPUS
+from .state import state
+
+_BOOTSTRAP = str(Path(__file__).parent.parent / "migrate" / "bootstrap")
+
+
+def export_to_children() -> None:
+    """Children in the same `sys.prefix` get `paddle` from us. Another environment keeps its real Paddle."""
+    paths = [path for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path and path != _BOOTSTRAP]
+    os.environ["PYTHONPATH"] = os.pathsep.join([_BOOTSTRAP, *paths])
+    os.environ["PADDLE_COMPAT_PREFIX"] = sys.prefix
+    os.environ[level.VARIABLE] = state.level.name
+    os.environ[VIRTUAL_GPUS] = str(state.virtual_gpus)

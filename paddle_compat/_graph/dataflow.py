@@ -1,0 +1,103 @@
+"""The def-use form of a list of ops, which differentiation, passes and code generation work on."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from .._core.errors import at_user_line
+from .._ops import load_all
+from .operator import Operator
+from .variable import EMPTY, GRAD
+
+
+@dataclass(eq=False)
+class Value:
+    """What a variable holds between one write and the next. One with no writer comes from a feed or the scope."""
+
+    name: str
+    writer: Operator | None = None
+    readers: list[Operator] = field(default_factory=list)
+
+
+SlotValues = dict[str, list[Value | None]]
+
+
+def is_derived_grad(op: Operator) -> bool:
+    """Whether the op is computed from its forward op's entry, having none of its own."""
+    return op.type.endswith("_grad") and op.type not in load_all()
+
+
+def seed_slot(forward: Operator, output_slot: str) -> str:
+    """The input slot in which a grad op takes the gradient of one of its forward op's outputs."""
+    slot = output_slot + GRAD
+    while slot in forward.inputs:  # From the third order on, the plain name is taken.
+        slot += "_"
+    return slot
+
+
+def values_in(slots: SlotValues) -> Iterator[Value]:
+    return (value for values in slots.values() for value in values if value is not None)
+
+
+class Dataflow:
+    def __init__(self, ops: Sequence[Operator]) -> None:
+        self.ops = list(ops)
+        self.position = {op: i for i, op in enumerate(self.ops)}
+        self.inputs: dict[Operator, SlotValues] = {}
+        self.outputs: dict[Operator, SlotValues] = {}
+        #: Each name's values, earliest first.
+        self.history: dict[str, list[Value]] = {}
+        #: A derived grad op's forward op, and the reverse.
+        self.forward: dict[Operator, Operator] = {}
+        self.grads: dict[Operator, list[Operator]] = {}
+        self._by_id: dict[int, Operator] = {}
+        for op in self.ops:
+            self._add(op)
+
+    def latest(self, name: str) -> Value:
+        """The value that a variable is left with."""
+        return self.history.setdefault(name, [Value(name)])[-1]
+
+    def _add(self, op: Operator) -> None:
+        inputs: SlotValues = {}
+        named = op.inputs
+        if is_derived_grad(op):
+            # It sees its forward op's inputs as they were then, whatever their names hold by now.
+            forward = self.forward[op] = self._forward_of(op)
+            self.grads.setdefault(forward, []).append(op)
+            inputs = dict(self.inputs[forward])
+            seeds = (seed_slot(forward, slot) for slot in forward.outputs)
+            named = {slot: op.inputs[slot] for slot in seeds if slot in op.inputs}
+        for slot, names in named.items():
+            inputs[slot] = [None if name == EMPTY else self.latest(name) for name in names]
+        for value in values_in(inputs):
+            value.readers.append(op)
+        self.inputs[op] = inputs
+        self.outputs[op] = {
+            slot: [None if name == EMPTY else Value(name, op) for name in names]
+            for slot, names in op.outputs.items()
+        }
+        for value in values_in(self.outputs[op]):
+            self.history.setdefault(value.name, []).append(value)
+        self._by_id[op.id] = op
+
+    def _forward_of(self, grad: Operator) -> Operator:
+        """By id, or else, for an op that was appended by hand or read from a file, by variable names."""
+        if grad.forward_id in self._by_id:
+            return self._by_id[grad.forward_id]
+        mentioned = {name.partition(GRAD)[0] for name in grad.input_arg_names}
+        for op in reversed(self.inputs):
+            agrees = all(grad.inputs.get(slot, names) == names for slot, names in op.inputs.items())
+            if f"{op.type}_grad" == grad.type and agrees and mentioned.intersection(op.output_arg_names):
+                return op
+        raise NotImplementedError(
+            at_user_line(f"The op {grad.type!r} can't run without its forward op earlier in the same block.")
+        )
+
+    def needed_for(self, names: Iterable[str], targets: Iterable[Operator] = ()) -> list[Operator]:
+        """The ops that the final values of `names`, and the ops in `targets`, depend on, in order."""
+        needed = {self.latest(name).writer for name in names} | set(targets)
+        for op in reversed(self.ops):
+            if op in needed:
+                needed.update(value.writer for value in values_in(self.inputs[op]))
+                needed.add(self.forward.get(op))
+        return [op for op in self.ops if op in needed]

@@ -1,0 +1,157 @@
+"""Executor: runs a program, through a generated function that is cached for each feed and fetch."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from .._core.checks import check_type
+from .._core.errors import at_user_line, nearest
+from .._core.lod import carry_lod, lod_of
+from .._core.place import Place, as_place, on_place
+from .._core.state import state
+from .._ops import load_all
+from .codegen import Compiled, compile_ops
+from .dataflow import Dataflow
+from .feeds import feed_values, fetch_targets, fetched
+from .operator import Operator
+from .program import Program, default_main_program
+from .scope import Scope, global_scope
+from .tape import each_tensor
+
+#: The generated functions that a program keeps.
+CACHE_SIZE = 32
+
+
+class UnsetVariable(ValueError, RuntimeError):
+    """A variable was read that nothing had fed, written or initialized."""
+
+
+class Storage:
+    """Where generated code finds persistable values: the program's captured tensors, then the scope."""
+
+    def __init__(self, program: Program, scope: Scope, device: torch.device) -> None:
+        self.program, self.captured, self.scope, self.device = program, program._captured, scope, device
+
+    def find(self, name: str) -> Any:
+        if name in self.captured:
+            return self.captured[name]._t
+        value = self.scope.load(name)
+        if isinstance(value, torch.Tensor) and value.device != self.device:
+            value = carry_lod(value, value.to(self.device))
+            self.scope.store(name, value)
+        return value
+
+    def load(self, name: str) -> Any:
+        value = self.find(name)
+        if value is None:
+            raise UnsetVariable(at_user_line(self._why_unset(name)))
+        return value
+
+    def _why_unset(self, name: str) -> str:
+        block = self.program.global_block()
+        if name not in block.vars:
+            return f"The program has no variable {name!r}.{nearest(name, block.vars)}"
+        if block.vars[name].persistable and not block.vars[name].is_data:
+            return f"{name!r} has no value in the scope. Run the startup program, or load parameters, first."
+        return f"{name!r} is not fed, and no op computes it."
+
+    def store(self, name: str, value: Any, fresh: bool = False) -> Any:
+        """Save a value, copied unless nothing else holds it. Returns what was saved."""
+        if value is None or value is self.find(name):
+            return value
+        if not fresh:
+            value = each_tensor(lambda x: carry_lod(x, x.detach().clone()), value)
+        if name in self.captured:
+            self.captured[name]._t.data = value
+            return self.captured[name]._t
+        self.scope.store(name, value)
+        return value
+
+
+def uses_lod(program: Program) -> bool:
+    table = load_all()
+    makes_lod = (op.type in table and table[op.type].own_lod for block in program.blocks for op in block.ops)
+    return any(makes_lod) or any(var.lod_level for var in program.list_vars())
+
+
+def compiled(
+    program: Program,
+    feeds: dict[str, Any],
+    fetches: Sequence[str],
+    *,
+    prune_to: Sequence[Operator] | None = None,
+    connected: bool = False,
+) -> Compiled:
+    """The program's function for these feeds and fetches. `prune_to` runs only what those ops and fetches need."""
+    fed_lod = any(map(lod_of, feeds.values()))
+    pruning = None if prune_to is None else tuple(op.id for op in prune_to)
+    key = (program._version, tuple(feeds), tuple(fetches), fed_lod, pruning, connected, state.observers)
+    cache = program._compiled
+    if key not in cache:
+        for old in [old for old in cache if old[0] != key[0]] or list(cache)[: max(len(cache) + 1 - CACHE_SIZE, 0)]:
+            del cache[old]
+        block = program.global_block()
+        ops = block.ops
+        if pruning is not None:
+            ops = Dataflow(ops).needed_for(fetches, [op for op in ops if op.id in pruning])
+        lod = fed_lod or uses_lod(program)
+        cache[key] = compile_ops(block, ops, list(feeds), fetches, lod=lod, connected=connected)
+    return cache[key]
+
+
+def run_program(
+    program: Program,
+    feeds: dict[str, Any],
+    fetches: Sequence[str],
+    scope: Scope,
+    place: Place,
+    prune_to: Sequence[Operator] | None = None,
+) -> list[Any]:
+    """Run on torch values, and return torch values."""
+    function = compiled(program, feeds, fetches, prune_to=prune_to)
+    with on_place(place), torch.no_grad():
+        for prepare in program._before_run:
+            prepare(scope)
+        return function(list(feeds.values()), Storage(program, scope, place.device))
+
+
+class Executor:
+    def __init__(self, place: Any = None) -> None:
+        self.place = as_place(place)
+        self._closed = False
+
+    def close(self) -> None:
+        self._closed = True
+
+    def run(
+        self,
+        program: Any = None,
+        feed: Any = None,
+        fetch_list: Any = None,
+        feed_var_name: str = "feed",
+        fetch_var_name: str = "fetch",
+        scope: Scope | None = None,
+        return_numpy: bool = True,
+        use_program_cache: bool = False,
+        return_merged: bool = True,
+        use_prune: bool = False,
+    ) -> list[Any]:
+        """Run every op of the program once, and return copies of the fetched variables."""
+        if self._closed:
+            raise RuntimeError("This Executor has been closed.")
+        program = default_main_program() if program is None else program
+        scope = global_scope() if scope is None else scope
+        # A CompiledProgram has a `_program`, and perhaps its own way to run it.
+        source = getattr(program, "_program", program)
+        check_type(source, "program", Program)
+        block = source.global_block()
+        names, ops = fetch_targets(block, fetch_list)
+        if runner := program._runner or source._runner:
+            values = runner(self.place, feed or {}, names, scope, return_merged)
+        else:
+            feeds = feed_values(block, feed or {}, self.place.device)
+            if use_prune and not ops:
+                ops = [op for op in block.ops if op._is_optimize_op()]
+            values = run_program(source, feeds, names, scope, self.place, ops if use_prune else None)
+        return [fetched(name, value, return_numpy) for name, value in zip(names, values)]

@@ -1,0 +1,129 @@
+"""Autograd tapes: what a forward op saves at run time, and its grad op replays."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import torch
+
+from .._core.lod import carry_lod
+
+#: One of an op's variables: its slot, and its index in the slot.
+Position = tuple[str, int]
+
+
+class Tape(NamedTuple):
+    """An op's inputs as autograd leaves, and its outputs connected to them. A tensor array is a list of either."""
+
+    inputs: dict[Position, Any]
+    outputs: dict[Position, Any]
+
+
+def each_tensor(f: Callable[[torch.Tensor], Any], value: Any) -> Any:
+    """`f` of a tensor, or of each one in nested lists."""
+    if isinstance(value, list | tuple):
+        return [each_tensor(f, item) for item in value]
+    return f(value) if isinstance(value, torch.Tensor) else value
+
+
+def detached(value: torch.Tensor) -> torch.Tensor:
+    return carry_lod(value, value.detach()) if value.requires_grad else value
+
+
+def _leaf(value: torch.Tensor) -> torch.Tensor:
+    return carry_lod(value, value.detach().requires_grad_(value.is_floating_point() or value.is_complex()))
+
+
+def _branch(value: torch.Tensor) -> torch.Tensor:
+    """Like a leaf, but an enclosing autograd graph goes on through it."""
+    return carry_lod(value, value.view_as(value)) if value.requires_grad else _leaf(value)
+
+
+def taping(
+    fn: Callable[..., list[Any]],
+    inputs: Sequence[tuple[str, bool]],
+    outputs: Sequence[tuple[str, bool]],
+    wanted: Collection[Position],
+    connected: bool,
+) -> Callable[..., tuple[list[Any], Tape]]:
+    """Wrap an op so that it also returns its tape. `inputs` and `outputs` are (slot, is a list) pairs."""
+    watch = _branch if connected else _leaf
+
+    def run(*values: Any, **attrs: Any) -> tuple[list[Any], Tape]:
+        tape, arguments = Tape({}, {}), []
+        with torch.enable_grad():
+            for (slot, many), given in zip(inputs, values):
+                items = list(given or ()) if many else [given]
+                for i, item in enumerate(items):
+                    if (slot, i) in wanted:
+                        items[i] = tape.inputs[slot, i] = each_tensor(watch, item)
+                    elif not connected:
+                        items[i] = each_tensor(detached, item)
+                arguments.append((None if given is None else items) if many else items[0])
+            results = fn(*arguments, **attrs)
+        for (slot, many), result in zip(outputs, results):
+            tape.outputs.update({(slot, i): x for i, x in enumerate(result or () if many else [result])})
+        return results if connected else each_tensor(detached, results), tape
+
+    return run
+
+
+def replaying(
+    seeds: Mapping[Position, Position],
+    asked: Mapping[Position, Position],
+    wanted: Collection[Position] | None,
+    connected: bool,
+) -> Callable[..., tuple[list[Any], Tape | None]]:
+    """A grad op, as a function of its forward op's tape and the output gradients.
+
+    Args:
+        seeds: For each of the grad op's gradient inputs, the forward output that it belongs to.
+        asked: For each of its outputs, the forward input whose gradient it is.
+        wanted: If it has a grad op itself, the inputs that are differentiated. It then returns a tape too.
+        connected: An enclosing autograd graph must see through it.
+    """
+    watch = _branch if connected else _leaf
+    higher = wanted is not None
+
+    def run(tape: Tape, *given: Any) -> tuple[list[Any], Tape | None]:
+        own = Tape(dict(tape.inputs), {}) if higher else None
+        pairs: list[tuple[torch.Tensor, torch.Tensor]] = []
+        with torch.set_grad_enabled(higher or connected):
+            for (position, output), seed in zip(seeds.items(), given):
+                if own is not None and position in (wanted or ()):
+                    seed = own.inputs[position] = each_tensor(watch, seed)
+                _pair_up(tape.outputs.get(output), seed, pairs)
+            leaves = [tape.inputs.get(position) for position in asked.values()]
+            grads = _differentiate(pairs, leaves, create_graph=higher or connected)
+        if own is not None:
+            own.outputs.update(zip(asked, grads))
+        return each_tensor(detached, grads) if higher and not connected else grads, own
+
+    return run
+
+
+def _pair_up(output: Any, seed: Any, pairs: list[tuple[torch.Tensor, torch.Tensor]]) -> None:
+    if isinstance(output, list):
+        for item, item_seed in zip(output, seed or ()):
+            _pair_up(item, item_seed, pairs)
+    elif output is not None and seed is not None and output.requires_grad:
+        if seed.is_sparse:
+            seed = seed.to_dense()
+        if seed.shape != output.shape or seed.dtype != output.dtype:
+            seed = seed.reshape(output.shape).to(output.dtype)
+        pairs.append((output, seed))
+
+
+def _differentiate(pairs: list[tuple[torch.Tensor, torch.Tensor]], leaves: list[Any], create_graph: bool) -> Any:
+    flat: list[torch.Tensor] = []
+    each_tensor(lambda leaf: leaf.requires_grad and flat.append(leaf), leaves)
+    found = {}
+    if pairs and flat:
+        outputs, seeds = zip(*pairs)
+        # The graph lives as long as the tape, which the generated code drops after its last use.
+        grads = torch.autograd.grad(outputs, flat, seeds, True, create_graph, allow_unused=True)
+        found = {id(leaf): grad for leaf, grad in zip(flat, grads) if grad is not None}
+
+    def gradient_of(leaf: torch.Tensor) -> torch.Tensor:
+        return carry_lod(leaf, found[id(leaf)] if id(leaf) in found else torch.zeros_like(leaf))
+
+    return each_tensor(gradient_of, leaves)

@@ -1,0 +1,40 @@
+"""Gives a child process the `paddle` alias, if it runs in its parent's environment.
+
+Any Python 3 may run this file, one with a real Paddle included, so it imports little and never fails.
+"""
+
+import importlib.machinery
+import importlib.util
+import os
+import sys
+
+
+class _PaddleFinder:
+    """Imports paddle_compat when `paddle` is first asked for, so that other children start as fast as ever."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> object:
+        if name != "paddle":
+            return None
+        real = importlib.util.find_spec("paddle_compat")
+        return real and importlib.machinery.ModuleSpec(name, self, origin=real.origin, is_package=True)  # type: ignore[arg-type]
+
+    def create_module(self, spec: object) -> None:
+        return None
+
+    def exec_module(self, module: object) -> None:
+        module._becomes_compat = True  # type: ignore[attr-defined]
+        sys.modules["paddle"] = importlib.import_module("paddle_compat")
+
+
+def _run_the_next_sitecustomize() -> None:
+    here = os.path.dirname(os.path.abspath(__file__))
+    others = [entry for entry in sys.path if os.path.abspath(entry) != here]
+    spec = importlib.machinery.PathFinder.find_spec("sitecustomize", others)
+    if spec is not None and spec.loader is not None:
+        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+
+
+if __name__ == "sitecustomize":
+    if os.environ.get("PADDLE_COMPAT_PREFIX") == sys.prefix and os.environ.get("PADDLE_COMPAT_ALIAS") != "0":
+        sys.meta_path.insert(0, _PaddleFinder())  # type: ignore[arg-type]
+    _run_the_next_sitecustomize()

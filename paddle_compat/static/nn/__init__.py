@@ -1,0 +1,5 @@
+"""Layers and control flow for static programs."""
+
+from ..._core.namespace import lazy_names as _lazy_names
+
+__getattr__ = _lazy_names(__name__)
