@@ -1,6 +1,7 @@
 """Layers as functions."""
 
 from ..._core.namespace import lazy_names as _lazy_names
+from .conv import *
 from .dense import *
 
 __getattr__ = _lazy_names(__name__)

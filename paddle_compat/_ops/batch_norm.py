@@ -1,0 +1,150 @@
+"""Batch normalization. The running variance is the biased one, and `momentum` weighs the old value."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from .._core.dtype import FLOAT, HALF
+from .._core.op_table import Meta, op
+from .windows import channels_first, in_layout, per_channel, split_shape
+
+_SIGNATURE = "X Scale? Bias? Mean Variance -> Y MeanOut=Mean VarianceOut=Variance SavedMean? SavedVariance?"
+
+
+def _rule(
+    x: Meta, scale: Any, bias: Any, mean: Meta, variance: Meta, *, data_layout: str, **attrs: Any
+) -> tuple[Any, ...]:
+    if not 2 <= len(x.shape) <= 5:
+        raise ValueError(f"The input must have 2 to 5 dimensions, not {len(x.shape)}.")
+    channels = split_shape(x, data_layout)[1]
+    for given in filter(None, (scale, bias)):
+        if len(given.shape) != 1 or (min(channels, given.shape[0]) >= 0 and channels != given.shape[0]):
+            raise ValueError(f"The scale and the bias must have shape [{channels}], not {list(given.shape)}.")
+    saved = mean if attrs["all_outputs"] else None
+    return x, mean, variance, saved, saved
+
+
+def _local_batch(x: Tensor, scale: Any, bias: Any, epsilon: float) -> tuple[Tensor, ...]:
+    """The result, the batch's mean and its inverse standard deviation."""
+    if x.is_cuda:  # This entry point may choose cuDNN.
+        enabled = torch.backends.cudnn.enabled
+        return torch._batch_norm_impl_index(x, scale, bias, None, None, True, 0.0, epsilon, enabled)[:3]
+    return torch.native_batch_norm(x, scale, bias, None, None, True, 0.0, epsilon)
+
+
+class _SumOverRanks(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        total = x.clone(memory_format=torch.contiguous_format)
+        torch.distributed.all_reduce(total)
+        return total
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        return _SumOverRanks.apply(grad)
+
+
+def _global_batch(x: Tensor, scale: Any, bias: Any, epsilon: float) -> tuple[Tensor, ...]:
+    """`_local_batch` over the batches of all ranks, whose sizes may differ."""
+    if not (torch.distributed.is_initialized() and torch.distributed.get_world_size() > 1):
+        return _local_batch(x, scale, bias, epsilon)
+    wide, axes = x.float() if x.dtype in HALF else x, [0, *range(2, x.ndim)]
+    sums = _SumOverRanks.apply(torch.cat([wide.sum(axes), wide.new_tensor([x.numel() // x.shape[1]])]))
+    count = sums[-1].detach()
+    mean = sums[:-1] / count
+    centred = wide - per_channel(mean, x.ndim)
+    inverse = torch.rsqrt(_SumOverRanks.apply(centred.square().sum(axes)) / count + epsilon)
+    y = centred * per_channel(inverse if scale is None else inverse * scale, x.ndim)
+    return (y if bias is None else y + per_channel(bias, x.ndim)).to(x.dtype), mean.detach(), inverse.detach()
+
+
+def _activated(y: Tensor, activation: str, alpha: float) -> Tensor:
+    if activation in ("", "identity"):
+        return y
+    if activation not in ("leaky_relu", "elu"):
+        raise ValueError(f"activation must be 'identity', 'leaky_relu' or 'elu', not {activation!r}.")
+    return getattr(F, activation)(y, alpha)
+
+
+def _register(type: str, normalize: Callable[..., tuple[Tensor, ...]]) -> Callable[..., Any]:
+    @op(type, _SIGNATURE, **_OPTIONS)
+    def batch_norm(
+        x: Tensor,
+        scale: Tensor | None,
+        bias: Tensor | None,
+        mean: Tensor,
+        variance: Tensor,
+        *,
+        is_test: bool = False,
+        momentum: float = 0.9,
+        epsilon: float = 1e-5,
+        data_layout: str = "NCHW",
+        use_global_stats: bool = False,
+        trainable_statistics: bool = False,
+        all_outputs: bool = False,
+    ) -> tuple[Any, ...]:
+        if not 2 <= x.ndim <= 5 or 0 in x.shape[1:]:
+            raise ValueError(f"The input must have 2 to 5 dimensions and some values, not {list(x.shape)}.")
+        x = channels_first(x, data_layout)
+        if mean.shape[0] != x.shape[1] or any(v is not None and v.shape != mean.shape for v in (scale, bias)):
+            raise ValueError(f"The scale, the bias and the statistics must have shape [{x.shape[1]}].")
+        if use_global_stats or (is_test and not trainable_statistics):
+            y = torch.batch_norm(
+                x, scale, bias, mean, variance, False, 0.0, epsilon, torch.backends.cudnn.enabled
+            )
+            saved = (mean.clone(), torch.rsqrt(variance + epsilon)) if all_outputs else (None, None)
+        else:
+            y, batch_mean, inverse = normalize(x, scale, bias, epsilon)
+            batch_variance = inverse.to(variance.dtype).pow(-2).sub_(epsilon)
+            mean.lerp_(batch_mean.to(mean.dtype), 1 - momentum)
+            variance.lerp_(batch_variance, 1 - momentum)
+            saved = (batch_mean.to(mean.dtype), inverse.to(mean.dtype)) if all_outputs else (None, None)
+        return in_layout(y, data_layout), mean, variance, *saved
+
+    return batch_norm
+
+
+_OPTIONS: dict[str, Any] = {
+    "dtypes": FLOAT,
+    "attr_slots": {"momentum": "MomentumTensor"},
+    "ignores": "fuse_with_relu",
+    "no_grad": "Mean Variance",
+    "infer": _rule,
+}
+batch_norm = _register("batch_norm", _local_batch)
+sync_batch_norm = _register("sync_batch_norm", _global_batch)
+
+
+@op("inplace_abn", _SIGNATURE, **_OPTIONS)
+def inplace_abn(
+    x: Tensor,
+    scale: Tensor | None,
+    bias: Tensor | None,
+    mean: Tensor,
+    variance: Tensor,
+    *,
+    is_test: bool = False,
+    momentum: float = 0.9,
+    epsilon: float = 1e-5,
+    data_layout: str = "NCHW",
+    use_global_stats: bool = False,
+    trainable_statistics: bool = False,
+    activation: str = "",
+    alpha: float = 0.1,
+    use_sync_bn: bool = False,
+    all_outputs: bool = False,
+) -> tuple[Any, ...]:
+    y, *statistics = (sync_batch_norm if use_sync_bn else batch_norm)(
+        *(x, scale, bias, mean, variance),
+        is_test=is_test,
+        momentum=momentum,
+        epsilon=epsilon,
+        data_layout=data_layout,
+        use_global_stats=use_global_stats,
+        trainable_statistics=trainable_statistics,
+        all_outputs=all_outputs,
+    )
+    return _activated(y, activation, alpha), *statistics
