@@ -32,6 +32,8 @@ class Level:
     round_halves_to_even: bool = False
     #: Ties in `max` and `maximum` share the gradient, and `clip` passes it at its bounds.
     ties_share_gradient: bool = False
+    #: In dygraph, the mean of `cross_entropy` doesn't count the labels that a negative `ignore_index` names.
+    mean_skips_negative_ignore_index: bool = True
 
 
 _V2_6 = Level("2.6", "2.6.2")
@@ -39,6 +41,7 @@ _V3_3 = replace(
     _V2_6,
     name="3.3",
     version="3.3.1",
+    mean_skips_negative_ignore_index=False,
     promotion="strict",
     divide_makes_integers_float=True,
     round_halves_to_even=True,
@@ -57,6 +60,7 @@ _V2_4 = replace(
     _V2_5,
     name="2.4",
     version="2.4.2",
+    mean_skips_negative_ignore_index=False,
     zero_dim=False,
     floor_divide_truncates=True,
 )

@@ -2,7 +2,10 @@
 
 from .._core.namespace import lazy_names as _lazy_names
 from . import functional, initializer
+from .activation import *
 from .base_layer import Layer
+from .container import *
 from .dense import *
+from .loss import *
 
 __getattr__ = _lazy_names(__name__)

@@ -3,7 +3,6 @@
 import re
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
-from itertools import count
 from typing import Any
 
 from .._core import unique_name
@@ -11,20 +10,12 @@ from .._core.checks import check_type
 from .._core.dtype import get_default_dtype
 from .._core.parameter import Trainable
 from .._core.tensor import Tensor
+from .hooks import HookRemoveHelper
+from .layer_state import LayerState
 from .parameters import make_parameter
 from .twin import Mirror, Twin, to_paddle, to_torch
 
 _TABLES = {"_parameters": "_parameters", "_sub_layers": "_modules", "_buffers": "_buffers"}
-_hook_ids = count()
-
-
-class HookRemoveHelper:
-    def __init__(self, hooks: dict[int, Any], hook: Callable[..., Any]) -> None:
-        self._hooks, self._hook_id = hooks, next(_hook_ids)
-        hooks[self._hook_id] = hook
-
-    def remove(self) -> None:
-        self._hooks.pop(self._hook_id, None)
 
 
 def _snake_case(name: str) -> str:
@@ -36,7 +27,7 @@ def _joined(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix else str(name)
 
 
-class Layer:
+class Layer(LayerState):
     _parameters: Mirror
     _sub_layers: Mirror
     _buffers: Mirror
@@ -51,6 +42,7 @@ class Layer:
             _non_persistable_buffer_names_set=self._twin._non_persistent_buffers_set,
             _forward_pre_hooks=OrderedDict(),
             _forward_post_hooks=OrderedDict(),
+            _state_dict_hooks=OrderedDict(),
         )
 
     def _make_twin(self, tables: dict[str, Any]) -> None:

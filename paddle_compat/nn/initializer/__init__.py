@@ -2,6 +2,7 @@
 
 from ..._core.namespace import lazy_names as _lazy_names
 from .base import *
+from .drawn import *
 from .fixed import *
 from .scaled import *
 

@@ -1,0 +1,131 @@
+"""Ops that turn integer ids into vectors."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from .._core.dtype import INT, INT32_64, torch_dtype
+from .._core.op_table import UNKNOWN, Meta, op
+
+# These say where a parameter server keeps the table.
+_SERVER_ATTRS = """is_distributed remote_prefetch entry_config entry table_class table_names trainer_id slot
+grad_inplace epmap height_sections"""
+
+
+def _sparse_table(*, is_sparse: bool = False, **_: Any) -> tuple[str, ...]:
+    return ("W",) if is_sparse else ()
+
+
+def _without_column(shape: Any) -> Any:
+    """The first versions of these ops take ids of shape `[..., 1]`."""
+    if not shape or shape[-1] not in (1, -1):
+        raise ValueError(f"The last dimension of the ids must be 1, but their shape is {list(shape)}.")
+    return shape[:-1]
+
+
+def _lookup_rule(table: Meta, ids: Meta, **_: Any) -> Meta:
+    if len(table.shape) != 2:
+        raise ValueError(f"An embedding table must be a matrix, not of shape {list(table.shape)}.")
+    return Meta((*ids.shape, table.shape[1]), table.dtype, ids.lod_level)
+
+
+@op(
+    "lookup_table_v2",
+    "W Ids -> Out",
+    dtypes={"Ids": INT},
+    ignores=_SERVER_ATTRS,
+    infer=_lookup_rule,
+    sparse_grad=_sparse_table,
+)
+def lookup_table_v2(
+    table: Tensor,
+    ids: Tensor,
+    *,
+    padding_idx: int = -1,
+    is_sparse: bool = False,
+    scale_grad_by_freq: bool = False,
+) -> Tensor:
+    if ids.dtype not in INT32_64:
+        ids = ids.long()
+    table = table.to_dense() if table.is_sparse else table
+    is_sparse = is_sparse and table.is_leaf  # Most ops can't pass a sparse gradient on.
+    if padding_idx == -1:
+        return F.embedding(ids, table, scale_grad_by_freq=scale_grad_by_freq, sparse=is_sparse)
+    padding = ids == padding_idx
+    if not 0 <= padding_idx < len(table):
+        ids = ids.masked_fill(padding, 0)
+    rows = F.embedding(ids, table, scale_grad_by_freq=scale_grad_by_freq, sparse=is_sparse)
+    return rows.masked_fill(padding.unsqueeze(-1), 0)
+
+
+@op(
+    "lookup_table",
+    "W Ids -> Out",
+    dtypes={"Ids": INT},
+    ignores=_SERVER_ATTRS,
+    infer=lambda table, ids, **_: _lookup_rule(table, ids._replace(shape=_without_column(ids.shape))),
+    sparse_grad=_sparse_table,
+)
+def lookup_table(table: Tensor, ids: Tensor, *, padding_idx: int = -1, is_sparse: bool = False) -> Tensor:
+    ids = ids.reshape(_without_column(ids.shape))
+    return lookup_table_v2(table, ids, padding_idx=padding_idx, is_sparse=is_sparse)
+
+
+@op("lookup_table_dequant", "W Ids -> Out", differentiable=False)
+def lookup_table_dequant(table: Tensor, ids: Tensor, *, padding_idx: int = -1) -> Tensor:
+    """A row holds its minimum and maximum, then four 8-bit codes in each float."""
+    rows = lookup_table(table, ids, padding_idx=padding_idx)
+    low, high, codes = rows[..., :1], rows[..., 1:2], rows[..., 2:].contiguous().view(torch.uint8)
+    return (high - low) / 256 * codes + low
+
+
+@op("embedding_renorm", "W Ids -> WOut=W", differentiable=False, infer=lambda table, *_, **__: table)
+def embedding_renorm(table: Tensor, ids: Tensor, *, max_norm: float, norm_type: float = 2.0) -> Tensor:
+    return torch.embedding_renorm_(table, ids.long(), max_norm, norm_type)
+
+
+def _one_hot_rule(ids: Meta, *, depth: Any, dtype: int, **_: Any) -> Meta:
+    return Meta((*ids.shape, -1 if depth is UNKNOWN else depth), torch_dtype(dtype), ids.lod_level)
+
+
+_ONE_HOT: dict[str, Any] = {
+    "dtypes": INT32_64,
+    "attr_slots": {"depth": "depth_tensor"},
+    "differentiable": False,
+}
+
+
+@op("one_hot_v2", "X -> Out", infer=_one_hot_rule, **_ONE_HOT)
+def one_hot_v2(ids: Tensor, *, depth: int = -1, dtype: int = 5, allow_out_of_range: bool = False) -> Tensor:
+    if depth == -1:
+        depth = int(ids.max()) + 1
+    out = ids.unsqueeze(-1) == torch.arange(depth, device=ids.device)
+    if not allow_out_of_range and ids.is_cpu and ((ids < 0) | (ids >= depth)).any():
+        raise ValueError(f"one_hot needs ids in [0, {depth}), but they span [{ids.min()}, {ids.max()}].")
+    return out.to(torch_dtype(dtype))
+
+
+@op(
+    "one_hot",
+    "X -> Out",
+    infer=lambda ids, **attrs: _one_hot_rule(ids._replace(shape=_without_column(ids.shape)), **attrs),
+    **_ONE_HOT,
+)
+def one_hot(ids: Tensor, *, depth: int = -1, dtype: int = 5, allow_out_of_range: bool = False) -> Tensor:
+    ids = ids.reshape(_without_column(ids.shape))
+    return one_hot_v2(ids, depth=depth, dtype=dtype, allow_out_of_range=allow_out_of_range)
+
+
+def _mask_rule(x: Meta, *, maxlen: Any, out_dtype: int) -> Meta:
+    return Meta((*x.shape, -1 if maxlen is UNKNOWN or maxlen < 0 else maxlen), torch_dtype(out_dtype))
+
+
+@op("sequence_mask", "X -> Y", attr_slots={"maxlen": "MaxLenTensor"}, infer=_mask_rule, differentiable=False)
+def sequence_mask(lengths: Tensor, *, maxlen: int = -1, out_dtype: int = 3) -> Tensor:
+    if maxlen == 0:
+        raise ValueError("maxlen must be positive, or negative for the greatest length.")
+    if maxlen < 0:
+        maxlen = int(lengths.max()) if lengths.numel() else 0
+    return (torch.arange(maxlen, device=lengths.device) < lengths.unsqueeze(-1)).to(torch_dtype(out_dtype))

@@ -1,0 +1,83 @@
+"""Initializers that draw from a given distribution."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..._core.tensor import Tensor
+from ..._ops import ops
+from .base import Initializer, op_seed
+
+__all__ = [
+    "Normal",
+    "NormalInitializer",
+    "TruncatedNormal",
+    "TruncatedNormalInitializer",
+    "Uniform",
+    "UniformInitializer",
+]
+
+
+class UniformInitializer(Initializer):
+    def __init__(
+        self,
+        low: float = -1.0,
+        high: float = 1.0,
+        seed: int = 0,
+        diag_num: int = 0,
+        diag_step: int = 0,
+        diag_val: float = 1.0,
+    ) -> None:
+        assert low is not None and high is not None and low <= high, "low and high must be numbers in order."
+        self._low, self._high, self._seed = low, high, seed
+        self._diagonal = {"diag_num": diag_num, "diag_step": diag_step, "diag_val": diag_val}
+
+    def _make(self, shape: Sequence[int], dtype: Any) -> Tensor:
+        return ops.uniform_random(
+            shape=shape,
+            dtype=dtype,
+            min=self._low,
+            max=self._high,
+            seed=op_seed(self._seed),
+            **self._diagonal,
+        )
+
+
+class Uniform(UniformInitializer):
+    def __init__(self, low: float = -1.0, high: float = 1.0, name: str | None = None) -> None:
+        super().__init__(low, high)
+
+
+class NormalInitializer(Initializer):
+    def __init__(self, loc: float = 0.0, scale: float = 1.0, seed: int = 0) -> None:
+        assert loc is not None and scale is not None, "The mean and the deviation must be numbers."
+        self._mean, self._std_dev, self._seed = loc, scale, seed
+
+    def _make(self, shape: Sequence[int], dtype: Any) -> Tensor:
+        return ops.gaussian_random(
+            shape=shape, dtype=dtype, mean=self._mean, std=self._std_dev, seed=op_seed(self._seed)
+        )
+
+
+class Normal(NormalInitializer):
+    def __init__(self, mean: float = 0.0, std: float = 1.0, name: str | None = None) -> None:
+        super().__init__(mean, std)
+
+
+class TruncatedNormalInitializer(Initializer):
+    def __init__(
+        self, loc: float = 0.0, scale: float = 1.0, seed: int = 0, a: float = -2.0, b: float = 2.0
+    ) -> None:
+        assert loc is not None and scale is not None, "The mean and the deviation must be numbers."
+        self._mean, self._std_dev, self._seed, self._a, self._b = loc, scale, seed, a, b
+
+    def _make(self, shape: Sequence[int], dtype: Any) -> Tensor:
+        return ops.truncated_gaussian_random(
+            shape=shape, dtype=dtype, mean=self._mean, std=self._std_dev, seed=op_seed(self._seed)
+        )
+
+
+class TruncatedNormal(TruncatedNormalInitializer):
+    def __init__(
+        self, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0, name: str | None = None
+    ) -> None:
+        super().__init__(mean, std, a=a, b=b)
