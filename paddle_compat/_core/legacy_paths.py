@@ -9,6 +9,7 @@ PATHS: dict[str, str] = {
     "nn.layer": "nn",
     "nn.layer.{activation,common,container,conv,distance,layers,loss,norm,pooling,rnn,transformer,vision}": "nn",
     # Optimizers and AMP
+    "optimizer.{adadelta,adagrad,adam,adamax,adamw,lamb,lbfgs,momentum,optimizer,rmsprop,sgd}": "optimizer",
     # Data, models and vision
     # Static programs and fluid
     # Distributed

@@ -1,0 +1,1 @@
+"""The optimizers' ops. Each changes a parameter and its state in place, unless `SkipUpdate` is true."""

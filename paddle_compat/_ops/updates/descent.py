@@ -1,0 +1,207 @@
+"""Gradient descent, plain and with momentum."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..._core.op_table import op
+from .operands import Tensors, batches, dense_like, editing, listed, numbers, skipped, weights_for, write_back
+
+
+@op(
+    "merged_sgd",
+    "Param* LearningRate* Grad* MasterParam*? SkipUpdate*? -> ParamOut*=Param MasterParamOut*?=MasterParam",
+    differentiable=False,
+)
+def merged_sgd(
+    params: Tensors,
+    rates: Tensors,
+    grads: Tensors,
+    masters: Tensors | None,
+    skip: Tensors | None,
+    *,
+    multi_precision: bool = False,
+) -> Any:
+    if not skipped(skip):
+        weights = weights_for(params, masters if multi_precision else None)
+        grads = [g.to(w.dtype) if g.is_sparse else dense_like(g, w) for g, w in zip(grads, weights)]
+        for rate, some, slopes in batches(numbers(rates, len(params)), weights, grads):
+            if any(g.is_sparse for g in slopes):
+                for weight, grad in zip(some, slopes):
+                    weight.add_(grad, alpha=-rate)
+            else:
+                torch._foreach_add_(some, slopes, alpha=-rate)
+        write_back(params, weights)
+    return params, masters
+
+
+@op(
+    "sgd",
+    "Param LearningRate Grad MasterParam? SkipUpdate? -> ParamOut=Param MasterParamOut?=MasterParam",
+    differentiable=False,
+)
+def sgd(
+    param: Tensor,
+    rate: Tensor,
+    grad: Tensor,
+    master: Tensor | None,
+    skip: Tensor | None,
+    *,
+    multi_precision: bool = False,
+) -> Any:
+    merged_sgd([param], [rate], [grad], listed(master), listed(skip), multi_precision=multi_precision)
+    return param, master
+
+
+def _for_each(value: Any, default: Any, count: int) -> Sequence[Any]:
+    """An attribute that is one value for all the parameters, or a list with a value for each."""
+    if not isinstance(value, list | tuple):
+        return [value] * count
+    return value if len(value) > 1 else [value[0] if value else default] * count
+
+
+@op(
+    "merged_momentum",
+    "Param* Grad* Velocity* LearningRate* MasterParam*? SkipUpdate*?"
+    " -> ParamOut*=Param VelocityOut*=Velocity MasterParamOut*?=MasterParam",
+    differentiable=False,
+)
+def merged_momentum(
+    params: Tensors,
+    grads: Tensors,
+    velocities: Tensors,
+    rates: Tensors,
+    masters: Tensors | None,
+    skip: Tensors | None,
+    *,
+    mu: float,
+    use_nesterov: bool = False,
+    regularization_method: Any = (),
+    regularization_coeff: Any = (),
+    multi_precision: bool = False,
+    rescale_grad: float = 1.0,
+) -> Any:
+    if skipped(skip):
+        return params, velocities, masters
+    count = len(params)
+    methods, coeffs = _for_each(regularization_method, "", count), _for_each(regularization_coeff, 0.0, count)
+    decays = [coeff if method == "l2_decay" else 0.0 for method, coeff in zip(methods, coeffs)]
+    weights = weights_for(params, masters if multi_precision else None)
+    grads = [dense_like(g, w) for g, w in zip(grads, weights)]
+    speeds = [v if v.dtype is w.dtype else v.to(w.dtype) for v, w in zip(velocities, weights)]
+    for (rate, decay), w, g, v in batches(zip(numbers(rates, count), decays), weights, grads, speeds):
+        if rescale_grad != 1:
+            g = torch._foreach_mul(g, rescale_grad)
+        if decay:
+            g = torch._foreach_add(g, w, alpha=decay)
+        torch._foreach_mul_(v, mu)
+        torch._foreach_add_(v, g)
+        torch._foreach_add_(w, torch._foreach_add(g, v, alpha=mu) if use_nesterov else v, alpha=-rate)
+    write_back([*params, *velocities], [*weights, *speeds])
+    return params, velocities, masters
+
+
+_MOMENTUM_OUTPUTS = " -> ParamOut=Param VelocityOut=Velocity MasterParamOut?=MasterParam"
+
+
+@op(
+    "momentum",
+    "Param Grad Velocity LearningRate MasterParam? SkipUpdate?" + _MOMENTUM_OUTPUTS,
+    differentiable=False,
+)
+def momentum(
+    param: Tensor,
+    grad: Tensor,
+    velocity: Tensor,
+    rate: Tensor,
+    master: Tensor | None,
+    skip: Tensor | None,
+    *,
+    mu: float,
+    use_nesterov: bool = False,
+    regularization_method: str = "",
+    regularization_coeff: float = 0.0,
+    multi_precision: bool = False,
+    rescale_grad: float = 1.0,
+) -> Any:
+    merged_momentum(
+        *map(listed, (param, grad, velocity, rate, master, skip)),
+        mu=mu,
+        use_nesterov=use_nesterov,
+        regularization_method=regularization_method,
+        regularization_coeff=regularization_coeff,
+        multi_precision=multi_precision,
+        rescale_grad=rescale_grad,
+    )
+    return param, velocity, master
+
+
+@op(
+    "sparse_momentum",
+    "Param Grad Velocity Index LearningRate MasterParam?" + _MOMENTUM_OUTPUTS,
+    attr_slots={"axis": "Axis"},
+    differentiable=False,
+)
+def sparse_momentum(
+    param: Tensor,
+    grad: Tensor,
+    velocity: Tensor,
+    index: Tensor,
+    rate: Tensor,
+    master: Tensor | None,
+    *,
+    mu: float,
+    use_nesterov: bool = False,
+    regularization_method: str = "",
+    regularization_coeff: float = 0.0,
+    multi_precision: bool = False,
+    rescale_grad: float = 1.0,
+    axis: int = 0,
+) -> Any:
+    """Momentum, with a gradient only for the rows or columns in `index`."""
+    whole = grad.new_zeros(param.shape).index_add_(axis, index.reshape(-1), grad)
+    return momentum(
+        *(param, whole, velocity, rate, master, None),
+        mu=mu,
+        use_nesterov=use_nesterov,
+        regularization_method=regularization_method,
+        regularization_coeff=regularization_coeff,
+        multi_precision=multi_precision,
+        rescale_grad=rescale_grad,
+    )
+
+
+@op(
+    "lars_momentum",
+    "Param* Grad* Velocity* LearningRate* MasterParam*? SkipUpdate?"
+    " -> ParamOut*=Param VelocityOut*=Velocity MasterParamOut*?=MasterParam",
+    differentiable=False,
+)
+def lars_momentum(
+    params: Tensors,
+    grads: Tensors,
+    velocities: Tensors,
+    rates: Tensors,
+    masters: Tensors | None,
+    skip: Tensor | None,
+    *,
+    mu: float,
+    lars_coeff: float = 0.001,
+    lars_weight_decay: Any = (0.0005,),
+    epsilon: float = 0.0,
+    multi_precision: bool = False,
+    rescale_grad: float = 1.0,
+) -> Any:
+    count = len(params)
+    decays = _for_each(lars_weight_decay, 0.0, count)
+    for i, rate in enumerate(() if skipped(skip) else numbers(rates, count)):
+        master = masters[i] if masters and multi_precision else None
+        with editing(params[i], master, grads[i], velocities[i]) as (w, g, v):
+            g = g * rescale_grad
+            size, slope = w.norm(), g.norm()
+            ratio = lars_coeff * size / (slope + decays[i] * size + epsilon)
+            local = rate * torch.where((size > 0) & (slope > 0) & (decays[i] > 0), ratio, 1.0)
+            w.sub_(v.mul_(mu).add_(local * g.add(w, alpha=decays[i])))
+    return params, velocities, masters

@@ -1,0 +1,90 @@
+"""What the update ops share: master weights, sparse rows, and batches for torch's multi-tensor kernels."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..._core.dtype import HALF
+
+Tensors = Sequence[Tensor]
+
+
+def skipped(flags: Tensor | Tensors | None) -> bool:
+    if flags is None:
+        return False
+    return bool(flags) if isinstance(flags, Tensor) else any(map(bool, {id(x): x for x in flags}.values()))
+
+
+def listed(x: Tensor | None) -> Any:
+    return None if x is None else [x]
+
+
+def numbers(scalars: Tensors, count: int) -> list[float]:
+    """The values of one-element tensors: one for each of `count` parameters, or one for them all."""
+    if len(scalars) not in (1, count):
+        raise ValueError(f"Expected 1 or {count} one-element tensors, not {len(scalars)}.")
+    if all(x is scalars[0] for x in scalars):
+        return [scalars[0].item()] * count
+    return [x.item() for x in scalars]
+
+
+def batches(keys: Iterable[Hashable], *columns: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
+    """Each distinct key, followed by the items of each column that have it."""
+    rows = defaultdict(list)
+    for key, *row in zip(keys, *columns, strict=True):
+        rows[key].append(row)
+    for key, found in rows.items():
+        yield key, *map(list, zip(*found))
+
+
+def weights_for(params: Tensors, masters: Tensors | None) -> list[Tensor]:
+    """What an update computes on: the master weight, a float32 copy of a 16-bit parameter, or the parameter."""
+    if masters:
+        return list(masters)
+    return [x.float() if x.dtype in HALF else x for x in params]
+
+
+def write_back(targets: Tensors, values: Tensors) -> None:
+    changed = [(target, value) for target, value in zip(targets, values) if target is not value]
+    if changed:
+        torch._foreach_copy_(*map(list, zip(*changed)))
+
+
+def dense_like(grad: Tensor, weight: Tensor) -> Tensor:
+    if grad.is_sparse:
+        grad = grad.to_dense()
+    if grad.shape != weight.shape:
+        if grad.numel() != weight.numel():
+            raise ValueError(
+                f"The gradient has shape {list(grad.shape)}, but the parameter has {list(weight.shape)}."
+            )
+        grad = grad.reshape(weight.shape)
+    return grad if grad.dtype is weight.dtype else grad.to(weight.dtype)
+
+
+@contextmanager
+def editing(
+    param: Tensor, master: Tensor | None, grad: Tensor, *state: Tensor, lazy: bool = False
+) -> Iterator[list[Tensor]]:
+    """The weight, a dense gradient and the state, in one precision, to be changed in place.
+
+    With `lazy`, a sparse gradient gives only its own rows of each, and the other rows stay as they are.
+    """
+    (weight,) = weights_for([param], listed(master))
+    whole = [weight, *state]
+    if lazy and grad.is_sparse:
+        grad = grad.coalesce()
+        rows = grad.indices()[0]
+        parts = [x[rows].to(weight.dtype) for x in whole]
+        yield [parts[0], grad.values().to(weight.dtype), *parts[1:]]
+        for x, part in zip(whole, parts):
+            x[rows] = part.to(x.dtype)
+    else:
+        parts = [x.to(weight.dtype) for x in state]
+        yield [weight, dense_like(grad, weight), *parts]
+        write_back(state, parts)
+    write_back([param], [weight])

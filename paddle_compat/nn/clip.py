@@ -1,0 +1,157 @@
+"""Gradient clipping, for an optimizer's `grad_clip`."""
+
+import copy
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from .._core.checks import check_type
+from .._core.dtype import HALF, TO_TORCH, VarType
+from .._core.parameter import Trainable
+from .._core.tensor import Tensor
+from .._graph.program import Program, default_main_program
+from .._graph.updating import in_place_of, updating
+from .._ops import ops
+
+__all__ = ["ClipGradByGlobalNorm", "ClipGradByNorm", "ClipGradByValue"]
+
+Pairs = list[tuple[Any, Any]]
+
+
+def clip_by_norm(x: Tensor, max_norm: float, name: str | None = None) -> Tensor:
+    """`x`, scaled down if its L2 norm is over `max_norm`."""
+    return ops.clip_by_norm(x, max_norm=max_norm)
+
+
+def _as(x: Tensor, dtype: VarType) -> Tensor:
+    return x if x.dtype is dtype else ops.cast(x, out_dtype=dtype)
+
+
+def _wants_clip(param: Any) -> bool:
+    return getattr(param, "need_clip", True) is not False
+
+
+class ClipGradBase:
+    def __call__(self, params_grads: Sequence[Any]) -> Pairs:
+        """The pairs that have a gradient, with the gradients clipped."""
+        with torch.no_grad():
+            hook = self._static_clip if any(p._is_variable for p, _ in params_grads) else self._dygraph_clip
+            return hook(params_grads)
+
+    def _dygraph_clip(self, params_grads: Sequence[Any]) -> Pairs:
+        return self._clip([(param, grad) for param, grad in params_grads if grad is not None])
+
+    # Toolkits override one or the other.
+    _static_clip = _dygraph_clip
+
+    def _clip(self, pairs: Pairs) -> Pairs:
+        clipped = []
+        for param, grad in pairs:
+            with updating(param, grad):
+                clipped.append((param, self._clip_one(grad) if _wants_clip(param) else grad))
+        return clipped
+
+    def _clip_one(self, grad: Tensor) -> Tensor:
+        raise NotImplementedError
+
+
+class ClipGradByValue(ClipGradBase):
+    """Limits each element to `[min, max]`. `min` defaults to `-max`."""
+
+    def __init__(self, max: float, min: float | None = None) -> None:
+        assert min is not None or max > 0, "max must be positive when min is not given."
+        self.max, self.min = float(max), float(-max if min is None else min)
+
+    def __str__(self) -> str:
+        return f"Clip Gradient By Value, min = {self.min:f}, max={self.max:f}"
+
+    def _clip_one(self, grad: Tensor) -> Tensor:
+        return ops.clip(grad, min=self.min, max=self.max)
+
+
+class ClipGradByNorm(ClipGradBase):
+    """Limits the L2 norm of each gradient."""
+
+    def __init__(self, clip_norm: float) -> None:
+        self.clip_norm = float(clip_norm)
+
+    def __str__(self) -> str:
+        return f"Gradient Clip By Norm, clip_norm={self.clip_norm:f}"
+
+    def _clip_one(self, grad: Tensor) -> Tensor:
+        return ops.clip_by_norm(grad, max_norm=self.clip_norm)
+
+
+class ClipGradByGlobalNorm(ClipGradBase):
+    """Scales all gradients by one factor, to limit the L2 norm of them all together."""
+
+    def __init__(
+        self, clip_norm: float, group_name: str = "default_group", auto_skip_clip: bool = False
+    ) -> None:
+        check_type(auto_skip_clip, "auto_skip_clip", bool)
+        self.clip_norm, self.group_name, self.auto_skip_clip = float(clip_norm), group_name, auto_skip_clip
+
+    def __str__(self) -> str:
+        return f"Gradient Clip By GlobalNorm, global_norm={self.clip_norm:f}"
+
+    def _total(self, squares: list[Tensor]) -> Tensor:
+        """The sum of the gradients' squared norms. A job that splits its parameters adds the other ranks'."""
+        return ops.sum(squares)
+
+    def _clip(self, pairs: Pairs) -> Pairs:
+        squares = []
+        for param, grad in pairs:
+            if _wants_clip(param):
+                with updating(param, grad):
+                    wide = _as(grad, VarType.FP32) if TO_TORCH[grad.dtype] in HALF else grad
+                    squares.append(ops.squared_l2_norm(wide))
+        if not squares:
+            return pairs
+        dtype = max(square.dtype for square in squares)
+        with updating():
+            norm = ops.sqrt(self._total([_as(square, dtype) for square in squares]))
+            limit = ops.fill_constant(shape=[1], value=self.clip_norm, dtype=dtype)
+            factor = ops.elementwise_div(limit, ops.elementwise_max(limit, norm))
+        clipped = []
+        for param, grad in pairs:
+            if _wants_clip(param):
+                with updating(param, grad):
+                    scale = _as(factor if grad.ndim else ops.reshape2(factor, shape=[]), grad.dtype)
+                    grad = in_place_of(grad, ops.elementwise_mul(grad, scale))
+            clipped.append((param, grad))
+        return clipped
+
+
+def set_gradient_clip(
+    clip: ClipGradBase, param_list: Sequence[Any] | None = None, program: Program | None = None
+) -> None:
+    """Clip these parameters' gradients under any optimizer that has no `grad_clip` of its own."""
+    check_type(clip, "clip", ClipGradBase)
+    block = (program or default_main_program()).global_block()
+    for given in block.all_parameters() if param_list is None else param_list:
+        param: Any = block.var(given) if isinstance(given, str) else given
+        check_type(param, "Each item of param_list", Trainable)
+        param.gradient_clip_attr = copy.copy(clip)
+
+
+def append_gradient_clip_ops(param_grads: Sequence[Any]) -> Pairs:
+    """Apply what `set_gradient_clip` chose. Global norms are taken over each `group_name`."""
+    groups = defaultdict(list)
+    for param, grad in param_grads:
+        if (clip := getattr(param, "gradient_clip_attr", None)) is not None:
+            groups[getattr(clip, "group_name", id(clip))].append((param, grad))
+    clipped = {}
+    for name, pairs in groups.items():
+        clips = [param.gradient_clip_attr for param, _ in pairs]
+        if len({getattr(clip, "clip_norm", None) for clip in clips}) > 1:
+            raise ValueError(f"All parameters of the group {name!r} must have the same clip_norm.")
+        clipped |= {id(param): grad for param, grad in clips[0](pairs)}
+    return [(param, clipped.get(id(param), grad)) for param, grad in param_grads]
+
+
+GradientClipBase = ClipGradBase
+GradientClipByValue = ClipGradByValue
+GradientClipByNorm = ClipGradByNorm
+GradientClipByGlobalNorm = ClipGradByGlobalNorm

@@ -1,0 +1,9 @@
+"""Optimizers. `lr` holds the learning-rate schedules."""
+
+from .._core.namespace import lazy_names as _lazy_names
+from . import lr
+from .adam_family import *
+from .base import *
+from .descent import *
+
+__getattr__ = _lazy_names(__name__)

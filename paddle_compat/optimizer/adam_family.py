@@ -1,0 +1,122 @@
+"""Adam, and the optimizers that are built on its two moments."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from .._core.checks import check_type
+from .._core.tensor import Tensor
+from ..nn.clip import ClipGradBase
+from .base import Accumulator, Optimizer, check_fraction, check_not_negative
+from .lr import LRScheduler
+
+__all__ = ["Adam", "AdamW"]
+
+
+class TwoMoments(Optimizer):
+    """Keeps running means of the gradient and of its square, and the powers that correct their bias."""
+
+    _wide_state = True
+    _moment1_acc_str, _moment2_acc_str = "moment1", "moment2"
+    _beta1_pow_acc_str, _beta2_pow_acc_str = "beta1_pow_acc", "beta2_pow_acc"
+    _beta1: Any
+    _beta2: Any
+    _epsilon: Any
+
+    def _set_betas(self, beta1: Any, beta2: Any, epsilon: Any) -> None:
+        check_fraction(beta1=beta1, beta2=beta2)
+        check_not_negative(epsilon=epsilon)
+        self._set_options(beta1=beta1, beta2=beta2, epsilon=epsilon)
+
+    def _state(self) -> dict[str, Accumulator]:
+        # Paddle starts the powers from the default betas when tensors supply the real ones.
+        first1 = 0.9 if isinstance(self._beta1, Tensor) else self._beta1
+        first2 = 0.999 if isinstance(self._beta2, Tensor) else self._beta2
+        return {
+            "Moment1": Accumulator(self._moment1_acc_str),
+            "Moment2": Accumulator(self._moment2_acc_str),
+            "Beta1Pow": Accumulator(self._beta1_pow_acc_str, first1, scalar=True),
+            "Beta2Pow": Accumulator(self._beta2_pow_acc_str, first2, scalar=True),
+        }
+
+    def _attrs(self, param: Any) -> dict[str, Any]:
+        return {"beta1": self._beta1, "beta2": self._beta2, "epsilon": self._epsilon}
+
+
+class Adam(TwoMoments):
+    """Adam. With `lazy_mode`, a sparse gradient updates only its own rows."""
+
+    type = "adam"
+    _merges = True
+    _lazy_mode: bool
+
+    def __init__(
+        self,
+        learning_rate: float | LRScheduler = 0.001,
+        beta1: float | Tensor = 0.9,
+        beta2: float | Tensor = 0.999,
+        epsilon: float | Tensor = 1e-08,
+        parameters: Iterable[Any] | None = None,
+        weight_decay: Any = None,
+        grad_clip: ClipGradBase | None = None,
+        lazy_mode: bool = False,
+        multi_precision: bool = False,
+        use_multi_tensor: bool = False,
+        name: str | None = None,
+        amsgrad: bool = False,
+    ) -> None:
+        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name)
+        self._multi_precision, self._amsgrad = multi_precision, amsgrad
+        self._set_betas(beta1, beta2, epsilon)
+        self._set_options(lazy_mode=lazy_mode)
+
+    def _state(self) -> dict[str, Accumulator]:
+        return super()._state() | ({"Moment2Max": Accumulator("moment2_max")} if self._amsgrad else {})
+
+    def _attrs(self, param: Any) -> dict[str, Any]:
+        return super()._attrs(param) | {"lazy_mode": self._lazy_mode, "amsgrad": self._amsgrad}
+
+
+class AdamW(Adam):
+    """Adam, with weight decay applied to the parameter and not through the gradient."""
+
+    type = "adamw"
+    _weight_decay: Any
+
+    def __init__(
+        self,
+        learning_rate: float | LRScheduler = 0.001,
+        beta1: float | Tensor = 0.9,
+        beta2: float | Tensor = 0.999,
+        epsilon: float | Tensor = 1e-08,
+        parameters: Iterable[Any] | None = None,
+        weight_decay: float | Tensor = 0.01,
+        lr_ratio: Callable[[Tensor], float] | None = None,
+        apply_decay_param_fun: Callable[[str], bool] | None = None,
+        grad_clip: ClipGradBase | None = None,
+        lazy_mode: bool = False,
+        multi_precision: bool = False,
+        name: str | None = None,
+        amsgrad: bool = False,
+        use_lowprecision_moment: bool = False,
+    ) -> None:
+        check_type(weight_decay, "weight_decay", (float, int, Tensor))
+        assert lr_ratio is None or callable(lr_ratio), "lr_ratio must be a function of a parameter."
+        self._lr_ratio, self._apply_decay_param_fun = lr_ratio, apply_decay_param_fun
+        self._wide_state = not use_lowprecision_moment
+        given = learning_rate, beta1, beta2, epsilon, parameters, None, grad_clip, lazy_mode, multi_precision
+        super().__init__(*given, name=name, amsgrad=amsgrad)
+        self._set_options(weight_decay=weight_decay)
+        for group in self._param_groups if self._has_groups() else ():
+            if group["weight_decay"] is None:
+                group["weight_decay"] = weight_decay
+
+    def _decay_in_group(self, param: Any, weight_decay: Any) -> None:
+        """A group's `weight_decay` is an attribute of the op here, and no regularizer."""
+
+    def _attrs(self, param: Any) -> dict[str, Any]:
+        decays = self._apply_decay_param_fun is None or bool(self._apply_decay_param_fun(param.name))
+        return super()._attrs(param) | {
+            "lr_ratio": 1.0 if self._lr_ratio is None else float(self._lr_ratio(param)),
+            "coeff": self._weight_decay,
+            "with_decay": decays and self._weight_decay is not None,
+        }
