@@ -34,6 +34,12 @@ class Level:
     ties_share_gradient: bool = False
     #: In dygraph, the mean of `cross_entropy` doesn't count the labels that a negative `ignore_index` names.
     mean_skips_negative_ignore_index: bool = True
+    #: `assign` of a float64 array gives float32.
+    assign_narrows_float64: bool = False
+    #: `arange(0.5)` is float, not int64.
+    arange_follows_floats: bool = True
+    #: `full(shape, 1)` is int64 and `full(shape, True)` is bool, not the default float type.
+    fill_value_sets_dtype: bool = False
 
 
 _V2_6 = Level("2.6", "2.6.2")
@@ -46,6 +52,7 @@ _V3_3 = replace(
     divide_makes_integers_float=True,
     round_halves_to_even=True,
     ties_share_gradient=True,
+    fill_value_sets_dtype=True,
 )
 _V2_5 = replace(
     _V2_6,
@@ -55,6 +62,7 @@ _V2_5 = replace(
     numpy_keeps_one_axis=True,
     strided_views=False,
     promotion="left",
+    assign_narrows_float64=True,
 )
 _V2_4 = replace(
     _V2_5,
@@ -63,6 +71,7 @@ _V2_4 = replace(
     mean_skips_negative_ignore_index=False,
     zero_dim=False,
     floor_divide_truncates=True,
+    arange_follows_floats=False,
 )
 _V1_8 = replace(
     _V2_4,

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from .._core.arrays import from_numpy
 from .._core.dtype import BOOL, INT, NUMBER, torch_dtype
-from .._core.op_table import Meta, op
+from .._core.op_table import Meta, gradient, op
 from .._core.place import current_device
 from .shape_rules import like_first, sizes
 
@@ -21,6 +21,14 @@ SHAPE_SLOTS = {"shape": "ShapeTensor ShapeTensorList*"}
 def from_shape_attr(*_: Any, shape: Sequence[int], dtype: int, **__: Any) -> Meta:
     """The shape rule of an op that makes a tensor of a given shape and type."""
     return Meta(sizes(shape), torch_dtype(dtype))
+
+
+def filled(shape: Sequence[int], value: Any, dtype: torch.dtype, device: torch.device) -> Tensor:
+    try:
+        return torch.full(shape, value, dtype=dtype, device=device)
+    except RuntimeError:  # torch refuses a value that overflows the type, where Paddle casts it.
+        wide = torch.int64 if isinstance(value, int) else torch.float64
+        return torch.full(shape, value, dtype=wide, device=device).to(dtype)
 
 
 @op(
@@ -35,11 +43,7 @@ def fill_constant(
 ) -> Tensor:
     if str_value:  # Files hold `value` as a float32, and this beside it in full.
         value = int(str_value) if str_value.lstrip("-").isdigit() else float(str_value)
-    target = torch_dtype(dtype)
-    try:
-        return torch.full(shape, value, dtype=target, device=current_device())
-    except RuntimeError:  # torch refuses a value that overflows the type, where Paddle casts it.
-        return torch.full(shape, value, dtype=torch.float64, device=current_device()).to(target)
+    return filled(shape, value, torch_dtype(dtype), current_device())
 
 
 @op("assign_value", "-> Out", infer=from_shape_attr, differentiable=False)
@@ -77,15 +81,27 @@ def cast(x: Tensor, *, out_dtype: int) -> Tensor:
     return x.to(target, copy=True)
 
 
+@gradient("cast", "X Out@GRAD")
+def cast_grad(needs: Sequence[bool], x: Tensor, grad: Tensor, **_: Any) -> Any:
+    return [grad.to(x.dtype)]
+
+
 @op("scale", "X -> Out", dtypes=NUMBER | INT | BOOL, attr_slots={"scale": "ScaleTensor"}, infer=like_first)
 def scale(x: Tensor, *, scale: float = 1.0, bias: float = 0.0, bias_after_scale: bool = True) -> Tensor:
     if not (x.is_floating_point() or x.is_complex()):
         scale, bias = int(scale), int(bias)
+        if x.dtype is torch.bool:
+            return (x * scale + bias if bias_after_scale else (x + bias) * scale).bool()
     if bias == 0:
         return x * scale
     if scale == 1:
         return x + bias
     return x * scale + bias if bias_after_scale else (x + bias) * scale
+
+
+@gradient("scale", "Out@GRAD")
+def scale_grad(needs: Sequence[bool], grad: Tensor, *, scale: float = 1.0, **_: Any) -> Any:
+    return [grad if scale == 1 else grad * scale]
 
 
 def _add_gradients(a: Any, b: Any) -> Any:
@@ -116,7 +132,7 @@ def _like_rule(x: Meta, *, dtype: int, **_: Any) -> Meta:
 
 @op("fill_any_like", "X -> Out", infer=_like_rule, differentiable=False)
 def fill_any_like(x: Tensor, *, value: Any = 0.0, dtype: int = -1) -> Tensor:
-    return torch.full(x.shape, value, dtype=x.dtype if dtype == -1 else torch_dtype(dtype), device=x.device)
+    return filled(x.shape, value, x.dtype if dtype == -1 else torch_dtype(dtype), x.device)
 
 
 @op("empty", "-> Out", attr_slots=SHAPE_SLOTS, infer=from_shape_attr, differentiable=False)

@@ -1,0 +1,73 @@
+"""The keywords that Paddle 3 added to many functions at once, in PyTorch's spelling."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+from .._core.place import as_place, on_place
+from .._core.tensor import Tensor
+from .._graph.storage import write_to
+
+Function = Callable[..., Any]
+
+#: A keyword, and the parameters that it can stand for.
+_ALIASES = {
+    "input": ("x",),
+    "other": ("y",),
+    "exponent": ("y",),
+    "dim": ("axis",),
+    "size": ("shape",),
+    "end": ("y", "stop"),
+    "steps": ("num",),
+    "diagonal": ("offset",),
+    "n": ("num_rows",),
+    "m": ("num_columns",),
+}
+
+
+def _respelled(function: Function, kwargs: dict[str, Any]) -> dict[str, Any]:
+    code = function.__code__
+    parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    for alias in kwargs.keys() & _ALIASES.keys() - {*parameters}:
+        if name := next((name for name in _ALIASES[alias] if name in parameters), None):
+            if name in kwargs:
+                raise ValueError(f"{function.__name__} was given both {name} and its alias {alias}.")
+            kwargs[name] = kwargs.pop(alias)
+    return kwargs
+
+
+def with_out(function: Function) -> Function:
+    """Also accept `out=`, and the aliases `input`, `other`, `dim` and the like."""
+
+    @wraps(function)
+    def flexible(*args: Any, out: Any = None, **kwargs: Any) -> Any:
+        result = function(*args, **_respelled(function, kwargs)) if kwargs else function(*args)
+        if out is None:
+            return result
+        return tuple(map(write_to, out, result)) if isinstance(result, tuple) else write_to(out, result)
+
+    return flexible
+
+
+def creator(function: Function) -> Function:
+    """For a function that makes a tensor: `with_out`, and `device=`, `requires_grad=` and `pin_memory=`."""
+    inner = with_out(function)
+
+    @wraps(function)
+    def flexible(
+        *args: Any, device: Any = None, requires_grad: bool = False, pin_memory: bool = False, **kwargs: Any
+    ) -> Tensor:
+        if device is None:
+            result = inner(*args, **kwargs)
+        else:
+            with on_place(place := as_place(device)):
+                result = inner(*args, **kwargs)
+            if not result._is_variable:
+                result._t, result._place = result._t.to(place.device), place
+        if pin_memory:
+            result = result.pin_memory()
+        if requires_grad:
+            result.stop_gradient = False
+        return result
+
+    return flexible

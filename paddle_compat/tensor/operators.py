@@ -1,0 +1,128 @@
+"""Tensor's arithmetic, comparison and bitwise operators."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+from .._core.state import state
+from .._core.tensor import Tensor
+from .._ops import ops
+from ._operands import as_operands, fit_for, inexact
+
+__all__: list[str] = []
+
+Binary = Callable[[Tensor, Any], Tensor]
+_OPERANDS = (Tensor, int, float, complex, np.ndarray, np.generic, list, tuple, torch.Tensor)
+_FLOATS = frozenset({torch.float16, torch.bfloat16, torch.float32, torch.float64})
+_new = object.__new__
+
+
+def _operator(on_tensors: Binary, on_number: Binary | None = None, reflected: bool = False) -> Binary:
+    """`on_number` is a shortcut for a real number, such as `scale` for a sum."""
+
+    def general(x: Tensor, other: Any) -> Tensor:
+        if not isinstance(other, _OPERANDS):
+            return NotImplemented
+        if isinstance(other, np.generic):
+            other = other.item()
+        if on_number and type(other) in (int, float):
+            return on_number(fit_for(x, other), other)
+        x, y = as_operands(x, other)
+        return on_tensors(y, x) if reflected else on_tensors(x, y)
+
+    return general
+
+
+def _hurried(general: Binary, kernel: Callable[..., torch.Tensor]) -> Binary:
+    """Call torch at once for float operands that need no conversion, when no mode is on."""
+
+    def operator(x: Tensor, other: Any) -> Tensor:
+        if not state.detour:
+            try:
+                a = x._t
+                if isinstance(other, Tensor):
+                    b = other._t
+                    usable = a.dtype is b.dtype
+                else:
+                    b = other
+                    usable = type(b) in (int, float)
+                if usable and a.dtype in _FLOATS:
+                    out = _new(Tensor)
+                    out._t = kernel(a, b)
+                    return out
+            except (RuntimeError, TypeError):
+                pass  # The general path says what is wrong.
+        return general(x, other)
+
+    return operator
+
+
+def _scale(x: Tensor, factor: float, bias: float = 0) -> Tensor:
+    return ops.scale(x, scale=factor, bias=bias)
+
+
+def _divide_by_number(x: Tensor, number: float) -> Tensor:
+    return _scale(inexact(x), 1 / number if number else math.copysign(math.inf, number))
+
+
+def _true_divide(x: Tensor, y: Tensor) -> Tensor:
+    return ops.elementwise_div(inexact(x), inexact(y))
+
+
+def _floor_divide(x: Tensor, y: Tensor) -> Tensor:
+    return ops.elementwise_floordiv(x, y, truncate=state.level.floor_divide_truncates)
+
+
+def _op(type: str) -> Binary:
+    return lambda x, y: getattr(ops, type)(x, y)
+
+
+def _attach() -> None:
+    add = _operator(_op("elementwise_add"), lambda x, n: _scale(x, 1, n))
+    multiply = _operator(_op("elementwise_mul"), _scale)
+    operators = {
+        "add": _hurried(add, torch.add),
+        "radd": _hurried(add, torch.add),
+        "sub": _hurried(_operator(_op("elementwise_sub"), lambda x, n: _scale(x, 1, -n)), torch.sub),
+        "rsub": _hurried(_operator(_op("elementwise_sub"), lambda x, n: _scale(x, -1, n), True), torch.rsub),
+        "mul": _hurried(multiply, torch.mul),
+        "rmul": _hurried(multiply, torch.mul),
+        "truediv": _hurried(_operator(_true_divide, _divide_by_number), torch.div),
+        "rtruediv": _operator(_true_divide, reflected=True),
+        "pow": _hurried(_operator(_op("elementwise_pow"), lambda x, n: ops.pow(x, factor=n)), torch.pow),
+        "rpow": _operator(_op("elementwise_pow"), reflected=True),
+    }
+    operators |= {"div": operators["truediv"], "rdiv": operators["rtruediv"]}
+    for name, function in {
+        "floordiv": _floor_divide,
+        "mod": _op("elementwise_mod"),
+        "and": _op("bitwise_and"),
+        "or": _op("bitwise_or"),
+        "xor": _op("bitwise_xor"),
+        "lshift": _op("bitwise_left_shift"),
+        "rshift": _op("bitwise_right_shift"),
+    }.items():
+        operators |= {name: _operator(function), f"r{name}": _operator(function, reflected=True)}
+    for name, type in {
+        "eq": "equal",
+        "ne": "not_equal",
+        "lt": "less_than",
+        "le": "less_equal",
+        "gt": "greater_than",
+        "ge": "greater_equal",
+    }.items():
+        operators[name] = _hurried(_operator(_op(type)), getattr(torch, name))
+    unary = {
+        "neg": lambda x: _scale(x, -1),
+        "pos": lambda x: x,
+        "abs": lambda x: ops.abs(x),
+        "invert": lambda x: ops.bitwise_not(x),
+    }
+    for name, operator in {**operators, **unary}.items():
+        setattr(Tensor, f"__{name}__", operator)
+
+
+_attach()
