@@ -11,6 +11,7 @@ PATHS: dict[str, str] = {
     # Optimizers and AMP
     "optimizer.{adadelta,adagrad,adam,adamax,adamw,lamb,lbfgs,momentum,optimizer,rmsprop,sgd}": "optimizer",
     # Data, models and vision
+    "utils.{layers_utils,lazy_import,install_check}": "utils",
     # Static programs and fluid
     # Distributed
     # Framework

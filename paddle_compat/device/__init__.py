@@ -1,0 +1,10 @@
+"""Choosing a device, and asking about it."""
+
+from .._core.namespace import lazy_names as _lazy_names
+from . import cuda
+from .gpu import *
+from .selection import *
+from .streams import *
+from .typed_tensors import *
+
+__getattr__ = _lazy_names(__name__)

@@ -1,0 +1,36 @@
+"""Constructors in torch's style, such as `FloatTensor([1, 2])` and `FloatTensor(2, 3)`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .._core.tensor import Tensor
+from ..tensor import creation
+
+__all__ = [
+    "BFloat16Tensor",
+    "BoolTensor",
+    "ByteTensor",
+    "CharTensor",
+    "DoubleTensor",
+    "FloatTensor",
+    "HalfTensor",
+    "IntTensor",
+    "LongTensor",
+    "ShortTensor",
+]
+
+
+def _constructor(dtype: str) -> Callable[..., Tensor]:
+    def make(*args: Any) -> Tensor:
+        if all(isinstance(size, int) for size in args):
+            return creation.zeros(list(args) or [0], dtype)
+        (data,) = args
+        return creation.to_tensor(data, dtype)
+
+    return make
+
+
+HalfTensor, BFloat16Tensor = _constructor("float16"), _constructor("bfloat16")
+FloatTensor, DoubleTensor = _constructor("float32"), _constructor("float64")
+BoolTensor, ByteTensor, CharTensor = _constructor("bool"), _constructor("uint8"), _constructor("int8")
+ShortTensor, IntTensor, LongTensor = _constructor("int16"), _constructor("int32"), _constructor("int64")
