@@ -32,6 +32,7 @@ _find = _lazy_names(
         "HalfTensor BFloat16Tensor FloatTensor DoubleTensor",
         "utils": "check_shape disable_signal_handler",
         "reader": "batch",
+        "framework": "CustomPlace IPUPlace MLUPlace NPUPlace XPUPlace get_flags set_flags",
         "nn.parameters": "ParamAttr create_parameter",
     },
 )

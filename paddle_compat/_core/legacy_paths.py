@@ -13,8 +13,16 @@ PATHS: dict[str, str] = {
     # Data, models and vision
     "utils.{layers_utils,lazy_import,install_check}": "utils",
     # Static programs and fluid
+    "fluid.backward": "_graph.backward _graph.variable",
+    "fluid.compiler": "static",
+    "fluid.dygraph.{container,layers}": "nn",
+    "fluid.executor": "_graph.executor _graph.scope",
+    "fluid.param_attr": "nn.parameters static",
+    "fluid.unique_name": "_core.unique_name",
     # Distributed
     # Framework
+    "framework.core": "fluid.core",
+    "framework.{dtype,framework}": "_core.dtype",
     "utils.unique_name": "_core.unique_name",
 }
 

@@ -38,6 +38,22 @@ class LoDTensor:
 
     _get_dims = shape
 
+    def _set_dims(self, dims: Sequence[int]) -> None:
+        """Change the shape. The values are kept if their number is."""
+        value = self._value()
+        same = value.numel() == torch.Size(dims).numel()
+        self._t = carry_lod(value, value.reshape(list(dims)) if same else value.new_zeros(list(dims)))
+
+    def _copy(self, place: Any) -> "LoDTensor":
+        return LoDTensor(carry_lod(self._t, self._value().to(as_place(place).device, copy=True)))
+
+    def _share_data_with(self, other: "LoDTensor") -> "LoDTensor":
+        self._t = other._t
+        return self
+
+    def _clear(self) -> None:
+        self._t = None
+
     def _dtype(self) -> VarType:
         return FROM_TORCH[self._value().dtype]
 
@@ -63,13 +79,81 @@ class LoDTensor:
         return f"LoDTensor(lod={self.lod()}, shape={self.shape()},\n{np.array(self)})"
 
 
+class SelectedRows(LoDTensor):
+    """A holder of some rows of a tall matrix. Ops see it as a torch COO tensor."""
+
+    def __init__(self, rows: Sequence[int] = (), height: int = 0) -> None:
+        self._rows, self._height, self._values = list(rows), height, LoDTensor()
+
+    @property
+    def _t(self) -> Any:
+        values = self._values._t
+        if values is None:
+            return None
+        size = (max(self._height, max(self._rows, default=-1) + 1), *values.shape[1:])
+        rows = torch.tensor([self._rows], dtype=torch.int64, device=values.device)
+        return torch.sparse_coo_tensor(rows, values, size, check_invariants=True)
+
+    @_t.setter
+    def _t(self, value: Any) -> None:
+        if value is not None:
+            self._rows = value._indices()[0].tolist() if value.is_sparse else list(range(len(value)))
+            self._height, value = len(value), value._values() if value.is_sparse else value
+        self._values._t = value
+
+    def get_tensor(self) -> LoDTensor:
+        return self._values
+
+    def rows(self) -> list[int]:
+        return list(self._rows)
+
+    def set_rows(self, rows: Sequence[int]) -> None:
+        self._rows = [int(row) for row in rows]
+
+    def height(self) -> int:
+        return self._height
+
+    def set_height(self, height: int) -> None:
+        self._height = height
+
+    def numel(self) -> int:
+        return self._values._value().numel()
+
+
+class LoDTensorArray(list[LoDTensor]):
+    """A holder of a tensor array."""
+
+    @property
+    def _t(self) -> Any:
+        return [item._t for item in self]
+
+    @_t.setter
+    def _t(self, values: Any) -> None:
+        self[:] = map(LoDTensor, values or ())
+
+    def _is_initialized(self) -> bool:
+        return True
+
+
 class ScopeVariable:
     """What `Scope.var` and `Scope.find_var` return."""
 
     def __init__(self) -> None:
-        self.holder = LoDTensor()
+        self.holder: Any = LoDTensor()
 
     def get_tensor(self) -> LoDTensor:
+        return self.holder
+
+    def get_selected_rows(self) -> SelectedRows:
+        return self._held_as(SelectedRows)
+
+    def get_lod_tensor_array(self) -> LoDTensorArray:
+        return self._held_as(LoDTensorArray)
+
+    def _held_as(self, kind: type) -> Any:
+        if not isinstance(self.holder, kind):
+            value, self.holder = self.holder._t, kind()
+            self.holder._t = value
         return self.holder
 
     def is_initialized(self) -> bool:

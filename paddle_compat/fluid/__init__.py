@@ -1,0 +1,29 @@
+"""`paddle.fluid`, the API of Paddle 1.x, which 2.6 renamed `paddle.base`."""
+
+from .._core import unique_name
+from .._core.namespace import lazy_names as _lazy_names
+from .._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, is_compiled_with_cuda
+from .._graph.program import Program, default_main_program, default_startup_program, device_guard, program_guard
+from .._graph.scope import LoDTensor, LoDTensorArray, Scope, global_scope, scope_guard
+from .._graph.variable import Variable
+
+Tensor = LoDTensor
+
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "_graph.backward": "gradients",
+        "_graph.executor": "Executor",
+        "fluid.data_feeder": "DataFeeder",
+        "fluid.dygraph": "disable_dygraph disable_imperative enable_dygraph enable_imperative",
+        "fluid.framework": """_non_static_mode in_dygraph_mode is_compiled_with_cinn is_compiled_with_rocm
+            is_compiled_with_xpu name_scope require_version""",
+        "fluid.lod_tensor": "create_lod_tensor create_random_int_lodtensor",
+        "framework": """CustomPlace IPUPlace MLUPlace NPUPlace XPUPlace cpu_places cuda_pinned_places cuda_places
+            get_flags set_flags""",
+        "nn": "Layer",
+        "nn.initializer": "set_global_initializer",
+        "nn.parameters": "ParamAttr",
+        "static": "BuildStrategy CompiledProgram ExecutionStrategy WeightNormParamAttr",
+    },
+)

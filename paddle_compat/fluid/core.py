@@ -1,0 +1,120 @@
+"""What programs use of Paddle's C++ module."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+
+from .._core import tensor as _tensor
+from .._core.dtype import VarType as VarType
+from .._core.errors import OpError
+from .._core.namespace import lazy_names as _lazy_names
+from .._core.place import CPUPlace as CPUPlace
+from .._core.place import CUDAPlace as CUDAPlace
+from .._core.place import Place as Place
+from .._core.place import gpu_count
+from .._graph.operator import OpRole
+from .._graph.scope import LoDTensor, Scope
+from .._graph.variable import EMPTY, GRAD
+from .._ops import load_all
+from ..framework.flags import FLAGS
+
+Tensor = DenseTensor = LoDTensor
+_Scope = Scope
+VarBase = _tensor.Tensor
+eager = SimpleNamespace(Tensor=_tensor.Tensor)
+EnforceNotMet = OpError
+get_cuda_device_count = gpu_count
+
+
+class VarDesc:
+    VarType = VarType
+
+
+class EOFException(Exception):
+    """A reader has no more data."""
+
+
+op_proto_and_checker_maker = SimpleNamespace(
+    OpRole=OpRole,
+    kOpRoleAttrName=lambda: "op_role",
+    kOpRoleVarAttrName=lambda: "op_role_var",
+    kOpNameScopeAttrName=lambda: "op_namescope",
+    kOpCreationCallstackAttrName=lambda: "op_callstack",
+    kOpDeviceAttrName=lambda: "op_device",
+)
+
+
+def grad_var_suffix() -> str:
+    return GRAD
+
+
+def empty_var_name() -> str:
+    return EMPTY
+
+
+kGradVarSuffix, kEmptyVarName = grad_var_suffix, empty_var_name
+
+
+def globals() -> Any:
+    """The flags, as a mapping."""
+    return FLAGS
+
+
+def _absent(*_: Any) -> bool:
+    """Paddle can be built with this engine or hardware, and we never are."""
+    return False
+
+
+is_compiled_with_ascend = is_compiled_with_cinn = is_compiled_with_custom_device = _absent
+is_compiled_with_ipu = is_compiled_with_mkldnn = is_compiled_with_mlu = is_compiled_with_npu = _absent
+is_compiled_with_rocm = is_compiled_with_xpu = is_compiled_with_brpc = is_compiled_with_mpi = _absent
+# These two ask after oneDNN's bfloat16 kernels.
+supports_bfloat16 = supports_bfloat16_fast_performance = _absent
+_is_fwd_prim_enabled = _is_bwd_prim_enabled = _is_eager_prim_enabled = _is_all_prim_enabled = _absent
+
+
+def _engine_switch(value: bool) -> None:
+    """Chooses whether Paddle splits ops into primitives, which can't change a result."""
+
+
+_set_prim_all_enabled = _set_prim_forward_enabled = _set_prim_backward_enabled = _engine_switch
+set_prim_eager_enabled = _engine_switch
+
+
+def is_compiled_with_dist() -> bool:
+    return torch.distributed.is_available()
+
+
+def is_compiled_with_nccl() -> bool:
+    return gpu_count() > 0
+
+
+def is_float16_supported(place: Place) -> bool:
+    return place.is_gpu_place()
+
+
+def is_bfloat16_supported(place: Place) -> bool:
+    return place.is_gpu_place() and (place.device.type == "cpu" or torch.cuda.is_bf16_supported())
+
+
+def op_support_gpu(op_type: str) -> bool:
+    return op_type in load_all()
+
+
+def get_all_op_names() -> list[str]:
+    return sorted(load_all())
+
+
+def cudnn_version() -> int:
+    return torch.backends.cudnn.version() or 0
+
+
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "_core.place": "CUDAPinnedPlace is_compiled_with_cuda",
+        "_graph.scope": "LoDTensorArray SelectedRows",
+        "framework.places": "CustomPlace IPUPlace MLUPlace NPUPlace XPUPlace",
+    },
+)

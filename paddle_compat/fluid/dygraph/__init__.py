@@ -1,0 +1,12 @@
+"""Dygraph as Paddle 1.x spelt it."""
+
+from ..._core.namespace import lazy_names as _lazy_names
+from .base import *
+
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "fluid.dygraph.base": "grad no_grad no_grad_",
+        "nn": "Layer LayerList ParameterList Sequential",
+    },
+)

@@ -1,0 +1,109 @@
+"""Programs, modes and their guards, under the names that 1.x code imports."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import wraps
+from typing import Any
+
+import numpy as np
+
+from .._core import parameter as _parameter
+from .._core.dtype import VarType, as_dtype
+from .._core.namespace import lazy_names as _lazy_names
+from .._core.place import as_place, current_place, on_place, set_place
+from .._core.state import state
+from .._graph.modes import in_dynamic_mode
+from .._graph.variable import StaticParameter
+
+Parameter = StaticParameter
+EagerParamBase = ParamBase = _parameter.Parameter
+in_dygraph_mode = _non_static_mode = _in_eager_without_dygraph_check = in_dynamic_mode
+in_dynamic_or_pir_mode = in_dynamic_mode
+_current_expected_place, _set_expected_place = current_place, set_place
+_get_paddle_place, _dygraph_place_guard = as_place, on_place
+
+
+def _in_legacy_dygraph() -> bool:
+    return False
+
+
+in_pir_mode = _in_legacy_dygraph
+
+
+def _enable_legacy_dygraph() -> None:
+    """Chooses between Paddle's two dygraph engines. We have one."""
+
+
+_disable_legacy_dygraph = _enable_legacy_dygraph
+
+
+@contextmanager
+def _test_eager_guard(place: Any = None) -> Iterator[None]:
+    """Chooses between Paddle's two dygraph engines. We have one."""
+    yield
+
+
+def _static_guard() -> AbstractContextManager[None]:
+    return state.changed(static=True)
+
+
+def _dygraph_guard(tracer: Any) -> AbstractContextManager[None]:
+    """Static mode if `tracer` is None, and otherwise dygraph."""
+    return state.changed(static=tracer is None)
+
+
+def _only_when(static: bool) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    def decorate(func: Callable[..., Any]) -> Callable[..., Any]:
+        @wraps(func)
+        def guarded(*args: Any, **kwargs: Any) -> Any:
+            if state.static != static:
+                raise AssertionError(f"{func.__name__} works only in {'static' if static else 'dygraph'} mode.")
+            return func(*args, **kwargs)
+
+        return guarded
+
+    return decorate
+
+
+dygraph_only = _only_when(static=False)
+static_only = dygraph_not_support = _only_when(static=True)
+
+
+def convert_np_dtype_to_dtype_(np_dtype: Any) -> VarType:
+    return as_dtype(np.dtype(None) if np_dtype is None else np_dtype)
+
+
+def require_version(min_version: str, max_version: str | None = None) -> None:
+    """Raise unless the release that the API level stands for is in the range."""
+
+    def numbers(version: Any) -> list[int]:
+        if not isinstance(version, str):
+            raise TypeError(f"A version must be a str, not {type(version).__name__}.")
+        if not re.fullmatch(r"\d+(\.\d+){0,3}", version):
+            raise ValueError(f"A version must look like '1.5.2', not {version!r}.")
+        return [*map(int, version.split(".")), 0, 0, 0][:4]
+
+    ours = numbers(state.level.version)
+    lowest, highest = numbers(min_version), ours if max_version is None else numbers(max_version)
+    if not lowest <= ours <= highest:
+        raise RuntimeError(
+            f"This program needs a Paddle from {min_version} to {max_version or 'the latest'}, but the API level "
+            f"is {state.level.name}. Choose another with PADDLE_COMPAT_API or --api."
+        )
+
+
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "_graph.block": "Block",
+        "_graph.operator": "Operator",
+        "_graph.program": """Program default_main_program default_startup_program device_guard name_scope
+            program_guard switch_main_program switch_startup_program""",
+        "_graph.variable": "Variable grad_var_name",
+        "fluid": "core unique_name",
+        "fluid.core": """is_compiled_with_cinn is_compiled_with_cuda is_compiled_with_npu is_compiled_with_rocm
+            is_compiled_with_xpu""",
+        "framework": "cpu_places cuda_pinned_places cuda_places get_flags set_flags",
+    },
+)

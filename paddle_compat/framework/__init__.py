@@ -1,0 +1,21 @@
+"""Flags, places and the other process-wide settings."""
+
+from .._core.dtype import get_default_dtype, set_default_dtype
+from .._core.namespace import lazy_names as _lazy_names
+from .._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace
+from .._core.random import seed
+from .._graph.modes import in_dynamic_mode
+from .flags import *
+from .places import *
+
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "autograd": "grad no_grad set_grad_enabled is_grad_enabled",
+        "fluid": "core",
+        "fluid.framework": """Block EagerParamBase OpProtoHolder Parameter Program Variable _current_expected_place
+            _non_static_mode convert_np_dtype_to_dtype_ dygraph_only in_dygraph_mode""",
+        "fluid.layer_helper": "LayerHelper",
+        "nn.parameters": "ParamAttr create_parameter",
+    },
+)
