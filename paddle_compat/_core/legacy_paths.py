@@ -17,6 +17,7 @@ PATHS: dict[str, str] = {
     "fluid.compiler": "static",
     "fluid.dygraph.{container,layers}": "nn",
     "fluid.executor": "_graph.executor _graph.scope",
+    "fluid.op": "testing.op",
     "fluid.param_attr": "nn.parameters static",
     "fluid.unique_name": "_core.unique_name",
     # Distributed

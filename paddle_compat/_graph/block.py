@@ -154,6 +154,7 @@ class Block:
     def make_op(self, type: str, inputs: SlotsLike, outputs: SlotsLike, attrs: SlotsLike = None) -> Operator:
         """An op with the program's current role and device, not yet placed. Nothing is checked."""
         labels = {"op_role": int(self.program._op_role), "op_device": self.program._op_device()}
+        labels["op_namescope"] = self.program._op_namescope()
         return Operator(self, type, slot_names(inputs), slot_names(outputs), labels | dict(attrs or {}))
 
     def place(self, op: Operator, before: Operator | None = None) -> Operator:

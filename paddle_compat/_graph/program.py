@@ -1,5 +1,6 @@
 """Program, the default programs, and the guards that say where new ops go."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
@@ -92,6 +93,10 @@ class Program:
     def _op_device() -> str:
         return _defaults.device
 
+    @staticmethod
+    def _op_namescope() -> str:
+        return _defaults.name_scope
+
     def clone(self, for_test: bool = False) -> "Program":
         """A copy. For testing, it has no backward or optimizer ops, and its ops have `is_test` set."""
         if not for_test:
@@ -143,6 +148,9 @@ class Program:
 class _Defaults:
     def __init__(self) -> None:
         self.main, self.startup, self.device = Program(), Program(), ""
+        #: The path of name scopes, such as `/s1/s2/`, and how often each has been entered.
+        self.name_scope = "/"
+        self.scopes_seen: Counter[str] = Counter()
 
 
 _defaults = _Defaults()
@@ -203,3 +211,18 @@ def device_guard(device: str | None = None) -> Iterator[None]:
         yield
     finally:
         _defaults.device = before
+
+
+@contextmanager
+def name_scope(prefix: str | None = None) -> Iterator[None]:
+    """Label new ops with a path, in their attribute `op_namescope`. A repeated prefix is numbered."""
+    if not prefix:
+        raise AssertionError("A name scope needs a prefix.")
+    before = _defaults.name_scope
+    count = _defaults.scopes_seen[before + prefix]
+    _defaults.scopes_seen[before + prefix] += 1
+    _defaults.name_scope += f"{prefix}_{count}/" if count else f"{prefix}/"
+    try:
+        yield
+    finally:
+        _defaults.name_scope = before

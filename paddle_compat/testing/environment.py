@@ -1,0 +1,100 @@
+"""Preparing a process for a legacy test suite."""
+
+import gc
+import importlib
+import importlib.abc
+import importlib.machinery
+import importlib.util
+import sys
+import unittest
+from typing import Any
+
+import numpy as np
+import torch
+
+from .._core.alias import PACKAGE, SameModule
+from .._ops import load_all
+
+#: The helper modules that Paddle keeps beside its tests, and the modules of this package that replace them.
+HELPERS = {
+    "eager_op_test": "eager_op_test",
+    "gradient_checker": "gradient_checker",
+    "op": "op",
+    "op_test": "op_test",
+    "testsuite": "testsuite",
+}
+
+_UNITTEST_ALIASES = {
+    "assert_": "assertTrue",
+    "assertAlmostEquals": "assertAlmostEqual",
+    "assertEquals": "assertEqual",
+    "assertNotAlmostEquals": "assertNotAlmostEqual",
+    "assertNotEquals": "assertNotEqual",
+    "assertNotRegexpMatches": "assertNotRegex",
+    "assertRaisesRegexp": "assertRaisesRegex",
+    "assertRegexpMatches": "assertRegex",
+    "failIf": "assertFalse",
+    "failUnless": "assertTrue",
+    "failUnlessEqual": "assertEqual",
+    "failUnlessRaises": "assertRaises",
+}
+_NUMPY_1_NAMES = {
+    **{kind.__name__: kind for kind in (bool, int, float, complex, object, str)},
+    **dict.fromkeys(("Inf", "Infinity", "PINF", "infty"), np.inf),
+    **dict.fromkeys(("NaN", "NAN"), np.nan),
+    "NINF": -np.inf,
+    "alltrue": np.all,
+    "bool8": np.bool_,
+    "complex_": np.complex128,
+    "cumproduct": np.cumprod,
+    "float_": np.float64,
+    "long": np.int64,
+    "mat": np.asmatrix,
+    "product": np.prod,
+    "round_": np.round,
+    "row_stack": np.vstack,
+    "sometrue": np.any,
+    "string_": np.bytes_,
+    "trapz": getattr(np, "trapezoid", None),
+    "unicode_": np.str_,
+}
+_PRELOADED = """nn optimizer autograd amp io static jit distribution fluid fluid.core fluid.framework fluid.dygraph
+    fluid.layers fluid.optimizer testing.op_test testing.gradient_checker"""
+
+
+class _HelperFinder(importlib.abc.MetaPathFinder):
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name not in HELPERS:
+            return None
+        return importlib.machinery.ModuleSpec(name, SameModule(f"{__package__}.{HELPERS[name]}"))
+
+
+_finder = _HelperFinder()
+
+
+def install(preload: bool = True) -> None:
+    """Serve our test helpers ahead of files of the same name, and restore what Python and NumPy have dropped.
+
+    `preload` imports what most tests need, so that a runner that forks for each file pays for it once.
+    """
+    if _finder not in sys.meta_path:
+        sys.meta_path.insert(0, _finder)
+    for old, new in _UNITTEST_ALIASES.items():
+        if not hasattr(unittest.TestCase, old):
+            setattr(unittest.TestCase, old, getattr(unittest.TestCase, new))
+    for name, value in _NUMPY_1_NAMES.items():
+        vars(np).setdefault(name, value)
+    if preload:
+        _preload()
+
+
+def _preload() -> None:
+    load_all()
+    for name in [*(f"{PACKAGE}.{name}" for name in _PRELOADED.split()), "numpy.testing"]:
+        if importlib.util.find_spec(name):
+            importlib.import_module(name)
+    if importlib.util.find_spec("scipy"):
+        importlib.import_module("scipy.special")
+    meta = torch.empty(2, device="meta")
+    meta.add(meta).sum()  # The first meta op imports torch's compiler stack.
+    gc.freeze()  # A collection in a fork would otherwise walk, and so copy, all of this.
