@@ -24,7 +24,7 @@ complex64, complex128 = dtype.COMPLEX64, dtype.COMPLEX128
 _find = _lazy_names(
     __name__,
     {
-        "device": "set_device get_device get_cudnn_version XPUPlace IPUPlace CustomPlace",
+        "device": "set_device get_device get_cudnn_version",
         "device.selection": "is_compiled_with_xpu is_compiled_with_rocm is_compiled_with_cinn "
         "is_compiled_with_ipu is_compiled_with_npu is_compiled_with_mlu is_compiled_with_custom_device "
         "is_compiled_with_distribute",

@@ -1,7 +1,7 @@
 """The current device, and which kinds exist."""
 
 from contextlib import AbstractContextManager
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
 
@@ -16,6 +16,7 @@ from .._core.place import (
     set_place,
 )
 from .._core.state import state
+from ..framework.places import CustomPlace, IPUPlace, XPUPlace
 
 __all__ = [
     "CustomPlace",
@@ -44,25 +45,6 @@ __all__ = [
 
 #: What virtual GPUs report. Programs compare it with a minimum before they use cuDNN's ops.
 VIRTUAL_CUDNN = 8900
-
-
-class _AbsentPlace(Place):
-    """A kind of device that programs test for with `isinstance`, and that can't be made here."""
-
-    def __init__(self, *_: Any) -> NoReturn:
-        raise ValueError(f"{type(self).__name__} is not supported. Use CPUPlace or CUDAPlace.")
-
-
-class XPUPlace(_AbsentPlace):
-    pass
-
-
-class IPUPlace(_AbsentPlace):
-    pass
-
-
-class CustomPlace(_AbsentPlace):
-    pass
 
 
 def named_place(device: Any) -> Place:

@@ -22,7 +22,7 @@ class _UnsupportedPlace(Place):
     """Programs test `isinstance(place, XPUPlace)`, so the classes exist, but none can be made."""
 
     def __init__(self, *_: Any) -> None:
-        raise NotImplementedError(f"{type(self).__name__} is not supported. Use CPUPlace or CUDAPlace.")
+        raise ValueError(f"{type(self).__name__} is not supported. Use CPUPlace or CUDAPlace.")
 
 
 class XPUPlace(_UnsupportedPlace):

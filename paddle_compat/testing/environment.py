@@ -1,5 +1,6 @@
 """Preparing a process for a legacy test suite."""
 
+import atexit
 import gc
 import importlib
 import importlib.abc
@@ -98,3 +99,4 @@ def _preload() -> None:
     meta = torch.empty(2, device="meta")
     meta.add(meta).sum()  # The first meta op imports torch's compiler stack.
     gc.freeze()  # A collection in a fork would otherwise walk, and so copy, all of this.
+    atexit.register(gc.unfreeze)

@@ -31,16 +31,21 @@ __all__ = [
 Feed = dict[str, np.ndarray]
 
 
-def _start(x: Any, x_init: Any, place: Any) -> Feed:
-    """Run the startup program, and give the inputs' values: `x_init`, or else those in the scope."""
+def _start(
+    program: Program | None, x: Any, y: Any, x_init: Any, place: Any
+) -> tuple[Program, Feed, list[Any]]:
+    """A copy of the program to work on, the inputs' values (`x_init`, or else the scope's), and its outputs."""
+    copy = (program or default_main_program()).clone()
+    block = copy.global_block()
     Executor(place or CPUPlace()).run(default_startup_program())
     variables, values = as_list(x), as_list(x_init)
     values = values or [to_numpy(global_scope().load(var.name)) for var in variables]
     if len(values) != len(variables):
         raise ValueError(f"There are {len(variables)} inputs, but {len(values)} values in x_init.")
     for var in variables:
-        var.stop_gradient = False
-    return {var.name: np.array(value, order="C") for var, value in zip(variables, values)}
+        block.var(var.name).stop_gradient = False
+    feed = {var.name: np.array(value, order="C") for var, value in zip(variables, values)}
+    return copy, feed, [block.var(var.name) for var in as_list(y)]
 
 
 def _seed_for(y: Variable) -> Variable:
@@ -52,7 +57,7 @@ def _differentiate(
     program: Program, ys: Sequence[Variable], feed: Feed, fill: Callable[..., Any], given: Any = None
 ) -> list[Variable]:
     """The gradients of `ys` for all that is fed. Their seeds, from `fill(shape)` or the scope, join the feed."""
-    seeds = as_list(given) or [_seed_for(y) for y in ys]
+    seeds = [program.global_block().var(seed.name) for seed in as_list(given)] or [_seed_for(y) for y in ys]
     with program_guard(program):
         found = gradients(list(ys), [program.global_block().var(name) for name in feed], seeds)
     for seed in seeds:
@@ -114,7 +119,7 @@ def _check_order(
     rtol: float = 1e-3,
     raise_exception: bool = True,
 ) -> bool:
-    program, feed, ys = program or default_main_program(), _start(x, x_init, place), as_list(y)
+    program, feed, ys = _start(program, x, y, x_init, place)
     for given in given_seeds:
         ys = _differentiate(program, ys, feed, np.random.random, given)
     return _verdict(_check_jacobians(program, ys, feed, place, eps, atol, rtol), raise_exception)
@@ -128,19 +133,29 @@ def grad_check(x: Any, y: Any, *args: Any, **options: Any) -> bool:
     return _check_order([], x, y, *args, **options)
 
 
-def double_grad_check(x: Any, y: Any, x_init: Any = None, y_grads: Any = None, *args: Any, **options: Any) -> bool:
+def double_grad_check(
+    x: Any, y: Any, x_init: Any = None, y_grads: Any = None, *args: Any, **options: Any
+) -> bool:
     """`grad_check` of the gradients."""
     return _check_order([y_grads], x, y, x_init, *args, **options)
 
 
 def triple_grad_check(
-    x: Any, y: Any, x_init: Any = None, y_grads: Any = None, x_grads_grads: Any = None, *args: Any, **options: Any
+    x: Any,
+    y: Any,
+    x_init: Any = None,
+    y_grads: Any = None,
+    x_grads_grads: Any = None,
+    *args: Any,
+    **options: Any,
 ) -> bool:
     """`grad_check` of the gradients' gradients."""
     return _check_order([y_grads, x_grads_grads], x, y, x_init, *args, **options)
 
 
-def _dygraph_derivatives(func: Callable[..., Any], order: int, values: list[Any], seeds: list[Any]) -> list[Any]:
+def _dygraph_derivatives(
+    func: Callable[..., Any], order: int, values: list[Any], seeds: list[Any]
+) -> list[Any]:
     """The gradients of the last order, for the inputs and then the seeds of the orders before it."""
     inputs = [Tensor(value, stop_gradient=False) for value in values]
     leaves, outs = [x._t for x in inputs], [out._t for out in as_list(func(inputs))]
@@ -168,7 +183,7 @@ def _dygraph_check(order: int) -> Callable[..., bool]:
         raise_exception: bool = True,
     ) -> bool:
         """Compare the derivatives of `func(inputs)` in dygraph with those of the variables `y` for `x`."""
-        program, feed, ys = default_main_program(), _start(x, x_init, place), as_list(y)
+        program, feed, ys = _start(None, x, y, x_init, place)
         count, seeds = len(feed), len(ys)
         for fill in [np.random.random, *[np.ones] * (order - 1)]:
             ys = ys and _differentiate(program, ys, feed, fill)
