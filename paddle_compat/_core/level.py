@@ -36,6 +36,12 @@ class Level:
     ties_share_gradient: bool = False
     #: In dygraph, the mean of `cross_entropy` doesn't count the labels that a negative `ignore_index` names.
     mean_skips_negative_ignore_index: bool = True
+    #: `pos_weight` in the binary cross entropy scales the negative class's term of a soft label too.
+    pos_weight_scales_whole_loss: bool = False
+    #: `multi_margin_loss` raises a class's weight to the power `p`.
+    margin_weight_inside_power: bool = True
+    #: TruncatedNormal's `a` and `b` are values, not numbers of deviations from the mean.
+    truncates_at_values: bool = False
     #: `assign` of a float64 array gives float32.
     assign_narrows_float64: bool = False
     #: `arange(0.5)` is float, not int64.
@@ -49,6 +55,8 @@ _V3_3 = replace(
     _V2_6,
     name="3.3",
     version="3.3.1",
+    margin_weight_inside_power=False,
+    truncates_at_values=True,
     mean_skips_negative_ignore_index=False,
     promotion="strict",
     divide_makes_integers_float=True,
@@ -60,6 +68,7 @@ _V2_5 = replace(
     _V2_6,
     name="2.5",
     version="2.5.2",
+    pos_weight_scales_whole_loss=True,
     index_gives_zero_dim=False,
     numpy_keeps_one_axis=True,
     strided_views=False,

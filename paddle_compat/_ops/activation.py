@@ -189,6 +189,10 @@ def softmax_grad(needs: Sequence[bool], out: Tensor, grad: Tensor, *, axis: int 
 
 @_activation("log_softmax", infer=_along_axis)
 def log_softmax(x: Tensor, *, axis: int = -1) -> Tensor:
+    """On a CPU, Paddle counts no logit as more than 64 below the greatest. The gradient ignores that."""
+    if x.is_cpu and x.numel():
+        x = x - x.detach().amax(axis, keepdim=True)
+        x.detach().clamp_(min=-64)
     return torch.log_softmax(x, axis)
 
 

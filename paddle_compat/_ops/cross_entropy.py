@@ -9,6 +9,7 @@ from torch import Tensor
 from .._core.checks import check_axis, check_choice
 from .._core.dtype import FLOAT, HALF
 from .._core.op_table import Meta, op
+from .activation import log_softmax
 from .shape_rules import like_first
 
 #: What Paddle gives for the logarithm of 0.
@@ -77,11 +78,14 @@ def softmax_with_cross_entropy(
     label = label.detach()
     if not use_softmax:
         return logits, _from_probabilities(logits, label, axis, soft_label, ignore_index)
-    log_p = torch.log_softmax(logits, axis)
+    log_p = log_softmax(logits, axis=axis)
     if soft_label:
         loss = -(label.to(log_p.dtype) * log_p.clamp(min=torch.finfo(log_p.dtype).min)).sum(
             axis, keepdim=True
         )
+        # Paddle's gradient is `softmax - label`, even for labels that don't sum to 1.
+        spread = (log_p.detach().exp() * (logits - logits.detach()).nan_to_num()).sum(axis, keepdim=True)
+        loss = loss + spread * (1 - label.sum(axis, keepdim=True)).to(loss.dtype)
     else:
         loss = picked(log_p, label, axis, ignore_index)
     return log_p.exp() if all_outputs else None, loss

@@ -42,9 +42,6 @@ class FunctionLayer(Layer):
         super().__init__()
         given = self._options.bind(*args, **kwargs)
         given.apply_defaults()
-        reduction = given.arguments.get("reduction", "mean")
-        if reduction not in ("mean", "sum", "none", "batchmean"):
-            raise ValueError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}.")
         for name, value in given.arguments.items():
             setattr(self, self._fields[name], value)
 

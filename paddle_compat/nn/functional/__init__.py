@@ -2,9 +2,12 @@
 
 from ..._core.namespace import lazy_names as _lazy_names
 from .activation import *
+from .alignment import *
+from .binary_losses import *
 from .classification import *
 from .conv import *
 from .dense import *
+from .margin_losses import *
 from .regression import *
 
 __getattr__ = _lazy_names(__name__)

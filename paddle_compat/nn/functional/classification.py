@@ -1,15 +1,30 @@
 """Losses over classes."""
 
+from collections.abc import Sequence
 from typing import Any
+
+import torch
 
 from ... import tensor as T
 from ..._core.checks import check_axis, check_choice, check_type
+from ..._core.dtype import FLOAT32_64, INT32_64, torch_dtype
 from ..._core.state import state
 from ..._core.tensor import Tensor
 from ..._ops import ops
+from .dense import linear
 from .reduction import REDUCTIONS, reduced
 
-__all__ = ["cross_entropy", "label_smooth", "nll_loss", "softmax_with_cross_entropy"]
+__all__ = [
+    "adaptive_log_softmax_with_loss",
+    "class_center_sample",
+    "cross_entropy",
+    "dice_loss",
+    "hsigmoid_loss",
+    "label_smooth",
+    "margin_cross_entropy",
+    "nll_loss",
+    "softmax_with_cross_entropy",
+]
 
 
 def label_smooth(
@@ -93,3 +108,104 @@ def nll_loss(
             f"Expected input [N, C, ...] and label [N, ...], not {input.shape} and {label.shape}."
         )
     return ops.nll_loss(input, label, weight, ignore_index=ignore_index, reduction=reduction)[0]
+
+
+def dice_loss(input: Tensor, label: Tensor, epsilon: float = 1e-5, name: str | None = None) -> Tensor:
+    assert torch_dtype(input.dtype) in FLOAT32_64 and torch_dtype(label.dtype) in INT32_64, (
+        "dice_loss needs a float input and an integer label."
+    )
+    assert input.ndim >= 2 and list(label.shape) == [*input.shape[:-1], 1] and 0 not in input.shape, (
+        f"Expected input [N, ..., C] and label [N, ..., 1], not {input.shape} and {label.shape}."
+    )
+    target, axes = ops.one_hot(label, depth=input.shape[-1], dtype=input.dtype), list(range(1, input.ndim))
+    return T.mean(1 - 2 * T.sum(input * target, axis=axes) / (T.sum(input + target, axis=axes) + epsilon))
+
+
+def hsigmoid_loss(
+    input: Tensor,
+    label: Tensor,
+    num_classes: int,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    path_table: Tensor | None = None,
+    path_code: Tensor | None = None,
+    is_sparse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """The hierarchical sigmoid loss, over a complete binary tree or the given paths."""
+    if num_classes < 2:
+        raise ValueError(f"num_classes must be at least 2, not {num_classes}.")
+    return ops.hierarchical_sigmoid(
+        input, weight, label, path_table, path_code, bias, num_classes=num_classes, is_sparse=is_sparse
+    )[0]
+
+
+def _ranks_in(group: Any) -> int:
+    """The number of ranks that share the classes. None means all of them, and False this one alone."""
+    if not (group is None or group is False or hasattr(group, "is_member")):
+        raise ValueError(f"group must be a Group, None or False, not {group!r}.")
+    if group is None:
+        return torch.distributed.get_world_size() if torch.distributed.is_initialized() else 1
+    return group.nranks if group else 1
+
+
+def margin_cross_entropy(
+    logits: Tensor,
+    label: Tensor,
+    margin1: float = 1.0,
+    margin2: float = 0.5,
+    margin3: float = 0.0,
+    scale: float = 64.0,
+    group: Any = None,
+    return_softmax: bool = False,
+    reduction: str | None = "mean",
+) -> Any:
+    """The ArcFace loss, from cosines."""
+    if label.ndim not in (logits.ndim - 1, logits.ndim):
+        raise ValueError(f"A label of shape {label.shape} doesn't fit logits of shape {logits.shape}.")
+    softmax, loss = ops.margin_cross_entropy(
+        logits, label, nranks=_ranks_in(group), margin1=margin1, margin2=margin2, margin3=margin3, scale=scale
+    )
+    loss = reduced(loss, reduction or "none")
+    return (loss, softmax) if return_softmax else loss
+
+
+def class_center_sample(label: Tensor, num_classes: int, num_samples: int, group: Any = None) -> Any:
+    """The labels as positions in a sample of classes that includes them all, and that sample."""
+    ranks = _ranks_in(group)
+    if num_samples > num_classes or label.ndim != 1 or label.shape[0] == 0:
+        raise ValueError(
+            "class_center_sample needs num_samples <= num_classes, and a 1-D label that isn't empty."
+        )
+    return ops.class_center_sample(label, num_classes=num_classes, num_samples=num_samples, nranks=ranks)
+
+
+def adaptive_log_probs(
+    input: Tensor, head_weight: Tensor, tail_weights: Sequence[Sequence[Tensor]], head_bias: Tensor | None
+) -> Tensor:
+    """The log probability of every class. The head's last columns choose among the clusters."""
+    head = ops.log_softmax(linear(input, head_weight, head_bias))
+    common, *gates = T.split(head, [-1] + [1] * len(tail_weights), axis=-1)
+    tails = [
+        g + ops.log_softmax(linear(linear(input, down), up)) for g, (down, up) in zip(gates, tail_weights)
+    ]
+    return T.concat([common, *tails], axis=-1)
+
+
+def adaptive_log_softmax_with_loss(
+    input: Tensor,
+    label: Tensor,
+    head_weight: Tensor,
+    tail_weights: Sequence[Sequence[Tensor]],
+    cutoffs: Sequence[int],
+    head_bias: Tensor | None = None,
+    name: str | None = None,
+) -> tuple[Tensor, Tensor]:
+    """The log probability of each label, and the mean loss."""
+    if label.ndim > 1 or list(input.shape[:-1]) != list(label.shape):
+        raise ValueError(f"Expected input [N, D] and label [N], not {input.shape} and {label.shape}.")
+    log_probs = adaptive_log_probs(input, head_weight, tail_weights, head_bias)
+    loss, _ = ops.nll_loss(
+        T.reshape(log_probs, [-1, cutoffs[-1]]), T.flatten(label).astype("int64"), reduction="none"
+    )
+    return -T.reshape(loss, list(label.shape)), T.mean(loss)
