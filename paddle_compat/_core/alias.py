@@ -19,7 +19,7 @@ PACKAGE = "paddle_compat"
 SWITCH = "PADDLE_COMPAT_ALIAS"
 
 
-class SameModule(importlib.abc.Loader):
+class _SameModule(importlib.abc.Loader):
     """Loads a second name for a module, and leaves the module and its `__spec__` as they were."""
 
     def __init__(self, real_name: str) -> None:
@@ -90,7 +90,7 @@ class _Finder(importlib.abc.MetaPathFinder):
         real = importlib.util.find_spec(real_name)
         if real is None:
             return None
-        spec = importlib.machinery.ModuleSpec(name, SameModule(real_name), origin=real.origin)
+        spec = importlib.machinery.ModuleSpec(name, _SameModule(real_name), origin=real.origin)
         spec.submodule_search_locations = real.submodule_search_locations
         return spec
 

@@ -3,17 +3,14 @@
 import atexit
 import gc
 import importlib
-import importlib.abc
-import importlib.machinery
 import importlib.util
 import sys
 import unittest
-from typing import Any
 
 import numpy as np
 import torch
 
-from .._core.alias import PACKAGE, SameModule
+from .._core.alias import PACKAGE
 from .._ops import load_all
 
 #: The helper modules that Paddle keeps beside its tests, and the modules of this package that replace them.
@@ -60,17 +57,7 @@ _NUMPY_1_NAMES = {
     "unicode_": np.str_,
 }
 _PRELOADED = """nn optimizer autograd amp io static jit distribution fluid fluid.core fluid.framework fluid.dygraph
-    fluid.layers fluid.optimizer testing.op_test testing.gradient_checker"""
-
-
-class _HelperFinder(importlib.abc.MetaPathFinder):
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name not in HELPERS:
-            return None
-        return importlib.machinery.ModuleSpec(name, SameModule(f"{__package__}.{HELPERS[name]}"))
-
-
-_finder = _HelperFinder()
+    fluid.layers fluid.optimizer"""
 
 
 def install(preload: bool = True) -> None:
@@ -78,8 +65,8 @@ def install(preload: bool = True) -> None:
 
     `preload` imports what most tests need, so that a runner that forks for each file pays for it once.
     """
-    if _finder not in sys.meta_path:
-        sys.meta_path.insert(0, _finder)
+    for name, ours in HELPERS.items():  # A finder would lose to pytest's, which claims every `*_test.py`.
+        sys.modules[name] = importlib.import_module(f"{__package__}.{ours}")
     for old, new in _UNITTEST_ALIASES.items():
         if not hasattr(unittest.TestCase, old):
             setattr(unittest.TestCase, old, getattr(unittest.TestCase, new))
