@@ -1,0 +1,105 @@
+"""Ops that sort a tensor, or find elements in it."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._core.checks import check_axis
+from .._core.dtype import INT, REAL, torch_dtype
+from .._core.op_table import UNKNOWN, Meta, op
+from .joining import with_size
+
+_ORDERED = REAL | INT
+
+
+def _index_type(dtype: int) -> torch.dtype:
+    return torch.int64 if dtype < 0 else torch_dtype(dtype)
+
+
+def _extreme_rule(x: Meta, *, axis: int, keepdims: bool, flatten: bool, dtype: int) -> Meta:
+    if flatten or not x.shape:
+        shape = (1,) * len(x.shape) * keepdims
+    elif axis is UNKNOWN:
+        shape = (-1,) * (len(x.shape) - (not keepdims))
+    else:
+        shape = with_size(x.shape, check_axis(axis, len(x.shape)), *[1] * keepdims)
+    return Meta(shape, _index_type(dtype))
+
+
+def _enter_extreme(type: str, find: Any) -> None:
+    @op(type, "X -> Out", dtypes=_ORDERED, infer=_extreme_rule, differentiable=False)
+    def extreme(x: Tensor, *, axis: int = -1, keepdims: bool = False, flatten: bool = False, dtype: int = 3) -> Tensor:
+        x = x.to(torch.uint8) if x.dtype is torch.bool else x
+        return find(x, None if flatten else axis, keepdims).to(_index_type(dtype))
+
+
+_enter_extreme("arg_max", torch.argmax)
+_enter_extreme("arg_min", torch.argmin)
+
+
+def _with_indices(x: Meta, **_: Any) -> tuple[Meta, Meta]:
+    return x, x._replace(dtype=torch.int64)
+
+
+@op("argsort", "X -> Out Indices", dtypes=_ORDERED, ignores="stable", infer=_with_indices)
+def argsort(x: Tensor, *, axis: int = -1, descending: bool = False) -> Any:
+    return x.sort(dim=axis, descending=descending, stable=True)
+
+
+def _top_rule(x: Meta, *, k: int, axis: int = -1, **_: Any) -> tuple[Meta, Meta]:
+    axis = check_axis(axis, len(x.shape))
+    if k is not UNKNOWN and (k < 1 or (x.shape and 0 <= x.shape[axis] < k)):
+        raise ValueError(f"k must be from 1 to the axis's size, not {k}.")
+    return _with_indices(x._replace(shape=x.shape and with_size(x.shape, axis, -1 if k is UNKNOWN else k)))
+
+
+@op("top_k_v2 top_k", "X -> Out Indices", dtypes=REAL, attr_slots={"k": "K"}, infer=_top_rule)
+def top_k(x: Tensor, *, k: int = 1, axis: int = -1, largest: bool = True, sorted: bool = True) -> Any:
+    if k < 1:
+        raise ValueError(f"k must be at least 1, not {k}.")
+    return x.topk(k, axis, largest, sorted)
+
+
+@op("kthvalue", "X -> Out Indices", dtypes=REAL)
+def kthvalue(x: Tensor, *, k: int = 1, axis: int = -1, keepdim: bool = False) -> Any:
+    return x.kthvalue(k, axis, keepdim)
+
+
+@op("mode", "X -> Out Indices", dtypes=REAL)
+def mode(x: Tensor, *, axis: int = -1, keepdim: bool = False) -> Any:
+    if x.ndim == 0:
+        return x.clone(), torch.zeros_like(x, dtype=torch.int64)
+    # Of the commonest values the least wins, at its last position.
+    common = x.detach().mode(axis, keepdim=True).values
+    last = x.shape[axis] - 1 - (x == common).flip(axis).to(torch.uint8).argmax(axis, keepdim=True)
+    values = x.gather(axis, last)
+    return (values, last) if keepdim else (values.squeeze(axis), last.squeeze(axis))
+
+
+def _searchsorted_rule(edges: Meta, values: Meta, *, out_int32: bool, right: bool) -> Meta:
+    if len(edges.shape) != 1 and edges.shape[:-1] != values.shape[:-1]:
+        raise ValueError("The sequence must be a vector, or have the values' shape but for its last axis.")
+    return Meta(values.shape, torch.int32 if out_int32 else torch.int64)
+
+
+@op(
+    "searchsorted",
+    "SortedSequence Values -> Out",
+    dtypes={"SortedSequence": REAL, "Values": REAL},
+    infer=_searchsorted_rule,
+    differentiable=False,
+)
+def searchsorted(edges: Tensor, values: Tensor, *, out_int32: bool = False, right: bool = False) -> Tensor:
+    return torch.searchsorted(edges.contiguous(), values.contiguous(), out_int32=out_int32, right=right)
+
+
+@op(
+    "where_index",
+    "Condition -> Out",
+    infer=lambda x: Meta((-1, len(x.shape)), torch.int64),
+    differentiable=False,
+    own_lod=True,
+)
+def where_index(condition: Tensor) -> Tensor:
+    return condition.nonzero().contiguous()

@@ -1,0 +1,254 @@
+"""Tensor's side of autograd, and the switches that turn it on and off."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any
+
+import numpy as np
+import torch
+
+from .._core.checks import check_type
+from .._core.lod import carry_lod, flattened
+from .._core.state import state
+from .._core.tensor import Tensor, wrap
+from .._ops import ops
+from ._methods import attribute, method
+
+__all__ = ["enable_grad", "is_grad_enabled", "no_grad", "set_grad_enabled"]
+
+
+class _GradMode:
+    """A context manager that is also a decorator, with or without its parentheses."""
+
+    mode: bool
+
+    def __new__(cls, func: Any = None, **_: Any) -> Any:
+        return cls()(func) if callable(func) else super().__new__(cls)
+
+    def __init__(self, func: None = None) -> None:
+        self._before: list[bool] = []
+
+    def __enter__(self) -> None:
+        self._before.append(torch.is_grad_enabled())
+        torch._C._set_grad_enabled(self.mode)
+
+    def __exit__(self, *_: Any) -> None:
+        torch._C._set_grad_enabled(self._before.pop())
+
+    def __call__(self, func: Callable[..., Any]) -> Any:
+        switch = torch.enable_grad if self.mode else torch.no_grad
+        if inspect.isgeneratorfunction(func):
+            return switch()(func)
+
+        @wraps(func)
+        def switched(*args: Any, **kwargs: Any) -> Any:
+            with switch():
+                return func(*args, **kwargs)
+
+        return switched
+
+
+class no_grad(_GradMode):
+    """Results computed inside take no gradient."""
+
+    mode = False
+
+
+class enable_grad(_GradMode):
+    """Undoes `no_grad`."""
+
+    mode = True
+
+
+class set_grad_enabled(_GradMode):
+    """Switches at once. As a context manager it switches back at the end."""
+
+    def __init__(self, mode: bool) -> None:
+        self.mode, self._before = bool(mode), []
+        super().__enter__()
+
+    def __enter__(self) -> None:
+        pass
+
+    def __call__(self, func: Callable[..., Any]) -> Any:
+        self.__exit__()
+        return super().__call__(func)
+
+
+def is_grad_enabled() -> bool:
+    return torch.is_grad_enabled()
+
+
+def _retain(_op: Any, _inputs: Any, outputs: Sequence[Any]) -> None:
+    for out in flattened(outputs):
+        if isinstance(out, torch.Tensor) and out.grad_fn is not None:
+            out.retain_grad()
+
+
+def retain_all_gradients(on: bool) -> None:
+    """Keep the gradient of every intermediate result: `FLAGS_retain_grad_for_all_tensor`."""
+    others = tuple(observer for observer in state.observers if observer is not _retain)
+    state.update(observers=(*others, _retain) if on else others)
+
+
+def seed_gradient(output: Tensor, given: Tensor | None) -> torch.Tensor:
+    """The gradient that a backward pass starts from: ones, unless one is given."""
+    value = output._t
+    if given is None:
+        return torch.ones_like(value)
+    assert isinstance(given, Tensor), f"A gradient must be a Tensor or None, not {type(given).__name__}."
+    if given.shape != output.shape and not given.size == output.size == 1:
+        raise ValueError(f"A gradient of shape {given.shape} doesn't fit a tensor of shape {output.shape}.")
+    return given._t.reshape(value.shape).to(value.dtype)
+
+
+@method
+def backward(x: Tensor, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
+    """Add to the `grad` of each leaf that `x` depends on. `x` needn't be a scalar."""
+    assert not x._is_variable, "backward needs dygraph mode. A program uses append_backward or minimize."
+    if grad_tensor is not None and not isinstance(grad_tensor, Tensor) and hasattr(grad_tensor, "sort_sum_gradient"):
+        grad_tensor = None  # 1.x's BackwardStrategy, which only orders the additions.
+    if x._t.requires_grad:
+        torch.autograd.backward(x._t, seed_gradient(x, grad_tensor), retain_graph=bool(retain_graph))
+
+
+def _held_gradient(x: Tensor) -> torch.Tensor | None:
+    value = x._t
+    return value.grad if value.is_leaf or value.retains_grad else None
+
+
+@method
+def _grad_ivar(x: Tensor) -> Tensor | None:
+    held = _held_gradient(x)
+    if held is None:
+        return None
+    out = wrap(held)
+    out._place = x._place
+    return out
+
+
+def _set_grad(x: Tensor, value: Tensor | None) -> None:
+    if value is not None:
+        check_type(value, "grad", Tensor)
+    x._t.grad = None if value is None else value._t.detach()
+
+
+Tensor.grad = property(_grad_ivar, _set_grad)  # type: ignore[attr-defined]
+
+
+@method
+def gradient(x: Tensor) -> Any:
+    """`grad` as an array. A sparse gradient is a pair: its values, and their rows."""
+    assert not x._is_variable, "gradient needs dygraph mode. A program fetches the variable `grad_name`."
+    held = _held_gradient(x)
+    if held is not None and held.is_sparse:
+        return np.array(wrap(held._values())), np.array(wrap(held._indices()[0]))
+    return None if held is None else np.array(wrap(held))
+
+
+@method
+def clear_gradient(x: Tensor, set_to_zero: bool = True) -> None:
+    assert not x._is_variable, "clear_gradient needs dygraph mode."
+    held = _held_gradient(x)
+    if held is not None and set_to_zero and not held.is_sparse and not held.requires_grad:
+        held.zero_()
+    elif held is not None:
+        x._t.grad = torch.zeros_like(held) if set_to_zero and not held.is_sparse else None
+
+
+@method
+def clear_grad(x: Tensor, set_to_zero: bool = True) -> None:
+    clear_gradient(x, set_to_zero)
+
+
+@method
+def retain_grads(x: Tensor) -> None:
+    """Keep this intermediate result's gradient in `grad`."""
+    if x._t.requires_grad:
+        x._t.retain_grad()
+
+
+class HookHandle:
+    def __init__(self, handle: torch.utils.hooks.RemovableHandle) -> None:
+        self._handle: torch.utils.hooks.RemovableHandle | None = handle
+
+    def remove(self) -> bool:
+        """Returns whether the hook was still there."""
+        handle, self._handle = self._handle, None
+        if handle is not None:
+            handle.remove()
+        return handle is not None
+
+
+def _require_gradient(x: Tensor) -> None:
+    assert not x._is_variable, "A hook needs dygraph mode."
+    if not x._t.requires_grad:
+        raise RuntimeError("A hook can't be registered on a tensor whose stop_gradient is True.")
+
+
+@method
+def register_hook(x: Tensor, hook: Callable[[Tensor], Tensor | None]) -> HookHandle:
+    """Call `hook` on each gradient of `x`. A tensor that it returns replaces the gradient."""
+    _require_gradient(x)
+
+    def on_gradient(grad: torch.Tensor | None) -> torch.Tensor | None:
+        if grad is None:
+            return None
+        given = wrap(grad.clone())  # The hook may write to it, and torch shares gradients among tensors.
+        result = hook(given)
+        return (given if result is None else result)._t
+
+    return HookHandle(x._t.register_hook(on_gradient))
+
+
+@method
+def _register_backward_hook(x: Tensor, hook: Callable[[], Any]) -> None:
+    """Call `hook` after each gradient has been added to this leaf's `grad`."""
+    _require_gradient(x)
+
+    def on_added(_: torch.Tensor) -> None:
+        hook()
+
+    x._t.register_post_accumulate_grad_hook(on_added)
+
+
+@method
+def detach(x: Tensor) -> Tensor:
+    """The same memory, outside the graph."""
+    if state.static:
+        return ops.share_data(x)
+    out = wrap(carry_lod(x._t, x._t.detach()))
+    out._place = x._place
+    return out
+
+
+@method
+def detach_(x: Tensor) -> Tensor:
+    x.stop_gradient = True
+    x._connected = None
+    return x
+
+
+@attribute
+def is_leaf(x: Tensor) -> bool:
+    return x._t.is_leaf
+
+
+@attribute
+def grad_fn(x: Tensor) -> Any:
+    """torch's node that computes this tensor's gradient, or None for a leaf."""
+    return x._t.grad_fn
+
+
+def _set_requires_grad(x: Tensor, wanted: bool) -> None:
+    x.stop_gradient = not wanted
+
+
+Tensor.requires_grad = property(lambda x: not x.stop_gradient, _set_requires_grad)  # type: ignore[attr-defined]
+
+
+@method
+def requires_grad_(x: Tensor, requires_grad: bool = True) -> Tensor:
+    x.stop_gradient = not requires_grad
+    return x

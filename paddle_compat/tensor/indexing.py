@@ -1,0 +1,175 @@
+"""`x[key]` and `x[key] = value`. torch indexes a dygraph tensor; for a program the key becomes ops."""
+
+
+from typing import Any
+
+import numpy as np
+import torch
+
+from .._core.arrays import from_numpy
+from .._core.dtype import VarType, as_dtype
+from .._core.errors import ArgumentTypeError, OpError
+from .._core.lod import carry_lod
+from .._core.state import state
+from .._core.tensor import Tensor, wrap
+from .._graph.storage import write_to
+from .._ops import ops
+from .._ops.slicing import mirrored
+from ._arguments import view_by_level
+from ._index_ops import BadIndex, Position, axes_taken, read_with_ops, spelled_out, write_with_ops
+from ._methods import method
+
+_new = object.__new__
+_PLAIN = frozenset({int, slice, type(None), type(Ellipsis)})
+
+
+def _parsed(x: Tensor, key: Any) -> list[Any]:
+    """The key's items, as ints, bools, slices, None, Ellipsis and Tensors."""
+    if type(key) is list and any(item is None or item is Ellipsis or isinstance(item, slice) for item in key):
+        key = tuple(key)
+    return [item if type(item) in _PLAIN else _item(x, item) for item in (key if isinstance(key, tuple) else [key])]
+
+
+def _item(x: Tensor, item: Any) -> Any:
+    if isinstance(item, bool | np.bool_):
+        return bool(item)
+    if isinstance(item, np.integer):
+        return int(item)
+    if isinstance(item, torch.Tensor):
+        item = wrap(item)
+    if isinstance(item, Tensor):
+        if item.is_floating_point() or item.is_complex():
+            raise BadIndex(f"An index must hold integers or bools, not {item.dtype}.")
+        if state.level.one_element_index_is_position and tuple(item.shape) == (1,) and item.is_integer():
+            return Position(item)
+        return item
+    if state.static and isinstance(item, list | tuple) and any(isinstance(i, Tensor) for i in item):
+        pieces = [i if isinstance(i, Tensor) else _item(x, [i]) for i in item]
+        return ops.concat([ops.reshape2(i.astype("int64"), shape=[1]) for i in pieces])
+    array = np.asarray(item)
+    if isinstance(item, list | tuple) and any(isinstance(i, Tensor) and i.shape == [1] for i in item):
+        array = array.reshape(len(item))
+    if array.dtype.kind not in "biu" and array.size:
+        raise BadIndex(f"An index must be an int, a slice, None, ..., or hold integers or bools, not {item!r}.")
+    array = array if array.dtype.kind == "b" else array.astype(np.int64)
+    if array.ndim == 0:
+        return array.item()
+    if state.static:
+        return ops.assign_value(shape=array.shape, values=array, dtype=as_dtype(array.dtype))
+    return wrap(from_numpy(array).to(x._t.device))
+
+
+def _torch_key(value: torch.Tensor, items: list[Any]) -> tuple[list[int], tuple[Any, ...]]:
+    """The axes to reverse first, and the key that torch applies then."""
+    backwards, key, axis = [], [], 0
+    for item in spelled_out(items, value.ndim):
+        taken = axes_taken(item)
+        if isinstance(item, slice):
+            bounds = [_bound(number) for number in (item.start, item.stop, item.step)]
+            item = slice(*bounds)
+            if item.step is not None and item.step < 0:
+                backwards.append(axis)
+                item = mirrored(item, value.shape[axis])
+        elif isinstance(item, Position):
+            item = int(item.tensor._t)
+        elif isinstance(item, Tensor):
+            item = item._t if item._t.dtype is torch.bool else item._t.long()
+        key.append(item)
+        axis += taken
+    return backwards, tuple(key)
+
+
+def _bound(number: Any) -> Any:
+    return int(number._t) if isinstance(number, Tensor) else number
+
+
+def _error(error: Exception, items: list[Any]) -> Exception:
+    if isinstance(error, IndexError) and any(isinstance(item, Tensor) for item in items):
+        return BadIndex(str(error))
+    return OpError(str(error)) if type(error) is RuntimeError else error
+
+
+@method
+def __getitem__(x: Tensor, key: Any) -> Tensor:
+    if not state.detour and state.level.strided_views:
+        # Anything but ints and slices is slow to fail in torch, or means something else there.
+        kind = type(key)
+        if kind in _PLAIN or (kind is tuple and _PLAIN.issuperset(map(type, key))):
+            try:
+                value = x._t[key]
+            except (ValueError, TypeError, IndexError):
+                pass
+            else:
+                out = _new(Tensor)
+                out._t = value.detach() if value.requires_grad and not torch.is_grad_enabled() else value
+                return out
+    items = _parsed(x, key)
+    if state.static or state.observers:
+        out = read_with_ops(x, items)
+    else:
+        try:
+            backwards, torch_key = _torch_key(x._t, items)
+            value = (x._t.flip(backwards) if backwards else x._t)[torch_key]
+        except (IndexError, RuntimeError) as error:
+            raise _error(error, items) from None
+        if value is x._t:
+            value = value.view_as(value)
+        out = wrap(value if torch.is_grad_enabled() else value.detach())
+        out._place = x._place
+    if out.ndim == 0 and not state.level.index_gives_zero_dim and x.ndim and x.type is not VarType.LOD_TENSOR_ARRAY:
+        out = ops.reshape2(out, shape=[1])
+    return out if key is Ellipsis else view_by_level(out)
+
+
+def _store(target: torch.Tensor, items: list[Any], value: Any) -> None:
+    backwards, key = _torch_key(target, items)
+    if isinstance(value, torch.Tensor) and value.untyped_storage() is target.untyped_storage():
+        value = value.clone()
+    if backwards:
+        flipped = target.flip(backwards)
+        flipped[key] = value
+        target.copy_(flipped.flip(backwards))
+    else:
+        target[key] = value
+
+
+@method
+def __setitem__(x: Tensor, key: Any, value: Any) -> None:
+    items = _parsed(x, key)
+    if not isinstance(value, Tensor | torch.Tensor | np.ndarray | np.generic | list | tuple | int | float | complex):
+        raise ArgumentTypeError(f"A tensor can't take its elements from {type(value).__name__}.")
+    if state.static:
+        write_to(x, write_with_ops(x, items, value))
+        return
+    target = x._t
+    if not isinstance(value, int | float | complex):
+        value = value._t if isinstance(value, Tensor) else value
+        value = (value if isinstance(value, torch.Tensor) else from_numpy(value)).to(target.device, target.dtype)
+        while value.ndim and len(value) == 1:
+            value = value[0]
+    tracked = torch.is_grad_enabled() and (target.requires_grad or getattr(value, "requires_grad", False))
+    try:
+        if tracked:
+            _store_tracked(x, items, value)
+        else:
+            _store(target, items, value)
+    except (IndexError, RuntimeError) as error:
+        raise _error(error, items) from None
+    x._writes += 1
+
+
+def _store_tracked(x: Tensor, items: list[Any], value: Any) -> None:
+    target = x._t
+    if target.requires_grad and target.is_leaf:
+        raise ValueError(f"The leaf tensor {x.name!r} needs a gradient, so it can't be changed in place.")
+    if target._base is not None:
+        try:
+            return _store(target, items, value)  # The write, and its gradient, reach the view's source.
+        except RuntimeError:  # torch can't track a write to a view of a leaf, or to one of `unbind`'s.
+            pass
+    new = carry_lod(target, target.clone())  # The graph may have saved the old value.
+    _store(new, items, value)
+    if target._base is not None:
+        target.data.copy_(new.detach())
+    x._t, x._connected = new, None
+    return None

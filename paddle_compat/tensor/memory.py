@@ -1,0 +1,279 @@
+"""Tensor's methods that write its values, copy them, or move them to another place."""
+
+import copy
+from typing import Any
+
+import numpy as np
+import torch
+
+from .._core import unique_name
+from .._core.arrays import from_numpy
+from .._core.checks import check_type
+from .._core.dtype import as_dtype, torch_dtype
+from .._core.lod import carry_lod
+from .._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, Place, as_place
+from .._core.state import state
+from .._core.tensor import Tensor, wrap
+from .._graph.scope import global_scope
+from .._graph.storage import write_to
+from .._ops import ops
+from ._methods import attribute, method
+
+
+class Mismatch(AssertionError, ValueError):
+    """A new value doesn't fit a tensor. Paddle asserts this in dygraph, and raises ValueError in static mode."""
+
+
+def _rebind(x: Tensor, value: torch.Tensor) -> None:
+    """Give `x` other memory. It keeps its hooks, and those who hold its torch tensor see the change."""
+    if x._t.is_leaf and (value.is_floating_point() or value.is_complex() or not x._t.requires_grad):
+        if x._t.grad is not None and (x._t.shape, x._t.dtype) != (value.shape, value.dtype):
+            x._t.grad = None
+        x._t.data = value.detach()
+    else:
+        x._t, x._connected = value.detach(), None
+
+
+@method
+def set_value(x: Tensor, value: Any, scope: Any = None) -> None:
+    """Overwrite the values with those of an array or a tensor of the same shape and type, unseen by autograd."""
+    if not hasattr(value, "__array__"):
+        raise TypeError(f"value must be an array or a Tensor, not {type(value).__name__}.")
+    new = value._t.detach() if isinstance(value, Tensor) else from_numpy(value, copy=False)
+    one_element = new.numel() == 1 and {tuple(new.shape), tuple(x.shape)} == {(), (1,)}
+    if list(new.shape) != list(x.shape) and not one_element:
+        raise Mismatch(f"{x.name!r} has shape {list(x.shape)}, but the value has {list(new.shape)}.")
+    if x._is_variable:
+        x.get_value(scope).set(wrap(new.reshape(x.shape)).numpy(), None)
+    elif as_dtype(new.dtype) is not x.dtype:
+        raise Mismatch(f"{x.name!r} has dtype {x.dtype}, but the value has {as_dtype(new.dtype)}.")
+    else:
+        x._t.data.copy_(new.reshape(x.shape))
+
+
+@method
+def get_value(x: Tensor, scope: Any = None) -> Any:
+    """What a static variable holds in a scope."""
+    if scope is not None and not hasattr(scope, "find_var"):
+        raise TypeError(f"scope must be a Scope, not {type(scope).__name__}.")
+    found = (global_scope() if scope is None else scope).find_var(x.name)
+    if found is None:
+        raise ValueError(f"The scope has no variable {x.name!r}.")
+    return found.get_tensor()
+
+
+@method
+def copy_(x: Tensor, src: Tensor, blocking: bool = True) -> Tensor:
+    """Take `src`'s values, and its shape and type if they differ, unseen by autograd."""
+    check_type(src, "src", Tensor)
+    old, new = x._t, src._t.detach()
+    if (old.shape, old.dtype) == (new.shape, new.dtype):
+        old.data.copy_(new, non_blocking=not blocking)
+    else:
+        _rebind(x, new.to(old.device if old.numel() else new.device, copy=True))
+    return x
+
+
+@method
+def fill_(x: Tensor, value: float) -> Tensor:
+    check_type(value, "value", (int, float, complex, np.number))
+    if state.static or (torch.is_grad_enabled() and not x._t.is_leaf):
+        return write_to(x, ops.fill_any(x, value=value))
+    x._t.data.fill_(value)
+    x._writes += 1
+    return x
+
+
+@method
+def zero_(x: Tensor) -> Tensor:
+    return fill_(x, 0)
+
+
+@method
+def clone(x: Tensor, name: str | None = None) -> Tensor:
+    return ops.assign(x)
+
+
+def _get_data(x: Tensor) -> Tensor:
+    """The same memory, outside the graph."""
+    if x._is_variable:
+        return x.detach()
+    out = wrap(carry_lod(x._t, x._t.data))
+    out._place = x._place
+    return out
+
+
+def _set_data(x: Tensor, value: Tensor) -> None:
+    check_type(value, "data", Tensor)
+    _rebind(x, value._t)
+
+
+Tensor.data = property(_get_data, _set_data)  # type: ignore[attr-defined]
+
+
+@attribute
+def inplace_version(x: Tensor) -> int:
+    """How many in-place functions have changed this tensor."""
+    return x._writes
+
+
+@method
+def _copy_to(x: Tensor, place: Place, blocking: bool = True) -> Tensor:
+    out = wrap(carry_lod(x._t, x._t.to(place.device, non_blocking=not blocking and x._t.is_cpu, copy=True)))
+    if place.is_cuda_pinned_place() and not state.virtual_gpus:
+        out._t = out._t.pin_memory()
+    out._place, out.persistable = place, x.persistable
+    return out
+
+
+def _moved(x: Tensor, place: Place, blocking: bool = True) -> Tensor:
+    if x._is_variable:  # The executor places a program's values.
+        return ops.assign(x)
+    return x if x.place == place else _copy_to(x, place, blocking)
+
+
+@method
+def cpu(x: Tensor) -> Tensor:
+    return _moved(x, CPUPlace())
+
+
+@method
+def cuda(x: Tensor, device_id: int | None = None, blocking: bool = True) -> Tensor:
+    if device_id is not None and not isinstance(device_id, int):
+        raise ValueError(f"device_id must be an int or None, not {device_id!r}.")
+    return _moved(x, as_place("gpu") if device_id is None else CUDAPlace(device_id), blocking)
+
+
+@method
+def pin_memory(x: Tensor, blocking: bool = True) -> Tensor:
+    return _moved(x, CUDAPinnedPlace(), blocking)
+
+
+@method
+def to(
+    x: Tensor,
+    *args: Any,
+    device: Any = None,
+    dtype: Any = None,
+    blocking: bool | None = None,
+    other: Tensor | None = None,
+    non_blocking: bool = False,
+    copy: bool = False,
+) -> Tensor:
+    """`x` on a device, in a type, or like another tensor. Positional arguments are told apart by their kind."""
+    if len(args) > 3 or not (args or copy or any(given is not None for given in (device, dtype, other))):
+        raise TypeError("to takes a device, a dtype or a Tensor, then optionally blocking.")
+    for arg in args:
+        if isinstance(arg, Tensor):
+            other = arg
+        elif isinstance(arg, bool):
+            blocking = arg
+        elif isinstance(arg, Place) or (isinstance(arg, str) and ("pu" in arg.lower() or "cuda" in arg)):
+            device = arg
+        elif arg is not None:
+            dtype = arg
+    if other is not None:
+        device, dtype = None if other._is_variable else other.place, other.dtype
+    out = x if device is None else _moved(x, as_place(device), blocking is not False and not non_blocking)
+    if dtype is not None and as_dtype(dtype) is not x.dtype:
+        out = ops.cast(out, out_dtype=as_dtype(dtype))
+    return clone(x) if copy and out is x else out
+
+
+@method
+def _to(x: Tensor, device: Any = None, dtype: Any = None, blocking: bool | None = None) -> Tensor:
+    """Move or cast `x` itself."""
+    assert blocking is None or isinstance(blocking, bool), "blocking must be True, False or None."
+    place = x.place if device is None else as_place(device)
+    _rebind(x, x._t.detach().to(place.device, torch_dtype(x.dtype if dtype is None else dtype)))
+    x._place = place
+    return x
+
+
+@method
+def is_contiguous(x: Tensor) -> bool:
+    return x._is_variable or x._t.is_contiguous()
+
+
+@method
+def contiguous(x: Tensor) -> Tensor:
+    if is_contiguous(x):
+        return x
+    out = wrap(x._t.contiguous())
+    out._place = x._place
+    return out
+
+
+@attribute
+def strides(x: Tensor) -> list[int]:
+    return list(x._t.stride())
+
+
+@method
+def get_strides(x: Tensor) -> list[int]:
+    return list(x._t.stride())
+
+
+@attribute
+def offset(x: Tensor) -> int:
+    """Where the first element lies in the memory, in bytes."""
+    return int(x._t.storage_offset()) * x._t.element_size()
+
+
+@method
+def data_ptr(x: Tensor) -> int:
+    return x._t.data_ptr()
+
+
+@method
+def is_dense(x: Tensor) -> bool:
+    return not x._t.is_sparse
+
+
+@method
+def is_selected_rows(x: Tensor) -> bool:
+    return x._t.is_sparse
+
+
+@method
+def _is_initialized(x: Tensor) -> bool:
+    return x._t.shape != (0,)
+
+
+@method
+def _clear_data(x: Tensor) -> None:
+    """Let go of the memory."""
+    _rebind(x, x._t.new_empty(0))
+
+
+@method
+def _share_buffer_to(x: Tensor, other: Tensor) -> None:
+    _rebind(other, x._t)
+
+
+@method
+def _is_shared_buffer_with(x: Tensor, other: Tensor) -> bool:
+    return _is_initialized(x) and x._t.untyped_storage() is other._t.untyped_storage()
+
+
+@method
+def _numel(x: Tensor) -> int:
+    return x._t.numel()
+
+
+@method
+def _slice(x: Tensor, begin: int, end: int) -> Tensor:
+    """Some rows that share `x`'s memory, outside the graph."""
+    return wrap(x._t.data[begin:end])
+
+
+@method
+def __deepcopy__(x: Tensor, memo: dict[int, Any]) -> Tensor:
+    if x._is_variable:
+        new = memo[id(x)] = object.__new__(type(x))
+        vars(new).update(copy.deepcopy(vars(x), memo))
+        return new
+    new = memo[id(x)] = wrap(carry_lod(x._t, x._t.detach().clone().requires_grad_(x._t.requires_grad)))
+    new._place, new.persistable, new._wants_gradient = x._place, x.persistable, x._wants_gradient
+    new.name = x.name + unique_name.generate("_deepcopy")
+    return new

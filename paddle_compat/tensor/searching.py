@@ -1,0 +1,116 @@
+"""Sorting a tensor, and finding elements in it."""
+
+from typing import Any
+
+from .._core.checks import check_choice, check_dtype, check_type
+from .._core.dtype import INT32_64
+from .._core.tensor import Tensor
+from .._graph.storage import write_to
+from .._ops import ops
+from ._arguments import integer, into
+from ._methods import method
+
+__all__ = ["argmax", "argmin", "argsort", "bucketize", "kthvalue", "mode", "msort", "searchsorted", "sort", "topk"]
+
+
+def _extreme(find: Any, x: Tensor, axis: Any, keepdim: bool, dtype: Any) -> Tensor:
+    if dtype is None:
+        raise ValueError("dtype must be int32 or int64, not None.")
+    return find(
+        x,
+        axis=0 if axis is None else integer(axis, "axis"),
+        keepdims=keepdim,
+        flatten=axis is None,
+        dtype=check_dtype(dtype, "the indices", INT32_64),
+    )
+
+
+@method
+def argmax(x: Tensor, axis: Any = None, keepdim: bool = False, dtype: Any = "int64", name: str | None = None) -> Tensor:
+    return _extreme(ops.arg_max, x, axis, keepdim, dtype)
+
+
+@method
+def argmin(x: Tensor, axis: Any = None, keepdim: bool = False, dtype: Any = "int64", name: str | None = None) -> Tensor:
+    return _extreme(ops.arg_min, x, axis, keepdim, dtype)
+
+
+@method
+def argsort(x: Tensor, axis: int = -1, descending: bool = False, stable: bool = False, name: str | None = None) -> Tensor:
+    """Equal elements keep their order, whatever `stable` says."""
+    return ops.argsort(x, axis=axis, descending=descending)[1]
+
+
+@method
+def sort(x: Tensor, axis: int = -1, descending: bool = False, stable: bool = False, name: str | None = None) -> Tensor:
+    """The values alone. `argsort` gives the indices."""
+    return ops.argsort(x, axis=axis, descending=descending)[0]
+
+
+@method
+def msort(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    return into(out, sort(input, 0))
+
+
+@method
+def topk(
+    x: Tensor,
+    k: Any,
+    axis: int | None = None,
+    largest: bool = True,
+    sorted: bool = True,
+    name: str | None = None,
+    *,
+    out: tuple[Tensor, Tensor] | None = None,
+) -> tuple[Tensor, Tensor]:
+    values, indices = ops.top_k_v2(x, k=k, axis=-1 if axis is None else axis, largest=largest, sorted=sorted)
+    indices.stop_gradient = True
+    return (values, indices) if out is None else (write_to(out[0], values), write_to(out[1], indices))
+
+
+@method
+def kthvalue(
+    x: Tensor, k: int, axis: int | None = None, keepdim: bool = False, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """The `k`th smallest element along an axis, counted from 1, and its index."""
+    return ops.kthvalue(x, k=k, axis=-1 if axis is None else axis, keepdim=keepdim)
+
+
+@method
+def mode(x: Tensor, axis: int = -1, keepdim: bool = False, name: str | None = None) -> tuple[Tensor, Tensor]:
+    """The commonest element along an axis, and its last index."""
+    return ops.mode(x, axis=axis, keepdim=keepdim)
+
+
+def searchsorted(
+    sorted_sequence: Tensor,
+    values: Tensor,
+    out_int32: bool = False,
+    right: bool = False,
+    name: str | None = None,
+    *,
+    side: str | None = None,
+    out: Tensor | None = None,
+    sorter: Tensor | None = None,
+) -> Tensor:
+    check_choice(side, "side", (None, "left", "right"))
+    if sorter is not None:
+        sorted_sequence = ops.take_along_axis(sorted_sequence, sorter, Axis=-1)
+    right = right or side == "right"
+    return into(out, ops.searchsorted(sorted_sequence, values, out_int32=out_int32, right=right))
+
+
+@method
+def bucketize(
+    x: Tensor,
+    sorted_sequence: Tensor,
+    out_int32: bool = False,
+    right: bool = False,
+    name: str | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
+    check_type(sorted_sequence, "sorted_sequence", Tensor)
+    if sorted_sequence.ndim != 1:
+        raise ValueError(f"sorted_sequence must have 1 dimension, not {sorted_sequence.ndim}.")
+    return searchsorted(sorted_sequence, x, out_int32, right, out=out)
