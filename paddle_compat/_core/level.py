@@ -25,6 +25,16 @@ class Level:
     numpy_keeps_one_axis: bool = False
     #: Slices and transposes share memory with their source.
     strided_views: bool = True
+    #: An index tensor of shape `[1]` drops its axis, as an int does.
+    one_element_index_is_position: bool = False
+    #: `x.reshape(2, 3)`, `x.expand(2, 3)` and `x.transpose(0, 1)` mean what they do in torch.
+    sizes_as_arguments: bool = False
+    vsplit_takes_indices: bool = False
+    #: `nonzero(as_tuple=True)` gives vectors, not columns.
+    nonzero_gives_vectors: bool = False
+    shape_is_int64: bool = False
+    #: `x.astype(x.dtype)` is `x`, not a copy.
+    astype_keeps_tensor: bool = False
 
     #: When two tensors' types differ. "left": the left one wins. "floats": two float types give the
     #: wider, and otherwise the left wins. "strict": floats and complex promote, and the rest is an error.
@@ -57,6 +67,11 @@ _V3_3 = replace(
     version="3.3.1",
     margin_weight_inside_power=False,
     truncates_at_values=True,
+    sizes_as_arguments=True,
+    vsplit_takes_indices=True,
+    nonzero_gives_vectors=True,
+    shape_is_int64=True,
+    astype_keeps_tensor=True,
     mean_skips_negative_ignore_index=False,
     promotion="strict",
     divide_makes_integers_float=True,
@@ -72,6 +87,7 @@ _V2_5 = replace(
     index_gives_zero_dim=False,
     numpy_keeps_one_axis=True,
     strided_views=False,
+    one_element_index_is_position=True,
     promotion="left",
     assign_narrows_float64=True,
 )

@@ -31,6 +31,8 @@ class Tensor:
     _connected: torch.Tensor | None = None
     #: `stop_gradient` is False on a tensor whose type can't have a gradient.
     _wants_gradient = False
+    #: How many in-place functions have changed the values.
+    _writes = 0
     persistable = False
     type = VarType.LOD_TENSOR
     # Makes `array + tensor` call our `__radd__`.

@@ -32,6 +32,7 @@ def write_to(target: Tensor, value: Tensor) -> Tensor:
     if state.static:
         return _write_variable(target, value)
     old, new = target._t, value._t
+    target._writes += 1
     tracked = torch.is_grad_enabled() and (old.requires_grad or new.requires_grad)
     if tracked and old.requires_grad and old.is_leaf:
         raise ValueError(

@@ -1,13 +1,22 @@
 """Functions of tensors. Importing this attaches Tensor's methods and operators."""
 
 from .._core.namespace import lazy_names as _lazy_names
+from . import indexing, memory
 from .arithmetic import *
+from .attributes import *
 from .comparison import *
 from .conversion import *
 from .creation import *
+from .gathering import *
+from .gradients import *
+from .joining import *
 from .operators import *
 from .products import *
 from .reduction import *
+from .repeating import *
+from .reshaping import *
+from .searching import *
+from .slicing import *
 from .unary import *
 
 __getattr__ = _lazy_names(__name__)

@@ -16,6 +16,12 @@ def method(function: F) -> F:
     return function
 
 
+def attribute(function: F) -> F:
+    """Offer `function(x)` as the read-only `x.function`."""
+    setattr(Tensor, function.__name__, property(function))
+    return function
+
+
 def inplace(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     """The form of `function`, named with a trailing underscore, that leaves its result in `x`."""
 

@@ -10,11 +10,9 @@ from .._core.dtype import COMPLEX, FLOAT, INT, TO_TORCH, VarType, as_dtype, dtyp
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._ops import ops
-from ._methods import attribute, inplace, method
+from ._methods import attribute, method
 
 __all__ = [
-    "cast",
-    "cast_",
     "finfo",
     "iinfo",
     "is_complex",
@@ -94,17 +92,9 @@ def element_size(x: Tensor) -> int:
 
 
 @method
-def cast(x: Tensor, dtype: Any) -> Tensor:
-    return ops.cast(x, out_dtype=as_dtype(dtype))
-
-
-@method
 def astype(x: Tensor, dtype: Any) -> Tensor:
     dtype = as_dtype(dtype)
     return x if state.level.astype_keeps_tensor and dtype is x.dtype else ops.cast(x, out_dtype=dtype)
-
-
-cast_ = inplace(cast)
 
 
 @attribute

@@ -12,7 +12,7 @@ from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.storage import write_to
 from .._ops import ops
-from ._arguments import integer, integers, sizes_of, tensor_like
+from ._arguments import integer, integers, into, sizes_of, tensor_like
 from ._methods import inplace, method
 from .reshaping import flatten, moveaxis, reshape
 
@@ -52,14 +52,12 @@ __all__ = [
 ]
 
 
-def _into(out: Tensor | None, result: Tensor) -> Tensor:
-    return result if out is None else write_to(out, result)
-
-
 @method
-def gather(x: Tensor, index: Tensor, axis: Any = None, name: str | None = None, out: Tensor | None = None) -> Tensor:
+def gather(
+    x: Tensor, index: Tensor, axis: Any = None, name: str | None = None, out: Tensor | None = None
+) -> Tensor:
     """The slices of `x` along `axis` that a vector of indices names."""
-    return _into(out, ops.gather(x, index, axis=0 if axis is None else integer(axis, "axis")))
+    return into(out, ops.gather(x, index, axis=0 if axis is None else integer(axis, "axis")))
 
 
 @method
@@ -72,7 +70,7 @@ def gather_nd(x: Tensor, index: Tensor, name: str | None = None) -> Tensor:
 def index_select(
     x: Tensor, index: Tensor, axis: int = 0, name: str | None = None, *, out: Tensor | None = None
 ) -> Tensor:
-    return _into(out, ops.index_select(x, index, dim=axis))
+    return into(out, ops.index_select(x, index, dim=axis))
 
 
 @method
@@ -118,7 +116,7 @@ def take_along_axis(
         indices = _broadcast_index(arr, indices, axis)
         if any(i != axis and m == 1 != n for i, (m, n) in enumerate(zip(arr.shape, indices.shape))):
             arr = ops.expand_v2(arr, shape=[-1 if i == axis else n for i, n in enumerate(sizes_of(indices))])
-    return _into(out, ops.take_along_axis(arr, indices, Axis=axis))
+    return into(out, ops.take_along_axis(arr, indices, Axis=axis))
 
 
 @method
@@ -163,7 +161,7 @@ def scatter(
 ) -> Tensor:
     """`x` with some rows replaced: by their last update, or by the sum of their updates."""
     check_type(overwrite, "overwrite", (bool, int))
-    return _into(out, ops.scatter(x, index, updates, overwrite=overwrite))
+    return into(out, ops.scatter(x, index, updates, overwrite=overwrite))
 
 
 @method
@@ -190,7 +188,7 @@ def index_add(
     alpha: float = 1,
     out: Tensor | None = None,
 ) -> Tensor:
-    return _into(out, ops.index_add(x, index, value if alpha == 1 else value * alpha, axis=axis))
+    return into(out, ops.index_add(x, index, value if alpha == 1 else value * alpha, axis=axis))
 
 
 @method
@@ -225,7 +223,7 @@ def where(
     x, y = _branch(x, y), _branch(y, x)
     if condition.dtype is not VarType.BOOL and not condition.shape == x.shape == y.shape:
         condition = ops.cast(condition, out_dtype=VarType.BOOL)
-    return _into(out, ops.where(condition, x, y))
+    return into(out, ops.where(condition, x, y))
 
 
 def _branch(value: Any, other: Any) -> Any:
@@ -249,7 +247,7 @@ def nonzero(x: Tensor, as_tuple: bool = False, *, out: Tensor | None = None) -> 
     """The coordinates of the elements that aren't 0: a row for each, or a tuple of columns."""
     found = ops.where_index(x)
     if not as_tuple:
-        return _into(out, found)
+        return into(out, found)
     if state.level.nonzero_gives_vectors:
         return tuple(ops.unstack(found, axis=1, num=x.ndim))
     return tuple(ops.split(found, num=x.ndim, axis=1))
@@ -262,7 +260,7 @@ def argwhere(input: Tensor) -> Tensor:
 
 @method
 def masked_select(x: Tensor, mask: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
-    return _into(out, ops.masked_select(x, mask))
+    return into(out, ops.masked_select(x, mask))
 
 
 @method

@@ -89,11 +89,6 @@ def zero_(x: Tensor) -> Tensor:
     return fill_(x, 0)
 
 
-@method
-def clone(x: Tensor, name: str | None = None) -> Tensor:
-    return ops.assign(x)
-
-
 def _get_data(x: Tensor) -> Tensor:
     """The same memory, outside the graph."""
     if x._is_variable:
@@ -177,7 +172,7 @@ def to(
     out = x if device is None else _moved(x, as_place(device), blocking is not False and not non_blocking)
     if dtype is not None and as_dtype(dtype) is not x.dtype:
         out = ops.cast(out, out_dtype=as_dtype(dtype))
-    return clone(x) if copy and out is x else out
+    return ops.assign(x) if copy and out is x else out
 
 
 @method
