@@ -33,6 +33,7 @@ _find = _lazy_names(
         "utils": "check_shape disable_signal_handler",
         "reader": "batch",
         "framework": "CustomPlace IPUPlace MLUPlace NPUPlace XPUPlace get_flags set_flags",
+        "io.checkpoints": "save load async_save clear_async_save_task_queue",
         "nn.parameters": "ParamAttr create_parameter",
     },
 )

@@ -12,6 +12,8 @@ PATHS: dict[str, str] = {
     "optimizer.{adadelta,adagrad,adam,adamax,adamw,lamb,lbfgs,momentum,optimizer,rmsprop,sgd}": "optimizer",
     # Data, models and vision
     "utils.{layers_utils,lazy_import,install_check}": "utils",
+    "io.{dataloader,reader}": "io",
+    "io.dataloader.{batch_sampler,collate,dataset,sampler,worker}": "io",
     # Static programs and fluid
     "fluid.backward": "_graph.backward _graph.variable",
     "fluid.compiler": "static",

@@ -1,0 +1,157 @@
+"""Pickles that any NumPy can read, and an unpickler that builds only data.
+
+Both extend pickle's Python classes: the C ones can't rename a module, or check a size before they allocate it.
+"""
+
+import math
+import os
+import pickle
+import re
+import struct
+from collections import Counter, OrderedDict, defaultdict
+from collections.abc import Callable
+from typing import IO, Any
+
+import numpy as np
+
+from .files import FormatError, Source
+
+TRUST_SWITCH = "PADDLE_COMPAT_TRUST_PICKLES"
+_LARGE = 1 << 20
+
+
+class UntrustedPickleError(FormatError):
+    """A pickle asks for code to be run."""
+
+
+class _Pickler(pickle._Pickler):
+    def __init__(self, file: IO[bytes], protocol: int, reduce: Callable[[Any], Any]) -> None:
+        super().__init__(file, protocol)
+        self._reduce, self._file = reduce, file
+
+    def reducer_override(self, obj: Any) -> Any:
+        return self._reduce(obj)
+
+    def save_global(self, obj: Any, name: str | None = None) -> None:
+        module = getattr(obj, "__module__", None) or ""
+        # NumPy 2 still reads the old module's name, and NumPy 1 doesn't know the new one.
+        portable = re.sub(r"^numpy\._core", "numpy.core", re.sub(r"^paddle_compat\b", "paddle", module))
+        if portable == module:
+            super().save_global(obj, name)  # type: ignore[misc]
+        else:
+            self.write(pickle.GLOBAL + f"{portable}\n{name or obj.__qualname__}\n".encode())  # type: ignore[attr-defined]
+            self.memoize(obj)  # type: ignore[attr-defined]
+
+
+def write_pickle(
+    file: IO[bytes], obj: Any, protocol: int, reduce: Callable[[Any], Any] = lambda _: NotImplemented
+) -> None:
+    """`reduce(x)` says how to pickle `x`, or gives NotImplemented for the usual way."""
+    if not isinstance(protocol, int) or not 2 <= protocol <= 4:
+        raise ValueError(f"protocol must be 2, 3 or 4, not {protocol!r}.")
+    _Pickler(file, protocol, reduce).dump(obj)
+
+
+def _plain_dtype(name: str, *_: Any) -> np.dtype:
+    if not re.fullmatch(r"[biufcSUO]\d{1,6}", name):
+        raise ValueError(f"an array has the type {name!r}")
+    return np.dtype("O" if name[0] == "O" else name, copy=True)
+
+
+def _scalar(dtype: np.dtype, data: bytes | str) -> Any:
+    return np.frombuffer(data.encode("latin1") if isinstance(data, str) else data, dtype, 1)[0]
+
+
+def _lod_tensor(expression: str, names: dict[str, Any]) -> Any:
+    """Paddle pickles a LoDTensor as `eval("data", {"data": array})`."""
+    if expression != "data":
+        raise UntrustedPickleError("builtins.eval")
+    return names["data"]
+
+
+def _latin1(text: str, encoding: str) -> bytes:
+    return text.encode({"latin1": "latin1"}[encoding])
+
+
+_ALLOWED: dict[str, Any] = {
+    **{f"builtins.{t.__name__}": t for t in (tuple, list, dict, set, frozenset, complex, slice, int, float)},
+    **{f"collections.{t.__name__}": t for t in (OrderedDict, defaultdict, Counter)},
+    "builtins.bytes": lambda: b"",
+    "builtins.eval": _lod_tensor,
+    "_codecs.encode": _latin1,
+    "numpy.dtype": _plain_dtype,
+    "numpy.ndarray": None,  # Only ever an argument of `_reconstruct`.
+    "numpy.core.multiarray._reconstruct": lambda *_: np.empty(0, "int8"),
+    "numpy.core.multiarray.scalar": _scalar,
+    "numpy.core.numeric._frombuffer": lambda data, dtype, shape, order: np.frombuffer(data, dtype).reshape(
+        shape, order=order
+    ),
+}
+
+
+class _DataUnpickler(pickle._Unpickler):
+    dispatch = dict(pickle._Unpickler.dispatch)
+    stack: list[Any]
+    memo: dict[int, Any]
+    read: Callable[[int], bytes]
+
+    def __init__(self, source: Source) -> None:
+        super().__init__(source, encoding="latin1")
+        self._source = source
+
+    def find_class(self, module: str, name: str) -> Any:
+        path = f"{module}.{name}".replace("numpy._core.", "numpy.core.").replace("__builtin__.", "builtins.")
+        if path not in _ALLOWED:
+            raise UntrustedPickleError(path)
+        return _ALLOWED[path]
+
+    def _build(self) -> None:
+        """NumPy's `__setstate__` believes what it is told, so it is told only what has been checked."""
+        fields, target = self.stack.pop(), self.stack[-1]
+        if isinstance(target, np.dtype) and not target.isbuiltin:
+            target.__setstate__(target.newbyteorder(fields[1]).__reduce__()[2])  # type: ignore[attr-defined]
+        elif isinstance(target, np.ndarray) and target.size == 0:
+            _, shape, dtype, _, data = fields
+            if len(data) != math.prod(shape) * (1 if dtype.hasobject else dtype.itemsize):
+                raise ValueError(f"an array of shape {list(shape)} has {len(data)} bytes")
+            target.__setstate__(fields)
+        elif type(target) is OrderedDict:
+            vars(target).update(fields)
+        else:
+            raise ValueError(f"it sets the state of a {type(target).__name__}")
+
+    def _call(self) -> None:
+        arguments, function = self.stack.pop(), self.stack.pop()
+        self.stack.append(function(*arguments))
+        if function is _latin1 and len(arguments[0]) > _LARGE:
+            # Protocol 2 spells bytes as text, and the memo would keep every array's text to the end.
+            for key in range(len(self.memo) - 4, len(self.memo)):
+                if self.memo.get(key) is arguments or self.memo.get(key) is arguments[0]:
+                    self.memo[key] = None
+
+    def _bytearray(self) -> None:
+        self.stack.append(bytearray(self.read(struct.unpack("<Q", self.read(8))[0])))
+
+    dispatch[pickle.BUILD[0]] = _build  # type: ignore[assignment]
+    dispatch[pickle.REDUCE[0]] = _call  # type: ignore[assignment]
+    dispatch[pickle.BYTEARRAY8[0]] = _bytearray  # type: ignore[assignment]
+
+
+def read_pickle(source: Source, trusted: bool = False) -> Any:
+    """The next object. Unless the file is trusted, it may hold only containers, numbers, text and arrays."""
+    if trusted or os.environ.get(TRUST_SWITCH) == "1":
+        try:
+            return pickle.load(source.file, encoding="latin1")
+        except (EOFError, pickle.UnpicklingError) as error:
+            raise source.error(f"is truncated or damaged: {error}") from error
+    try:
+        return _DataUnpickler(source).load()
+    except UntrustedPickleError as error:
+        raise UntrustedPickleError(
+            f"{source.name} refers to {error}, and loading that could run code from the file. If you trust "
+            f"the file, pass trusted=True to paddle.load, or set {TRUST_SWITCH}=1."
+        ) from None
+    except (FormatError, OSError, MemoryError):
+        raise
+    except Exception as error:
+        raise source.error(f"is damaged, or is not a Paddle checkpoint ({error!r})") from error

@@ -1,0 +1,46 @@
+"""Scores as tensors."""
+
+from typing import Any
+
+from .._core import unique_name
+from .._core.tensor import Tensor
+from .._graph.storage import new_state, write_to
+from .._ops import ops
+
+__all__ = ["accuracy", "auc"]
+
+
+def accuracy(
+    input: Tensor,
+    label: Tensor,
+    k: int | Tensor = 1,
+    correct: Tensor | None = None,
+    total: Tensor | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """The share of rows whose label is among their `k` highest scores."""
+    result, *counts = ops.accuracy(*ops.top_k_v2(input, k=k), label)
+    for target, count in zip((correct, total), counts):
+        if target is not None:
+            write_to(target, count)
+    return result
+
+
+def auc(
+    input: Tensor,
+    label: Tensor,
+    curve: str = "ROC",
+    num_thresholds: int = 4095,
+    topk: int = 1,
+    slide_steps: int = 1,
+    ins_tag_weight: Tensor | None = None,
+) -> tuple[Any, ...]:
+    """The area under the curve over all runs, the area over the last `slide_steps`, and their four states."""
+    states: list[Tensor] = []
+    areas = []
+    width = num_thresholds + 1
+    for steps, shape in ((slide_steps, [(1 + slide_steps) * width + 1]), (0, [1, width])):
+        states += [new_state(unique_name.generate("_generated_var"), shape, "int64") for _ in range(2)]
+        attrs = {"curve": curve, "num_thresholds": num_thresholds, "slide_steps": steps}
+        areas.append(ops.auc(input, label, *states[-2:], ins_tag_weight, **attrs)[0])
+    return areas[1], areas[0], states
