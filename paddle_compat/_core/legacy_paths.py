@@ -5,6 +5,8 @@
 PATHS: dict[str, str] = {
     # Tensors
     "tensor.{attribute,creation,logic,manipulation,math,ops,random,search,stat}": "tensor",
+    "tensor.to_string": "tensor.printing",
+    "autograd.{autograd,backward_mode}": "autograd",
     # Layers
     "nn.layer": "nn",
     "nn.layer.{activation,common,container,conv,distance,layers,loss,norm,pooling,rnn,transformer,vision}": "nn",

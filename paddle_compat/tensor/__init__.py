@@ -6,11 +6,13 @@ from .arithmetic import *
 from .attributes import *
 from .comparison import *
 from .conversion import *
+from .counting import *
 from .creation import *
 from .gathering import *
 from .gradients import *
 from .joining import *
 from .operators import *
+from .printing import *
 from .products import *
 from .reduction import *
 from .repeating import *

@@ -1,7 +1,7 @@
 """Tensor's side of autograd, and the switches that turn it on and off."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 import torch
 
 from .._core.checks import check_type
-from .._core.lod import carry_lod, flattened
+from .._core.lod import carry_lod
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
 from .._ops import ops
@@ -80,18 +80,6 @@ def is_grad_enabled() -> bool:
     return torch.is_grad_enabled()
 
 
-def _retain(_op: Any, _inputs: Any, outputs: Sequence[Any]) -> None:
-    for out in flattened(outputs):
-        if isinstance(out, torch.Tensor) and out.grad_fn is not None:
-            out.retain_grad()
-
-
-def retain_all_gradients(on: bool) -> None:
-    """Keep the gradient of every intermediate result: `FLAGS_retain_grad_for_all_tensor`."""
-    others = tuple(observer for observer in state.observers if observer is not _retain)
-    state.update(observers=(*others, _retain) if on else others)
-
-
 def seed_gradient(output: Tensor, given: Tensor | None) -> torch.Tensor:
     """The gradient that a backward pass starts from: ones, unless one is given."""
     value = output._t
@@ -107,7 +95,11 @@ def seed_gradient(output: Tensor, given: Tensor | None) -> torch.Tensor:
 def backward(x: Tensor, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
     """Add to the `grad` of each leaf that `x` depends on. `x` needn't be a scalar."""
     assert not x._is_variable, "backward needs dygraph mode. A program uses append_backward or minimize."
-    if grad_tensor is not None and not isinstance(grad_tensor, Tensor) and hasattr(grad_tensor, "sort_sum_gradient"):
+    if (
+        grad_tensor is not None
+        and not isinstance(grad_tensor, Tensor)
+        and hasattr(grad_tensor, "sort_sum_gradient")
+    ):
         grad_tensor = None  # 1.x's BackwardStrategy, which only orders the additions.
     if x._t.requires_grad:
         torch.autograd.backward(x._t, seed_gradient(x, grad_tensor), retain_graph=bool(retain_graph))

@@ -10,11 +10,11 @@ from .._core import unique_name
 from .._core.arrays import from_numpy
 from .._core.checks import check_type
 from .._core.dtype import as_dtype, torch_dtype
-from .._core.lod import carry_lod
+from .._core.lod import carry_lod, lod_of
 from .._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, Place, as_place
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
-from .._graph.scope import global_scope
+from .._graph.scope import LoDTensor, SelectedRows, global_scope
 from .._graph.storage import write_to
 from .._ops import ops
 from ._methods import attribute, method
@@ -60,6 +60,43 @@ def get_value(x: Tensor, scope: Any = None) -> Any:
     if found is None:
         raise ValueError(f"The scope has no variable {x.name!r}.")
     return found.get_tensor()
+
+
+class _Holder(LoDTensor):
+    """A dygraph tensor, seen as a scope would hold it."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        self._tensor = tensor
+
+    @property
+    def _t(self) -> Any:
+        return self._tensor._t
+
+    @_t.setter
+    def _t(self, value: torch.Tensor | None) -> None:
+        _rebind(self._tensor, self._t.new_empty(0) if value is None else value)
+        self._t.paddle_lod = lod_of(value)
+
+    def _is_initialized(self) -> bool:
+        return _is_initialized(self._tensor)
+
+
+@method
+def value(x: Tensor) -> Tensor:
+    """`x` itself, for the idiom `x.value().get_tensor()`."""
+    return x
+
+
+@method
+def get_tensor(x: Tensor) -> LoDTensor:
+    return _Holder(x)
+
+
+@method
+def get_selected_rows(x: Tensor) -> SelectedRows:
+    rows = SelectedRows()
+    rows._t = x._t
+    return rows
 
 
 @method

@@ -1,0 +1,97 @@
+"""Jacobians and Hessians of results that have already been computed, evaluated a row at a time."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from .._core.state import state
+from .._core.tensor import Tensor, wrap
+
+__all__ = ["hessian", "jacobian"]
+
+
+class Jacobian:
+    """A lazy matrix, or batch of them. Indexing computes the rows it needs, and any other use all of them."""
+
+    def __init__(self, ys: Tensor, xs: Tensor, is_batched: bool = False) -> None:
+        if state.static:
+            raise NotImplementedError("jacobian and hessian need dygraph mode.")
+        for name, x in (("ys", ys), ("xs", xs)):
+            if x.ndim - is_batched not in (0, 1):
+                raise ValueError(
+                    f"{name} must have {0 + is_batched} or {1 + is_batched} dimensions, not {x.ndim}."
+                )
+        self._ys, self._xs, self._row_axis = ys, xs, int(is_batched)
+        self._rows: dict[int, torch.Tensor] = {}
+        self.shape = ys.shape + xs.shape[self._row_axis :]
+
+    def _row(self, i: int) -> torch.Tensor:
+        if i not in self._rows:
+            y, x = self._ys._t, self._xs._t
+            with torch.enable_grad():
+                total = (y[..., i] if y.ndim > self._row_axis else y).sum()
+            slope = None
+            if total.requires_grad and x.requires_grad:
+                (slope,) = torch.autograd.grad(total, x, create_graph=True, allow_unused=True)
+            self._rows[i] = torch.zeros_like(x) if slope is None else slope
+        return self._rows[i]
+
+    def __getitem__(self, key: Any) -> Tensor:
+        items = list(key) if isinstance(key, tuple) else [key]
+        if any(item is Ellipsis for item in items):
+            raise IndexError("A Jacobian's index can't hold an Ellipsis.")
+        if self._ys.ndim == self._row_axis:
+            return wrap(self._row(0))[key]
+        items += [slice(None)] * (len(self.shape) - len(items))
+        rows = range(self.shape[self._row_axis])[items[self._row_axis]]
+        items[self._row_axis] = 0 if isinstance(rows, int) else slice(None)
+        chosen = [self._row(i) for i in ([rows] if isinstance(rows, int) else rows)]
+        return wrap(torch.stack(chosen, self._row_axis))[tuple(items)]
+
+    def _evaluate_all(self) -> Tensor:
+        return self[:] if self.shape else wrap(self._row(0))
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._evaluate_all(), name)
+
+
+class Hessian(Jacobian):
+    pass
+
+
+def _on_values(function: Callable[[Any, Any], Tensor]) -> Callable[[Jacobian, Any], Tensor]:
+    return lambda a, b: function(a._evaluate_all(), b._evaluate_all() if isinstance(b, Jacobian) else b)
+
+
+for _name in "add sub mul truediv floordiv mod pow matmul eq ne lt le gt ge".split():
+    setattr(Jacobian, f"__{_name}__", _on_values(getattr(operator, _name)))
+
+
+def _each(function: Callable[[Any], Any], given: Any) -> Any:
+    return tuple(map(function, given)) if isinstance(given, Sequence) else function(given)
+
+
+def _is_batched(batch_axis: int | None) -> bool:
+    if batch_axis not in (None, 0):
+        raise ValueError(f"batch_axis must be None or 0, not {batch_axis!r}.")
+    return batch_axis is not None
+
+
+def jacobian(ys: Any, xs: Any, batch_axis: int | None = None) -> Any:
+    """The derivative of each element of `ys` for each of `xs`. A tuple of either gives a tuple."""
+    batched = _is_batched(batch_axis)
+    return _each(lambda y: _each(lambda x: Jacobian(y, x, batched), xs), ys)
+
+
+def hessian(ys: Tensor, xs: Any, batch_axis: int | None = None) -> Any:
+    """The second derivatives of a scalar, or of a batch of them."""
+    batched = _is_batched(batch_axis)
+    shape = ys.shape[:batched]
+    if ys.size != torch.Size(shape).numel():
+        raise ValueError(f"ys must hold one number for each sample, not the shape {ys.shape}.")
+    slopes = jacobian(wrap(ys._t.reshape(shape)), xs, batch_axis)
+    return _each(lambda slope: _each(lambda x: Hessian(slope._evaluate_all(), x, batched), xs), slopes)
