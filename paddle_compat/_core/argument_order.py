@@ -12,13 +12,18 @@ class ArgumentOrder(NamedTuple):
     outputs: list[str]
 
 
+def parse_order(text: str) -> ArgumentOrder:
+    """From `X Y | axis | Out`."""
+    return ArgumentOrder(*map(str.split, text.split("|")))
+
+
 @cache
-def _rows() -> dict[str, list[tuple[str, ArgumentOrder]]]:
+def _rows(file: str) -> dict[str, list[tuple[str, ArgumentOrder]]]:
     rows: dict[str, list[tuple[str, ArgumentOrder]]] = {}
-    for line in Path(__file__).with_suffix(".txt").read_text().splitlines()[1:]:
-        head, _, parts = line.partition(":")
+    for line in Path(__file__).with_name(file).read_text().splitlines()[1:]:
+        head, _, order = line.partition(":")
         type, _, condition = head.partition(" if ")
-        rows.setdefault(type, []).append((condition, ArgumentOrder(*map(str.split, parts.split("|")))))
+        rows.setdefault(type, []).append((condition, parse_order(order)))
     return rows
 
 
@@ -28,4 +33,10 @@ def argument_order(type: str, holds: Callable[[str], bool]) -> ArgumentOrder | N
     `holds` says whether a row's condition is met: an input is given, an attribute is set, or the caller is
     "old", which means written for a release before 2.5.
     """
-    return next((order for when, order in _rows().get(type, ()) if not when or holds(when)), None)
+    rows = _rows("argument_order.txt").get(type, ())
+    return next((order for condition, order in rows if not condition or holds(condition)), None)
+
+
+def legacy_order(type: str) -> tuple[list[str], list[str], list[str]] | None:
+    """For `_legacy_C_ops`: the inputs, the outputs that the caller passes or counts, and the results."""
+    return next((order for _, order in _rows("legacy_order.txt").get(type, ())), None)

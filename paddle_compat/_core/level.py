@@ -14,8 +14,8 @@ class Level:
     #: What `paddle.__version__` says.
     version: str
     starts_static: bool = False
-    #: In `op_test.OpTest`, `check_dygraph` goes through `python_api`, and there is no `check_eager`.
-    op_test_checks_python_api: bool = True
+    #: `_C_ops` and `op_test.OpTest` take their arguments as they did before 2.5.
+    old_op_signatures: bool = False
 
     #: Scalars and full reductions have shape `[]`, not `[1]`. The dispatch point applies this to every op.
     zero_dim: bool = True
@@ -95,7 +95,7 @@ _V2_4 = replace(
     _V2_5,
     name="2.4",
     version="2.4.2",
-    op_test_checks_python_api=False,
+    old_op_signatures=True,
     mean_skips_negative_ignore_index=False,
     zero_dim=False,
     floor_divide_truncates=True,

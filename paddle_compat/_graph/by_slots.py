@@ -5,7 +5,8 @@ from typing import Any
 
 from .._core.dispatch import call
 from .._core.op_table import Op
-from .._ops import find_op
+from .._ops import find_op, ops
+from .storage import write_to
 from .tensor_attrs import slots_for
 
 
@@ -44,3 +45,26 @@ def call_by_slots(
     results = call(entry, *bind(entry, inputs, attrs, wanted))
     names = [slot.name for slot in entry.outputs]
     return dict(zip(names, [results] if len(names) == 1 else results or ()))
+
+
+def run_into(
+    type: str,
+    inputs: Mapping[str, Any],
+    outputs: Mapping[str, Any],
+    attrs: Mapping[str, Any],
+    wanted: Collection[str] = (),
+) -> dict[str, Any]:
+    """Dygraph's `append_op`: run the op, and put its results in the tensors that `outputs` holds."""
+    inputs = dict(inputs)
+    for slot in find_op(type).outputs:  # An input that the op overwrites is kept, unless it is the output too.
+        if slot.overwrites in inputs and slot.name in outputs:
+            targets = {id(x) for x in as_list(outputs[slot.name])}
+            inputs[slot.overwrites] = [x if id(x) in targets else ops.assign(x) for x in as_list(inputs[slot.overwrites])]
+    results = call_by_slots(type, inputs, attrs, [*outputs, *wanted])
+    for name, given in outputs.items():
+        for target, result in zip(as_list(given), as_list(results.get(name))):
+            if target._t.numel() == 0 and not target.persistable:
+                target._t = result._t
+            else:
+                write_to(target, result)
+    return results

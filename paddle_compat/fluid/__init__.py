@@ -1,5 +1,6 @@
 """`paddle.fluid`, the API of Paddle 1.x, which 2.6 renamed `paddle.base`."""
 
+from .. import _C_ops, _legacy_C_ops
 from .._core import unique_name
 from .._core.namespace import lazy_names as _lazy_names
 from .._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, is_compiled_with_cuda

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from .. import _legacy_C_ops
 from .._core import tensor as _tensor
 from .._core.dtype import VarType as VarType
 from .._core.errors import OpError
@@ -22,13 +23,10 @@ from ..framework.flags import FLAGS
 Tensor = DenseTensor = LoDTensor
 _Scope = Scope
 VarBase = _tensor.Tensor
-eager = SimpleNamespace(Tensor=_tensor.Tensor)
+ops = _legacy_C_ops
+eager = SimpleNamespace(Tensor=_tensor.Tensor, ops=SimpleNamespace(legacy=ops))
 EnforceNotMet = OpError
 get_cuda_device_count = gpu_count
-
-
-class VarDesc:
-    VarType = VarType
 
 
 class EOFException(Exception):
@@ -114,6 +112,7 @@ __getattr__ = _lazy_names(
     __name__,
     {
         "_core.place": "CUDAPinnedPlace is_compiled_with_cuda",
+        "_graph.desc": "BlockDesc OpDesc ProgramDesc VarDesc get_grad_op_desc",
         "_graph.scope": "LoDTensorArray SelectedRows",
         "framework.places": "CustomPlace IPUPlace MLUPlace NPUPlace XPUPlace",
     },

@@ -10,7 +10,7 @@ from .._core import unique_name
 from .._core.dtype import VarType, as_dtype, get_default_dtype, torch_dtype
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
-from .._graph.by_slots import as_list, call_by_slots
+from .._graph.by_slots import as_list, run_into
 from .._graph.program import Program, default_main_program, default_startup_program
 from .._graph.storage import write_to
 from .._graph.variable import StaticParameter
@@ -18,24 +18,6 @@ from .._ops import find_op, ops
 from ..nn.parameters import ParamAttr, make_parameter
 
 Slots = Mapping[str, Any] | None
-
-
-def trace_op(type: str, inputs: Slots, outputs: Slots, attrs: Slots, stop_gradient: bool = False) -> None:
-    """Dygraph's `append_op`: run the op, and put its results in the given tensors."""
-    inputs, outputs = dict(inputs or {}), {slot: as_list(given) for slot, given in (outputs or {}).items()}
-    for slot in find_op(type).outputs:  # An input that the op overwrites is kept, unless it is the output too.
-        if slot.overwrites in inputs:
-            targets = {id(x) for x in outputs.get(slot.name, ())}
-            sources = as_list(inputs[slot.overwrites])
-            inputs[slot.overwrites] = [x if id(x) in targets else ops.assign(x) for x in sources]
-    with torch.set_grad_enabled(torch.is_grad_enabled() and not stop_gradient):
-        results = call_by_slots(type, inputs, attrs or {}, outputs)
-        for name, targets_of_slot in outputs.items():
-            for target, result in zip(targets_of_slot, as_list(results.get(name))):
-                if target._t.numel() == 0 and not target.persistable:
-                    target._t = result._t
-                else:
-                    write_to(target, result)
 
 
 class LayerHelper:
@@ -66,7 +48,9 @@ class LayerHelper:
         """Record the op in static mode, and run it in dygraph."""
         if state.static:
             return self.main_program.current_block().append_op(type, inputs, outputs, attrs)
-        return trace_op(type, inputs, outputs, attrs, stop_gradient)
+        with torch.set_grad_enabled(torch.is_grad_enabled() and not stop_gradient):
+            run_into(type, inputs or {}, outputs or {}, attrs or {})
+        return None
 
     def multiple_input(self, input_param_name: str = "input") -> list[Any]:
         return as_list(self.kwargs.get(input_param_name))

@@ -23,7 +23,8 @@ _TUNING: dict[str, Any] = {
         enable_pir_in_executor enable_unused_var_check free_idle_chunk free_when_no_cache_hit init_allocated_mem
         new_executor_serial_run new_executor_use_cuda_graph new_executor_use_inplace prim_all prim_backward
         prim_enable_dynamic prim_forward print_ir sort_sum_gradient use_autotune use_cinn use_cuda_managed_memory
-        use_fast_math use_mkldnn use_ngraph use_onednn use_system_allocator gemm_use_half_precision_compute_type
+        use_fast_math new_einsum enable_eager_mode print_extra_attrs new_executor_static_build
+        new_executor_sequential_run use_mkldnn use_ngraph use_onednn use_system_allocator gemm_use_half_precision_compute_type
         """.split(),
         False,
     ),
@@ -37,6 +38,7 @@ _TUNING: dict[str, Any] = {
         low_precision_op_list max_inplace_grad_add reallocate_gpu_memory_in_mb""".split(),
         0,
     ),
+    "auto_growth_chunk_size_in_mb": 0,
     "allocator_strategy": "auto_growth",
     "call_stack_level": 1,
     "conv_workspace_size_limit": 512,

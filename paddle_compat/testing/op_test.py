@@ -36,7 +36,7 @@ class OldOpTest(eager_op_test.OpTest):
 
 def __getattr__(name: str) -> Any:
     if name == "OpTest":
-        return eager_op_test.OpTest if state.level.op_test_checks_python_api else OldOpTest
+        return OldOpTest if state.level.old_op_signatures else eager_op_test.OpTest
     raise AttributeError(f"op_test has no {name!r}.")
 
 

@@ -1,6 +1,7 @@
 """How close an op's results and gradients must be, and the exceptions that a suite's `white_list/` grants."""
 
 import importlib
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -40,12 +41,13 @@ def as_numbers(array: Any) -> np.ndarray:
     return convert_uint16_to_float(array) if array.dtype == np.uint16 else array
 
 
-def aligned(actual: np.ndarray, expected: np.ndarray, what: str) -> np.ndarray:
-    """`expected` in the shape of `actual`. They may differ in axes of size 1, and one number stands for all."""
+def aligned(actual: np.ndarray, expected: np.ndarray, what: str) -> Sequence[np.ndarray]:
+    """Both as numbers, in one shape. They may differ in axes of size 1, and one number stands for all."""
+    actual, expected = as_numbers(actual), as_numbers(expected)
     if actual.squeeze().shape == expected.squeeze().shape or actual.size == expected.size == 0:
-        return expected.reshape(actual.shape)
-    if expected.size == 1 and actual.size:
-        return np.broadcast_to(expected.reshape(()), actual.shape)
+        return actual, expected.reshape(actual.shape)
+    if min(actual.size, expected.size) == 1:
+        return np.broadcast_arrays(actual, expected)
     raise AssertionError(f"{what} has shape {list(actual.shape)}, not {list(expected.shape)}.")
 
 
@@ -53,7 +55,7 @@ def assert_output_close(actual: np.ndarray, expected: np.ndarray, what: str, ato
     rtol = {"uint16": 1e-2, "float16": 1e-3}.get(actual.dtype.name, 1e-5)
     if actual.dtype == expected.dtype == np.uint16:
         atol = max(atol, 0.03)
-    actual, expected = as_numbers(actual), aligned(actual, as_numbers(expected), what)
+    actual, expected = aligned(actual, expected, what)
     with np.errstate(invalid="ignore"):
         wrong = ~np.isclose(actual, expected, rtol=rtol, atol=atol, equal_nan=equal_nan)
     _refuse(wrong, actual, expected, what, f"rtol {rtol}, atol {atol}")
@@ -63,7 +65,7 @@ def assert_gradient_close(
     actual: np.ndarray, expected: np.ndarray, what: str, limit: float, *, fine: bool, atol: float | None = None
 ) -> None:
     """Compare by relative error, which is eased for small elements. `fine` is for float64, `atol` for bfloat16."""
-    actual, expected = as_numbers(actual), aligned(actual, as_numbers(expected), what)
+    actual, expected = aligned(actual, expected, what)
     size = np.abs(expected).astype(np.float64)
     if atol is not None:
         allowed = atol + limit * size

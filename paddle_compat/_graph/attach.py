@@ -1,0 +1,38 @@
+"""Gives Program, Block, Operator and Variable the methods that are written on top of them."""
+
+from typing import Any
+
+from . import desc, program_state, pruning
+from .block import Block
+from .operator import Operator
+from .program import Program
+from .variable import Variable
+
+
+def _in_step(self: Any) -> None:
+    """Paddle catches up with edits made through `desc` here. Ours are live."""
+
+
+_MEMBERS: dict[type, dict[str, Any]] = {
+    Variable: {
+        "desc": property(desc.VarDesc),
+        "get_value": program_state.get_value,
+        "set_value": program_state.set_value,
+    },
+    Operator: {"desc": property(desc.OpDesc)},
+    Block: {"desc": property(desc.BlockDesc), "_sync_with_cpp": _in_step},
+    Program: {
+        "desc": property(desc.ProgramDesc),
+        "_sync_with_cpp": _in_step,
+        "state_dict": program_state.state_dict,
+        "set_state_dict": program_state.set_state_dict,
+        "_prune": pruning.prune,
+        "_prune_with_input": pruning.prune_with_input,
+    },
+}
+
+
+def attach_members() -> None:
+    for cls, members in _MEMBERS.items():
+        for name, member in members.items():
+            setattr(cls, name, member)
