@@ -7,6 +7,9 @@ from .base_layer import Layer
 from .clip import *
 from .container import *
 from .dense import *
+from .dropout import *
+from .embedding import *
 from .loss import *
+from .plain import *
 
 __getattr__ = _lazy_names(__name__)

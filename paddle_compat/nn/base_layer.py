@@ -242,6 +242,11 @@ class Layer(LayerState):
     def extra_repr(self) -> str:
         return ""
 
+    @staticmethod
+    def _named(name: str | None) -> str:
+        """The end of an `extra_repr`."""
+        return f", name={name}" if name else ""
+
     def __repr__(self) -> str:
         lines = self.extra_repr().splitlines()
         children = [f"({name}): {layer!r}" for name, layer in self._sub_layers.items()]

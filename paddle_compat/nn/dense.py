@@ -6,7 +6,7 @@ from .._core.tensor import Tensor
 from . import functional as F
 from .base_layer import Layer
 
-__all__ = ["Linear"]
+__all__ = ["Bilinear", "Linear"]
 
 
 class Linear(Layer):
@@ -27,4 +27,28 @@ class Linear(Layer):
         return F.linear(input, self.weight, self.bias)
 
     def extra_repr(self) -> str:
-        return f"in_features={self.weight.shape[0]}, out_features={self.weight.shape[1]}, dtype={self._dtype}"
+        rows, columns = self.weight.shape
+        return f"in_features={rows}, out_features={columns}, dtype={self._dtype}{self._named(self.name)}"
+
+
+class Bilinear(Layer):
+    def __init__(
+        self,
+        in1_features: int,
+        in2_features: int,
+        out_features: int,
+        weight_attr: Any = None,
+        bias_attr: Any = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__()
+        self.weight = self.create_parameter([out_features, in1_features, in2_features], weight_attr)
+        self.bias = self.create_parameter([1, out_features], bias_attr, is_bias=True)
+        self._name = name
+
+    def forward(self, x1: Tensor, x2: Tensor) -> Tensor:
+        return F.bilinear(x1, x2, self.weight, self.bias)
+
+    def extra_repr(self) -> str:
+        sizes = "in1_features={1}, in2_features={2}, out_features={0}".format(*self.weight.shape)
+        return f"{sizes}, dtype={self._dtype}{self._named(self._name)}"

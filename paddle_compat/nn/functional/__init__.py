@@ -7,6 +7,9 @@ from .binary_losses import *
 from .classification import *
 from .conv import *
 from .dense import *
+from .dropout_modes import *
+from .flash_attention import *
+from .ids import *
 from .margin_losses import *
 from .regression import *
 

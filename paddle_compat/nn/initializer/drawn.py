@@ -10,6 +10,7 @@ from .base import Initializer, op_seed
 __all__ = [
     "Normal",
     "NormalInitializer",
+    "Orthogonal",
     "TruncatedNormal",
     "TruncatedNormalInitializer",
     "Uniform",
@@ -81,3 +82,15 @@ class TruncatedNormal(TruncatedNormalInitializer):
         self, mean: float = 0.0, std: float = 1.0, a: float = -2.0, b: float = 2.0, name: str | None = None
     ) -> None:
         super().__init__(mean, std, a=a, b=b)
+
+
+class Orthogonal(Initializer):
+    """Orthonormal rows or columns, times `gain`. The axes after the first count as one."""
+
+    def __init__(self, gain: float = 1.0, name: str | None = None) -> None:
+        assert gain is not None, "gain must be a number."
+        self._gain = gain
+
+    def _make(self, shape: Sequence[int], dtype: Any) -> Tensor:
+        assert len(shape) >= 2, f"Orthogonal needs at least 2 dimensions, not {len(shape)}."
+        return ops.orthogonal_random(shape=shape, dtype=dtype, gain=self._gain, seed=op_seed())

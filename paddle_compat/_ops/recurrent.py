@@ -1,0 +1,93 @@
+"""Whole recurrent networks, on torch's fused kernels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from .._core.checks import check_choice
+from .._core.dtype import FLOAT
+from .._core.op_table import Meta, op
+
+_KERNELS: dict[str, Any] = {
+    "LSTM": torch.lstm,
+    "GRU": torch.gru,
+    "RNN_TANH": torch.rnn_tanh,
+    "RNN_RELU": torch.rnn_relu,
+}
+
+
+def _rule(x: Meta, states: Sequence[Meta], *_: Any, is_bidirec: bool, **__: Any) -> Any:
+    batch = x.shape[1] if x.shape[1] >= 0 else states[0].shape[1]
+    finals = [Meta((state.shape[0], batch, state.shape[2]), x.dtype) for state in states]
+    return Meta((x.shape[0], batch, states[0].shape[2] * (1 + is_bidirec)), x.dtype), finals
+
+
+def _by_cell(weights: Sequence[Tensor], cells: int) -> list[Tensor]:
+    """Paddle lists every cell's two weights, then the biases, then any projections. torch goes cell by cell."""
+    ordered = []
+    for i in range(cells):
+        ordered += [*weights[2 * i : 2 * i + 2], *weights[2 * (cells + i) : 2 * (cells + i) + 2]]
+        ordered += [projection.T.contiguous() for projection in weights[4 * cells + i : 4 * cells + i + 1]]
+    return ordered
+
+
+@op(
+    "rnn",
+    "Input PreState* WeightList* SequenceLength? -> Out State*",
+    dtypes=FLOAT,
+    ignores="input_size hidden_size seed",
+    infer=_rule,
+)
+def rnn(
+    x: Tensor,
+    states: Sequence[Tensor],
+    weights: Sequence[Tensor],
+    lengths: Tensor | None,
+    *,
+    dropout_prob: float = 0.0,
+    is_bidirec: bool = False,
+    num_layers: int = 1,
+    mode: str = "RNN_TANH",
+    is_test: bool = False,
+) -> Any:
+    """`x` is `[time, batch, features]`. Past its length, a sequence keeps its state and gives zeros."""
+    check_choice(mode, "mode", _KERNELS)
+    cells = num_layers * (1 + is_bidirec)
+    # torch's kernels leave these checks to their callers.
+    widths = [weights[1].shape[1], len(weights[1]) // 4][: 1 + (mode == "LSTM")]
+    if x.ndim != 3 or x.shape[2] != weights[0].shape[1]:
+        raise ValueError(
+            f"Expected an input with 3 dimensions and {weights[0].shape[1]} features, not {list(x.shape)}."
+        )
+    if (given := [list(s.shape) for s in states]) != (wanted := [[cells, x.shape[1], n] for n in widths]):
+        raise ValueError(f"The initial states must have shapes {wanted}, not {given}.")
+    training = not is_test or torch.is_grad_enabled()  # cuDNN has a backward in training mode only.
+    settings = (
+        _by_cell(weights, cells),
+        len(weights) > 2 * cells,
+        num_layers,
+        0.0 if is_test else dropout_prob,
+    )
+    if lengths is None:
+        out, *finals = _KERNELS[mode](
+            x, states if mode == "LSTM" else states[0], *settings, training, is_bidirec, False
+        )
+        return out, finals
+    packed = pack_padded_sequence(x, lengths.cpu().clamp(1, len(x)), enforce_sorted=False)
+    first = [state[:, packed.sorted_indices] for state in states]
+    data, *finals = _KERNELS[mode](
+        packed.data,
+        packed.batch_sizes,
+        first if mode == "LSTM" else first[0],
+        *settings,
+        training,
+        is_bidirec,
+    )
+    out, _ = pad_packed_sequence(packed._replace(data=data), total_length=len(x))
+    ran = (lengths > 0).reshape(1, -1, 1)
+    return out * ran, [
+        torch.where(ran, new[:, packed.unsorted_indices], old) for new, old in zip(finals, states)
+    ]

@@ -1,0 +1,53 @@
+"""A table of vectors."""
+
+from typing import Any
+
+from .._core.parameter import Parameter
+from .._core.tensor import Tensor
+from . import functional as F
+from .base_layer import Layer
+from .functional.ids import padding_row
+
+__all__ = ["Embedding"]
+
+
+class Embedding(Layer):
+    def __init__(
+        self,
+        num_embeddings: int,
+        embedding_dim: int,
+        padding_idx: int | None = None,
+        sparse: bool = False,
+        weight_attr: Any = None,
+        name: str | None = None,
+        *,
+        max_norm: float | None = None,
+        norm_type: float = 2.0,
+        scale_grad_by_freq: bool = False,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(dtype=dtype)
+        if num_embeddings <= 0 or embedding_dim <= 0:
+            raise ValueError(f"The sizes must be positive, not {num_embeddings} and {embedding_dim}.")
+        row = padding_row(padding_idx, num_embeddings)
+        self._num_embeddings, self._embedding_dim, self._padding_idx = (
+            num_embeddings,
+            embedding_dim,
+            padding_idx,
+        )
+        self._sparse, self._name = sparse, name
+        self._scaling = {
+            "max_norm": max_norm,
+            "norm_type": norm_type,
+            "scale_grad_by_freq": scale_grad_by_freq,
+        }
+        self.weight = self.create_parameter([num_embeddings, embedding_dim], weight_attr, dtype)
+        if row != -1 and isinstance(self.weight, Parameter):
+            self.weight._t.data[row] = 0
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.embedding(x, self.weight, self._padding_idx, self._sparse, **self._scaling)  # type: ignore[arg-type]
+
+    def extra_repr(self) -> str:
+        padding = "" if self._padding_idx is None else f", padding_idx={self._padding_idx}"
+        return f"{self._num_embeddings}, {self._embedding_dim}{padding}, sparse={self._sparse}{self._named(self._name)}"
