@@ -135,7 +135,10 @@ class _Backward:
                 self.wanted.add(value)
 
         for values in self.flow.history.values():
-            if values[0].writer is None:
+            var = self.block._find_var_recursive(values[0].name)
+            # A sub-block's result counts among its op's inputs, but has no value before it.
+            is_set = var is not None and (var.op is None or var.is_data or var.persistable or var.block is not self.block)
+            if values[0].writer is None and is_set:
                 consider(values[0], False, True)
         for op in self.flow.ops:
             through = self._through(op)

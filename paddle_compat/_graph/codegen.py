@@ -18,7 +18,7 @@ from .._core.op_table import Op
 from .._core.state import state
 from .._ops import find_op
 from .block import Block
-from .dataflow import Dataflow, SlotValues, Value, seed_slot, values_in
+from .dataflow import Dataflow, SlotValues, Value, is_derived_grad, seed_slot, values_in
 from .operator import Operator
 from .shapes import KEEP_ONE_AXIS
 from .tape import Position, detached, each_tensor, replaying, taping
@@ -156,7 +156,7 @@ class _Writer:
         for self.op in self.flow.ops:
             if self.op in pauses:
                 self._line("yield")
-            (self._grad_op if self.op in self.flow.forward else self._op)(self.op)
+            (self._grad_op if is_derived_grad(self.op) else self._op)(self.op)
             self._after(self.op)
         self.op = None
         results = [self._read(self.flow.latest(name)) for name in fetches]
@@ -286,17 +286,17 @@ class _Writer:
 
     def _taken(self, forward: Operator, grad: Operator | None, take: str) -> str:
         if take.endswith(".shape"):
-            return self.locals[forward, take]
+            return self.locals.get((forward, take)) or f"{self._taken(forward, grad, take[:-6])}.shape"
         slots = self.flow.outputs[forward] | self.flow.inputs[grad or forward]
-        entry = find_op(forward.type)
+        entry = find_op(forward.type.removesuffix("_grad"))
         many = any(s.many and s.name == take.removesuffix(GRAD) for s in entry.inputs + entry.outputs)
         items = [self._read(value) for value in slots.get(take, [])]
         return f"[{', '.join(items)}]" if many else items[0] if items else "None"
 
     def _grad_op(self, op: Operator) -> None:
-        forward, outputs = self.flow.forward[op], self.flow.outputs[op]
-        if self._is_hand_written(op):
-            entry = find_op(forward.type)
+        forward, outputs = self.flow.forward.get(op, op), self.flow.outputs[op]
+        if forward is op or self._is_hand_written(op):
+            entry = find_op(op.type.removesuffix("_grad"))
             assert entry.gradient is not None
             needs = tuple(bool(outputs.get(slot.name + GRAD)) for slot in entry.inputs)
             fn = partial(entry.gradient.fn, needs, **self._attrs(forward, entry))
@@ -317,7 +317,7 @@ class _Writer:
 
     def _after(self, op: Operator) -> None:
         """Cut gradients, and save persistable results."""
-        views_scope = op not in self.flow.forward and find_op(op.type).view
+        views_scope = not is_derived_grad(op) and find_op(op.type).view
         views_scope = views_scope and any(value in self.owned for value in values_in(self.flow.inputs[op]))
         for value in values_in(self.flow.outputs[op]):
             var, local = self.block._find_var_recursive(value.name), self.locals.get(value)

@@ -23,7 +23,14 @@ SlotValues = dict[str, list[Value | None]]
 
 def is_derived_grad(op: Operator) -> bool:
     """Whether the op is computed from its forward op's entry, having none of its own."""
-    return op.type.endswith("_grad") and op.type not in load_all()
+    return op.forward_id is not None or (op.type.endswith("_grad") and op.type not in load_all())
+
+
+def stands_alone(grad: Operator) -> bool:
+    """Whether a derived grad op names all that a hand-written gradient takes, and so needs no forward op."""
+    entry = load_all().get(grad.type.removesuffix("_grad"))
+    takes = entry.gradient.takes if entry and entry.gradient else None
+    return takes is not None and all(take.removesuffix(".shape") in grad.inputs for take in takes)
 
 
 def seed_slot(forward: Operator, output_slot: str) -> str:
@@ -60,9 +67,9 @@ class Dataflow:
     def _add(self, op: Operator) -> None:
         inputs: SlotValues = {}
         named = op.inputs
-        if is_derived_grad(op):
+        if is_derived_grad(op) and (forward := self._forward_of(op)):
             # It sees its forward op's inputs as they were then, whatever their names hold by now.
-            forward = self.forward[op] = self._forward_of(op)
+            self.forward[op] = forward
             self.grads.setdefault(forward, []).append(op)
             inputs = dict(self.inputs[forward])
             seeds = (seed_slot(forward, slot) for slot in forward.outputs)
@@ -80,7 +87,7 @@ class Dataflow:
             self.history.setdefault(value.name, []).append(value)
         self._by_id[op.id] = op
 
-    def _forward_of(self, grad: Operator) -> Operator:
+    def _forward_of(self, grad: Operator) -> Operator | None:
         """By id, or else, for an op that was appended by hand or read from a file, by variable names."""
         if grad.forward_id in self._by_id:
             return self._by_id[grad.forward_id]
@@ -89,9 +96,16 @@ class Dataflow:
             agrees = all(grad.inputs.get(slot, names) == names for slot, names in op.inputs.items())
             if f"{op.type}_grad" == grad.type and agrees and mentioned.intersection(op.output_arg_names):
                 return op
+        if stands_alone(grad):
+            return None
         raise NotImplementedError(
             at_user_line(f"The op {grad.type!r} can't run without its forward op earlier in the same block.")
         )
+
+    def holds_until(self, value: Value, op: Operator) -> bool:
+        """Whether the value's variable isn't written again before `op` runs."""
+        later = self.history[value.name][self.history[value.name].index(value) + 1 :]
+        return not later or later[0].writer is None or self.position[later[0].writer] >= self.position[op]
 
     def needed_for(self, names: Iterable[str], targets: Iterable[Operator] = ()) -> list[Operator]:
         """The ops that the final values of `names`, and the ops in `targets`, depend on, in order."""

@@ -1,5 +1,6 @@
 """Layers and control flow for static programs."""
 
 from ..._core.namespace import lazy_names as _lazy_names
+from .control_flow import *
 
 __getattr__ = _lazy_names(__name__)

@@ -1,0 +1,1 @@
+"""Rewrites of programs. `distributed.passes` offers them under Paddle's names."""

@@ -1,0 +1,98 @@
+"""Ops that communicate between ranks, and the buffers that batch their messages."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from torch import Tensor
+
+from .._core.dtype import torch_dtype
+from .._core.op_table import Meta, op
+from .._core.place import current_device
+from .._core.ranks import process_group, ring_ranks
+from .shape_rules import like_first
+
+#: A message's header holds its rank and its sizes, so that batch sizes may vary.
+_HEADER = 16
+
+
+def _all_reduce(reduction: Any) -> Callable[..., Tensor]:
+    def all_reduce(x: Tensor, *, ring_id: int = 0) -> Tensor:
+        if len(ring_ranks(ring_id)) == 1:
+            return x
+        if x.is_sparse:
+            return _sum_sparse_rows(x, ring_id)
+        out = x.clone(memory_format=torch.contiguous_format)
+        dist.all_reduce(out, reduction, process_group(ring_id))
+        return out
+
+    return all_reduce
+
+
+def _sum_sparse_rows(x: Tensor, ring_id: int) -> Tensor:
+    parts: list[Any] = [None] * len(ring_ranks(ring_id))
+    dist.all_gather_object(parts, x.coalesce().cpu(), process_group(ring_id))
+    return sum(parts[1:], parts[0]).to(x.device)
+
+
+for _name, _reduction in {"sum": "SUM", "max": "MAX", "min": "MIN", "prod": "PRODUCT"}.items():
+    op(f"c_allreduce_{_name}", "X -> Out", infer=like_first, differentiable=False, impure=True)(
+        _all_reduce(getattr(dist.ReduceOp, _reduction))
+    )
+
+
+@op("c_broadcast", "X -> Out", infer=like_first, differentiable=False, impure=True)
+def broadcast(x: Tensor, *, ring_id: int = 0, root: int = 0) -> Tensor:
+    ranks = ring_ranks(ring_id)
+    out = x.clone(memory_format=torch.contiguous_format)
+    if len(ranks) > 1:
+        dist.broadcast(out, ranks[root], process_group(ring_id))
+    return out
+
+
+_sending: list[Any] = []
+
+
+@op("send_v2", "X ->", ignores="dynamic_shape", differentiable=False, impure=True)
+def send(x: Tensor, *, ring_id: int = 0, peer: int = 0) -> None:
+    """Starts the send and returns, so that two stages may send to each other. See `finish_sends`."""
+    header = torch.tensor([x.ndim, *x.shape, *[0] * (_HEADER - 1 - x.ndim)], device=x.device)
+    for message in (header, x.detach().to_dense().contiguous()):
+        _sending.append(dist.isend(message, ring_ranks(ring_id)[peer], process_group(ring_id)))
+
+
+def finish_sends() -> None:
+    while _sending:
+        _sending.pop(0).wait()
+
+
+def _received(*, dtype: int, out_shape: Sequence[int], **_: Any) -> Meta:
+    return Meta(tuple(out_shape), torch_dtype(dtype))
+
+
+@op("recv_v2", "-> Out", ignores="dynamic_shape", infer=_received, differentiable=False, impure=True)
+def receive(*, ring_id: int = 0, peer: int = 0, dtype: int = 5, out_shape: Sequence[int] = ()) -> Tensor:
+    source, group = ring_ranks(ring_id)[peer], process_group(ring_id)
+    header = torch.empty(_HEADER, dtype=torch.int64, device=current_device())
+    dist.recv(header, source, group)
+    ndim, *sizes = header.tolist()
+    out = torch.empty(sizes[:ndim], dtype=torch_dtype(dtype), device=header.device)
+    dist.recv(out, source, group)
+    return out
+
+
+def _packed(xs: Sequence[Meta]) -> Meta:
+    known = all(-1 not in x.shape for x in xs)
+    return Meta((sum(math.prod(x.shape) for x in xs) if known else -1,), xs[0].dtype)
+
+
+@op("pack_bucket", "X* -> Out", infer=_packed, differentiable=False)
+def pack_bucket(xs: Sequence[Tensor]) -> Tensor:
+    return torch.cat([x.reshape(-1) for x in xs])
+
+
+@op("unpack_bucket", "Bucket Like* -> Out*", infer=lambda _, like: list(like), differentiable=False)
+def unpack_bucket(bucket: Tensor, like: Sequence[Tensor]) -> list[Tensor]:
+    return [part.view(x.shape) for part, x in zip(bucket.split([x.numel() for x in like]), like)]

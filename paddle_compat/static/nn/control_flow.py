@@ -1,0 +1,185 @@
+"""Branches and loops whose path depends on tensors. In dygraph mode they are plain Python."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from torch.utils import _pytree
+
+from ..._core import unique_name
+from ..._core.checks import check_dtype, check_type
+from ..._core.dtype import BOOL, INT, VarType
+from ..._core.state import state
+from ..._core.tensor import Tensor
+from ..._graph.program import default_main_program
+from ..._graph.storage import write_to
+from ..._graph.sub_blocks import conditional_block, while_block
+from ..._graph.variable import Variable, is_variable
+from ..._ops import ops
+from ...tensor import to_tensor
+
+__all__ = ["case", "cond", "switch_case", "while_loop"]
+
+Branch = Callable[[], Any]
+
+
+def _flatten(nest: Any) -> tuple[list[Any], Any]:
+    return _pytree.tree_flatten(nest, is_leaf=lambda x: isinstance(x, Tensor))
+
+
+def _check_callable(fn: Any, name: str) -> None:
+    if not callable(fn):
+        raise TypeError(f"{name} must be callable, not {type(fn).__name__}.")
+
+
+def _check_condition(pred: Any, name: str) -> None:
+    check_type(pred, name, Tensor)
+    check_dtype(pred.dtype, name, BOOL)
+    if any(size not in (1, -1) for size in pred.shape):
+        raise TypeError(f"{name} must have one element, but has shape {list(pred.shape)}.")
+
+
+def cond(
+    pred: Any,
+    true_fn: Branch | None = None,
+    false_fn: Branch | None = None,
+    name: str | None = None,
+    return_names: Any = None,
+) -> Any:
+    """`true_fn()` if `pred` holds, else `false_fn()`. Both return the same nest of tensors."""
+    for fn, label in ((true_fn, "true_fn"), (false_fn, "false_fn")):
+        if fn is not None:
+            _check_callable(fn, label)
+    if not state.static:
+        chosen = true_fn if pred else false_fn
+        return chosen() if chosen else None
+    _check_condition(pred, "pred")
+    check_type(name, "name", (str, type(None)))
+    otherwise, mask = ops.logical_not(pred), ops.cast(pred, out_dtype=VarType.INT32)
+    (if_true, shape), (if_false, other_shape) = _branch(pred, true_fn), _branch(otherwise, false_fn)
+    if len(if_true) != len(if_false) or _skeleton(shape) != _skeleton(other_shape):
+        raise ValueError(f"true_fn and false_fn must return the same structure, not {shape} and {other_shape}.")
+    return _pytree.tree_unflatten([_select(mask, *pair) for pair in zip(if_false, if_true)], shape)
+
+
+def _skeleton(spec: Any) -> str:
+    """A nest's structure, with lists and tuples alike."""
+    return str(spec).replace("tuple", "list")
+
+
+def _branch(pred: Tensor, fn: Branch | None) -> tuple[list[Any], Any]:
+    if fn is None:
+        return _flatten(None)
+    parent = default_main_program().current_block()
+    with conditional_block([pred]):
+        results, shape = _flatten(fn())
+        for i, result in enumerate(results):
+            if isinstance(result, Tensor):
+                results[i] = write_to(Variable(parent, name=unique_name.generate("branch")), ops.assign(result))
+    return results, shape
+
+
+def _select(mask: Tensor, if_false: Any, if_true: Any) -> Any:
+    pair = [if_false, if_true]
+    tensors = [x for x in pair if isinstance(x, Tensor)]
+    if not tensors and type(if_false) is type(if_true) and (if_false is if_true or if_false == if_true):
+        return if_true
+    if not all(isinstance(x, Tensor | bool | int | float) for x in pair):
+        raise ValueError(f"One branch returns {if_true!r} where the other returns {if_false!r}.")
+    dtype = tensors[0].dtype if tensors else None
+    return ops.select_input([x if isinstance(x, Tensor) else to_tensor(x, dtype) for x in pair], mask)
+
+
+def case(pred_fn_pairs: Sequence[tuple[Any, Branch]], default: Branch | None = None, name: str | None = None) -> Any:
+    """The result of the first function whose condition holds. Without `default`, the last one serves."""
+    check_type(pred_fn_pairs, "pred_fn_pairs", (list, tuple))
+    for pair in pred_fn_pairs:
+        if not isinstance(pair, tuple) or len(pair) != 2:
+            raise TypeError(f"Each item of pred_fn_pairs must be a (condition, function) tuple, not {pair!r}.")
+        check_type(pair[0], "A condition", Tensor)
+        _check_callable(pair[1], "A branch")
+    if default is None:
+        *pred_fn_pairs, (_, default) = pred_fn_pairs
+    _check_callable(default, "default")
+    for pred, fn in reversed(pred_fn_pairs):
+        default = partial(cond, pred, fn, default)
+    return default()
+
+
+def switch_case(branch_index: Tensor, branch_fns: Any, default: Branch | None = None, name: str | None = None) -> Any:
+    """The result of the function for `branch_index`. Without `default`, the highest index serves."""
+    check_type(branch_index, "branch_index", Tensor)
+    check_dtype(branch_index.dtype, "branch_index", INT)
+    check_type(branch_fns, "branch_fns", (list, tuple, dict))
+    pairs = list(branch_fns.items()) if isinstance(branch_fns, dict) else list(branch_fns)
+    if all(map(callable, pairs)):
+        pairs = list(enumerate(pairs))
+    for pair in pairs:
+        if not isinstance(pair, tuple) or len(pair) != 2 or not isinstance(pair[0], int):
+            raise TypeError(f"Each item of branch_fns must be an (int, function) tuple, not {pair!r}.")
+    if len(dict(pairs)) < len(pairs):
+        raise ValueError(f"The indices in branch_fns must differ, but are {[index for index, _ in pairs]}.")
+    return case([(branch_index == index, fn) for index, fn in sorted(pairs, key=lambda pair: pair[0])], default)
+
+
+def while_loop(
+    cond: Callable[..., Any],
+    body: Callable[..., Any],
+    loop_vars: Sequence[Any],
+    is_test: bool = False,
+    name: str | None = None,
+) -> Any:
+    """Repeat `loop_vars = body(*loop_vars)` while `cond(*loop_vars)`. As in Paddle, static ones are overwritten."""
+    _check_callable(cond, "cond")
+    _check_callable(body, "body")
+    check_type(loop_vars, "loop_vars", (list, tuple))
+    if not loop_vars:
+        raise ValueError("loop_vars can't be empty.")
+    if state.static:
+        carried, shape = _flatten(loop_vars)
+        carried = [_own_variable(x, carried[:i]) for i, x in enumerate(carried)]
+        loop_vars = _pytree.tree_unflatten(carried, shape)
+    going = cond(*loop_vars)
+    _check_condition(going, "The result of cond")
+    if not state.static:
+        while going:
+            loop_vars = _step(body, loop_vars)
+            going = cond(*loop_vars)
+        return loop_vars
+    going = ops.assign(going)
+    with while_block(going):
+        _carry(carried, _flatten(_step(body, _pytree.tree_unflatten(carried, shape)))[0])
+        write_to(going, ops.assign(cond(*loop_vars)))
+    return loop_vars
+
+
+def _own_variable(x: Any, others: list[Any]) -> Any:
+    """A variable that the loop may overwrite: not a number, a dygraph tensor or another loop variable."""
+    if isinstance(x, bool | int | float):
+        return to_tensor(x)
+    is_shared = isinstance(x, Tensor) and (not is_variable(x) or any(x is other for other in others))
+    return ops.assign(x) if is_shared else x
+
+
+def _step(body: Callable[..., Any], loop_vars: Sequence[Any]) -> Any:
+    results = body(*loop_vars)
+    results = results if isinstance(results, list | tuple) else [results]
+    if len(results) != len(loop_vars):
+        raise ValueError(f"body returns {len(results)} values for {len(loop_vars)} loop_vars.")
+    return results
+
+
+def _carry(variables: list[Any], results: list[Any]) -> None:
+    """Assign all results at once, so that the body may swap its variables."""
+    if len(variables) != len(results):
+        raise ValueError(f"body returns {len(results)} tensors for the {len(variables)} in loop_vars.")
+    changed = [(var, new) for var, new in zip(variables, results) if new is not var]
+    for var, new in changed:
+        if not isinstance(var, Tensor) and (isinstance(new, Tensor) or var != new):
+            raise ValueError(f"body changes the loop variable {var!r}, which is not a tensor.")
+    changed = [(var, new) for var, new in changed if isinstance(var, Tensor)]
+    copies = [ops.assign(new) if isinstance(new, Tensor) else to_tensor(new, var.dtype) for var, new in changed]
+    for (var, _), new in zip(changed, copies):
+        if var.ndim == new.ndim and not var.is_data:
+            var._shape = tuple(m if m == n else -1 for m, n in zip(var.shape, new.shape))
+        write_to(var, new)
