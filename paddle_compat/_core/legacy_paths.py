@@ -25,6 +25,10 @@ PATHS: dict[str, str] = {
     "fluid.param_attr": "nn.parameters static",
     "fluid.unique_name": "_core.unique_name",
     # Distributed
+    "distributed.fleet.base": "distributed.fleet",
+    "distributed.fleet.base.role_maker": "distributed.fleet.role_maker",
+    "distributed.fleet.base.distributed_strategy": "distributed.fleet.strategy",
+    "distributed.passes.pass_base": "distributed.passes",
     # Framework
     "framework.core": "fluid.core",
     "framework.{dtype,framework}": "_core.dtype",

@@ -172,6 +172,13 @@ class Block:
         self.program._edited()
         return op
 
+    def adopt(self, op: Operator) -> Operator:
+        """Append a copy of an op from a program that this block's was copied from."""
+        twin = self.place(op._copy_to(self))
+        if op.sub_block:
+            twin.attrs["sub_block"] = self.program.blocks[op.sub_block.idx]
+        return twin
+
     def erase(self, op: Operator) -> None:
         self._graph.erase_node(op._node)
         self._ops = None

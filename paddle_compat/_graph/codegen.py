@@ -77,6 +77,15 @@ class Compiled:
         except Exception as error:
             self.explain(error)
 
+    def resume(self, paused: Any) -> Any:
+        """Run a call that pauses, up to its next pause. At its end, returns the fetched values."""
+        try:
+            return next(paused)
+        except StopIteration as end:
+            return end.value
+        except Exception as error:
+            self.explain(error)
+
     def explain(self, error: Exception) -> NoReturn:
         """Raise `error` again, with the op that failed and the user's line that built it."""
         frame = error.__traceback__
@@ -87,7 +96,9 @@ class Compiled:
         if op is None or not is_plain or isinstance(error, UnicodeError) or hasattr(error, "op"):
             raise error
         kind = OpError if type(error) in (RuntimeError, IndexError) else type(error)
-        explained = kind(f"{op.type}({', '.join(op.input_arg_names)}): {error}\nThe op was built at\n  {op.line}")
+        explained = kind(
+            f"{op.type}({', '.join(op.input_arg_names)}): {error}\nThe op was built at\n  {op.line}"
+        )
         explained.op = op  # type: ignore[attr-defined]
         raise explained from error
 
@@ -153,11 +164,12 @@ class _Writer:
                 if self.is_body and self._is_persistable(value):
                     self.owned.add(value)
         self.fetched = {self.flow.latest(name) for name in fetches}
-        for self.op in self.flow.ops:
-            if self.op in pauses:
+        for op in self.flow.ops:
+            self.op = op
+            if op in pauses:
                 self._line("yield")
-            (self._grad_op if is_derived_grad(self.op) else self._op)(self.op)
-            self._after(self.op)
+            (self._grad_op if is_derived_grad(op) else self._op)(op)
+            self._after(op)
         self.op = None
         results = [self._read(self.flow.latest(name)) for name in fetches]
         self._line(f"return [{', '.join(results)}]")
@@ -216,7 +228,9 @@ class _Writer:
         if entry.gradient is None or any(supplied_attrs(forward, entry)):
             return False
         found = [self.block._find_var_recursive(value.name) for value in values_in(self.flow.inputs[grad])]
-        dense = (v is not None and v.type is VarType.LOD_TENSOR and TO_TORCH[v.dtype] not in COMPLEX for v in found)
+        dense = (
+            v is not None and v.type is VarType.LOD_TENSOR and TO_TORCH[v.dtype] not in COMPLEX for v in found
+        )
         return all(dense) and all(t in grad.inputs for t in entry.gradient.takes if t.endswith(GRAD))
 
     def _op(self, op: Operator) -> None:
@@ -258,9 +272,13 @@ class _Writer:
         values = self.flow.inputs[op].get(slot, [])
         written = set(op.output_arg_names)
         # A sub-block's result, a tensor array and a branch that wasn't taken may have no value yet.
-        items = [self._read(v, v is not None and v.name in written and op.sub_block is not None) for v in values]
+        items = [
+            self._read(v, v is not None and v.name in written and op.sub_block is not None) for v in values
+        ]
         if slot in entry.overwritten:
-            results = next(self.flow.outputs[op].get(s.name, []) for s in entry.outputs if s.overwrites == slot)
+            results = next(
+                self.flow.outputs[op].get(s.name, []) for s in entry.outputs if s.overwrites == slot
+            )
             for i, value in enumerate(values):
                 result = results[i] if i < len(results) else None
                 if value in self.owned and (result is None or result.name == value.name):  # type: ignore[union-attr]
@@ -282,7 +300,9 @@ class _Writer:
             for take in entry.gradient.takes:
                 if take.endswith(".shape"):
                     source = self._taken(op, None, take.removesuffix(".shape"))
-                    self._line(f"{self._define((op, take))} = {source if source == 'None' else source + '.shape'}")
+                    self._line(
+                        f"{self._define((op, take))} = {source if source == 'None' else source + '.shape'}"
+                    )
 
     def _taken(self, forward: Operator, grad: Operator | None, take: str) -> str:
         if take.endswith(".shape"):
@@ -313,7 +333,9 @@ class _Writer:
         asked = {(slot, i): (slot.removesuffix(GRAD), i) for (slot, i), _ in _positions(outputs)}
         replay = self._constant(replaying(seeds, asked, self.wanted.get(op), self.connected))
         results = ", ".join(self._define(value) for value in values_in(outputs))
-        self._line(f"[{results}], {self._define(op if op in self.wanted else None)} = {replay}({', '.join(arguments)})")
+        self._line(
+            f"[{results}], {self._define(op if op in self.wanted else None)} = {replay}({', '.join(arguments)})"
+        )
 
     def _after(self, op: Operator) -> None:
         """Cut gradients, and save persistable results."""

@@ -20,8 +20,8 @@ from .tape import each_tensor
 from .variable import Variable
 
 
-def feed_values(block: Block, feed: Any, device: torch.device) -> dict[str, Any]:
-    """The feed as torch values on `device`, checked against the variables' declarations."""
+def feed_values(block: Block, feed: Any, device: torch.device, check: bool = True) -> dict[str, Any]:
+    """The feed as torch values on `device`. A caller that splits them checks the parts instead."""
     if isinstance(feed, list | tuple) and len(feed) == 1:
         feed = feed[0]
     if not isinstance(feed, Mapping):
@@ -31,6 +31,8 @@ def feed_values(block: Block, feed: Any, device: torch.device) -> dict[str, Any]
         name = key if isinstance(key, str) else key.name
         if name in block.vars:
             value = _as_torch(block.vars[name], given)
+            if check:
+                check_feed(block.vars[name], value)
             values[name] = each_tensor(lambda x: carry_lod(x, x.to(device)), value)
         else:
             _unknown_name(block, name, feed)
@@ -58,8 +60,6 @@ def _as_torch(var: Variable, given: Any) -> Any:
         return [item._t if isinstance(item, LoDTensor | Tensor) else from_numpy(item) for item in given]
     else:
         value = _from_python(var, given)
-    if var.need_check_feed and isinstance(value, torch.Tensor):
-        _check(var, value)
     return value
 
 
@@ -72,7 +72,9 @@ def _from_python(var: Variable, given: Any) -> torch.Tensor:
     return value.reshape(1) if value.ndim == 0 and (var.shape or not state.level.zero_dim) else value
 
 
-def _check(var: Variable, value: torch.Tensor) -> None:
+def check_feed(var: Variable, value: Any) -> None:
+    if not (var.need_check_feed and isinstance(value, torch.Tensor)):
+        return
     if value.ndim != var.ndim or any(n not in (-1, size) for n, size in zip(var.shape, value.shape)):
         raise ValueError(
             at_user_line(f"{var.name!r} is declared with shape {var.shape}, but is fed {tuple(value.shape)}.")
@@ -100,7 +102,9 @@ def fetch_targets(block: Block, fetch_list: Any) -> tuple[list[str], list[Operat
         elif isinstance(item, str | Tensor):
             names.append(item if isinstance(item, str) else item.name)
         else:
-            raise TypeError(at_user_line(f"fetch_list must hold variables or names, not {type(item).__name__}."))
+            raise TypeError(
+                at_user_line(f"fetch_list must hold variables or names, not {type(item).__name__}.")
+            )
     return names, ops
 
 
@@ -113,5 +117,7 @@ def fetched(name: str, value: Any, return_numpy: bool) -> Any:
     if not return_numpy:
         return LoDTensor(carry_lod(value, value.detach().to_dense().to("cpu", copy=True)))
     if lod_of(value):
-        raise RuntimeError(at_user_line(f"{name!r} has LoD, which an array can't hold. Pass return_numpy=False."))
+        raise RuntimeError(
+            at_user_line(f"{name!r} has LoD, which an array can't hold. Pass return_numpy=False.")
+        )
     return to_numpy(value)

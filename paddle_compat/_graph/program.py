@@ -130,9 +130,7 @@ class Program:
                 var._copy_to(copy)
         for block, copy in zip(self.blocks, twin.blocks):
             for op in filter(keep, block.ops):
-                placed = copy.place(op._copy_to(copy))
-                if op.sub_block:
-                    placed.attrs["sub_block"] = twin.blocks[op.sub_block.idx]
+                copy.adopt(op)
         return twin
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Program":

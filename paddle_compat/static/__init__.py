@@ -3,9 +3,16 @@
 from .._core.namespace import lazy_names as _lazy_names
 from .._graph.backward import append_backward, gradients
 from .._graph.executor import Executor
-from .._graph.program import Program, default_main_program, default_startup_program, device_guard, program_guard
+from .._graph.program import (
+    Program,
+    default_main_program,
+    default_startup_program,
+    device_guard,
+    program_guard,
+)
 from .._graph.scope import Scope, global_scope, scope_guard
 from .._graph.variable import Variable
+from .compiler import *
 from .variables import *
 
 __getattr__ = _lazy_names(

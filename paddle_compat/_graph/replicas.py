@@ -1,0 +1,102 @@
+"""Data parallelism inside one process: replicas take parts of the batch in turn, and share one update."""
+
+from collections.abc import Sequence
+from functools import lru_cache, reduce
+from typing import Any
+
+import torch
+
+from .._core.errors import at_user_line
+from .._core.lod import lod_of
+from .._core.place import Place, on_place
+from .batches import batch_size, handed_over, joined, samples
+from .codegen import Compiled, compile_ops
+from .dataflow import Dataflow, values_in
+from .executor import CACHE_SIZE, Storage, uses_lod
+from .feeds import check_feed, feed_values
+from .operator import Operator
+from .program import Program
+from .scope import Scope
+
+
+class Replicas:
+    """Runs a program whose `c_allreduce_sum` ops stand for sums over the replicas."""
+
+    def __init__(self, program: Program, count: int, is_training: bool) -> None:
+        self.program, self.count, self.is_training = program, count, is_training
+        flow = Dataflow(program.global_block().ops)
+        self.sums = [op for op in flow.ops if op.type == "c_allreduce_sum"]
+        shared: set[Operator | None] = set(self.sums)
+        for op in flow.ops:
+            if op._is_optimize_op() or any(value.writer in shared for value in values_in(flow.inputs[op])):
+                shared.add(op)
+        self.each = [op for op in flow.ops if op not in shared]
+        self.once = [op for op in flow.ops if op in shared and op not in self.sums]
+        #: What each replica writes for itself, such as batch norm's statistics. The first one's are the scope's.
+        self.private = {name for op in self.each for name in op.output_arg_names}
+        self.scopes = [Scope() for _ in range(count - 1)]
+        self._plan = lru_cache(CACHE_SIZE)(self._compile)
+
+    def _compile(
+        self, feeds: tuple[str, ...], fetches: tuple[str, ...], lod: bool
+    ) -> tuple[Compiled, list[str], Compiled, list[str], list[str]]:
+        block, summed = self.program.global_block(), [op.inputs["X"][0] for op in self.sums]
+        late = {name for op in self.once + self.sums for name in op.output_arg_names}
+        passed = list(dict.fromkeys(summed + handed_over(self.each, self.once, feeds)))
+        early, after = [n for n in fetches if n not in late], [n for n in fetches if n in late]
+        lod = lod or uses_lod(self.program)
+        each = compile_ops(block, self.each, feeds, passed + early, lod=lod)
+        return each, passed + early, compile_ops(block, self.once, passed, after, lod=lod), passed, after
+
+    def __call__(
+        self, place: Place, feed: Any, fetches: Sequence[str], scope: Scope, merged: bool
+    ) -> list[Any]:
+        parts = self._split(feed, place.device)
+        lod = any(map(lod_of, parts[0].values()))
+        each, names, once, passed, after = self._plan(tuple(parts[0]), tuple(fetches), lod)
+        storages = [Storage(self.program, s, place.device) for s in (scope, *self._replica_scopes(scope))]
+        with on_place(place), torch.no_grad():
+            for prepare in self.program._before_run:
+                prepare(scope)
+            runs = [
+                dict(zip(names, each([part[n] for n in parts[0]], s))) for part, s in zip(parts, storages)
+            ]
+            totals = dict(runs[0])
+            for op in self.sums:
+                totals[op.inputs["X"][0]] = reduce(torch.add, (run[op.inputs["X"][0]] for run in runs))
+            late = dict(zip(after, once([totals[name] for name in passed], storages[0])))
+        results = [[late[name] if name in late else run[name] for run in runs] for name in fetches]
+        return [joined(values) for values in results] if merged else results
+
+    def _replica_scopes(self, scope: Scope) -> list[Scope]:
+        for own in self.scopes:
+            own._parent = scope
+            for name in self.private:
+                if name not in own._vars and isinstance(value := scope.load(name), torch.Tensor):
+                    own.var(name).holder._t = value.clone()
+        return self.scopes
+
+    def _split(self, feed: Any, device: torch.device) -> list[dict[str, Any]]:
+        block = self.program.global_block()
+        if isinstance(feed, list | tuple):
+            parts = [feed_values(block, part, device) for part in feed]
+        else:
+            whole = feed_values(block, feed, device, check=False)
+            sizes = {batch_size(x) for name, x in whole.items() if not block.vars[name].persistable} or {
+                self.count
+            }
+            if len(sizes) > 1:
+                raise ValueError(at_user_line(f"The feeds must have one batch size, not {sorted(sizes)}."))
+            size = sizes.pop()
+            step = max(-(-size // self.count), 1)
+            parts = [
+                {n: x if block.vars[n].persistable else samples(x, at, at + step) for n, x in whole.items()}
+                for at in range(0, size, step)
+            ]
+            for part in parts:
+                for name, value in part.items():
+                    check_feed(block.vars[name], value)
+        if not 0 < len(parts) <= self.count or (self.is_training and len(parts) < self.count):
+            message = f"The batch makes {len(parts)} parts, but training needs one for each of {self.count} replicas."
+            raise ValueError(at_user_line(message))
+        return parts

@@ -1,0 +1,32 @@
+"""This process's rank, and joining the job."""
+
+import os
+from typing import Any
+
+from .._core import ranks
+from .._core.place import current_place
+
+__all__ = ["ParallelEnv", "get_rank", "get_world_size", "init_parallel_env"]
+
+
+def get_rank(group: Any = None) -> int:
+    return ranks.rank() if group is None else group.rank
+
+
+def get_world_size(group: Any = None) -> int:
+    return ranks.world_size() if group is None else group.world_size
+
+
+class ParallelEnv:
+    def __init__(self) -> None:
+        self.rank = self.local_rank = ranks.rank()
+        self.world_size = self.nranks = ranks.world_size()
+        self.device_id = self.dev_id = current_place().index
+        self.trainer_endpoints = ranks.endpoints()
+        self.current_endpoint = os.environ.get("PADDLE_CURRENT_ENDPOINT", "")
+
+
+def init_parallel_env() -> None:
+    """Join the other ranks now, and not at the first collective."""
+    if ranks.world_size() > 1:
+        ranks.connect()

@@ -1,0 +1,14 @@
+"""Fleet: turning a one-process training program into one rank of a job."""
+
+from ..._core.namespace import lazy_names as _lazy_names
+from .job import Fleet, fleet
+from .role_maker import PaddleCloudRoleMaker, Role, UserDefinedRoleMaker
+from .strategy import DistributedStrategy
+
+init, distributed_optimizer, minimize = fleet.init, fleet.distributed_optimizer, fleet.minimize
+worker_index = rank = fleet.worker_index
+worker_num = nranks = world_size = fleet.worker_num
+worker_endpoints, barrier_worker = fleet.worker_endpoints, fleet.barrier_worker
+is_worker, is_first_worker, is_server = fleet.is_worker, fleet.is_first_worker, fleet.is_server
+
+__getattr__ = _lazy_names(__name__)
