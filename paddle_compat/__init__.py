@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from . import signal
 from ._core import alias as _alias
 from ._core.dtype import VarType as dtype
 from ._core.dtype import get_default_dtype, set_default_dtype

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from .dtype import FROM_TORCH, VarType, as_dtype, dtype_name, torch_dtype
-from .errors import ArgumentTypeError
+from .errors import ArgumentTypeError, RequirementError
 
 
 def check_type(value: Any, name: str, types: type | tuple[type, ...]) -> None:
@@ -21,6 +21,11 @@ def check_dtype(dtype: Any, name: str, allowed: Collection[torch.dtype]) -> VarT
         wanted = ", ".join(sorted(dtype_name(FROM_TORCH[t]) for t in allowed))
         raise ArgumentTypeError(f"The dtype of {name} must be one of {wanted}, not {dtype_name(dtype)}.")
     return as_dtype(dtype)
+
+
+def require(holds: bool, message: str) -> None:
+    if not holds:
+        raise RequirementError(message)
 
 
 def check_choice(value: Any, name: str, choices: Collection[Any]) -> None:

@@ -121,7 +121,7 @@ def _check_inputs(op: Op, inputs: Sequence[Any]) -> None:
 
 def _explain(op: Op, inputs: Sequence[Any], error: Exception) -> NoReturn:
     _check_inputs(op, inputs)
-    if type(error) in (RuntimeError, IndexError):
+    if type(error) in (RuntimeError, IndexError, torch.linalg.LinAlgError):
         given = ", ".join(f"{x.dtype!r}{x.shape}".removeprefix("paddle.") for x in flattened(inputs))
         raise OpError(f"{op.type}({given}): {error}") from error
     raise error

@@ -18,6 +18,10 @@ class ArgumentTypeError(TypeError, ValueError):
     """An argument has the wrong type. Paddle raises TypeError in static mode and ValueError in dygraph."""
 
 
+class RequirementError(AssertionError, ValueError):
+    """Arguments break a function's rule. Paddle checks some rules with `assert`, and others with ValueError."""
+
+
 class UserLine(NamedTuple):
     """A line of the user's program."""
 

@@ -7,6 +7,13 @@ PATHS: dict[str, str] = {
     "tensor.{attribute,creation,logic,manipulation,math,ops,random,search,stat}": "tensor",
     "tensor.to_string": "tensor.printing",
     "autograd.{autograd,backward_mode}": "autograd",
+    "tensor.linalg": "tensor",
+    # Distributions
+    "distribution.{bernoulli,beta,binomial,categorical,cauchy,chi2,continuous_bernoulli,dirichlet}": "distribution",
+    "distribution.{distribution,exponential,exponential_family,gamma,geometric,gumbel,independent}": "distribution",
+    "distribution.{laplace,lkj_cholesky,lognormal,multinomial,multivariate_normal,normal,poisson}": "distribution",
+    "distribution.{student_t,transformed_distribution,uniform}": "distribution",
+    "distribution.transform": "distribution distribution.transform_base",
     # Layers
     "nn.layer": "nn",
     "nn.layer.{activation,common,container,conv,distance,layers,loss,norm,pooling,rnn,transformer,vision}": "nn",

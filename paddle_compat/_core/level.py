@@ -23,6 +23,15 @@ class Level:
     index_gives_zero_dim: bool = True
     #: `.numpy()` of a 0-D tensor has shape `(1,)`.
     numpy_keeps_one_axis: bool = False
+    #: `norm` over two axes is the operator norm, not the norm of the elements.
+    norm_of_two_axes_is_operator_norm: bool = False
+    matrix_rank_is_int64: bool = False
+    #: `lstsq` computes residuals with the driver "gelsy" too.
+    gelsy_gives_residuals: bool = True
+    #: The `infos` of `lu` has shape `[]` for one matrix, not `[1]`.
+    lu_info_is_zero_dim: bool = False
+    #: `Geometric` counts the trials up to the first success, not the failures before it.
+    geometric_counts_trials: bool = False
     #: Slices and transposes share memory with their source.
     strided_views: bool = True
     #: An index tensor of shape `[1]` drops its axis, as an int does.
@@ -72,6 +81,10 @@ _V3_3 = replace(
     nonzero_gives_vectors=True,
     shape_is_int64=True,
     astype_keeps_tensor=True,
+    norm_of_two_axes_is_operator_norm=True,
+    matrix_rank_is_int64=True,
+    gelsy_gives_residuals=False,
+    lu_info_is_zero_dim=True,
     mean_skips_negative_ignore_index=False,
     promotion="strict",
     divide_makes_integers_float=True,
@@ -84,6 +97,7 @@ _V2_5 = replace(
     name="2.5",
     version="2.5.2",
     pos_weight_scales_whole_loss=True,
+    geometric_counts_trials=True,
     index_gives_zero_dim=False,
     numpy_keeps_one_axis=True,
     strided_views=False,

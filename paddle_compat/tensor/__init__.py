@@ -5,12 +5,15 @@ from . import indexing, memory
 from .arithmetic import *
 from .attributes import *
 from .comparison import *
+from .contractions import *
 from .conversion import *
 from .counting import *
 from .creation import *
 from .gathering import *
 from .gradients import *
 from .joining import *
+from .decompositions import *
+from .norms import *
 from .operators import *
 from .printing import *
 from .products import *
@@ -19,6 +22,7 @@ from .repeating import *
 from .reshaping import *
 from .searching import *
 from .slicing import *
+from .solvers import *
 from .unary import *
 
 __getattr__ = _lazy_names(__name__)
