@@ -73,12 +73,6 @@ def matrix_norm(
     return torch.linalg.matrix_norm(x, "nuc" if nuclear else p, axes, keepdim)
 
 
-@op("squared_l2_distance", "X Y -> sub_result Out", dtypes=FLOAT)
-def squared_l2_distance(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-    difference = x.flatten(1) - y.flatten(1)
-    return difference, difference.square().sum(1, keepdim=True)
-
-
 @op("l1_norm", "X -> Out", dtypes=FLOAT, infer=lambda x: Meta((), x.dtype))
 def l1_norm(x: Tensor) -> Tensor:
     return x.abs().sum()
