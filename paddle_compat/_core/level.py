@@ -36,8 +36,8 @@ class Level:
     strided_views: bool = True
     #: An index tensor of shape `[1]` drops its axis, as an int does.
     one_element_index_is_position: bool = False
-    #: `x.reshape(2, 3)`, `x.expand(2, 3)` and `x.transpose(0, 1)` mean what they do in torch.
-    sizes_as_arguments: bool = False
+    #: `x.reshape(2, 3)`, `x.transpose(0, 1)`, `x.size(0)` and `x.shape.numel()` mean what they do in torch.
+    sizes_as_in_torch: bool = False
     vsplit_takes_indices: bool = False
     #: `nonzero(as_tuple=True)` gives vectors, not columns.
     nonzero_gives_vectors: bool = False
@@ -76,7 +76,7 @@ _V3_3 = replace(
     version="3.3.1",
     margin_weight_inside_power=False,
     truncates_at_values=True,
-    sizes_as_arguments=True,
+    sizes_as_in_torch=True,
     vsplit_takes_indices=True,
     nonzero_gives_vectors=True,
     shape_is_int64=True,

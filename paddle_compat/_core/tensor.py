@@ -10,6 +10,7 @@ from torch.utils import _pytree
 from .arrays import from_numpy, to_numpy
 from .dtype import FROM_TORCH, VarType
 from .place import Place, as_place, place_of
+from .size import ElementCount, Size
 from .state import state
 
 _numbers = count()
@@ -58,7 +59,7 @@ class Tensor:
 
     @property
     def shape(self) -> Any:
-        return list(self._t.shape)
+        return (Size if state.level.sizes_as_in_torch else list)(self._t.shape)
 
     @property
     def ndim(self) -> int:
@@ -66,7 +67,7 @@ class Tensor:
 
     @property
     def size(self) -> Any:
-        return self._t.numel()
+        return ElementCount.of(self._t.shape) if state.level.sizes_as_in_torch else self._t.numel()
 
     @property
     def dtype(self) -> VarType:

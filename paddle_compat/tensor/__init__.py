@@ -9,10 +9,10 @@ from .contractions import *
 from .conversion import *
 from .counting import *
 from .creation import *
+from .decompositions import *
 from .gathering import *
 from .gradients import *
 from .joining import *
-from .decompositions import *
 from .norms import *
 from .operators import *
 from .printing import *
@@ -23,6 +23,7 @@ from .reshaping import *
 from .searching import *
 from .slicing import *
 from .solvers import *
+from .torch_style import *
 from .unary import *
 
 __getattr__ = _lazy_names(__name__)

@@ -24,7 +24,7 @@ class Mismatch(AssertionError, ValueError):
     """A new value doesn't fit a tensor. Paddle asserts this in dygraph, and raises ValueError in static mode."""
 
 
-def _rebind(x: Tensor, value: torch.Tensor) -> None:
+def rebind(x: Tensor, value: torch.Tensor) -> None:
     """Give `x` other memory. It keeps its hooks, and those who hold its torch tensor see the change."""
     if x._t.is_leaf and (value.is_floating_point() or value.is_complex() or not x._t.requires_grad):
         if x._t.grad is not None and (x._t.shape, x._t.dtype) != (value.shape, value.dtype):
@@ -74,7 +74,7 @@ class _Holder(LoDTensor):
 
     @_t.setter
     def _t(self, value: torch.Tensor | None) -> None:
-        _rebind(self._tensor, self._t.new_empty(0) if value is None else value)
+        rebind(self._tensor, self._t.new_empty(0) if value is None else value)
         self._t.paddle_lod = lod_of(value)
 
     def _is_initialized(self) -> bool:
@@ -107,7 +107,7 @@ def copy_(x: Tensor, src: Tensor, blocking: bool = True) -> Tensor:
     if (old.shape, old.dtype) == (new.shape, new.dtype):
         old.data.copy_(new, non_blocking=not blocking)
     else:
-        _rebind(x, new.to(old.device if old.numel() else new.device, copy=True))
+        rebind(x, new.to(old.device if old.numel() else new.device, copy=True))
     return x
 
 
@@ -137,7 +137,7 @@ def _get_data(x: Tensor) -> Tensor:
 
 def _set_data(x: Tensor, value: Tensor) -> None:
     check_type(value, "data", Tensor)
-    _rebind(x, value._t)
+    rebind(x, value._t)
 
 
 Tensor.data = property(_get_data, _set_data)  # type: ignore[attr-defined]
@@ -217,7 +217,7 @@ def _to(x: Tensor, device: Any = None, dtype: Any = None, blocking: bool | None 
     """Move or cast `x` itself."""
     assert blocking is None or isinstance(blocking, bool), "blocking must be True, False or None."
     place = x.place if device is None else as_place(device)
-    _rebind(x, x._t.detach().to(place.device, torch_dtype(x.dtype if dtype is None else dtype)))
+    rebind(x, x._t.detach().to(place.device, torch_dtype(x.dtype if dtype is None else dtype)))
     x._place = place
     return x
 
@@ -275,12 +275,12 @@ def _is_initialized(x: Tensor) -> bool:
 @method
 def _clear_data(x: Tensor) -> None:
     """Let go of the memory."""
-    _rebind(x, x._t.new_empty(0))
+    rebind(x, x._t.new_empty(0))
 
 
 @method
 def _share_buffer_to(x: Tensor, other: Tensor) -> None:
-    _rebind(other, x._t)
+    rebind(other, x._t)
 
 
 @method

@@ -99,7 +99,7 @@ def _place_str(x: Tensor) -> str:
 
 @method
 def __repr__(x: Tensor) -> str:
-    fields = f"shape={x.shape}, dtype={dtype_name(x.dtype)}, place={x.place}, stop_gradient={x.stop_gradient}"
+    fields = f"shape={list(x.shape)}, dtype={dtype_name(x.dtype)}, place={x.place}, stop_gradient={x.stop_gradient}"
     heading = "Parameter containing:\n" if isinstance(x, Trainable) else ""
     return f"{heading}{_OPENING}{fields},\n{' ' * len(_OPENING)}{_values(x._t)})"
 

@@ -29,7 +29,7 @@ __all__ = [
 @method
 def expand(x: Tensor, shape: Any, name: Any = None, *more: int) -> Tensor:
     """A copy broadcast to `shape`, where -1 keeps a size."""
-    if state.level.sizes_as_arguments and isinstance(shape, INTEGER):
+    if state.level.sizes_as_in_torch and isinstance(shape, INTEGER):
         shape = [shape] if name is None else [shape, name, *more]
     return ops.expand_v2(x, shape=integers(shape, "shape"))
 
@@ -68,7 +68,12 @@ def repeat(input: Tensor, repeats: Any, *more: int) -> Tensor:
 
 @method
 def repeat_interleave(
-    x: Tensor, repeats: Any, axis: int | None = None, name: str | None = None, *, output_size: int | None = None
+    x: Tensor,
+    repeats: Any,
+    axis: int | None = None,
+    name: str | None = None,
+    *,
+    output_size: int | None = None,
 ) -> Tensor:
     """Repeat each element, in its place. Without `axis`, `x` is flattened first."""
     if axis is None:

@@ -65,14 +65,14 @@ def reshape(x: Tensor, shape: Any, name: Any = None, *more: Any) -> Tensor:
                 out = _new(Tensor)
                 out._t = value
                 return out
-    if state.level.sizes_as_arguments and isinstance(shape, INTEGER):
+    if state.level.sizes_as_in_torch and isinstance(shape, INTEGER):
         shape = [shape] if name is None else [shape, name, *more]
     return ops.reshape2(x, shape=integers(shape, "shape"))
 
 
 @method
 def transpose(x: Tensor, perm: Sequence[int], name: Any = None) -> Tensor:
-    if state.level.sizes_as_arguments and isinstance(perm, INTEGER) and isinstance(name, INTEGER):
+    if state.level.sizes_as_in_torch and isinstance(perm, INTEGER) and isinstance(name, INTEGER):
         return swapaxes(x, int(perm), int(name))
     return view_by_level(ops.transpose2(x, axis=integers(perm, "perm")))
 
