@@ -1,36 +1,16 @@
-"""Initializers with the names and arguments of Paddle 1.x."""
+"""Initializers under the names of Paddle 1.x, where `Normal` is short for `NormalInitializer`, and so on."""
 
-from .._core.namespace import lazy_names as _lazy_names
+from typing import Any
+
 from ..nn import initializer as _initializer
 
-__all__ = [
-    "Bilinear",
-    "BilinearInitializer",
-    "Constant",
-    "ConstantInitializer",
-    "Initializer",
-    "MSRA",
-    "MSRAInitializer",
-    "Normal",
-    "NormalInitializer",
-    "NumpyArrayInitializer",
-    "TruncatedNormal",
-    "TruncatedNormalInitializer",
-    "Uniform",
-    "UniformInitializer",
-    "Xavier",
-    "XavierInitializer",
-    "set_global_initializer",
-]
+_SHORT = ["Constant", "MSRA", "Normal", "TruncatedNormal", "Uniform", "Xavier"]
+_NAMES = {name: f"{name}Initializer" for name in _SHORT} | {"BilinearInitializer": "Bilinear"}
 
-Bilinear = BilinearInitializer = _initializer.Bilinear
-Constant = ConstantInitializer = _initializer.ConstantInitializer
-MSRA = MSRAInitializer = _initializer.MSRAInitializer
-Normal = NormalInitializer = _initializer.NormalInitializer
-TruncatedNormal = TruncatedNormalInitializer = _initializer.TruncatedNormalInitializer
-Uniform = UniformInitializer = _initializer.UniformInitializer
-Xavier = XavierInitializer = _initializer.XavierInitializer
-Initializer, NumpyArrayInitializer = _initializer.Initializer, _initializer.NumpyArrayInitializer
-set_global_initializer = _initializer.set_global_initializer
+__all__ = [*_NAMES, *_NAMES.values(), "NumpyArrayInitializer"]  # noqa: F822
 
-__getattr__ = _lazy_names(__name__, {"nn.initializer": "calculate_gain"})
+
+def __getattr__(name: str) -> Any:
+    if name.startswith("__"):
+        raise AttributeError(name)
+    return getattr(_initializer, _NAMES.get(name, name))

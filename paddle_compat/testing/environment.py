@@ -3,9 +3,13 @@
 import atexit
 import gc
 import importlib
+import importlib.abc
+import importlib.machinery
 import importlib.util
 import sys
 import unittest
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 import torch
@@ -60,6 +64,21 @@ _PRELOADED = """nn optimizer autograd amp io static jit distribution fluid fluid
     fluid.layers fluid.optimizer"""
 
 
+class _InTreeHelpers(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Some tests name a helper by its place in Paddle's source tree, which no package ships."""
+
+    _FOLDER = "paddle.fluid.tests.unittests"
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name == "paddle.fluid.tests" or f"{name}.".startswith(f"{self._FOLDER}."):
+            return importlib.machinery.ModuleSpec(name, self, is_package=True)
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        if helper := module.__name__[len(self._FOLDER) + 1 :]:
+            sys.modules[module.__name__] = importlib.import_module(helper)
+
+
 def install(preload: bool = True) -> None:
     """Serve our test helpers ahead of files of the same name, and restore what Python and NumPy have dropped.
 
@@ -67,6 +86,8 @@ def install(preload: bool = True) -> None:
     """
     for name, ours in HELPERS.items():  # A finder would lose to pytest's, which claims every `*_test.py`.
         sys.modules[name] = importlib.import_module(f"{__package__}.{ours}")
+    if not any(isinstance(finder, _InTreeHelpers) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _InTreeHelpers())
     for old, new in _UNITTEST_ALIASES.items():
         if not hasattr(unittest.TestCase, old):
             setattr(unittest.TestCase, old, getattr(unittest.TestCase, new))

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+
+import paddle_compat as paddle
+from paddle_compat import fluid
+from paddle_compat.fluid.data_feeder import check_variable_and_dtype, convert_dtype
+from paddle_compat.fluid.layer_helper import LayerHelper
+
+X = np.array([[1.0, -2.0]], "float32")
+
+
+def own_layer(x):
+    helper = LayerHelper("own", bias_attr=fluid.initializer.Constant(0.5), act="relu")
+    out = helper.create_variable_for_type_inference(x.dtype)
+    helper.append_op(type="scale", inputs={"X": x}, outputs={"Out": out}, attrs={"scale": 3.0})
+    return helper.append_activation(helper.append_bias_op(out))
+
+
+def test_layer_helper_in_dygraph():
+    x = paddle.to_tensor(X, stop_gradient=False)
+    out = own_layer(x)
+    out.backward()
+    assert out.tolist() == [[3.5, 0]] and x.grad.tolist() == [[3, 0]]
+
+
+def test_layer_helper_in_a_program(static):
+    out = own_layer(paddle.static.data("x", [None, 2]))
+    exe = fluid.Executor()
+    exe.run(fluid.default_startup_program())
+    assert out.shape == (-1, 2) and exe.run(feed={"x": X}, fetch_list=[out])[0].tolist() == [[3.5, 0]]
+    assert [p.name for p in fluid.default_main_program().all_parameters()] == ["own_0.b_0"]
+
+
+def test_guard_enters_dygraph_and_leaves_it(static):
+    with fluid.dygraph.guard():
+        assert fluid.dygraph.to_variable(X, dtype="int32").tolist() == [[1, -2]]
+    assert not fluid.in_dygraph_mode()
+    with pytest.raises(AssertionError, match="dygraph"):
+        fluid.dygraph.to_variable(X)
+
+
+def test_create_lod_tensor():
+    tensor = fluid.create_lod_tensor([[1, 2], [3]], [[2, 1]], fluid.CPUPlace())
+    assert tensor.lod() == [[0, 2, 3]] and np.array(tensor).tolist() == [[1], [2], [3]]
+    with pytest.raises(AssertionError, match="don't fit"):
+        fluid.create_lod_tensor(X, [[2]], fluid.CPUPlace())
+
+
+def test_checks_for_users_layers(static):
+    assert convert_dtype(paddle.bfloat16) == "uint16"
+    for bad in (X, paddle.static.data("x", [1], "int32")):
+        with pytest.raises(TypeError, match="own"):
+            check_variable_and_dtype(bad, "x", ["float32"], "own")
+
+
+def test_require_version(level):
+    level("1.8")
+    fluid.require_version("1.6.0")
+    with pytest.raises(RuntimeError, match="--api"):
+        fluid.require_version("2.0")
+
+
+def test_c_ops_by_position():
+    x = paddle.to_tensor(X)
+    assert paddle._C_ops.matmul(x, x, False, True).tolist() == [[5]]
+    assert paddle._C_ops.sum(x, [1], None, True).tolist() == [[-1]]
+    assert paddle._C_ops.ones([2], paddle.int32, paddle.CPUPlace()).tolist() == [1, 1]
+    assert paddle._C_ops.scale_(x, 2.0, 1.0, True) is x and x.tolist() == [[3, -3]]
+    with pytest.raises(TypeError, match="3 arguments"):
+        paddle._C_ops.add(x, x, x)
+    assert not hasattr(paddle._C_ops, "nothing")
+
+
+def test_legacy_c_ops_by_pairs():
+    x = paddle.to_tensor(X)
+    for module in (paddle._legacy_C_ops, paddle._C_ops):
+        assert module.matmul_v2(x, x, "trans_y", True).tolist() == [[5]]
+    out, _ = paddle._legacy_C_ops.reshape2(x, None, "shape", [2])
+    assert out.shape == [2]
+    paddle._legacy_C_ops.fill_constant(out, "shape", [2], "value", 7.0, "dtype", paddle.float32)
+    assert out.tolist() == [7, 7]
