@@ -24,10 +24,8 @@ PATHS: dict[str, str] = {
     "io.{dataloader,reader}": "io",
     "io.dataloader.{batch_sampler,collate,dataset,sampler,worker}": "io",
     # Static programs and fluid
-    "fluid.backward": "_graph.backward _graph.variable",
     "fluid.compiler": "static",
     "fluid.dygraph.{container,layers}": "nn",
-    "fluid.executor": "_graph.executor _graph.scope",
     "fluid.op": "testing.op",
     "fluid.param_attr": "nn.parameters static",
     "fluid.unique_name": "_core.unique_name",

@@ -13,6 +13,10 @@ def _in_step(self: Any) -> None:
     """Paddle catches up with edits made through `desc` here. Ours are live."""
 
 
+def _readable(self: Any, skip_op_callstack: bool = True) -> str:
+    return self.to_string()
+
+
 _MEMBERS: dict[type, dict[str, Any]] = {
     Variable: {
         "desc": property(desc.VarDesc),
@@ -34,5 +38,5 @@ _MEMBERS: dict[type, dict[str, Any]] = {
 
 def attach_members() -> None:
     for cls, members in _MEMBERS.items():
-        for name, member in members.items():
+        for name, member in (members | {"_to_readable_code": _readable}).items():
             setattr(cls, name, member)

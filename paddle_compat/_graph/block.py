@@ -104,7 +104,8 @@ class Block:
         del self.vars[name]
         self.program._edited()
 
-    def _rename_var(self, name: str, new_name: str) -> Variable:
+    def _rename_var(self, name: str, new_name: str | bytes) -> Variable:
+        new_name = new_name.decode() if isinstance(new_name, bytes) else new_name
         var = self.var(name)
         for block in self.program.blocks:
             if block._find_var_recursive(name) is var:
@@ -185,7 +186,11 @@ class Block:
         self.program._edited()
 
     def to_string(self, throw_on_error: bool = False, with_details: bool = False) -> str:
-        lines = [*map(str, self.vars.values()), "", *map(str, self.ops)]
+        lines = [
+            *(var.to_string(throw_on_error, with_details) for var in self.vars.values()),
+            "",
+            *map(str, self.ops),
+        ]
         return f"{{ // block {self.idx}\n" + "".join(f"    {line}".rstrip() + "\n" for line in lines) + "}"
 
     def __str__(self) -> str:

@@ -81,6 +81,7 @@ class OpDesc(_View):
     output_names, output_arg_names = _getter("output_names"), _getter("output_arg_names")
     attr_names = _getter("attr_names")
     input, output, attr, has_attr = map(_forwarded, ("input", "output", "attr", "has_attr"))
+    attr_type = _forwarded("attr_type")
     _rename_input, _rename_output = _forwarded("_rename_input"), _forwarded("_rename_output")
     _set_attr, remove_attr = _forwarded("_set_attr"), _forwarded("_remove_attr")
 

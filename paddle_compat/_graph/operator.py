@@ -27,6 +27,18 @@ class OpRole(IntEnum):
     Loss = 256
 
 
+class AttrType(IntEnum):
+    INT = 0
+    FLOAT = 1
+    STRING = 2
+    INTS = 3
+    FLOATS = 4
+    STRINGS = 5
+    BOOL = 6
+    BOOLS = 7
+    BLOCK = 8
+
+
 def slot_names(slots: Mapping[str, Any] | None) -> Slots:
     """Slots whose values are variables, names or lists of either, as lists of names."""
     return {
@@ -116,6 +128,14 @@ class Operator:
             raise ValueError(f"The op {self.type!r} has no attribute {name!r}.")
         value = self.attrs[name]
         return list(value) if isinstance(value, tuple) else value
+
+    def attr_type(self, name: str) -> AttrType:
+        """The type of the value that the attribute holds."""
+        value = self.attr(name)
+        many = isinstance(value, list)
+        item = (value[0] if value else 0) if many else value
+        kinds = (("BOOL", bool), ("INT", int), ("FLOAT", float), ("STRING", str), ("BLOCK", object))
+        return AttrType[next(word for word, kind in kinds if isinstance(item, kind)) + "S" * many]
 
     def all_attrs(self) -> dict[str, Any]:
         return {name: self.attr(name) for name in self.attrs}

@@ -137,7 +137,7 @@ class Program:
         return self.clone()
 
     def to_string(self, throw_on_error: bool = False, with_details: bool = False) -> str:
-        return "".join(f"{block}\n" for block in self.blocks)
+        return "".join(block.to_string(throw_on_error, with_details) + "\n" for block in self.blocks)
 
     def __repr__(self) -> str:
         return self.to_string()

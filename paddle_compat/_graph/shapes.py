@@ -30,6 +30,8 @@ def infer_op(op: Operator) -> None:
         return
     entry = find_op(op.type)
     check_slots(op, entry)
+    # Tools read an op's defaults, and `clone(for_test=True)` looks for `is_test`.
+    op.attrs = {name: value for name, value in entry.attrs.items() if value is not None} | op.attrs
     if any(op.block._var_recursive(name)._shape is None for name in op.input_arg_names):
         return
     if (

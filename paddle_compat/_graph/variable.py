@@ -149,6 +149,9 @@ class Variable(Tensor, metaclass=_AdmitsTensors):
         text = f"{'persist ' * bool(self.persistable)}{kind} {self.name} : {self.type.name}"
         if self.type in (VarType.LOD_TENSOR, VarType.SELECTED_ROWS):
             text += f".shape{self.shape}.dtype({dtype_name(self.dtype)}).stop_gradient({self.stop_gradient})"
+        if with_details:
+            fields = ("lod_level", "error_clip", "optimize_attr", "regularizer", "need_clip")
+            text += "".join(f".{field}({getattr(self, field)})" for field in fields if hasattr(self, field))
         return text
 
     def __repr__(self) -> str:

@@ -80,6 +80,12 @@ _set_prim_all_enabled = _set_prim_forward_enabled = _set_prim_backward_enabled =
 set_prim_eager_enabled = _engine_switch
 
 
+def _set_eager_deletion_mode(threshold: float, fraction: float, fast_mode: bool) -> None:
+    FLAGS["FLAGS_eager_delete_tensor_gb"] = threshold
+    FLAGS["FLAGS_memory_fraction_of_eager_deletion"] = fraction
+    FLAGS["FLAGS_fast_eager_deletion_mode"] = fast_mode
+
+
 def is_compiled_with_dist() -> bool:
     return torch.distributed.is_available()
 
@@ -113,6 +119,7 @@ __getattr__ = _lazy_names(
     {
         "_core.place": "CUDAPinnedPlace is_compiled_with_cuda",
         "_graph.desc": "BlockDesc OpDesc ProgramDesc VarDesc get_grad_op_desc",
+        "_graph.operator": "AttrType",
         "_graph.scope": "LoDTensorArray SelectedRows",
         "framework.places": "CustomPlace IPUPlace MLUPlace NPUPlace XPUPlace",
     },

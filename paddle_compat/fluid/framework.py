@@ -15,6 +15,7 @@ from .._core.place import as_place, current_place, on_place, set_place
 from .._core.state import state
 from .._graph.modes import in_dynamic_mode
 from .._graph.variable import StaticParameter
+from .dygraph.tracer import TRACER, Tracer
 
 Parameter = StaticParameter
 EagerParamBase = ParamBase = _parameter.Parameter
@@ -48,6 +49,10 @@ def _static_guard() -> AbstractContextManager[None]:
     return state.changed(static=True)
 
 
+def _dygraph_tracer() -> Tracer | None:
+    return None if state.static else TRACER
+
+
 def _dygraph_guard(tracer: Any) -> AbstractContextManager[None]:
     """Static mode if `tracer` is None, and otherwise dygraph."""
     return state.changed(static=tracer is None)
@@ -58,7 +63,9 @@ def _only_when(static: bool) -> Callable[[Callable[..., Any]], Callable[..., Any
         @wraps(func)
         def guarded(*args: Any, **kwargs: Any) -> Any:
             if state.static != static:
-                raise AssertionError(f"{func.__name__} works only in {'static' if static else 'dygraph'} mode.")
+                raise AssertionError(
+                    f"{func.__name__} works only in {'static' if static else 'dygraph'} mode."
+                )
             return func(*args, **kwargs)
 
         return guarded

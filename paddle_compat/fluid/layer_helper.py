@@ -10,12 +10,12 @@ from .._core import unique_name
 from .._core.dtype import VarType, as_dtype, get_default_dtype, torch_dtype
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
-from .._graph.by_slots import as_list, run_into
+from .._graph.by_slots import as_list
 from .._graph.program import Program, default_main_program, default_startup_program
-from .._graph.storage import write_to
 from .._graph.variable import StaticParameter
-from .._ops import find_op, ops
+from .._ops import ops
 from ..nn.parameters import ParamAttr, make_parameter
+from .dygraph.tracer import TRACER
 
 Slots = Mapping[str, Any] | None
 
@@ -48,8 +48,7 @@ class LayerHelper:
         """Record the op in static mode, and run it in dygraph."""
         if state.static:
             return self.main_program.current_block().append_op(type, inputs, outputs, attrs)
-        with torch.set_grad_enabled(torch.is_grad_enabled() and not stop_gradient):
-            run_into(type, inputs or {}, outputs or {}, attrs or {})
+        TRACER.trace_op(type, inputs, outputs, attrs, stop_gradient)
         return None
 
     def multiple_input(self, input_param_name: str = "input") -> list[Any]:

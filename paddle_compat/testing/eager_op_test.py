@@ -57,7 +57,7 @@ class OpTest(unittest.TestCase):
     op_type: str
     inputs: dict[str, Any]
     outputs: dict[str, Any]
-    dtype: Any
+    dtype: Any = None
     _random_states: tuple[Any, Any]
     #: The test was written for a release before 2.5.
     _old = False
@@ -82,7 +82,7 @@ class OpTest(unittest.TestCase):
         return self._has_dtype("uint16")
 
     def _has_dtype(self, name: str) -> bool:
-        types = getattr(self, "dtype", None), getattr(self, "output_dtype", None)
+        types = self.dtype, getattr(self, "output_dtype", None)
         return any(dtype in (name, np.dtype(name).type) for dtype in types)
 
     def infer_dtype_from_inputs_outputs(self, inputs: dict[str, Any], outputs: dict[str, Any]) -> None:
@@ -101,7 +101,7 @@ class OpTest(unittest.TestCase):
     def _get_places(self) -> list[Place]:
         """The CPU, and a GPU if there is one. As in Paddle, a float16 test runs only on a GPU."""
         gpus: list[Place] = [CUDAPlace(0)] if is_compiled_with_cuda() else []
-        if getattr(self, "dtype", None) in (np.float16, "float16"):
+        if self.dtype in (np.float16, "float16"):
             return gpus
         return [CPUPlace(), *([] if getattr(self, "_cpu_only", False) else gpus)]
 
@@ -167,7 +167,12 @@ class OpTest(unittest.TestCase):
         self._check_outputs(place, atol, no_check_set or (), equal_nan, [True] * bool(check_dygraph))
 
     def _check_outputs(
-        self, place: Place, atol: float, unchecked: Collection[str], equal_nan: bool, through_api: Sequence[bool]
+        self,
+        place: Place,
+        atol: float,
+        unchecked: Collection[str],
+        equal_nan: bool,
+        through_api: Sequence[bool],
     ) -> None:
         results, names = self._calc_output(place, no_check_set=unchecked)
         case, expected = self._case(place), by_name(self.outputs)
@@ -182,7 +187,9 @@ class OpTest(unittest.TestCase):
             expected = dict(zip(names, map(np.array, wide.execute(wide.program(), names))))
         runs = {"static mode": dict(zip(names, results))}
         runs |= {"python_api" if api else "dygraph": case.dygraph_outputs(api) for api in through_api}
-        returned = [name for slot in case.python_outputs or case.outputs for name in case.outputs.get(slot, ())]
+        returned = [
+            name for slot in case.python_outputs or case.outputs for name in case.outputs.get(slot, ())
+        ]
         for way, actual in runs.items():
             for name in expected.keys() & (names if way != "python_api" else {*names} & {*returned}):
                 what = f"{self.op_type}: the output {name!r}, by {way} on {place},"
@@ -192,7 +199,9 @@ class OpTest(unittest.TestCase):
     def _compares_with_float32(self) -> bool:
         return self.is_float16_op() and not self._old and not is_excused(self.op_type, "float16 reference")
 
-    def _compare(self, actual: LoDTensor | None, expected: Any, what: str, atol: float, equal_nan: bool) -> None:
+    def _compare(
+        self, actual: LoDTensor | None, expected: Any, what: str, atol: float, equal_nan: bool
+    ) -> None:
         if actual is None:
             self.assertEqual(array_of(expected).size, 0, f"{what} was not computed.")
             return
@@ -207,7 +216,9 @@ class OpTest(unittest.TestCase):
             declared = self.program.global_block().var(name).lod_level
             if isinstance(result, LoDTensor) and declared != len(result.lod()):
                 if not is_excused(self.op_type, "lod level"):
-                    self.fail(f"{self.op_type}: {name!r} has lod_level {declared}, but the LoD {result.lod()}.")
+                    self.fail(
+                        f"{self.op_type}: {name!r} has lod_level {declared}, but the LoD {result.lod()}."
+                    )
 
     def check_output_customized(self, checker: Callable[..., Any], custom_place: Place | None = None) -> None:
         for place in self._get_places() + as_list(custom_place):
@@ -256,7 +267,8 @@ class OpTest(unittest.TestCase):
             scope, where = Scope(), numeric_place or place
             op = create_op(scope, case.type, case.inputs, self.outputs, case.attrs)
             expected = [
-                get_numeric_gradient(where, scope, op, case.inputs, name, of, numeric_grad_delta) for name in wrt
+                get_numeric_gradient(where, scope, op, case.inputs, name, of, numeric_grad_delta)
+                for name in wrt
             ]
         runs = {"static mode": case.static_gradients(wrt, of, seeds)}
         for api in self._dygraph_ways(check_dygraph, check_eager):
@@ -314,9 +326,13 @@ class OpTest(unittest.TestCase):
         """A random input of one sequence."""
         return np.random.uniform(0.1, 1, shape or [13, 23]).astype("float32"), lod or [[13]]
 
-    def get_sequence_instance_size_0_input(self, lod: Any = None, shape: Any = None) -> tuple[np.ndarray, Any]:
+    def get_sequence_instance_size_0_input(
+        self, lod: Any = None, shape: Any = None
+    ) -> tuple[np.ndarray, Any]:
         """A random input with empty sequences at both ends and in the middle."""
-        return self.get_sequence_batch_size_1_input(lod or [[0, 0, 4, 0, 3, 0, 0, 5, 0, 0]], shape or [12, 10])
+        return self.get_sequence_batch_size_1_input(
+            lod or [[0, 0, 4, 0, 3, 0, 0, 5, 0, 0]], shape or [12, 10]
+        )
 
 
 def _check_engines(engines: dict[str, bool]) -> None:
@@ -357,7 +373,11 @@ def paddle_static_guard() -> Iterator[None]:
 
 
 def check_out_dtype(
-    api_fn: Callable[..., Any], in_specs: Any, expect_dtypes: Sequence[str], target_index: int = 0, **configs: Any
+    api_fn: Callable[..., Any],
+    in_specs: Any,
+    expect_dtypes: Sequence[str],
+    target_index: int = 0,
+    **configs: Any,
 ) -> None:
     """Check that the result has the dtype of one input. A spec is `(shape,)` or `(shape, dtype)`."""
     for dtype in expect_dtypes:

@@ -79,3 +79,16 @@ def test_legacy_c_ops_by_pairs():
     assert out.shape == [2]
     paddle._legacy_C_ops.fill_constant(out, "shape", [2], "value", 7.0, "dtype", paddle.float32)
     assert out.tolist() == [7, 7]
+
+
+def test_an_appended_op_has_its_defaults_so_a_test_clone_turns_it_off(static):
+    x = paddle.static.data("x", [1, 2])
+    op = x.block.append_op("dropout", {"X": x}, {"Out": x.block.create_var(name="y")})
+    assert op.attr("dropout_prob") == 0.5 and op.attr_type("is_test") is fluid.core.AttrType.BOOL
+    (y,) = fluid.Executor().run(x.block.program.clone(for_test=True), {"x": X}, ["y"])
+    assert y.tolist() == [[0.5, -1]]
+
+
+def test_compat():
+    assert paddle.compat.to_text([b"a", "b"]) == ["a", "b"] and paddle.compat.to_bytes("é") == b"\xc3\xa9"
+    assert [paddle.compat.round(x) for x in (2.5, -2.5, 0.4)] == [3, -3, 0]

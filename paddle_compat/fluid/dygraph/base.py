@@ -1,5 +1,6 @@
 """Entering dygraph mode, and making its tensors."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -47,7 +48,9 @@ def guard(place: Any = None) -> Iterator[None]:
         yield
 
 
-def to_variable(value: Any, name: str | None = None, zero_copy: bool | None = None, dtype: Any = None) -> Tensor:
+def to_variable(
+    value: Any, name: str | None = None, zero_copy: bool | None = None, dtype: Any = None
+) -> Tensor:
     """A tensor with the values of an array, a list or a LoDTensor. A tensor is returned as it is."""
     if state.static:
         raise AssertionError("to_variable works only in dygraph mode. Use fluid.dygraph.guard.")
@@ -57,6 +60,8 @@ def to_variable(value: Any, name: str | None = None, zero_copy: bool | None = No
         return wrap(carry_lod(value._t, value._value().detach()))
     if not isinstance(value, np.ndarray | list | tuple):
         raise TypeError(f"value must be an array, a list, a tuple or a tensor, not {type(value).__name__}.")
+    if zero_copy:
+        warnings.warn("Currently, zero_copy is not supported, and it will be discarded.", stacklevel=2)
     tensor = Tensor(np.asarray(value, None if dtype is None else numpy_dtype(dtype)), name=name)
     if not state.level.zero_dim:
         tensor._t = with_one_axis(tensor._t)

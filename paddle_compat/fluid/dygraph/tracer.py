@@ -1,0 +1,37 @@
+"""Tracer: Paddle's handle on dygraph mode, with which programs run an op by its slots."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+
+from ..._core import unique_name
+from ..._graph.by_slots import run_into
+
+
+class Tracer:
+    @property
+    def _has_grad(self) -> bool:
+        return torch.is_grad_enabled()
+
+    @_has_grad.setter
+    def _has_grad(self, enabled: bool) -> None:
+        torch.set_grad_enabled(enabled)
+
+    def trace_op(
+        self,
+        type: str,
+        inputs: Mapping[str, Any] | None,
+        outputs: Mapping[str, Any] | None,
+        attrs: Mapping[str, Any] | None,
+        stop_gradient: bool = False,
+    ) -> None:
+        """Run an op, and put its results in the tensors that `outputs` holds."""
+        with torch.set_grad_enabled(torch.is_grad_enabled() and not stop_gradient):
+            run_into(type, inputs or {}, outputs or {}, attrs or {})
+
+    def _generate_unique_name(self, key: str = "dygraph_tmp") -> str:
+        return unique_name.generate(key)
+
+
+TRACER = Tracer()
