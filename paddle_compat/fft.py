@@ -5,9 +5,10 @@ from typing import Any
 
 from ._core.checks import check_choice
 from ._core.dtype import COMPLEX, FLOAT, VarType, as_dtype, torch_dtype
-from ._core.errors import ArgumentTypeError
+from ._core.errors import ArgumentTypeError, OpError
 from ._core.namespace import lazy_names as _lazy_names
 from ._core.tensor import Tensor
+from ._graph.variable import is_variable
 from ._ops import ops
 
 __all__ = [
@@ -47,10 +48,11 @@ def _transform(x: Tensor, s: Ints, axes: Ints, norm: str, forward: bool, half: s
     axes = _checked_axes(x.ndim, s, axes)
     attrs = {"axes": axes, "normalization": norm, "forward": forward}
     is_complex = torch_dtype(x.dtype) in COMPLEX
+    wrong_type = ArgumentTypeError if is_variable(x) else OpError
     if x.dtype is VarType.BOOL:
-        raise ArgumentTypeError("A Fourier transform needs numbers, not bool.")
+        raise wrong_type("A Fourier transform needs numbers, not bool.")
     if is_complex and half == "output":
-        raise ArgumentTypeError("rfft and ihfft, in any number of dimensions, need a real tensor.")
+        raise wrong_type("rfft and ihfft, in any number of dimensions, need a real tensor.")
     if not is_complex and torch_dtype(x.dtype) not in FLOAT:
         x = ops.cast(x, out_dtype=as_dtype(None))
     if s is not None:

@@ -8,6 +8,7 @@ from .._core.checks import check_choice, check_type, require
 from .._core.dtype import VarType
 from .._core.state import state
 from .._core.tensor import Tensor
+from .._graph.variable import is_variable
 from .._ops import ops
 from ._keywords import with_out
 from ._methods import method
@@ -211,4 +212,6 @@ def cond(x: Tensor, p: Any = None, name: str | None = None) -> Tensor:
     p = 2 if p is None else p
     check_choice(p, "p", ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf))
     check_matrices(x, square=p not in (2, -2))
+    if is_variable(x) and 0 in x.shape and not state.level.norms_take_empty_tensors:
+        raise ValueError(f"cond needs elements in a static program, but the shape is {list(x.shape)}.")
     return ops.condition_number(x, named=p) if isinstance(p, str) else ops.condition_number(x, p=float(p))
