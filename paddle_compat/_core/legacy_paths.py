@@ -35,6 +35,7 @@ PATHS: dict[str, str] = {
     "distributed.fleet.base.distributed_strategy": "distributed.fleet.strategy",
     "distributed.passes.pass_base": "distributed.passes",
     # Framework
+    "common_ops_import": "fluid.framework fluid.data_feeder fluid.layer_helper nn.parameters fluid.initializer",
     "framework.core": "fluid.core",
     "framework.{dtype,framework}": "_core.dtype",
     "utils.unique_name": "_core.unique_name",

@@ -72,12 +72,13 @@ supports_bfloat16 = supports_bfloat16_fast_performance = _absent
 _is_fwd_prim_enabled = _is_bwd_prim_enabled = _is_eager_prim_enabled = _is_all_prim_enabled = _absent
 
 
-def _engine_switch(value: bool) -> None:
-    """Chooses whether Paddle splits ops into primitives, which can't change a result."""
+def _engine_switch(*_: Any) -> None:
+    """Chooses whether Paddle splits ops into primitives or times its kernels, which can't change a result."""
 
 
 _set_prim_all_enabled = _set_prim_forward_enabled = _set_prim_backward_enabled = _engine_switch
 set_prim_eager_enabled = _engine_switch
+enable_autotune = disable_autotune = set_autotune_range = update_autotune_status = _engine_switch
 
 
 def _set_eager_deletion_mode(threshold: float, fraction: float, fast_mode: bool) -> None:

@@ -29,7 +29,7 @@ def _in_legacy_dygraph() -> bool:
     return False
 
 
-in_pir_mode = _in_legacy_dygraph
+in_pir_mode = use_pir_api = _in_legacy_dygraph
 
 
 def _enable_legacy_dygraph() -> None:

@@ -38,7 +38,9 @@ __all__ = [
     "convert_float_to_uint16",
     "convert_uint16_to_float",
     "copy_bits_from_float_to_uint16",
+    "get_device_place",
     "get_numeric_gradient",
+    "get_places",
     "paddle_static_guard",
     "randomize_probability",
     "skip_check_grad_ci",
@@ -48,7 +50,18 @@ __all__ = [
 #: A test's dtype is the first of these among its inputs.
 _DTYPES = "float64 float32 float16 int64 int32 uint16 int16 int8 uint8 bool".split()
 #: Keywords that have Paddle repeat a check on another of its engines.
-_ENGINES = frozenset({"check_cinn", "check_pir", "check_new_ir", "check_prim_pir", "check_pir_onednn"})
+_ENGINES = frozenset(
+    {
+        "check_cinn",
+        "check_symbol_infer",
+        "check_auto_parallel",
+        "only_check_prim",
+        "check_pir",
+        "check_new_ir",
+        "check_prim_pir",
+        "check_pir_onednn",
+    }
+)
 
 
 class OpTest(unittest.TestCase):
@@ -100,7 +113,7 @@ class OpTest(unittest.TestCase):
 
     def _get_places(self) -> list[Place]:
         """The CPU, and a GPU if there is one. As in Paddle, a float16 test runs only on a GPU."""
-        gpus: list[Place] = [CUDAPlace(0)] if is_compiled_with_cuda() else []
+        gpus = get_places()[1:]
         if self.dtype in (np.float16, "float16"):
             return gpus
         return [CPUPlace(), *([] if getattr(self, "_cpu_only", False) else gpus)]
@@ -188,7 +201,7 @@ class OpTest(unittest.TestCase):
         runs = {"static mode": dict(zip(names, results))}
         runs |= {"python_api" if api else "dygraph": case.dygraph_outputs(api) for api in through_api}
         returned = [
-            name for slot in case.python_outputs or case.outputs for name in case.outputs.get(slot, ())
+            name for slot in case.python_outputs or case.outputs for name in case.outputs.get(slot, [slot])
         ]
         for way, actual in runs.items():
             for name in expected.keys() & (names if way != "python_api" else {*names} & {*returned}):
@@ -386,6 +399,14 @@ def check_out_dtype(
             out = api_fn(*(data(f"data_{i}", spec[0], spec[1]) for i, spec in enumerate(specs)), **configs)
         if numpy_dtype(out.dtype) != dtype:
             raise ValueError(f"{api_fn.__name__} gives {numpy_dtype(out.dtype)} for {dtype}.")
+
+
+def get_places() -> list[Place]:
+    return [CPUPlace(), *([CUDAPlace(0)] if is_compiled_with_cuda() else [])]
+
+
+def get_device_place() -> Place:
+    return get_places()[-1]
 
 
 def randomize_probability(batch_size: int, class_num: int, dtype: Any = "float32") -> np.ndarray:

@@ -6,6 +6,7 @@ import importlib
 import importlib.abc
 import importlib.machinery
 import importlib.util
+import inspect
 import sys
 import unittest
 from types import ModuleType
@@ -79,6 +80,11 @@ class _InTreeHelpers(importlib.abc.MetaPathFinder, importlib.abc.Loader):
             sys.modules[module.__name__] = importlib.import_module(helper)
 
 
+def _reshape(a: Any, *args: Any, newshape: Any = None, _new: Any = np.reshape, **options: Any) -> Any:
+    """`np.reshape`, with the keyword that NumPy 2.4 dropped."""
+    return _new(a, *args, **options) if newshape is None else _new(a, newshape, **options)
+
+
 def install(preload: bool = True) -> None:
     """Serve our test helpers ahead of files of the same name, and restore what Python and NumPy have dropped.
 
@@ -93,6 +99,8 @@ def install(preload: bool = True) -> None:
             setattr(unittest.TestCase, old, getattr(unittest.TestCase, new))
     for name, value in _NUMPY_1_NAMES.items():
         vars(np).setdefault(name, value)
+    if "newshape" not in inspect.signature(np.reshape).parameters:
+        vars(np)["reshape"] = _reshape
     if preload:
         _preload()
 

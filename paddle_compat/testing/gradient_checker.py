@@ -154,11 +154,12 @@ def triple_grad_check(
 
 
 def _dygraph_derivatives(
-    func: Callable[..., Any], order: int, values: list[Any], seeds: list[Any]
+    func: Callable[..., Any], order: int, xs: list[Variable], feed: Feed, seeds: list[Any]
 ) -> list[Any]:
     """The gradients of the last order, for the inputs and then the seeds of the orders before it."""
-    inputs = [Tensor(value, stop_gradient=False) for value in values]
-    leaves, outs = [x._t for x in inputs], [out._t for out in as_list(func(inputs))]
+    tensors = {x.name: Tensor(feed[x.name], stop_gradient=False) for x in xs}
+    inputs = [tensors[x.name] for x in xs]
+    leaves, outs = [x._t for x in tensors.values()], [out._t for out in as_list(func(inputs))]
     weights = [Tensor(seed)._t.reshape(out.shape).requires_grad_() for seed, out in zip(seeds, outs)]
     for _ in range(order):
         pairs = [(out, weight) for out, weight in zip(outs, weights) if out.requires_grad]
@@ -190,7 +191,7 @@ def _dygraph_check(order: int) -> Callable[..., bool]:
         values = list(feed.values())
         static = Executor(place or CPUPlace()).run(program, feed, ys)
         with guard(place):
-            eager = _dygraph_derivatives(func, order, values[:count], values[count : count + seeds])
+            eager = _dygraph_derivatives(func, order, as_list(x), feed, values[count : count + seeds])
         # Either side may give zeros for a derivative that the other leaves out.
         static, eager = ([a for a in side if a is not None and a.any()] for side in (static, eager))
         same = len(static) == len(eager) and all(np.allclose(a, b, rtol, atol) for a, b in zip(static, eager))

@@ -39,7 +39,7 @@ class OpCase:
     attrs: Mapping[str, Any]
     place: Place
     python_api: Callable[..., Any] | None = None
-    #: The slots that `python_api` returns, if not all.
+    #: The slots or variables that `python_api` returns, if not all.
     python_outputs: Sequence[str] | None = None
     #: The test was written for a release before 2.5.
     old: bool = False
@@ -72,7 +72,9 @@ class OpCase:
         feed = {name: as_lod_tensor(value, self.place) for name, value in by_name(self.inputs).items()}
         return Executor(self.place).run(program, feed | more_feeds, fetch, scope=Scope(), return_numpy=False)
 
-    def static_gradients(self, wrt: Sequence[str], of: Sequence[str], seeds: Sequence[Any] | None) -> list[Any]:
+    def static_gradients(
+        self, wrt: Sequence[str], of: Sequence[str], seeds: Sequence[Any] | None
+    ) -> list[Any]:
         program = self.program(wrt)
         block = program.global_block()
         values = _seeds([out._t for out in self.execute(program, of)], seeds)
@@ -84,12 +86,16 @@ class OpCase:
             ]
             found = gradients([block.var(name) for name in of], [block.var(name) for name in wrt], seed_vars)
         results = iter(self.execute(program, [var for var in found if var is not None], **fed))
-        return self._filled(wrt, [None if var is None else getattr(next(results), "_t", None) for var in found])
+        return self._filled(
+            wrt, [None if var is None else getattr(next(results), "_t", None) for var in found]
+        )
 
     def dygraph_outputs(self, through_api: bool) -> dict[str, LoDTensor]:
         with guard(self.place):
             results = self._call(self._tensors(), through_api)
-        return {name: LoDTensor(x._t if isinstance(x, Tensor) else from_numpy(x)) for name, x in results.items()}
+        return {
+            name: LoDTensor(x._t if isinstance(x, Tensor) else from_numpy(x)) for name, x in results.items()
+        }
 
     def dygraph_gradients(
         self, wrt: Sequence[str], of: Sequence[str], seeds: Sequence[Any] | None, through_api: bool
@@ -122,7 +128,9 @@ class OpCase:
         else:
             slots = call_by_slots(self.type, inputs, self.attrs, self.outputs)
         named = (zip(names, as_list(slots.get(slot))) for slot, names in self.outputs.items())
-        return {name: result for pairs in named for name, result in pairs}
+        # `python_outputs` may name the variables of a list slot one by one.
+        one_by_one = {name: slots[name] for names in self.outputs.values() for name in names if name in slots}
+        return one_by_one | {name: result for pairs in named for name, result in pairs}
 
     def _holds(self, condition: str) -> bool:
         if condition == "old":
@@ -131,7 +139,9 @@ class OpCase:
             return self.attrs.get("axis", -1) != -1
         return condition in self.inputs or bool(self.attrs.get(condition))
 
-    def _call_api(self, api: Callable[..., Any], inputs: dict[str, Any], order: ArgumentOrder) -> dict[str, Any]:
+    def _call_api(
+        self, api: Callable[..., Any], inputs: dict[str, Any], order: ArgumentOrder
+    ) -> dict[str, Any]:
         """Call a function with the op's arguments in Paddle's order. What the test omits keeps its default."""
 
         def slot_value(slot: str) -> Any:
@@ -139,17 +149,23 @@ class OpCase:
             return given[0] if len(given) == 1 else given
 
         def attr_value(attr: str) -> Any:
-            slots = [s.name for s in find_op(self.type).attr_slots.get(attr, ()) if s.name not in order.inputs]
+            slots = [
+                s.name for s in find_op(self.type).attr_slots.get(attr, ()) if s.name not in order.inputs
+            ]
             supplier = next((slot for slot in slots if inputs.get(slot)), None)
             return slot_value(supplier) if supplier else self.attrs.get(attr, slot_value(attr))
 
         values = [*map(slot_value, order.inputs), *map(attr_value, order.attrs)]
-        parameters = [p for p in inspect.signature(api).parameters.values() if p.kind <= p.POSITIONAL_OR_KEYWORD]
+        parameters = [
+            p for p in inspect.signature(api).parameters.values() if p.kind <= p.POSITIONAL_OR_KEYWORD
+        ]
         arguments = [] if parameters else [[value for value in values if value is not _ABSENT]]
         for parameter, value in zip(parameters, values):
             value = parameter.default if value is _ABSENT or parameter.name in _NOT_PASSED else value
             if value is parameter.empty:
-                raise AssertionError(f"The test gives no value for python_api's parameter {parameter.name!r}.")
+                raise AssertionError(
+                    f"The test gives no value for python_api's parameter {parameter.name!r}."
+                )
             arguments.append(value)
         results, slots = as_list(api(*arguments)), self.python_outputs or order.outputs
         if len(slots) != len(results) and len(slots) > 1:
