@@ -7,6 +7,7 @@ from ._core.checks import check_choice
 from ._core.dtype import COMPLEX, FLOAT, VarType, as_dtype, torch_dtype
 from ._core.errors import ArgumentTypeError, OpError
 from ._core.namespace import lazy_names as _lazy_names
+from ._core.state import state
 from ._core.tensor import Tensor
 from ._graph.variable import is_variable
 from ._ops import ops
@@ -53,6 +54,8 @@ def _transform(x: Tensor, s: Ints, axes: Ints, norm: str, forward: bool, half: s
         raise wrong_type("A Fourier transform needs numbers, not bool.")
     if is_complex and half == "output":
         raise wrong_type("rfft and ihfft, in any number of dimensions, need a real tensor.")
+    if not is_complex and half == "input" and is_variable(x) and not state.level.static_irfft_takes_reals:
+        raise ArgumentTypeError("In a static program, irfft and hfft need a complex variable.")
     if not is_complex and torch_dtype(x.dtype) not in FLOAT:
         x = ops.cast(x, out_dtype=as_dtype(None))
     if s is not None:

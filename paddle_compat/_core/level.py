@@ -26,6 +26,8 @@ class Level:
     #: `norm` over two axes is the operator norm, not the norm of the elements.
     norm_of_two_axes_is_operator_norm: bool = False
     matrix_rank_is_int64: bool = False
+    #: `irfft` and `hfft` take a real variable in a static program, as they do a real tensor in dygraph.
+    static_irfft_takes_reals: bool = False
     norms_take_empty_tensors: bool = False
     #: `lstsq` computes residuals with the driver "gelsy" too.
     gelsy_gives_residuals: bool = True
@@ -84,6 +86,7 @@ _V3_3 = replace(
     astype_keeps_tensor=True,
     norm_of_two_axes_is_operator_norm=True,
     matrix_rank_is_int64=True,
+    static_irfft_takes_reals=True,
     norms_take_empty_tensors=True,
     gelsy_gives_residuals=False,
     lu_info_is_zero_dim=True,

@@ -120,4 +120,8 @@ def matrix_rank_atol_rtol(
 @op("condition_number", "X -> Out", dtypes=LAPACK)
 def condition_number(x: Tensor, *, p: float = 2.0, named: str = "") -> Tensor:
     """`named` is "fro" or "nuc", in place of `p`."""
+    if x.requires_grad and x.numel() and (named or abs(p) != 2):  # torch's own has no gradient for these.
+        return torch.linalg.matrix_norm(x, named or p) * torch.linalg.matrix_norm(
+            torch.linalg.inv(x), named or p
+        )
     return torch.linalg.cond(x, named or p)

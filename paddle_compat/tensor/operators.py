@@ -98,6 +98,7 @@ def _attach() -> None:
     operators |= {"div": operators["truediv"], "rdiv": operators["rtruediv"]}
     for name, function in {
         "floordiv": _floor_divide,
+        "matmul": _op("matmul_v2"),
         "mod": _op("elementwise_mod"),
         "and": _op("bitwise_and"),
         "or": _op("bitwise_or"),
