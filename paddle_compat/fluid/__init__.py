@@ -15,7 +15,7 @@ __getattr__ = _lazy_names(
     {
         "_graph.backward": "gradients",
         "_graph.executor": "Executor",
-        "fluid.data_feeder": "DataFeeder",
+        "fluid.inputs": "DataFeeder data",
         "fluid.dygraph": "disable_dygraph disable_imperative enable_dygraph enable_imperative",
         "fluid.framework": """_non_static_mode in_dygraph_mode is_compiled_with_cinn is_compiled_with_rocm
             is_compiled_with_xpu name_scope require_version""",
@@ -26,5 +26,6 @@ __getattr__ = _lazy_names(
         "nn.initializer": "set_global_initializer",
         "nn.parameters": "ParamAttr",
         "static": "BuildStrategy CompiledProgram ExecutionStrategy WeightNormParamAttr",
+        "static.nn": "embedding",
     },
 )

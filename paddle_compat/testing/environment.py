@@ -20,10 +20,14 @@ from .._ops import load_all
 
 #: The helper modules that Paddle keeps beside its tests, and the modules of this package that replace them.
 HELPERS = {
+    "dist_pass_test_base": "dist_pass_test_base",
     "eager_op_test": "eager_op_test",
+    "fake_reader": "fake_reader",
     "gradient_checker": "gradient_checker",
     "op": "op",
     "op_test": "op_test",
+    "parallel_executor_test_base": "parallel_executor_test_base",
+    "simple_nets": "simple_nets",
     "testsuite": "testsuite",
 }
 

@@ -2,5 +2,7 @@
 
 from ..._core.namespace import lazy_names as _lazy_names
 from .control_flow import *
+from .dense import *
+from .sequence import *
 
 __getattr__ = _lazy_names(__name__)

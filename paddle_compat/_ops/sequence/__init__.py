@@ -1,0 +1,1 @@
+"""Ops on LoD tensors. Each works on the whole batch at once."""

@@ -1,0 +1,13 @@
+"""The layer functions of Paddle 1.x. Their defaults and broadcasting differ from those of 2.x."""
+
+from ..._core.namespace import lazy_names as _lazy_names
+from .activation import *
+from .control_flow import *
+from .dense import *
+from .feeding import *
+from .losses import *
+from .normalization import *
+from .reduction import *
+from .sequence import *
+
+__getattr__ = _lazy_names(__name__)
