@@ -50,6 +50,15 @@ def write_to(target: Tensor, value: Tensor) -> Tensor:
     return target
 
 
+def assign_to(target: Tensor, value: Tensor) -> Tensor:
+    """`write_to`, but as in Paddle's `assign` and loops, a static variable that stops gradients goes on doing so."""
+    stopped = target._is_variable and target.stop_gradient
+    written = write_to(target, value)
+    if stopped:
+        written.stop_gradient = True
+    return written
+
+
 def _write_variable(target: Tensor, value: Any) -> Variable:
     block = default_main_program().current_block()
     var = variable_in(block, target)

@@ -1,6 +1,7 @@
 """What programs use of Paddle's C++ module."""
 
 from types import SimpleNamespace
+from enum import IntEnum
 from typing import Any
 
 import torch
@@ -125,3 +126,7 @@ __getattr__ = _lazy_names(
         "framework.places": "CustomPlace IPUPlace MLUPlace NPUPlace XPUPlace",
     },
 )
+
+
+class DeviceType(IntEnum):
+    CPU, CUDA, NPU, XPU = range(4)

@@ -12,7 +12,7 @@ from ..._core.dtype import BOOL, INT, VarType
 from ..._core.state import state
 from ..._core.tensor import Tensor
 from ..._graph.program import default_main_program
-from ..._graph.storage import write_to
+from ..._graph.storage import assign_to, write_to
 from ..._graph.sub_blocks import conditional_block, while_block
 from ..._graph.variable import Variable, is_variable
 from ..._ops import ops
@@ -182,4 +182,4 @@ def _carry(variables: list[Any], results: list[Any]) -> None:
     for (var, _), new in zip(changed, copies):
         if var.ndim == new.ndim and not var.is_data:
             var._shape = tuple(m if m == n else -1 for m, n in zip(var.shape, new.shape))
-        write_to(var, new)
+        assign_to(var, new)
