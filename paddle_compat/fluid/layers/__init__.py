@@ -6,8 +6,7 @@ from .control_flow import *
 from .dense import *
 from .feeding import *
 from .losses import *
-from .normalization import *
 from .reduction import *
 from .sequence import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(__name__, {"fluid.layers.normalization": "batch_norm"})
