@@ -14,6 +14,7 @@ PATHS: dict[str, str] = {
     "distribution.{laplace,lkj_cholesky,lognormal,multinomial,multivariate_normal,normal,poisson}": "distribution",
     "distribution.{student_t,transformed_distribution,uniform}": "distribution",
     "distribution.transform": "distribution distribution.transform_base",
+    "tensor.{attribute,creation,logic,manipulation,math,ops,search,stat}": "tensor",
     # Layers
     "nn.layer": "nn",
     "nn.layer.{activation,common,container,conv,distance,layers,loss,norm,pooling,rnn,transformer,vision}": "nn",

@@ -70,6 +70,11 @@ class Level:
     arange_follows_floats: bool = True
     #: `full(shape, 1)` is int64 and `full(shape, True)` is bool, not the default float type.
     fill_value_sets_dtype: bool = False
+    #: The unbiased variance of a single value is 0, not NaN.
+    variance_of_one_is_zero: bool = True
+    quantile_is_float64: bool = True
+    #: The default of `nanmedian`'s `keepdim`.
+    nanmedian_keeps_axes: bool = False
 
 
 _V2_6 = Level("2.6", "2.6.2")
@@ -96,6 +101,8 @@ _V3_3 = replace(
     round_halves_to_even=True,
     ties_share_gradient=True,
     fill_value_sets_dtype=True,
+    variance_of_one_is_zero=False,
+    quantile_is_float64=False,
 )
 _V2_5 = replace(
     _V2_6,
@@ -119,6 +126,7 @@ _V2_4 = replace(
     zero_dim=False,
     floor_divide_truncates=True,
     arange_follows_floats=False,
+    nanmedian_keeps_axes=True,
 )
 _V1_8 = replace(
     _V2_4,

@@ -14,9 +14,11 @@ from .gathering import *
 from .gradients import *
 from .joining import *
 from .norms import *
+from .cumulative import *
 from .operators import *
 from .printing import *
 from .products import *
+from .random import *
 from .reduction import *
 from .repeating import *
 from .reshaping import *
@@ -24,6 +26,7 @@ from .searching import *
 from .slicing import *
 from .solvers import *
 from .torch_style import *
+from .statistics import *
 from .unary import *
 
 __getattr__ = _lazy_names(__name__)

@@ -1,0 +1,71 @@
+"""Ops that run along an axis: running sums, products and extremes, differences and integrals."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .._core.checks import check_axis
+from .._core.dtype import BOOL, FLOAT, INT, NUMBER, REAL, torch_dtype
+from .._core.op_table import Meta, op
+from .shape_rules import like_first
+
+
+def _scan_rule(x: Meta, *, flatten: bool, **_: Any) -> Meta:
+    return Meta((-1 if -1 in x.shape else math.prod(x.shape),), x.dtype) if flatten else x
+
+
+def _scan(name: str, function: Callable[[Tensor, int], Tensor], first: float, dtypes: Any) -> None:
+    @op(name, "X -> Out", dtypes=dtypes, infer=_scan_rule)
+    def entry(
+        x: Tensor, *, axis: int = -1, flatten: bool = False, exclusive: bool = False, reverse: bool = False
+    ) -> Tensor:
+        if flatten:
+            x, axis = x.reshape(-1), 0
+        axis = check_axis(axis, x.ndim)
+        out = function(x.flip(axis) if reverse else x, axis)
+        if exclusive and out.numel():
+            out = out.roll(1, axis) if out.ndim else out
+            out = out.index_fill(axis, x.new_zeros(1, dtype=torch.int64), first)
+        return out.flip(axis) if reverse else out
+
+
+_scan("cumsum", lambda x, axis: x.cumsum(axis).to(x.dtype), 0, NUMBER | INT | BOOL)
+_scan("logcumsumexp", torch.logcumsumexp, -math.inf, FLOAT)
+
+
+@op("cumprod", "X -> Out", dtypes=NUMBER, infer=like_first)
+def cumprod(x: Tensor, *, dim: int) -> Tensor:
+    return x.cumprod(check_axis(dim, x.ndim, "dim"), dtype=x.dtype)
+
+
+def _running_extreme(name: str, function: Callable[..., Any]) -> None:
+    def rule(x: Meta, *, axis: int, dtype: int) -> tuple[Meta, Meta]:
+        check_axis(axis, len(x.shape))
+        return x, x._replace(dtype=torch_dtype(dtype))
+
+    @op(name, "x -> out indices", dtypes=REAL, infer=rule)
+    def entry(x: Tensor, *, axis: int = -1, dtype: int = 3) -> tuple[Tensor, Tensor]:
+        values, indices = function(x, axis)
+        return values, indices.to(torch_dtype(dtype))
+
+
+_running_extreme("cummax", torch.cummax)
+_running_extreme("cummin", torch.cummin)
+
+
+@op("diff", "X Prepend? Append? -> Out", dtypes=NUMBER | BOOL)
+def diff(x: Tensor, prepend: Tensor | None, append: Tensor | None, *, n: int = 1, axis: int = -1) -> Tensor:
+    return torch.diff(x, n, axis, prepend, append)
+
+
+@op("trapezoid", "Y X? Dx? -> Out", dtypes={"Y": FLOAT, "X": FLOAT})
+def trapezoid(
+    y: Tensor, x: Tensor | None, dx: Tensor | None, *, axis: int = -1, cumulative: bool = False
+) -> Tensor:
+    integral = torch.cumulative_trapezoid if cumulative else torch.trapezoid
+    if x is not None:
+        return integral(y, x.to(y.dtype), dim=axis)
+    return integral(y, dim=axis) if dx is None else integral(y, dim=axis) * dx.reshape(()).to(y.dtype)
