@@ -10,6 +10,7 @@ import torch
 from .._core.checks import check_dtype, check_type
 from .._core.dtype import BOOL, COMPLEX, FLOAT, INT, INT32_64, REAL, VarType, as_dtype, torch_dtype
 from .._core.place import as_place, gpu_count
+from .._core.random import seed
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.storage import write_to
@@ -23,6 +24,9 @@ __all__ = """bernoulli bernoulli_ binomial cauchy_ exponential_ gaussian gaussia
     get_rng_state log_normal log_normal_ manual_seed multinomial normal normal_ poisson rand rand_like randint
     randint_like randn randn_like randperm set_cuda_rng_state set_rng_state standard_gamma standard_normal uniform
     uniform_ uniform_random_batch_size_like""".split()
+
+
+manual_seed = seed
 
 
 def _shape_of(x: Tensor) -> Shape:
