@@ -27,6 +27,7 @@ PATHS: dict[str, str] = {
     # Static programs and fluid
     "fluid.compiler": "static",
     "fluid.dygraph.{container,layers}": "nn",
+    "fluid.dygraph.tracer": "fluid.tracer",
     "fluid.op": "testing.op",
     "fluid.param_attr": "nn.parameters static",
     "fluid.unique_name": "_core.unique_name",

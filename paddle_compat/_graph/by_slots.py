@@ -25,7 +25,9 @@ def bind(
         if values is None and not (slot.optional or slot.many):
             raise ValueError(f"The op {entry.type!r} needs the input {slot.name!r}.")
         positional.append((values if slot.many else values[0]) if values else None if slot.optional else [])
-    bound = {name: default if attrs.get(name) is None else attrs[name] for name, default in entry.attrs.items()}
+    bound = {
+        name: default if attrs.get(name) is None else attrs[name] for name, default in entry.attrs.items()
+    }
     for name in entry.attrs:
         for slot in reversed(slots_for(entry, name)):
             if values := given.pop(slot.name, None):
@@ -56,14 +58,18 @@ def run_into(
 ) -> dict[str, Any]:
     """Dygraph's `append_op`: run the op, and put its results in the tensors that `outputs` holds."""
     inputs = dict(inputs)
-    for slot in find_op(type).outputs:  # An input that the op overwrites is kept, unless it is the output too.
+    for slot in find_op(
+        type
+    ).outputs:  # An input that the op overwrites is kept, unless it is the output too.
         if slot.overwrites in inputs and slot.name in outputs:
             targets = {id(x) for x in as_list(outputs[slot.name])}
-            inputs[slot.overwrites] = [x if id(x) in targets else ops.assign(x) for x in as_list(inputs[slot.overwrites])]
+            inputs[slot.overwrites] = [
+                x if id(x) in targets else ops.assign(x) for x in as_list(inputs[slot.overwrites])
+            ]
     results = call_by_slots(type, inputs, attrs, [*outputs, *wanted])
     for name, given in outputs.items():
         for target, result in zip(as_list(given), as_list(results.get(name))):
-            if target._t.numel() == 0 and not target.persistable:
+            if target._t.numel() == 0:
                 target._t = result._t
             else:
                 write_to(target, result)

@@ -9,14 +9,16 @@ from typing import Any
 import numpy as np
 
 from .._core import parameter as _parameter
-from .._core.dtype import VarType, as_dtype
+from .._core.dtype import VarType, as_dtype, numpy_dtype
 from .._core.namespace import lazy_names as _lazy_names
 from .._core.place import as_place, current_place, on_place, set_place
 from .._core.state import state
+from .._core.tensor import Tensor
 from .._graph.modes import in_dynamic_mode
-from .._graph.variable import StaticParameter
-from .dygraph.tracer import TRACER, Tracer
+from .._graph.variable import GRAD, StaticParameter
+from .tracer import TRACER, Tracer
 
+GRAD_VAR_SUFFIX = GRAD
 Parameter = StaticParameter
 EagerParamBase = ParamBase = _parameter.Parameter
 in_dygraph_mode = _non_static_mode = _in_eager_without_dygraph_check = in_dynamic_mode
@@ -81,6 +83,16 @@ def convert_np_dtype_to_dtype_(np_dtype: Any) -> VarType:
     return as_dtype(np.dtype(None) if np_dtype is None else np_dtype)
 
 
+def _varbase_creator(
+    type: Any = None, name: str | None = None, shape: Any = None, dtype: Any = None, persistable: Any = None
+) -> Tensor:
+    """An empty dygraph tensor, to receive an op's result."""
+    return Tensor(np.empty(0, numpy_dtype(dtype)), name=name, persistable=bool(persistable))
+
+
+_create_tensor = _varbase_creator
+
+
 def require_version(min_version: str, max_version: str | None = None) -> None:
     """Raise unless the release that the API level stands for is in the range."""
 
@@ -108,6 +120,7 @@ __getattr__ = _lazy_names(
         "_graph.program": """Program default_main_program default_startup_program device_guard name_scope
             program_guard switch_main_program switch_startup_program""",
         "_graph.variable": "Variable grad_var_name",
+        "fluid.layer_helper": "LayerHelper",
         "fluid": "core unique_name",
         "fluid.core": """is_compiled_with_cinn is_compiled_with_cuda is_compiled_with_npu is_compiled_with_rocm
             is_compiled_with_xpu""",

@@ -15,7 +15,7 @@ from .._graph.program import Program, default_main_program, default_startup_prog
 from .._graph.variable import StaticParameter
 from .._ops import ops
 from ..nn.parameters import ParamAttr, make_parameter
-from .dygraph.tracer import TRACER
+from .tracer import TRACER
 
 Slots = Mapping[str, Any] | None
 

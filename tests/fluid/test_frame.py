@@ -92,3 +92,13 @@ def test_an_appended_op_has_its_defaults_so_a_test_clone_turns_it_off(static):
 def test_compat():
     assert paddle.compat.to_text([b"a", "b"]) == ["a", "b"] and paddle.compat.to_bytes("é") == b"\xc3\xa9"
     assert [paddle.compat.round(x) for x in (2.5, -2.5, 0.4)] == [3, -3, 0]
+
+
+def test_a_layer_has_a_helper():
+    class Doubler(fluid.dygraph.Layer):
+        def forward(self, x):
+            out = self._helper.create_variable_for_type_inference(self._helper.input_dtype(x))
+            self._helper.append_op(type="sum", inputs={"X": [x, x]}, outputs={"Out": out})
+            return self._helper.append_activation(out, act="relu")
+
+    assert Doubler()(paddle.to_tensor(X)).tolist() == [[2, 0]]

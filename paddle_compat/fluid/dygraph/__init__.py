@@ -1,6 +1,7 @@
 """Dygraph as Paddle 1.x spelt it."""
 
 from ..._core.namespace import lazy_names as _lazy_names
+from . import layer_object_helper
 from .base import *
 
 __getattr__ = _lazy_names(

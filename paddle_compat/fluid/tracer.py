@@ -5,8 +5,8 @@ from typing import Any
 
 import torch
 
-from ..._core import unique_name
-from ..._graph.by_slots import run_into
+from .._core import unique_name
+from .._graph.by_slots import run_into
 
 
 class Tracer:
