@@ -76,6 +76,14 @@ class Level:
     #: The default of `nanmedian`'s `keepdim`.
     nanmedian_keeps_axes: bool = False
 
+    #: `weight_attr=False` gives these layers a frozen weight of ones in place of none, and so for the bias.
+    batch_norm_keeps_frozen_affine: bool = False
+    group_norm_keeps_frozen_affine: bool = True
+    #: `static.nn.instance_norm` has a scale and a bias only if both are given a ParamAttr.
+    instance_norm_affine_needs_attrs: bool = True
+    #: Max pooling obeys `ceil_mode` when it also returns its mask.
+    masked_pool_has_ceil_mode: bool = False
+
 
 _V2_6 = Level("2.6", "2.6.2")
 _V3_3 = replace(
@@ -95,6 +103,8 @@ _V3_3 = replace(
     norms_take_empty_tensors=True,
     gelsy_gives_residuals=False,
     lu_info_is_zero_dim=True,
+    group_norm_keeps_frozen_affine=False,
+    masked_pool_has_ceil_mode=True,
     mean_skips_negative_ignore_index=False,
     promotion="strict",
     divide_makes_integers_float=True,
@@ -110,6 +120,7 @@ _V2_5 = replace(
     version="2.5.2",
     pos_weight_scales_whole_loss=True,
     geometric_counts_trials=True,
+    batch_norm_keeps_frozen_affine=True,
     index_gives_zero_dim=False,
     numpy_keeps_one_axis=True,
     strided_views=False,
@@ -122,6 +133,8 @@ _V2_4 = replace(
     name="2.4",
     version="2.4.2",
     old_op_signatures=True,
+    instance_norm_affine_needs_attrs=False,
+    op_test_checks_python_api=False,
     mean_skips_negative_ignore_index=False,
     zero_dim=False,
     floor_divide_truncates=True,

@@ -96,6 +96,11 @@ def _register(type: str, normalize: Callable[..., tuple[Tensor, ...]]) -> Callab
                 x, scale, bias, mean, variance, False, 0.0, epsilon, torch.backends.cudnn.enabled
             )
             saved = (mean.clone(), torch.rsqrt(variance + epsilon)) if all_outputs else (None, None)
+        elif normalize is _local_batch and x.numel() == x.shape[1]:  # Paddle passes a lone sample through.
+            y = x.clone()
+            saved = (
+                (x.detach().flatten().to(mean.dtype), torch.zeros_like(mean)) if all_outputs else (None, None)
+            )
         else:
             y, batch_mean, inverse = normalize(x, scale, bias, epsilon)
             batch_variance = inverse.to(variance.dtype).pow(-2).sub_(epsilon)

@@ -184,3 +184,11 @@ def affine_channel(x: Tensor, scale: Tensor, bias: Tensor, *, data_layout: str =
     if data_layout == "NCHW":
         scale, bias = per_channel(scale, x.ndim), per_channel(bias, x.ndim)
     return torch.addcmul(bias, x, scale)
+
+
+@op("rms_normalize", "X Scale? -> Y InvRms", dtypes=FLOAT)
+def rms_normalize(
+    x: Tensor, scale: Any, *, normalized_shape: Any = (), epsilon: float = 1e-5
+) -> tuple[Tensor, Tensor]:
+    squares = x.detach().to(_statistic_type(x.dtype)).square().flatten(-len(normalized_shape))
+    return torch.rms_norm(x, normalized_shape, scale, epsilon), torch.rsqrt(squares.mean(-1) + epsilon)

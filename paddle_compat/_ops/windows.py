@@ -77,7 +77,8 @@ def window_count(size: int, extent: int, stride: int, pair: tuple[int, int], cei
     """How many windows fit along an axis, or -1 if its size is unknown."""
     if size < 0:
         return -1
-    count = (size + sum(pair) - extent + (stride - 1 if ceil_mode else 0)) // stride + 1
+    # Paddle divides towards zero, so a window that is a little too large still counts as one.
+    count = int((size + sum(pair) - extent + (stride - 1 if ceil_mode else 0)) / stride) + 1
     if count < 1:
         raise ValueError(f"A window of {extent} doesn't fit a size of {size} with the padding {pair}.")
     return count

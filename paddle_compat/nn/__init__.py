@@ -6,10 +6,17 @@ from .activation import *
 from .base_layer import Layer
 from .clip import *
 from .container import *
+from .conv import *
+from .conv import _ConvNd
 from .dense import *
 from .dropout import *
 from .embedding import *
 from .loss import *
+from .norm import *
+from .norm import _BatchNormBase, _InstanceNormBase
+from .padding import *
 from .plain import *
+from .pooling import *
+from .vision import *
 
 __getattr__ = _lazy_names(__name__)

@@ -11,30 +11,38 @@ class FunctionLayer(Layer):
     """`class ELU(FunctionLayer, calls=F.elu)` takes the options of `F.elu`, and applies it in `forward`.
 
     `options` names the constructor's parameters, where they aren't the function's optional ones in order.
+    `inputs` is a short way to say that they are all but the function's first few.
     A function's `training` argument follows the layer's mode.
     """
 
     #: Paddle keeps an activation's options as `_alpha`, and a loss's as `reduction`.
     _prefix: ClassVar[str] = "_"
+    #: Options that Paddle keeps under another name.
+    _renamed: ClassVar[dict[str, str]] = {}
     _function: ClassVar[Callable[..., Any]]
     _options: ClassVar[inspect.Signature]
     #: The attribute that holds each of the function's options.
     _fields: ClassVar[dict[str, str]]
 
-    def __init_subclass__(cls, calls: Callable[..., Any] | None = None, options: str | None = None) -> None:
+    def __init_subclass__(
+        cls, calls: Callable[..., Any] | None = None, options: str | None = None, inputs: int | None = None
+    ) -> None:
         if calls is None:
             return
         known = inspect.signature(calls).parameters
         optional = [name for name, p in known.items() if p.default is not p.empty and name != "training"]
-        names = optional if options is None else options.split()
+        names = options.split() if options is not None else list(known)[inputs:] if inputs else optional
         cls._function = staticmethod(calls)
         cls._options = inspect.Signature([known[name] for name in names])
-        cls._fields = {name: cls._prefix + name for name in names}
+        cls._fields = {name: cls._renamed.get(name, cls._prefix + name) for name in names}
         if "training" in known:
             cls._fields["training"] = "training"
         cls.__doc__ = cls.__doc__ or f"`functional.{calls.__name__}` as a layer."
-        inputs = [p for name, p in known.items() if p.default is p.empty and name not in names]
-        for method, parameters in (("__init__", list(cls._options.parameters.values())), ("forward", inputs)):
+        tensors = [p for name, p in known.items() if p.default is p.empty and name not in names]
+        for method, parameters in (
+            ("__init__", list(cls._options.parameters.values())),
+            ("forward", tensors),
+        ):
             if method not in vars(cls):
                 setattr(cls, method, _with_signature(getattr(cls, method), parameters))
 

@@ -11,6 +11,10 @@ from .dropout_modes import *
 from .flash_attention import *
 from .ids import *
 from .margin_losses import *
+from .norm import *
+from .pooling import *
 from .regression import *
+from .resizing import *
+from .vision import *
 
 __getattr__ = _lazy_names(__name__)

@@ -189,3 +189,19 @@ def conv3d_transpose(
 ) -> Tensor:
     attrs = window_attrs(3, stride, padding, dilation, groups, data_format)
     return convolve_transposed(3, x, weight, bias, attrs, output_padding, output_size)
+
+
+def deform_convolve(
+    x: Tensor,
+    offset: Tensor,
+    weight: Tensor,
+    bias: Any,
+    mask: Any,
+    attrs: dict[str, Any],
+    deformable_groups: int,
+) -> Tensor:
+    _channels(2, x, weight, attrs)
+    window = {name: attrs[name] for name in ("strides", "paddings", "dilations", "groups")}
+    op = ops.deformable_conv_v1 if mask is None else ops.deformable_conv
+    out = op(x, offset, weight, mask, deformable_groups=deformable_groups, **window)
+    return out if bias is None else ops.elementwise_add(out, bias, axis=1)
