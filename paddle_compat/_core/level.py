@@ -134,7 +134,6 @@ _V2_4 = replace(
     version="2.4.2",
     old_op_signatures=True,
     instance_norm_affine_needs_attrs=False,
-    op_test_checks_python_api=False,
     mean_skips_negative_ignore_index=False,
     zero_dim=False,
     floor_divide_truncates=True,
