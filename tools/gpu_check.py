@@ -1,4 +1,4 @@
-"""Checks on a CUDA machine what a CPU cannot: the kernels' values, and their speed.
+"""Checks on a CUDA machine what a CPU cannot: the kernels, AMP and fused programs.
 
     python tools/gpu_check.py [--dry-run] [CHECK ...]
 
@@ -14,13 +14,15 @@ import traceback
 from collections.abc import Callable, Iterator
 
 import torch
-from gpu_checks import kernel_speed, kernel_values
+from gpu_checks import kernel_speed, kernel_values, training
 from gpu_checks.machine import Machine
 
 CHECKS: dict[str, Callable[[Machine], Iterator[str]]] = {
     "kernel-values": kernel_values.every_plan,
     "kernel-autograd": kernel_values.autograd,
     "kernel-large": kernel_values.over_32_bits,
+    "amp": training.mixed_precision,
+    "fused-pass": training.fused_pass,
     "kernel-speed": kernel_speed.benchmark,
 }
 

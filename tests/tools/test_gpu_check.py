@@ -25,7 +25,9 @@ def test_the_dry_run_passes_every_check(gpu_check, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("check", ["kernel-values", "kernel-autograd", "kernel-large", "kernel-speed"])
+@pytest.mark.parametrize(
+    "check", ["kernel-values", "kernel-autograd", "kernel-large", "fused-pass", "kernel-speed"]
+)
 def test_a_wrong_kernel_fails_the_check(gpu_check, monkeypatch, capsys, check):
     monkeypatch.setattr("paddle_compat.kernels.launcher.launch", lambda gemm, _: gemm.out.zero_())
     assert gpu_check.main(["--dry-run", check]) == 1

@@ -1,0 +1,37 @@
+import importlib
+import importlib.util
+
+import pytest
+
+import paddle_compat
+
+
+@pytest.mark.parametrize("path", ["", ".nn.functional", ".nn.layer.norm", ".fluid.core"])
+def test_both_names_give_one_module(path):
+    module = importlib.import_module(f"paddle{path}")
+    assert module is importlib.import_module(f"paddle_compat{path}")
+    assert module.__spec__.name == f"paddle_compat{path}"
+
+
+def test_renamed_packages_and_deep_paths():
+    from paddle.base.core import VarDesc
+    from paddle.nn.layer.common import Linear
+
+    assert VarDesc is paddle_compat.fluid.core.VarDesc
+    assert Linear is paddle_compat.nn.Linear
+    assert importlib.util.find_spec("paddle.nn") is not None
+    assert importlib.util.find_spec("paddle.no_such_package") is None
+
+
+def test_a_missing_name_suggests_the_nearest():
+    message = "does not provide paddle.nn.Linaer. Nearest: Linear"
+    with pytest.raises(AttributeError, match=message):
+        _ = paddle_compat.nn.Linaer
+    with pytest.raises(ImportError, match=message):
+        from paddle.nn import Linaer  # noqa: F401
+
+
+def test_the_version_follows_the_level(level):
+    assert paddle_compat.__version__ == "2.6.2"
+    level("1.8")
+    assert paddle_compat.__version__ == "1.8.5"
