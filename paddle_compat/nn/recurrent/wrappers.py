@@ -1,0 +1,98 @@
+"""Running any cell along a sequence."""
+
+from typing import Any
+
+from ... import tensor as T
+from ..._core.checks import check_type
+from ..._core.tensor import Tensor
+from ...utils.nests import flatten, map_structure, pack_sequence_as
+from ..base_layer import Layer
+from .cells import size_of
+from .steps import repeat_while, stacked, swap_batch_and_time, where_rows
+
+__all__ = ["RNN", "BiRNN", "birnn", "rnn"]
+
+
+def rnn(
+    cell: Any,
+    inputs: Any,
+    initial_states: Any = None,
+    sequence_length: Tensor | None = None,
+    time_major: bool = False,
+    is_reverse: bool = False,
+    **kwargs: Any,
+) -> tuple[Any, Any]:
+    """The cell's outputs at each step, and its last states. Past its length, a sequence keeps its states."""
+    for x in flatten(inputs) + flatten(() if initial_states is None else initial_states):
+        check_type(x, "Each input and state", Tensor)
+    check_type(sequence_length, "sequence_length", (Tensor, type(None)))
+    check_type(time_major, "time_major", bool)
+    check_type(is_reverse, "is_reverse", bool)
+    states = initial_states
+    if states is None:
+        states = cell.get_initial_states(batch_ref=inputs, batch_dim_idx=int(time_major))
+    sequences = [x if time_major else swap_batch_and_time(x) for x in flatten(inputs)]
+    count, width = size_of(sequences[0], 0), len(sequences)
+    if sequence_length is not None:
+        times = T.arange(0, count, dtype=sequence_length.dtype)
+        sequences.append(T.unsqueeze(times, 1) < T.reshape(sequence_length, [1, -1]))
+    if is_reverse:
+        sequences = [T.flip(x, [0]) for x in sequences]
+
+    def step(values: Any, old: Any) -> tuple[Any, Any]:
+        outputs, new = cell(pack_sequence_as(inputs, values[:width]), old, **kwargs)
+        if sequence_length is not None:
+            new = map_structure(lambda after, before: where_rows(values[-1], after, before), new, old)
+        return outputs, new
+
+    if isinstance(count, int):
+        steps = []
+        for values in zip(*map(T.unbind, sequences)):
+            latest, states = step(values, states)
+            steps.append(latest)
+        outputs = stacked(steps)
+    else:
+        outputs, states = repeat_while(
+            lambda time, old: step([T.squeeze(T.gather(x, time), 0) for x in sequences], old),
+            states,
+            lambda time, _: time < count.astype("int64"),
+        )
+    if is_reverse:
+        outputs = map_structure(lambda x: T.flip(x, [0]), outputs)
+    return outputs if time_major else map_structure(swap_batch_and_time, outputs), states
+
+
+def birnn(
+    cell_fw: Any,
+    cell_bw: Any,
+    inputs: Any,
+    initial_states: Any = None,
+    sequence_length: Tensor | None = None,
+    time_major: bool = False,
+    **kwargs: Any,
+) -> tuple[Any, Any]:
+    """Two cells in opposite directions, with their outputs side by side."""
+    first_fw, first_bw = (None, None) if initial_states is None else initial_states
+    out_fw, last_fw = rnn(cell_fw, inputs, first_fw, sequence_length, time_major, False, **kwargs)
+    out_bw, last_bw = rnn(cell_bw, inputs, first_bw, sequence_length, time_major, True, **kwargs)
+    return map_structure(lambda a, b: T.concat([a, b], -1), out_fw, out_bw), (last_fw, last_bw)
+
+
+class RNN(Layer):
+    def __init__(self, cell: Any, is_reverse: bool = False, time_major: bool = False) -> None:
+        super().__init__()
+        self.cell, self.is_reverse, self.time_major = cell, is_reverse, time_major
+
+    def forward(self, inputs: Any, initial_states: Any = None, sequence_length: Tensor | None = None, **kwargs: Any) -> Any:
+        return rnn(self.cell, inputs, initial_states, sequence_length, self.time_major, self.is_reverse, **kwargs)
+
+
+class BiRNN(Layer):
+    def __init__(self, cell_fw: Any, cell_bw: Any, time_major: bool = False) -> None:
+        super().__init__()
+        if cell_fw.input_size != cell_bw.input_size:
+            raise ValueError(f"The cells' input sizes differ: {cell_fw.input_size} and {cell_bw.input_size}.")
+        self.cell_fw, self.cell_bw, self.time_major = cell_fw, cell_bw, time_major
+
+    def forward(self, inputs: Any, initial_states: Any = None, sequence_length: Tensor | None = None, **kwargs: Any) -> Any:
+        return birnn(self.cell_fw, self.cell_bw, inputs, initial_states, sequence_length, self.time_major, **kwargs)
