@@ -1,0 +1,82 @@
+"""The methods that Paddle 3 gave Layer after torch's Module."""
+
+from collections.abc import Iterator, Mapping
+from functools import reduce
+from typing import Any, NamedTuple
+
+from .._core.parameter import Trainable
+
+
+class IncompatibleKeys(NamedTuple):
+    missing_keys: list[str]
+    unexpected_keys: list[str]
+
+
+class ModuleApi:
+    """A base of Layer."""
+
+    def modules(self: Any) -> Iterator[Any]:
+        return iter(self.sublayers(include_self=True))
+
+    def named_modules(self: Any, memo: Any = None, prefix: str = "", remove_duplicate: bool = True) -> Iterator[Any]:
+        return self.named_sublayers(prefix, True, memo, remove_duplicate)
+
+    def add_module(self: Any, name: str, module: Any) -> None:
+        self.add_sublayer(name, module)
+
+    def register_parameter(self: Any, name: str, param: Any) -> None:
+        self.add_parameter(name, param)
+
+    def get_sublayer(self: Any, target: str) -> Any:
+        """The layer at a dotted path."""
+        layer = reduce(getattr, target.split("."), self) if target else self
+        if not isinstance(layer, ModuleApi):
+            raise AttributeError(f"{target!r} is not a layer.")
+        return layer
+
+    def set_sublayer(self: Any, target: str, layer: Any, strict: bool = False) -> None:
+        if strict:
+            self.get_sublayer(target)
+        path, _, name = target.rpartition(".")
+        self.get_sublayer(path).add_sublayer(name, layer)
+
+    get_submodule, set_submodule = get_sublayer, set_sublayer
+
+    def get_parameter(self: Any, target: str) -> Any:
+        if not isinstance(parameter := reduce(getattr, target.split("."), self), Trainable):
+            raise AttributeError(f"{target!r} is not a parameter.")
+        return parameter
+
+    def get_buffer(self: Any, target: str) -> Any:
+        path, _, name = target.rpartition(".")
+        if name not in (buffers := self.get_sublayer(path)._buffers):
+            raise AttributeError(f"{target!r} is not a buffer.")
+        return buffers[name]
+
+    def load_state_dict(self: Any, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False) -> IncompatibleKeys:
+        if assign:
+            raise NotImplementedError("assign=True is not supported: values are copied.")
+        keys = IncompatibleKeys(*self.set_state_dict(state_dict))
+        if strict and any(keys):
+            raise RuntimeError(f"The state dict doesn't fit {type(self).__name__}: {keys}.")
+        return keys
+
+    def requires_grad_(self: Any, requires_grad: bool = True) -> Any:
+        for parameter in self.parameters():
+            parameter.stop_gradient = not requires_grad
+        return self
+
+    def zero_grad(self: Any, set_to_none: bool = True) -> None:
+        self.clear_gradients(not set_to_none)
+
+    def double(self: Any) -> Any:
+        return self.astype("float64")
+
+    def half(self: Any) -> Any:
+        return self.astype("float16")
+
+    def cpu(self: Any) -> Any:
+        return self.to("cpu")
+
+    def cuda(self: Any, device: Any = None) -> Any:
+        return self.to(f"gpu:{device}" if isinstance(device, int) else device or "gpu")
