@@ -1,6 +1,7 @@
 """The one point through which every call to an op passes. It runs the op, or has it recorded."""
 
 from collections.abc import Callable, Sequence
+from keyword import iskeyword
 from typing import Any, NoReturn
 
 import numpy as np
@@ -8,7 +9,7 @@ import torch
 
 from .errors import ArgumentTypeError, OpError
 from .lod import carry_lod, flattened, share_lod
-from .op_table import Op, Slot
+from .op_table import Op, Slot, parameter_name
 from .place import current_place
 from .state import state
 from .tensor import Tensor, wrap
@@ -133,11 +134,11 @@ def dispatcher(op: Op) -> Callable[..., Any]:
     required = max((i + 1 for i, slot in enumerate(op.inputs) if not slot.optional), default=0)
     parameters = [name if i < required else f"{name}=None" for i, name in enumerate(inputs)]
     if op.attrs:
-        parameters += ["*", *(f"{name}=_op.attrs[{name!r}]" for name in op.attrs)]
+        parameters += ["*", *(f"{parameter_name(name)}=_op.attrs[{name!r}]" for name in op.attrs)]
     packed = f"[{', '.join(inputs)}]"
-    general = f"return _call(_op, {packed}, {{{', '.join(f'{name!r}: {name}' for name in op.attrs)}}})"
+    general = f"return _call(_op, {packed}, {{{', '.join(f'{name!r}: {parameter_name(name)}' for name in op.attrs)}}})"
     lines = [f"def dispatch({', '.join(parameters)}):"]
-    if op.overwritten or not op.outputs:
+    if op.overwritten or not op.outputs or any(map(iskeyword, op.attrs)):
         lines.append(f" {general}")
     else:
         arguments = [_unwrapping(name, slot) for name, slot in zip(inputs, op.inputs)]

@@ -17,7 +17,16 @@ PATHS: dict[str, str] = {
     "tensor.{attribute,creation,logic,manipulation,math,ops,search,stat}": "tensor",
     # Layers
     "nn.layer": "nn",
-    "nn.layer.{activation,common,container,conv,distance,layers,loss,norm,pooling,rnn,transformer,vision}": "nn",
+    "nn.layer.{activation,common,container,conv,distance,layers,loss,norm,pooling,rnn,vision}": "nn",
+    "nn.layer.transformer": "nn nn.transformer",
+    "nn.decode": "nn",
+    "nn.functional.{common,distance,extension,input,loss}": "nn.functional",
+    "nn.initializer.{assign,constant,dirac,initializer,kaiming,normal,orthogonal,uniform,xavier}": "nn.initializer",
+    "nn.initializer.lazy_init": "nn.lazy",
+    "nn.utils.{spectral_norm_hook,transform_parameters,weight_norm_hook}": "nn.utils nn.utils.reparametrization",
+    "incubate.nn.layer": "incubate.nn",
+    "incubate.nn.layer.{fused_dropout_add,fused_ec_moe,fused_linear,fused_transformer}": "incubate.nn",
+    "incubate.nn.functional.fused_transformer": "incubate.nn.functional",
     # Optimizers and AMP
     "optimizer.{adadelta,adagrad,adam,adamax,adamw,lamb,lbfgs,momentum,optimizer,rmsprop,sgd}": "optimizer",
     # Data, models and vision

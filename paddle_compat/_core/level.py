@@ -64,6 +64,8 @@ class Level:
     margin_weight_inside_power: bool = True
     #: TruncatedNormal's `a` and `b` are values, not numbers of deviations from the mean.
     truncates_at_values: bool = False
+    #: `fused_rms_norm` has a third result, the inverse of the root mean square.
+    rms_norm_gives_inverse: bool = False
     #: `assign` of a float64 array gives float32.
     assign_narrows_float64: bool = False
     #: `arange(0.5)` is float, not int64.
@@ -92,6 +94,7 @@ _V3_3 = replace(
     version="3.3.1",
     margin_weight_inside_power=False,
     truncates_at_values=True,
+    rms_norm_gives_inverse=True,
     sizes_as_in_torch=True,
     vsplit_takes_indices=True,
     nonzero_gives_vectors=True,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from keyword import iskeyword
 from typing import Any, NamedTuple, TypeVar
 
 import torch
@@ -89,6 +90,15 @@ def parse_slots(text: str) -> tuple[Slot, ...]:
     return tuple(slots)
 
 
+def parameter_name(attr: str) -> str:
+    """How Python code spells an attribute: `lambda` is `lambda_`."""
+    return f"{attr}_" if iskeyword(attr) else attr
+
+
+def _taking_keywords(fn: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *inputs, **attrs: fn(*inputs, **{parameter_name(k): v for k, v in attrs.items()})
+
+
 def op(
     types: str,
     signature: str,
@@ -134,15 +144,16 @@ def op(
         if code.co_argcount != len(inputs):
             raise TypeError(f"{types}: {code.co_argcount} positional parameters for the slots {signature!r}.")
         names = code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount]
+        attrs = {attr.removesuffix("_"): (fn.__kwdefaults__ or {}).get(attr) for attr in names}
         for name in types.split():
             if name in TABLE:
                 raise ValueError(f"The op {name!r} is already registered.")
             TABLE[name] = Op(
                 name,
-                fn,
+                _taking_keywords(fn) if any(map(iskeyword, attrs)) else fn,
                 inputs,
                 outputs,
-                attrs={attr: (fn.__kwdefaults__ or {}).get(attr) for attr in names},
+                attrs=dict(attrs),
                 dtypes=by_slot,
                 attr_slots={attr: parse_slots(slots) for attr, slots in (attr_slots or {}).items()},
                 ignores=ignores.split(),

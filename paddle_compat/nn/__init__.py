@@ -18,5 +18,10 @@ from .padding import *
 from .plain import *
 from .pooling import *
 from .vision import *
+from .attention import *
+from .recurrent import *
+from .transformer import *
+
+Module = Layer
 
 __getattr__ = _lazy_names(__name__)

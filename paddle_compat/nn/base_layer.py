@@ -12,6 +12,7 @@ from .._core.parameter import Trainable
 from .._core.tensor import Tensor
 from .hooks import HookRemoveHelper
 from .layer_state import LayerState
+from .module_api import ModuleApi
 from .parameters import make_parameter
 from .twin import Mirror, Twin, to_paddle, to_torch
 
@@ -27,7 +28,7 @@ def _joined(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix else str(name)
 
 
-class Layer(LayerState):
+class Layer(LayerState, ModuleApi):
     _parameters: Mirror
     _sub_layers: Mirror
     _buffers: Mirror
@@ -140,6 +141,17 @@ class Layer(LayerState):
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self._parameters, *self._sub_layers, *self._buffers]
 
+    @property
+    def _helper(self) -> Any:
+        """The LayerHelper with which layers written for fluid append their ops."""
+        from ..fluid.layer_helper import LayerHelper
+
+        return vars(self).get("_helper") or LayerHelper(self._full_name)
+
+    @_helper.setter
+    def _helper(self, helper: Any) -> None:
+        vars(self)["_helper"] = helper
+
     def full_name(self) -> str:
         return self._full_name
 
@@ -193,34 +205,36 @@ class Layer(LayerState):
         return (layer for _, layer in self.named_children())
 
     def named_sublayers(
-        self, prefix: str = "", include_self: bool = False, layers_set: set["Layer"] | None = None
+        self, prefix: str = "", include_self: bool = False, layers_set: set["Layer"] | None = None, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, "Layer"]]:
         seen = set() if layers_set is None else layers_set
         if include_self and self not in seen:
-            seen.add(self)
+            if remove_duplicate:
+                seen.add(self)
             yield prefix, self
-        for name, layer in self.named_children():
-            yield from layer.named_sublayers(_joined(prefix, name), True, seen)
+        for name, layer in list(self._sub_layers.items()):
+            if layer is not None:
+                yield from layer.named_sublayers(_joined(prefix, name), True, seen, remove_duplicate)
 
     def sublayers(self, include_self: bool = False) -> list["Layer"]:
         return [layer for _, layer in self.named_sublayers(include_self=include_self)]
 
-    def _named_members(self, table: str, prefix: str, include_sublayers: bool) -> Iterator[tuple[str, Any]]:
+    def _named_members(self, table: str, prefix: str, deep: bool, once: bool) -> Iterator[tuple[str, Any]]:
         seen = set()
-        for path, layer in self.named_sublayers(prefix, True) if include_sublayers else [(prefix, self)]:
+        for path, layer in self.named_sublayers(prefix, True, None, once) if deep else [(prefix, self)]:
             for name, member in list(getattr(layer, table).items()):
-                if member is not None and id(member) not in seen:
+                if member is not None and not (once and id(member) in seen):
                     seen.add(id(member))
                     yield _joined(path, name), member
 
-    def named_parameters(self, prefix: str = "", include_sublayers: bool = True) -> Iterator[tuple[str, Any]]:
-        return self._named_members("_parameters", prefix, include_sublayers)
+    def named_parameters(self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True) -> Iterator[tuple[str, Any]]:
+        return self._named_members("_parameters", prefix, include_sublayers, remove_duplicate)
 
     def parameters(self, include_sublayers: bool = True) -> list[Any]:
         return [parameter for _, parameter in self.named_parameters("", include_sublayers)]
 
-    def named_buffers(self, prefix: str = "", include_sublayers: bool = True) -> Iterator[tuple[str, Any]]:
-        return self._named_members("_buffers", prefix, include_sublayers)
+    def named_buffers(self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True) -> Iterator[tuple[str, Any]]:
+        return self._named_members("_buffers", prefix, include_sublayers, remove_duplicate)
 
     def buffers(self, include_sublayers: bool = True) -> list[Any]:
         return [buffer for _, buffer in self.named_buffers("", include_sublayers)]
@@ -231,13 +245,15 @@ class Layer(LayerState):
         fn(self)
         return self
 
-    def train(self) -> Any:
+    def train(self, mode: bool = True) -> Any:
         for layer in self.sublayers(include_self=True):
-            layer.training = layer._twin.training = True
+            layer.training = layer._twin.training = mode
+        return self
 
     def eval(self) -> Any:
         for layer in self.sublayers(include_self=True):
             layer.training = layer._twin.training = False
+        return self
 
     def extra_repr(self) -> str:
         return ""

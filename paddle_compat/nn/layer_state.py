@@ -10,13 +10,14 @@ import torch
 
 from .._core import unique_name
 from .._core.arrays import from_numpy
-from .._core.dtype import FLOAT, as_dtype, dtype_name, torch_dtype
+from .._core.dtype import FLOAT, VarType, as_dtype, dtype_name, torch_dtype
 from .._core.place import Place, as_place, current_device
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
 from .._graph.program import default_main_program
 from .._graph.scope import global_scope
 from .hooks import HookRemoveHelper
+from .lazy import allocate
 
 
 def _as_torch(value: Any) -> torch.Tensor:
@@ -29,6 +30,7 @@ def _load(target: Any, value: torch.Tensor) -> None:
     if target._is_variable:
         global_scope().var(target.name).get_tensor().set(wrap(value).numpy(), as_place(None))
     else:
+        allocate(target)
         target._t.data.copy_(value)
 
 
@@ -141,8 +143,10 @@ class LayerState:
 
     create_tensor = create_variable
 
-    def to(self: Any, device: Any = None, dtype: Any = None, blocking: bool | None = None) -> Any:
+    def to(self: Any, device: Any = None, dtype: Any = None, blocking: bool | None = None, non_blocking: bool | None = None) -> Any:
         """Move or cast every parameter and buffer, in place. A float type leaves integer tensors as they are."""
+        if isinstance(device, VarType) or (isinstance(device, str) and "float" in device):
+            device, dtype = None, device
         if not isinstance(device, str | Place | None):
             raise ValueError(f"device must be a str or a Place, not {type(device).__name__}.")
         assert isinstance(blocking, bool | None), "blocking must be True, False or None."

@@ -8,6 +8,8 @@ import numpy as np
 from .._core import unique_name
 from .._core.checks import check_type
 from .._core.dtype import COMPLEX, FLOAT, as_dtype, torch_dtype
+from .._core.state import state
+from .lazy import LazyGuard, lazy_parameter
 from .._graph.storage import new_parameter
 from .initializer import Constant, Initializer, XavierUniform
 from .initializer.base import global_initializers
@@ -70,7 +72,8 @@ def make_parameter(
             raise TypeError(f"A parameter of dtype {dtype} needs an initializer.")
         initializer = Constant(0.0) if is_bias else XavierUniform()
     name = attr.name or unique_name.generate(f"{owner}.{'b' if is_bias else 'w'}")
-    parameter = new_parameter(name, [int(size) for size in shape], dtype, initializer)
+    make = lazy_parameter if LazyGuard.active and not state.static else new_parameter
+    parameter = make(name, [int(size) for size in shape], dtype, initializer)
     parameter.trainable = bool(attr.trainable)
     parameter.optimize_attr = {"learning_rate": attr.learning_rate}
     parameter.regularizer, parameter.need_clip = attr.regularizer, attr.need_clip

@@ -269,7 +269,7 @@ def is_selected_rows(x: Tensor) -> bool:
 
 @method
 def _is_initialized(x: Tensor) -> bool:
-    return x._t.shape != (0,)
+    return x._t.shape != (0,) and not x._t.is_meta
 
 
 @method

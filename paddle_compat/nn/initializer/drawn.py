@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ..._core.state import state
 from ..._core.tensor import Tensor
 from ..._ops import ops
 from .base import Initializer, op_seed
@@ -72,8 +73,9 @@ class TruncatedNormalInitializer(Initializer):
         self._mean, self._std_dev, self._seed, self._a, self._b = loc, scale, seed, a, b
 
     def _make(self, shape: Sequence[int], dtype: Any) -> Tensor:
+        a, b = (x if state.level.truncates_at_values else self._mean + x * self._std_dev for x in (self._a, self._b))
         return ops.truncated_gaussian_random(
-            shape=shape, dtype=dtype, mean=self._mean, std=self._std_dev, seed=op_seed(self._seed)
+            a=a, b=b, shape=shape, dtype=dtype, mean=self._mean, std=self._std_dev, seed=op_seed(self._seed)
         )
 
 

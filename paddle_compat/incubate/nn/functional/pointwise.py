@@ -5,6 +5,7 @@ from typing import Any
 from .... import tensor as T
 from ...._core.checks import check_choice
 from ...._core.dtype import VarType
+from ...._core.state import state
 from ...._core.tensor import Tensor
 from ...._ops import ops
 from ....nn import functional as F
@@ -78,12 +79,13 @@ def fused_layer_norm(
     quant_max_bound: float = 0,
     quant_min_bound: float = 0,
 ) -> Any:
-    """Normalize `x + bias + residual_alpha * residual`. Given a residual, also returns that sum."""
+    """Normalize `x + bias + residual_alpha * residual`. Also returns that sum, its means and variances."""
     out = total = plus(x, bias, None if residual is None else residual * residual_alpha)
     if norm_weight is not None or norm_bias is not None:
         out = normalized(total, norm_weight, norm_bias, epsilon, begin_norm_axis)
     out = _quantized(out, quant_scale, quant_round_type, quant_max_bound, quant_min_bound)
-    return out if residual is None else (out, total)
+    rows = T.flatten(total, begin_norm_axis).astype("float32")
+    return out, total, T.flatten(T.mean(rows, axis=-1)), T.flatten(T.var(rows, axis=-1, unbiased=False))
 
 
 def _rms_normalized(x: Tensor, scale: Tensor, epsilon: float, axis: int) -> tuple[Tensor, Tensor]:
@@ -106,15 +108,13 @@ def fused_rms_norm(
     quant_max_bound: float = 0,
     quant_min_bound: float = 0,
 ) -> Any:
-    """Normalize `x + bias + residual`. Given a residual, also returns that sum."""
+    """Normalize `x + bias + residual`. Also returns that sum."""
     total = plus(x, bias, residual)
-    out, _ = _rms_normalized(total, norm_weight, epsilon, begin_norm_axis)
+    out, inverse = _rms_normalized(total, norm_weight, epsilon, begin_norm_axis)
     if norm_bias is not None:
         out = out + T.reshape(norm_bias, x.shape[begin_norm_axis:]).astype(out.dtype)
     out = _quantized(out.astype(x.dtype), quant_scale, quant_round_type, quant_max_bound, quant_min_bound)
-    if state.level.fused_norms_return_tuples:
-        return out, total
-    return out if residual is None else (out, total)
+    return (out, total, T.squeeze(inverse, -1)) if state.level.rms_norm_gives_inverse else (out, total)
 
 
 def fused_rms_norm_ext(x: Tensor, scale: Tensor, epsilon: float = 1e-5, name: str | None = None) -> Any:
