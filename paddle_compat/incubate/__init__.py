@@ -1,9 +1,6 @@
 """APIs that Paddle had not yet settled."""
 
 from .._core.namespace import lazy_names as _lazy_names
-"""The parts of Paddle's incubator that its toolkits use."""
-
-from .._core.namespace import lazy_names as _lazy_names
 from .operators import *
 
 __getattr__ = _lazy_names(__name__)

@@ -3,6 +3,7 @@
 from .._core.namespace import lazy_names as _lazy_names
 from . import functional, initializer
 from .activation import *
+from .attention import *
 from .base_layer import Layer
 from .clip import *
 from .container import *

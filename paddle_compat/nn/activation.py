@@ -28,6 +28,7 @@ __all__ = [
     "ReLU6",
     "SELU",
     "SiLU",
+    "Sigmoid",
     "Silu",
     "Softmax",
     "Softmax2D",
@@ -35,6 +36,7 @@ __all__ = [
     "Softshrink",
     "Softsign",
     "Swish",
+    "Tanh",
     "Tanhshrink",
     "ThresholdedReLU",
 ]
@@ -113,6 +115,12 @@ class Tanhshrink(FunctionLayer, calls=F.tanhshrink): ...
 
 
 class ThresholdedReLU(FunctionLayer, calls=F.thresholded_relu): ...
+
+
+class Sigmoid(FunctionLayer, calls=F.sigmoid, options="name"): ...
+
+
+class Tanh(FunctionLayer, calls=F.tanh, options="name"): ...
 
 
 SiLU = Silu

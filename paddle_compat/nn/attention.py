@@ -48,7 +48,8 @@ class MultiHeadAttention(Layer):
         self.num_heads, self.head_dim = num_heads, embed_dim // num_heads
         self.dropout, self.need_weights = dropout, need_weights
         self.q_proj, self.k_proj, self.v_proj, self.out_proj = (
-            Linear(width, embed_dim, weight_attr, bias_attr) for width in (embed_dim, self.kdim, self.vdim, embed_dim)
+            Linear(width, embed_dim, weight_attr, bias_attr)
+            for width in (embed_dim, self.kdim, self.vdim, embed_dim)
         )
 
     def _heads(self, x: Tensor) -> Tensor:
@@ -62,7 +63,9 @@ class MultiHeadAttention(Layer):
         if type is MultiHeadAttention.StaticCache:
             return self.StaticCache(*self.compute_kv(key, value))
         if value is None:
-            key, value = (T.zeros([size_of(key, 0), self.num_heads, 0, self.head_dim], key.dtype) for _ in "kv")
+            key, value = (
+                T.zeros([size_of(key, 0), self.num_heads, 0, self.head_dim], key.dtype) for _ in "kv"
+            )
         return self.Cache(key, value)
 
     def _prepare_qkv(self, query: Tensor, key: Tensor, value: Tensor, cache: Any = None) -> Any:
@@ -87,10 +90,17 @@ class MultiHeadAttention(Layer):
         return T.transpose(ops.matmul_v2(weights, v), swap), weights
 
     def forward(
-        self, query: Tensor, key: Tensor | None = None, value: Tensor | None = None, attn_mask: Any = None, cache: Any = None
+        self,
+        query: Tensor,
+        key: Tensor | None = None,
+        value: Tensor | None = None,
+        attn_mask: Any = None,
+        cache: Any = None,
     ) -> Any:
         """The result, then the weights if `need_weights`, then the cache if one was given."""
-        q, k, v, *caches = self._prepare_qkv(query, query if key is None else key, query if value is None else value, cache)
+        q, k, v, *caches = self._prepare_qkv(
+            query, query if key is None else key, query if value is None else value, cache
+        )
         out, weights = self._attend(q, k, v, attn_mask)
         out = self.out_proj(T.reshape(out, [0, 0, self.num_heads * self.head_dim]))
         extras = [weights, *caches] if self.need_weights else caches

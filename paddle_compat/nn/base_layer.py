@@ -1,5 +1,6 @@
 """Layer: the base of every model."""
 
+import importlib
 import re
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
@@ -96,6 +97,8 @@ class Layer(LayerState, ModuleApi):
         for table in _TABLES:
             if name in fields.get(table, ()):
                 return fields[table][name]
+        if name == "_helper":  # fluid builds on this package, and adds this attribute when it loads.
+            importlib.import_module("paddle_compat.fluid.dygraph.layer_object_helper")
         return object.__getattribute__(self, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -140,17 +143,6 @@ class Layer(LayerState, ModuleApi):
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *self._parameters, *self._sub_layers, *self._buffers]
-
-    @property
-    def _helper(self) -> Any:
-        """The LayerHelper with which layers written for fluid append their ops."""
-        from ..fluid.layer_helper import LayerHelper
-
-        return vars(self).get("_helper") or LayerHelper(self._full_name)
-
-    @_helper.setter
-    def _helper(self, helper: Any) -> None:
-        vars(self)["_helper"] = helper
 
     def full_name(self) -> str:
         return self._full_name
@@ -205,7 +197,11 @@ class Layer(LayerState, ModuleApi):
         return (layer for _, layer in self.named_children())
 
     def named_sublayers(
-        self, prefix: str = "", include_self: bool = False, layers_set: set["Layer"] | None = None, remove_duplicate: bool = True
+        self,
+        prefix: str = "",
+        include_self: bool = False,
+        layers_set: set["Layer"] | None = None,
+        remove_duplicate: bool = True,
     ) -> Iterator[tuple[str, "Layer"]]:
         seen = set() if layers_set is None else layers_set
         if include_self and self not in seen:
@@ -227,13 +223,17 @@ class Layer(LayerState, ModuleApi):
                     seen.add(id(member))
                     yield _joined(path, name), member
 
-    def named_parameters(self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True) -> Iterator[tuple[str, Any]]:
+    def named_parameters(
+        self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Any]]:
         return self._named_members("_parameters", prefix, include_sublayers, remove_duplicate)
 
     def parameters(self, include_sublayers: bool = True) -> list[Any]:
         return [parameter for _, parameter in self.named_parameters("", include_sublayers)]
 
-    def named_buffers(self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True) -> Iterator[tuple[str, Any]]:
+    def named_buffers(
+        self, prefix: str = "", include_sublayers: bool = True, remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Any]]:
         return self._named_members("_buffers", prefix, include_sublayers, remove_duplicate)
 
     def buffers(self, include_sublayers: bool = True) -> list[Any]:

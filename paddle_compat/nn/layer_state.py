@@ -143,7 +143,13 @@ class LayerState:
 
     create_tensor = create_variable
 
-    def to(self: Any, device: Any = None, dtype: Any = None, blocking: bool | None = None, non_blocking: bool | None = None) -> Any:
+    def to(
+        self: Any,
+        device: Any = None,
+        dtype: Any = None,
+        blocking: bool | None = None,
+        non_blocking: bool | None = None,
+    ) -> Any:
         """Move or cast every parameter and buffer, in place. A float type leaves integer tensors as they are."""
         if isinstance(device, VarType) or (isinstance(device, str) and "float" in device):
             device, dtype = None, device

@@ -25,7 +25,9 @@ class LazyGuard:
 def allocate(parameter: Any) -> None:
     """Give a lazy parameter its memory."""
     if (value := parameter._t).is_meta:
-        parameter._t = torch.nn.Parameter(torch.empty_like(value, device=current_device()), value.requires_grad)
+        parameter._t = torch.nn.Parameter(
+            torch.empty_like(value, device=current_device()), value.requires_grad
+        )
 
 
 def lazy_parameter(name: str, shape: Sequence[int], dtype: Any, initializer: Callable[..., Any]) -> Parameter:

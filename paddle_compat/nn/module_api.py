@@ -18,7 +18,9 @@ class ModuleApi:
     def modules(self: Any) -> Iterator[Any]:
         return iter(self.sublayers(include_self=True))
 
-    def named_modules(self: Any, memo: Any = None, prefix: str = "", remove_duplicate: bool = True) -> Iterator[Any]:
+    def named_modules(
+        self: Any, memo: Any = None, prefix: str = "", remove_duplicate: bool = True
+    ) -> Iterator[Any]:
         return self.named_sublayers(prefix, True, memo, remove_duplicate)
 
     def add_module(self: Any, name: str, module: Any) -> None:
@@ -53,7 +55,9 @@ class ModuleApi:
             raise AttributeError(f"{target!r} is not a buffer.")
         return buffers[name]
 
-    def load_state_dict(self: Any, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False) -> IncompatibleKeys:
+    def load_state_dict(
+        self: Any, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
+    ) -> IncompatibleKeys:
         if assign:
             raise NotImplementedError("assign=True is not supported: values are copied.")
         keys = IncompatibleKeys(*self.set_state_dict(state_dict))

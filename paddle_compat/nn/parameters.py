@@ -9,10 +9,10 @@ from .._core import unique_name
 from .._core.checks import check_type
 from .._core.dtype import COMPLEX, FLOAT, as_dtype, torch_dtype
 from .._core.state import state
-from .lazy import LazyGuard, lazy_parameter
 from .._graph.storage import new_parameter
 from .initializer import Constant, Initializer, XavierUniform
 from .initializer.base import global_initializers
+from .lazy import LazyGuard, lazy_parameter
 
 
 class ParamAttr:

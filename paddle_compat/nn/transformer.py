@@ -16,7 +16,13 @@ from .dropout import Dropout
 from .norm import LayerNorm
 from .parameters import ParamAttr
 
-__all__ = ["Transformer", "TransformerDecoder", "TransformerDecoderLayer", "TransformerEncoder", "TransformerEncoderLayer"]
+__all__ = [
+    "Transformer",
+    "TransformerDecoder",
+    "TransformerDecoderLayer",
+    "TransformerEncoder",
+    "TransformerEncoderLayer",
+]
 
 
 def _convert_param_attr_to_list(param_attr: Any, n: int) -> list[Any]:
@@ -99,7 +105,9 @@ class TransformerEncoderLayer(_Block):
 class TransformerDecoderLayer(_Block):
     _attentions = ("self_attn", "cross_attn")
 
-    def forward(self, tgt: Tensor, memory: Tensor, tgt_mask: Any = None, memory_mask: Any = None, cache: Any = None) -> Any:
+    def forward(
+        self, tgt: Tensor, memory: Tensor, tgt_mask: Any = None, memory_mask: Any = None, cache: Any = None
+    ) -> Any:
         growing, fixed = (None, None) if cache is None else cache
         out, growing = self._residual(1, tgt, lambda x: self.self_attn(x, x, x, tgt_mask, growing))
         out, fixed = self._residual(2, out, lambda x: self.cross_attn(x, memory, memory, memory_mask, fixed))
@@ -146,7 +154,9 @@ class TransformerDecoder(_Stack):
     def __init__(self, decoder_layer: Any, num_layers: int, norm: Layer | None = None) -> None:
         super().__init__(decoder_layer, num_layers, norm)
 
-    def forward(self, tgt: Tensor, memory: Tensor, tgt_mask: Any = None, memory_mask: Any = None, cache: Any = None) -> Any:
+    def forward(
+        self, tgt: Tensor, memory: Tensor, tgt_mask: Any = None, memory_mask: Any = None, cache: Any = None
+    ) -> Any:
         return self._through(tgt, cache, memory, tgt_mask=tgt_mask, memory_mask=memory_mask)
 
     def gen_cache(self, memory: Tensor, do_zip: bool = False) -> list[Any]:
@@ -181,19 +191,36 @@ class Transformer(Layer):
         custom_decoder: Layer | None = None,
     ) -> None:
         super().__init__()
-        options = d_model, nhead, dim_feedforward, dropout, activation, attn_dropout, act_dropout, normalize_before
+        options = (
+            d_model,
+            nhead,
+            dim_feedforward,
+            dropout,
+            activation,
+            attn_dropout,
+            act_dropout,
+            normalize_before,
+        )
         if custom_encoder is None:
-            encoding = TransformerEncoderLayer(*options, _for_block(weight_attr, False), _for_block(bias_attr, False))
+            encoding = TransformerEncoderLayer(
+                *options, _for_block(weight_attr, False), _for_block(bias_attr, False)
+            )
             custom_encoder = TransformerEncoder(encoding, num_encoder_layers, LayerNorm(d_model))
         if custom_decoder is None:
-            decoding = TransformerDecoderLayer(*options, _for_block(weight_attr, True), _for_block(bias_attr, True))
+            decoding = TransformerDecoderLayer(
+                *options, _for_block(weight_attr, True), _for_block(bias_attr, True)
+            )
             custom_decoder = TransformerDecoder(decoding, num_decoder_layers, LayerNorm(d_model))
         self.encoder, self.decoder, self.d_model, self.nhead = custom_encoder, custom_decoder, d_model, nhead
 
-    def forward(self, src: Tensor, tgt: Tensor, src_mask: Any = None, tgt_mask: Any = None, memory_mask: Any = None) -> Tensor:
+    def forward(
+        self, src: Tensor, tgt: Tensor, src_mask: Any = None, tgt_mask: Any = None, memory_mask: Any = None
+    ) -> Tensor:
         masks = src_mask, tgt_mask, memory_mask
         src_mask, tgt_mask, memory_mask = (_convert_attention_mask(mask, src.dtype) for mask in masks)
-        return self.decoder(tgt, self.encoder(src, src_mask=src_mask), tgt_mask=tgt_mask, memory_mask=memory_mask)
+        return self.decoder(
+            tgt, self.encoder(src, src_mask=src_mask), tgt_mask=tgt_mask, memory_mask=memory_mask
+        )
 
     def generate_square_subsequent_mask(self, length: Any) -> Tensor:
         """A mask that hides later positions."""

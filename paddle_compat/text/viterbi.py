@@ -9,15 +9,24 @@ __all__ = ["ViterbiDecoder", "viterbi_decode"]
 
 
 def viterbi_decode(
-    potentials: Tensor, transition_params: Tensor, lengths: Tensor, include_bos_eos_tag: bool = True, name: str | None = None
+    potentials: Tensor,
+    transition_params: Tensor,
+    lengths: Tensor,
+    include_bos_eos_tag: bool = True,
+    name: str | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """The best scores and paths. With `include_bos_eos_tag`, the last tag is the start and the one before it the end."""
+    """The best scores and paths.
+
+    With `include_bos_eos_tag`, the last tag is the start and the one before it the end.
+    """
     check_type(include_bos_eos_tag, "include_bos_eos_tag", bool)
     return ops.viterbi_decode(potentials, transition_params, lengths, include_bos_eos_tag=include_bos_eos_tag)
 
 
 class ViterbiDecoder(Layer):
-    def __init__(self, transitions: Tensor, include_bos_eos_tag: bool = True, name: str | None = None) -> None:
+    def __init__(
+        self, transitions: Tensor, include_bos_eos_tag: bool = True, name: str | None = None
+    ) -> None:
         super().__init__()
         self.transitions, self.include_bos_eos_tag = transitions, include_bos_eos_tag
 

@@ -35,6 +35,7 @@ __all__ = [
     "relu_",
     "rrelu",
     "selu",
+    "sigmoid",
     "silu",
     "softmax",
     "softmax_",
@@ -43,6 +44,8 @@ __all__ = [
     "softsign",
     "swiglu",
     "swish",
+    "tanh",
+    "tanh_",
     "tanhshrink",
     "thresholded_relu",
     "thresholded_relu_",
@@ -206,3 +209,6 @@ logsigmoid = log_sigmoid
 elu_, hardtanh_, leaky_relu_, relu_, softmax_, thresholded_relu_ = map(
     _inplace, (elu, hardtanh, leaky_relu, relu, softmax, thresholded_relu)
 )
+
+
+sigmoid, tanh, tanh_ = T.sigmoid, T.tanh, T.tanh_

@@ -5,8 +5,9 @@ from typing import Any
 from ..._core.dtype import as_dtype
 from ..._core.tensor import Tensor
 from ..._ops import ops
+from ...tensor import diag_embed
 
-__all__ = ["embedding", "one_hot", "sequence_mask"]
+__all__ = ["diag_embed", "embedding", "one_hot", "sequence_mask"]
 
 
 def padding_row(padding_idx: int | None, rows: int) -> int:

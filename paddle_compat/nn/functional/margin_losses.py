@@ -9,6 +9,7 @@ from ..._core.dtype import FLOAT, REAL, torch_dtype
 from ..._core.state import state
 from ..._core.tensor import Tensor
 from ..._ops import ops
+from ...tensor import pdist
 from .reduction import REDUCTIONS, check_same_shape, reduced
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "multi_margin_loss",
     "npair_loss",
     "pairwise_distance",
+    "pdist",
     "triplet_margin_loss",
     "triplet_margin_with_distance_loss",
 ]

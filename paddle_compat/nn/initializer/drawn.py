@@ -73,7 +73,10 @@ class TruncatedNormalInitializer(Initializer):
         self._mean, self._std_dev, self._seed, self._a, self._b = loc, scale, seed, a, b
 
     def _make(self, shape: Sequence[int], dtype: Any) -> Tensor:
-        a, b = (x if state.level.truncates_at_values else self._mean + x * self._std_dev for x in (self._a, self._b))
+        a, b = (
+            x if state.level.truncates_at_values else self._mean + x * self._std_dev
+            for x in (self._a, self._b)
+        )
         return ops.truncated_gaussian_random(
             a=a, b=b, shape=shape, dtype=dtype, mean=self._mean, std=self._std_dev, seed=op_seed(self._seed)
         )

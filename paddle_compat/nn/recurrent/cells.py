@@ -39,7 +39,12 @@ class RNNCellBase(Layer):
     """A cell's `forward(inputs, states)` gives `(outputs, new_states)`."""
 
     def get_initial_states(
-        self, batch_ref: Any, shape: Any = None, dtype: Any = None, init_value: float = 0.0, batch_dim_idx: int = 0
+        self,
+        batch_ref: Any,
+        shape: Any = None,
+        dtype: Any = None,
+        init_value: float = 0.0,
+        batch_dim_idx: int = 0,
     ) -> Any:
         """Constant states, nested as `shape` is, for the batch that `batch_ref` holds."""
         batch = size_of(flatten(batch_ref)[0], batch_dim_idx)
@@ -64,7 +69,9 @@ class RNNCellBase(Layer):
 class _GatedCell(RNNCellBase):
     """Weights are `[gates * hidden, in]`, as in cuDNN and torch."""
 
-    def __init__(self, gates: int, input_size: int, hidden_size: int, attrs: list[Any], proj_size: int = 0) -> None:
+    def __init__(
+        self, gates: int, input_size: int, hidden_size: int, attrs: list[Any], proj_size: int = 0
+    ) -> None:
         super().__init__()
         if hidden_size <= 0 or not 0 <= proj_size < hidden_size:
             raise ValueError(f"Expected 0 <= proj_size < hidden_size, not {proj_size} and {hidden_size}.")
@@ -86,7 +93,9 @@ class _GatedCell(RNNCellBase):
 
     def _projections(self, inputs: Tensor, hidden: Tensor) -> list[Tensor]:
         parts = (inputs, self.weight_ih, self.bias_ih), (hidden, self.weight_hh, self.bias_hh)
-        return [ops.elementwise_add(ops.matmul_v2(x, weight, trans_y=True), bias) for x, weight, bias in parts]
+        return [
+            ops.elementwise_add(ops.matmul_v2(x, weight, trans_y=True), bias) for x, weight, bias in parts
+        ]
 
     def _or_zeros(self, states: Any, inputs: Tensor) -> Any:
         return self.get_initial_states(inputs) if states is None else states
@@ -105,9 +114,19 @@ class _GatedCell(RNNCellBase):
 
 class SimpleRNNCell(_GatedCell):
     def __init__(
-        self, input_size: int, hidden_size: int, activation: str = "tanh", weight_ih_attr: Any = None, weight_hh_attr: Any = None, bias_ih_attr: Any = None, bias_hh_attr: Any = None, name: str | None = None
+        self,
+        input_size: int,
+        hidden_size: int,
+        activation: str = "tanh",
+        weight_ih_attr: Any = None,
+        weight_hh_attr: Any = None,
+        bias_ih_attr: Any = None,
+        bias_hh_attr: Any = None,
+        name: str | None = None,
     ) -> None:
-        super().__init__(1, input_size, hidden_size, [weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr])
+        super().__init__(
+            1, input_size, hidden_size, [weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr]
+        )
         check_choice(activation, "activation", ("tanh", "relu"))
         self.activation = activation
 
@@ -121,8 +140,24 @@ class SimpleRNNCell(_GatedCell):
 
 
 class LSTMCell(_GatedCell):
-    def __init__(self, input_size: int, hidden_size: int, weight_ih_attr: Any = None, weight_hh_attr: Any = None, bias_ih_attr: Any = None, bias_hh_attr: Any = None, proj_size: int = 0, name: str | None = None) -> None:
-        super().__init__(4, input_size, hidden_size, [weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr], proj_size)
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        weight_ih_attr: Any = None,
+        weight_hh_attr: Any = None,
+        bias_ih_attr: Any = None,
+        bias_hh_attr: Any = None,
+        proj_size: int = 0,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(
+            4,
+            input_size,
+            hidden_size,
+            [weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr],
+            proj_size,
+        )
         self.proj_size = proj_size
         if proj_size:
             self.weight_ho = self._parameter([hidden_size, proj_size], weight_hh_attr)
@@ -143,8 +178,19 @@ class LSTMCell(_GatedCell):
 
 
 class GRUCell(_GatedCell):
-    def __init__(self, input_size: int, hidden_size: int, weight_ih_attr: Any = None, weight_hh_attr: Any = None, bias_ih_attr: Any = None, bias_hh_attr: Any = None, name: str | None = None) -> None:
-        super().__init__(3, input_size, hidden_size, [weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr])
+    def __init__(
+        self,
+        input_size: int,
+        hidden_size: int,
+        weight_ih_attr: Any = None,
+        weight_hh_attr: Any = None,
+        bias_ih_attr: Any = None,
+        bias_hh_attr: Any = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(
+            3, input_size, hidden_size, [weight_ih_attr, weight_hh_attr, bias_ih_attr, bias_hh_attr]
+        )
 
     def forward(self, inputs: Tensor, states: Any = None) -> tuple[Tensor, Tensor]:
         hidden = self._or_zeros(states, inputs)

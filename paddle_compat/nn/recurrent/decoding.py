@@ -86,13 +86,18 @@ class BeamSearchDecoder(Decoder):
         shape = [self.batch_size, self.beam_size]
         # Only the first beam starts alive, or all of them would choose the same token.
         log_probs = T.zeros(shape) + (T.arange(self.beam_size) > 0).astype(T.zeros([1]).dtype) * _NEVER
-        finished, cell_states = T.zeros(shape, "bool"), map_structure(self._expand_to_beam_size, initial_cell_states)
+        finished, cell_states = (
+            T.zeros(shape, "bool"),
+            map_structure(self._expand_to_beam_size, initial_cell_states),
+        )
         states = self.StateWrapper(cell_states, log_probs, finished, T.zeros(shape, "int64"))
         return self._embedded(T.full(shape, self.start_token, "int64")), states, finished
 
     def _beam_search_step(self, time: Tensor, logits: Tensor, next_cell_states: Any, beam_state: Any) -> Any:
         self.vocab_size = words = logits.shape[-1]
-        only_end = T.assign(np.where(np.arange(words) == self.end_token % words, 0, _NEVER)).astype(logits.dtype)
+        only_end = T.assign(np.where(np.arange(words) == self.end_token % words, 0, _NEVER)).astype(
+            logits.dtype
+        )
         gains = where_rows(beam_state.finished, T.zeros_like(logits) + only_end, F.log_softmax(logits))
         totals = gains + T.unsqueeze(beam_state.log_probs.astype(gains.dtype), 2)
         scores, best = T.topk(T.flatten(totals, 1), self.beam_size)
@@ -101,7 +106,9 @@ class BeamSearchDecoder(Decoder):
             lambda x: self._gather(x, parents), [next_cell_states, beam_state.finished, beam_state.lengths]
         )
         lengths = lengths + T.logical_not(finished).astype("int64")
-        states = self.StateWrapper(cell_states, scores, T.logical_or(finished, tokens == self.end_token), lengths)
+        states = self.StateWrapper(
+            cell_states, scores, T.logical_or(finished, tokens == self.end_token), lengths
+        )
         return self.OutputWrapper(scores, tokens, parents), states
 
     def step(self, time: Tensor, inputs: Any, states: Any, **kwargs: Any) -> Any:
@@ -149,7 +156,9 @@ def dynamic_decode(
         return running if max_step_num is None else T.logical_and(running, time <= max_step_num)
 
     inputs, states, finished = decoder.initialize(inits)
-    outputs, (_, states, _, lengths) = repeat_while(step, (inputs, states, finished, T.zeros_like(finished, "int64")), more)
+    outputs, (_, states, _, lengths) = repeat_while(
+        step, (inputs, states, finished, T.zeros_like(finished, "int64")), more
+    )
     with suppress(NotImplementedError):
         outputs, states = decoder.finalize(outputs, states, lengths)
     if not output_time_major:

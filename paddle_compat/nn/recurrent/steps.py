@@ -40,7 +40,9 @@ def repeat_while(step: Step, carried: Any, more: Callable[[Tensor, Any], Tensor]
     return stacked(outputs), carried
 
 
-def _record_loop(step: Step, more: Callable[..., Tensor], first: Any, time: Tensor, carried: Any) -> tuple[Any, Any]:
+def _record_loop(
+    step: Step, more: Callable[..., Tensor], first: Any, time: Tensor, carried: Any
+) -> tuple[Any, Any]:
     from ...static.nn import while_loop
 
     arrays = [T.array_write(x, T.zeros([1], "int64")) for x in flatten(first)]

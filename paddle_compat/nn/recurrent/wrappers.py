@@ -83,8 +83,12 @@ class RNN(Layer):
         super().__init__()
         self.cell, self.is_reverse, self.time_major = cell, is_reverse, time_major
 
-    def forward(self, inputs: Any, initial_states: Any = None, sequence_length: Tensor | None = None, **kwargs: Any) -> Any:
-        return rnn(self.cell, inputs, initial_states, sequence_length, self.time_major, self.is_reverse, **kwargs)
+    def forward(
+        self, inputs: Any, initial_states: Any = None, sequence_length: Tensor | None = None, **kwargs: Any
+    ) -> Any:
+        return rnn(
+            self.cell, inputs, initial_states, sequence_length, self.time_major, self.is_reverse, **kwargs
+        )
 
 
 class BiRNN(Layer):
@@ -94,5 +98,9 @@ class BiRNN(Layer):
             raise ValueError(f"The cells' input sizes differ: {cell_fw.input_size} and {cell_bw.input_size}.")
         self.cell_fw, self.cell_bw, self.time_major = cell_fw, cell_bw, time_major
 
-    def forward(self, inputs: Any, initial_states: Any = None, sequence_length: Tensor | None = None, **kwargs: Any) -> Any:
-        return birnn(self.cell_fw, self.cell_bw, inputs, initial_states, sequence_length, self.time_major, **kwargs)
+    def forward(
+        self, inputs: Any, initial_states: Any = None, sequence_length: Tensor | None = None, **kwargs: Any
+    ) -> Any:
+        return birnn(
+            self.cell_fw, self.cell_bw, inputs, initial_states, sequence_length, self.time_major, **kwargs
+        )

@@ -8,7 +8,11 @@ from ...._graph.storage import write_to
 from ...._ops import ops
 from .pointwise import plus, refuse
 
-__all__ = ["fused_rotary_position_embedding", "masked_multihead_attention", "variable_length_memory_efficient_attention"]
+__all__ = [
+    "fused_rotary_position_embedding",
+    "masked_multihead_attention",
+    "variable_length_memory_efficient_attention",
+]
 
 
 def fused_rotary_position_embedding(
@@ -26,7 +30,9 @@ def fused_rotary_position_embedding(
     if (sin is None or cos is None) and not use_neox_rotary_style:
         raise ValueError("use_neox_rotary_style=False needs sin and cos.")
     attrs = {"neighbours": use_neox_rotary_style, "time_major": time_major, "base": rotary_emb_base}
-    return tuple(None if x is None else ops.rotary_embedding(x, sin, cos, position_ids, **attrs) for x in (q, k, v))
+    return tuple(
+        None if x is None else ops.rotary_embedding(x, sin, cos, position_ids, **attrs) for x in (q, k, v)
+    )
 
 
 def variable_length_memory_efficient_attention(
@@ -42,7 +48,9 @@ def variable_length_memory_efficient_attention(
 ) -> Tensor:
     """Attention over padded `[batch, heads, time, size]`."""
     refuse(pre_cache_length=pre_cache_length != 0)
-    return ops.variable_length_memory_efficient_attention(query, key, value, seq_lens, kv_seq_lens, mask, scale=scale, causal=causal)
+    return ops.variable_length_memory_efficient_attention(
+        query, key, value, seq_lens, kv_seq_lens, mask, scale=scale, causal=causal
+    )
 
 
 def masked_multihead_attention(

@@ -45,7 +45,9 @@ def fused_feedforward(
     return out if pre_layer_norm else normalized(out, ln2_scale, ln2_bias, ln2_epsilon)
 
 
-def _projected(x: Tensor, weight: Tensor, bias: Tensor | None, heads: int, outputs_first: bool) -> list[Tensor]:
+def _projected(
+    x: Tensor, weight: Tensor, bias: Tensor | None, heads: int, outputs_first: bool
+) -> list[Tensor]:
     """Queries, keys and values, each `[batch, heads, time, size]`."""
     matrix = T.flatten(weight, 0, -2) if outputs_first else T.flatten(weight, 1)
     out = plus(ops.matmul_v2(x, matrix, trans_y=outputs_first), None if bias is None else T.flatten(bias))
@@ -94,7 +96,9 @@ def fused_multi_head_attention(
     if cache_kv is not None:
         cache_kv = T.concat([cache_kv, T.stack([k, v])], 3)
         k, v = T.unbind(cache_kv)
-    out = F.linear(_attended(q, k, v, attn_mask, attn_dropout_rate, training, mode), linear_weight, linear_bias)
+    out = F.linear(
+        _attended(q, k, v, attn_mask, attn_dropout_rate, training, mode), linear_weight, linear_bias
+    )
     out = plus(F.dropout(out, dropout_rate, None, training, mode), x if add_residual else None)
     out = out if pre_layer_norm else normalized(out, ln_scale, ln_bias, ln_epsilon)
     return out if cache_kv is None else (out, cache_kv)
@@ -150,20 +154,39 @@ def fused_multi_transformer(
             cache_kvs[i][:, :, :, start : start + k.shape[2]] = T.stack([k, v])
             k, v = T.unbind(cache_kvs[i][:, :, :, : start + k.shape[2]])
         mask = None if attn_mask is None else attn_mask[..., : k.shape[2]]
-        out = F.linear(_attended(q, k, v, mask, dropout_rate, training, mode), linear_weights[i], at(linear_biases, i))
+        out = F.linear(
+            _attended(q, k, v, mask, dropout_rate, training, mode), linear_weights[i], at(linear_biases, i)
+        )
         x = x + F.dropout(out, dropout_rate, None, training, mode)
         if not pre_layer_norm:
             x = normalized(x, ln_scales[i], at(ln_biases, i), epsilon)
         linears = ffn1_weights[i], ffn2_weights[i], at(ffn1_biases, i), at(ffn2_biases, i)
         norm = ffn_ln_scales[i], at(ffn_ln_biases, i)
         x = fused_feedforward(
-            x, *linears, *norm, *norm, dropout_rate, dropout_rate, activation, epsilon, epsilon, pre_layer_norm, training, mode
+            x,
+            *linears,
+            *norm,
+            *norm,
+            dropout_rate,
+            dropout_rate,
+            activation,
+            epsilon,
+            epsilon,
+            pre_layer_norm,
+            training,
+            mode,
         )
     return x if cache_kvs is None else (x, cache_kvs)
 
 
 def fused_ec_moe(
-    x: Tensor, gate: Tensor, bmm0_weight: Tensor, bmm0_bias: Tensor, bmm1_weight: Tensor, bmm1_bias: Tensor, act_type: str
+    x: Tensor,
+    gate: Tensor,
+    bmm0_weight: Tensor,
+    bmm0_bias: Tensor,
+    bmm1_weight: Tensor,
+    bmm1_bias: Tensor,
+    act_type: str,
 ) -> Tensor:
     """Expert-choice routing: each expert takes its best sixteenth of a sequence, and adds its result to it."""
     check_choice(act_type, "act_type", ("gelu", "relu"))

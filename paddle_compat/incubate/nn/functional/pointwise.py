@@ -11,7 +11,15 @@ from ...._ops import ops
 from ....nn import functional as F
 from ....nn.functional import swiglu
 
-__all__ = ["fused_bias_act", "fused_bias_dropout_residual_layer_norm", "fused_dropout_add", "fused_layer_norm", "fused_rms_norm", "fused_rms_norm_ext", "swiglu"]
+__all__ = [
+    "fused_bias_act",
+    "fused_bias_dropout_residual_layer_norm",
+    "fused_dropout_add",
+    "fused_layer_norm",
+    "fused_rms_norm",
+    "fused_rms_norm_ext",
+    "swiglu",
+]
 
 
 def refuse(**used: bool) -> None:
@@ -27,12 +35,19 @@ def plus(x: Tensor, *terms: Tensor | None) -> Tensor:
     return x
 
 
-def normalized(x: Tensor, scale: Tensor | None, bias: Tensor | None, epsilon: float, axis: int = -1) -> Tensor:
+def normalized(
+    x: Tensor, scale: Tensor | None, bias: Tensor | None, epsilon: float, axis: int = -1
+) -> Tensor:
     return F.layer_norm(x, list(x.shape[axis:]), scale, bias, epsilon)
 
 
 def fused_dropout_add(
-    x: Tensor, y: Tensor, p: float = 0.5, training: bool = True, mode: str = "upscale_in_train", name: str | None = None
+    x: Tensor,
+    y: Tensor,
+    p: float = 0.5,
+    training: bool = True,
+    mode: str = "upscale_in_train",
+    name: str | None = None,
 ) -> Tensor:
     return F.dropout(x, p, training=training, mode=mode) + y
 
