@@ -21,7 +21,6 @@ from .pooling import *
 from .vision import *
 from .attention import *
 from .recurrent import *
-from .transformer import *
 
 Module = Layer
 

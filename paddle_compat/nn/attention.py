@@ -1,5 +1,6 @@
 """Multi-head attention."""
 
+import copy
 from collections import namedtuple
 from typing import Any
 
@@ -10,6 +11,7 @@ from .._ops import ops
 from . import functional as F
 from .base_layer import Layer
 from .dense import Linear
+from .parameters import ParamAttr
 from .recurrent.cells import size_of
 
 __all__ = ["MultiHeadAttention"]
@@ -21,6 +23,19 @@ def _convert_attention_mask(attn_mask: Any, dtype: Any) -> Any:
         return attn_mask
     mask = attn_mask.astype(dtype)
     return mask if torch_dtype(attn_mask.dtype) in FLOAT else (mask - 1) * 1e9
+
+
+def _convert_param_attr_to_list(param_attr: Any, n: int) -> list[Any]:
+    """An attribute for each of `n` sublayers. Copies of a named one are numbered."""
+    attr = ParamAttr._to_attr(param_attr)
+    if isinstance(attr, list):
+        assert len(attr) == n, f"Expected {n} parameter attributes, not {len(attr)}."
+        return attr
+    attrs = [copy.copy(attr) for _ in range(n)]
+    for i, each in enumerate(attrs):
+        if attr and attr.name:
+            each.name = f"{attr.name}_{i}"
+    return attrs
 
 
 class MultiHeadAttention(Layer):

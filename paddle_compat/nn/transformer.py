@@ -1,6 +1,5 @@
 """The Transformer's encoder and decoder."""
 
-import copy
 import math
 from collections.abc import Callable
 from typing import Any
@@ -8,13 +7,12 @@ from typing import Any
 from .. import tensor as T
 from .._core.tensor import Tensor
 from . import functional as F
-from .attention import MultiHeadAttention, _convert_attention_mask
+from .attention import MultiHeadAttention, _convert_attention_mask, _convert_param_attr_to_list
 from .base_layer import Layer
 from .container import LayerList
 from .dense import Linear
 from .dropout import Dropout
 from .norm import LayerNorm
-from .parameters import ParamAttr
 
 __all__ = [
     "Transformer",
@@ -23,19 +21,6 @@ __all__ = [
     "TransformerEncoder",
     "TransformerEncoderLayer",
 ]
-
-
-def _convert_param_attr_to_list(param_attr: Any, n: int) -> list[Any]:
-    """An attribute for each of `n` sublayers. Copies of a named one are numbered."""
-    attr = ParamAttr._to_attr(param_attr)
-    if isinstance(attr, list):
-        assert len(attr) == n, f"Expected {n} parameter attributes, not {len(attr)}."
-        return attr
-    attrs = [copy.copy(attr) for _ in range(n)]
-    for i, each in enumerate(attrs):
-        if attr and attr.name:
-            each.name = f"{attr.name}_{i}"
-    return attrs
 
 
 class _Block(Layer):

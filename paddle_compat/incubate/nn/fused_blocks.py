@@ -5,10 +5,9 @@ from typing import Any
 from ..._core.checks import check_choice
 from ..._core.tensor import Tensor
 from ...nn import Layer
-from ...nn.attention import _convert_attention_mask
+from ...nn.attention import _convert_attention_mask, _convert_param_attr_to_list
 from ...nn.function_layer import FunctionLayer
 from ...nn.initializer import Constant
-from ...nn.transformer import _convert_param_attr_to_list
 from . import functional as F
 from .functional.pointwise import refuse
 
