@@ -58,7 +58,9 @@ _FIXED_ATTRS: dict[str, dict[str, Any]] = {
     "unique": {"is_sorted": True},
 }
 #: Kernels that return only one of their op's outputs, the first.
-_ONE_RESULT = "group_norm huber_loss instance_norm nanmedian roi_pool rrelu segment_pool warpctc warprnnt yolo_loss"
+_ONE_RESULT = (
+    "group_norm huber_loss instance_norm nanmedian roi_pool rrelu segment_pool warpctc warprnnt yolo_loss"
+)
 
 
 def _function(name: str, type: str, in_place: bool) -> Callable[..., Any]:
@@ -70,16 +72,22 @@ def _function(name: str, type: str, in_place: bool) -> Callable[..., Any]:
         return argument_order(type, lambda condition: condition == "old" and state.level.old_op_signatures)
 
     def function(*args: Any) -> Any:
-        inputs, attrs, outputs = order() or ([s.name for s in entry.inputs], [], [s.name for s in entry.outputs])
+        inputs, attrs, outputs = order() or (
+            [s.name for s in entry.inputs],
+            [],
+            [s.name for s in entry.outputs],
+        )
         place = next((arg for arg in args if isinstance(arg, Place)), None)
         args = tuple(arg for arg in args if arg is not place or arg is None)
         if len(args) > len(inputs) + len(attrs):
-            raise TypeError(f"_C_ops.{name} takes {', '.join(inputs + attrs)}, but has {len(args)} arguments.")
+            raise TypeError(
+                f"_C_ops.{name} takes {', '.join(inputs + attrs)}, but has {len(args)} arguments."
+            )
         outputs = [slot for slot in outputs if slot != "XShape"][: 1 if name in _ONE_RESULT.split() else None]
         given = {slot: arg for slot, arg in zip(inputs, args) if slot != "-"}
         with on_place(place or current_place()):
             slots = call_by_slots(type, given, dict(zip(attrs, args[len(inputs) :])) | fixed, outputs)
-        results = [slots.get(slot) for slot in outputs]
+        results: list[Any] = [slots.get(slot) for slot in outputs]
         if in_place and not entry.overwritten:
             results[0] = write_to(args[0], results[0])
         return results[0] if len(results) == 1 else tuple(results)

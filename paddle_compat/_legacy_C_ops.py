@@ -21,7 +21,9 @@ def _function(type: str, in_place: bool) -> Callable[..., Any]:
     def function(*args: Any) -> Any:
         split = next((i for i, arg in enumerate(args) if isinstance(arg, str)), len(args))
         if split > len(inputs) + len(passed) or (len(args) - split) % 2:
-            raise TypeError(f"{type} takes {', '.join(inputs + passed)}, and then attributes' names and values.")
+            raise TypeError(
+                f"{type} takes {', '.join(inputs + passed)}, and then attributes' names and values."
+            )
         given, attrs = dict(zip(inputs, args[:split])), dict(zip(args[split::2], args[split + 1 :: 2]))
         after_inputs = zip(passed, args[len(inputs) : split])
         targets = {slot: arg for slot, arg in after_inputs if as_list(arg) and not isinstance(arg, int)}
@@ -29,7 +31,7 @@ def _function(type: str, in_place: bool) -> Callable[..., Any]:
             slots = run_into(type, given, targets, attrs, outputs) | targets
         else:
             slots = call_by_slots(type, given, attrs, outputs)
-        results = [slots.get(slot) for slot in outputs]
+        results: list[Any] = [slots.get(slot) for slot in outputs]
         if in_place and not entry.overwritten:
             results[0] = write_to(args[0], results[0])
         return results[0] if len(results) == 1 else tuple(results)

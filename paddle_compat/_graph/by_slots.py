@@ -21,8 +21,8 @@ def bind(
     given = {slot: values for slot, value in inputs.items() if (values := as_list(value))}
     positional = []
     for slot in entry.inputs:
-        values = given.pop(slot.name, None)
-        if values is None and not (slot.optional or slot.many):
+        values = given.pop(slot.name, [])
+        if not (values or slot.optional or slot.many):
             raise ValueError(f"The op {entry.type!r} needs the input {slot.name!r}.")
         positional.append((values if slot.many else values[0]) if values else None if slot.optional else [])
     bound = {
@@ -30,7 +30,7 @@ def bind(
     }
     for name in entry.attrs:
         for slot in reversed(slots_for(entry, name)):
-            if values := given.pop(slot.name, None):
+            if values := given.pop(slot.name, []):
                 bound[name] = values if slot.many else values[0]
     if unknown := given.keys() - set(entry.ignores):
         raise NotImplementedError(f"The op {entry.type!r} does not support the input {min(unknown)!r}.")

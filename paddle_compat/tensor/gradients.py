@@ -46,6 +46,7 @@ class _GradMode:
             with switch():
                 return func(*args, **kwargs)
 
+        switched.__signature__ = inspect.signature(func)  # type: ignore[attr-defined]
         return switched
 
 

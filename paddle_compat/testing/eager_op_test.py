@@ -395,7 +395,9 @@ def check_out_dtype(
     """Check that the result has the dtype of one input. A spec is `(shape,)` or `(shape, dtype)`."""
     for dtype in expect_dtypes:
         with paddle_static_guard(), program_guard(Program()):
-            specs = [(*spec, dtype if i == target_index else "float32") for i, spec in enumerate(in_specs)]
+            specs: list[Any] = [
+                (*spec, dtype if i == target_index else "float32") for i, spec in enumerate(in_specs)
+            ]
             out = api_fn(*(data(f"data_{i}", spec[0], spec[1]) for i, spec in enumerate(specs)), **configs)
         if numpy_dtype(out.dtype) != dtype:
             raise ValueError(f"{api_fn.__name__} gives {numpy_dtype(out.dtype)} for {dtype}.")

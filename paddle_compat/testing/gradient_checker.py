@@ -186,8 +186,8 @@ def _dygraph_check(order: int) -> Callable[..., bool]:
         """Compare the derivatives of `func(inputs)` in dygraph with those of the variables `y` for `x`."""
         program, feed, ys = _start(None, x, y, x_init, place)
         count, seeds = len(feed), len(ys)
-        for fill in [np.random.random, *[np.ones] * (order - 1)]:
-            ys = ys and _differentiate(program, ys, feed, fill)
+        for step in range(order):
+            ys = ys and _differentiate(program, ys, feed, np.ones if step else np.random.random)
         values = list(feed.values())
         static = Executor(place or CPUPlace()).run(program, feed, ys)
         with guard(place):

@@ -55,9 +55,11 @@ class Operator:
         """The results by variable name. No input is changed."""
         entry = self.entry
         if overwritten := entry.overwritten:
-            positional = [_copied(x) if s.name in overwritten else x for s, x in zip(entry.inputs, positional)]
+            positional = [
+                _copied(x) if s.name in overwritten else x for s, x in zip(entry.inputs, positional)
+            ]
         results = as_slots(entry, entry.fn(*positional, **attrs))
-        named = {}
+        named: dict[str, Any] = {}
         for slot, result in zip(entry.outputs, results):
             named.update(zip(self._outputs.get(slot.name, ()), result if slot.many and result else [result]))
         return named
@@ -65,7 +67,9 @@ class Operator:
     def run(self, scope: Scope, place: Place) -> None:
         with on_place(place), torch.no_grad():
             positional, attrs = self.arguments(scope)
-            results = {name: _copied(x) for name, x in self.compute(positional, attrs).items() if x is not None}
+            results = {
+                name: _copied(x) for name, x in self.compute(positional, attrs).items() if x is not None
+            }
             if not self.entry.own_lod:
                 share_lod(positional, list(results.values()))
         for name, value in results.items():

@@ -13,7 +13,7 @@ class OldOpTest(eager_op_test.OpTest):
 
     _old = True
 
-    def check_output(self, atol: float = 1e-5, *args: Any, **kwargs: Any) -> None:  # type: ignore[override]
+    def check_output(self, atol: float = 1e-5, *args: Any, **kwargs: Any) -> None:
         for place in self._get_places():
             self.check_output_with_place(place, atol, *args, **kwargs)
 
