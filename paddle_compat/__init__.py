@@ -37,6 +37,7 @@ _find = _lazy_names(
         "framework": "CustomPlace IPUPlace MLUPlace NPUPlace XPUPlace get_flags set_flags",
         "io.checkpoints": "save load async_save clear_async_save_task_queue",
         "nn.lazy": "LazyGuard",
+        "hapi": "Model flops summary",
         "nn.parameters": "ParamAttr create_parameter",
     },
 )

@@ -33,6 +33,12 @@ PATHS: dict[str, str] = {
     "utils.{layers_utils,lazy_import,install_check}": "utils",
     "io.{dataloader,reader}": "io",
     "io.dataloader.{batch_sampler,collate,dataset,sampler,worker}": "io",
+    "callbacks": "hapi.callbacks",
+    "hapi.hub": "hub",
+    "vision.transforms.transforms": "vision.transforms",
+    "vision.datasets.{cifar,flowers,mnist,voc2012}": "vision.datasets",
+    "vision.models.{lenet,squeezenet,vgg}": "vision.models.plain",
+    "vision.models.{mobilenetv1,mobilenetv2,mobilenetv3,inceptionv3}": "vision.models",
     # Static programs and fluid
     "fluid.compiler": "static",
     "fluid.dygraph.{container,layers}": "nn",

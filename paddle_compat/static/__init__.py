@@ -19,5 +19,6 @@ __getattr__ = _lazy_names(
     __name__,
     {
         "nn.parameters": "create_parameter",
+        "metric.functional": "accuracy auc",
     },
 )

@@ -1,0 +1,14 @@
+"""Images: transforms, datasets, models and detection ops."""
+
+from .._core.namespace import lazy_names as _lazy_names
+from . import datasets, models, transforms
+from .datasets.folder import *
+from .datasets.published import *
+from .image import *
+from .models import *
+from .transforms.base import *
+from .transforms.color import *
+from .transforms.functional import *
+from .transforms.geometric import *
+
+__getattr__ = _lazy_names(__name__)

@@ -1,0 +1,11 @@
+"""Image classifiers. Their state dicts have Paddle's keys and shapes, so Paddle's weights load into them."""
+
+from ..._core.namespace import lazy_names as _lazy_names
+from .densenet import *
+from .inception import *
+from .mobilenet import *
+from .plain import *
+from .resnet import *
+from .shufflenetv2 import *
+
+__getattr__ = _lazy_names(__name__)

@@ -1,0 +1,9 @@
+"""Transforms of PIL images, HWC arrays and CHW tensors."""
+
+from ..._core.namespace import lazy_names as _lazy_names
+from .base import *
+from .color import *
+from .functional import *
+from .geometric import *
+
+__getattr__ = _lazy_names(__name__)

@@ -1,0 +1,142 @@
+"""Transforms of an image's colors."""
+
+import math
+import numbers
+import random
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ... import tensor
+from ..._core.tensor import Tensor
+from ...io.datasets import require
+from . import functional as F
+from .base import BaseTransform, Compose, Keys, RandomTransform
+from .functional import Picture
+
+__all__ = [
+    "BrightnessTransform",
+    "ColorJitter",
+    "ContrastTransform",
+    "Grayscale",
+    "HueTransform",
+    "RandomErasing",
+    "SaturationTransform",
+]
+
+
+class _Jitter(RandomTransform):
+    """`value` is the range of a random factor, or how far the factor may be from the one that changes nothing."""
+
+    adjust: Callable[[Picture, float], Picture]
+    neutral, lowest, highest = 1.0, 0.0, math.inf
+
+    def __init__(self, value: Any, keys: Keys = None) -> None:
+        super().__init__(keys)
+        if isinstance(value, numbers.Real):
+            if value < 0:
+                raise ValueError(f"A single value can't be negative, but is {value}.")
+            value = [max(self.neutral - value, self.lowest), self.neutral + value]
+        elif not isinstance(value, list | tuple) or len(value) != 2:
+            raise TypeError(f"value must be a number or a pair of them, not {value!r}.")
+        if not self.lowest <= value[0] <= value[1] <= self.highest:
+            raise ValueError(f"value must be a range within [{self.lowest}, {self.highest}], not {value}.")
+        self.value = None if value[0] == value[1] == self.neutral else value
+
+    def _draw_and_apply(self, img: Picture) -> Picture:
+        return img if self.value is None else type(self).adjust(img, random.uniform(*self.value))
+
+
+class BrightnessTransform(_Jitter):
+    adjust = F.adjust_brightness
+
+
+class ContrastTransform(_Jitter):
+    adjust = F.adjust_contrast
+
+
+class SaturationTransform(_Jitter):
+    adjust = F.adjust_saturation
+
+
+class HueTransform(_Jitter):
+    adjust = F.adjust_hue
+    neutral, lowest, highest = 0.0, -0.5, 0.5
+
+
+class ColorJitter(RandomTransform):
+    """The four jitters, in a random order."""
+
+    def __init__(
+        self, brightness: Any = 0, contrast: Any = 0, saturation: Any = 0, hue: Any = 0, keys: Keys = None
+    ) -> None:
+        super().__init__(keys)
+        self.brightness, self.contrast, self.saturation, self.hue = brightness, contrast, saturation, hue
+
+    def _draw_and_apply(self, img: Picture) -> Picture:
+        kinds = (BrightnessTransform, ContrastTransform, SaturationTransform, HueTransform)
+        values = (self.brightness, self.contrast, self.saturation, self.hue)
+        jitters = [kind(value) for kind, value in zip(kinds, values) if value is not None]
+        random.shuffle(jitters)
+        return Compose(jitters)(img)
+
+
+class Grayscale(BaseTransform):
+    def __init__(self, num_output_channels: int = 1, keys: Keys = None) -> None:
+        super().__init__(keys)
+        self.num_output_channels = num_output_channels
+
+    def _apply_image(self, img: Picture) -> Picture:
+        return F.to_grayscale(img, self.num_output_channels)
+
+
+class RandomErasing(RandomTransform):
+    """Set a random rectangle to `value`, which may be "random" for noise."""
+
+    def __init__(
+        self,
+        prob: float = 0.5,
+        scale: Sequence[float] = (0.02, 0.33),
+        ratio: Sequence[float] = (0.3, 3.3),
+        value: Any = 0,
+        inplace: bool = False,
+        keys: Keys = None,
+    ) -> None:
+        super().__init__(keys)
+        require(
+            isinstance(scale, list | tuple) and 0 <= scale[0] <= scale[1] <= 1, "scale is a range in [0, 1]."
+        )
+        require(isinstance(ratio, list | tuple) and 0 <= ratio[0] <= ratio[1], "ratio is a positive range.")
+        require(0 <= prob <= 1, "prob must be between 0 and 1.")
+        require(isinstance(value, numbers.Number | str | list | tuple), "value is one number or several.")
+        if value != "random" if isinstance(value, str) else np.size(value) not in (1, 3):
+            raise ValueError(f"value must be 'random', one number or three, not {value!r}.")
+        self.prob, self.scale, self.ratio, self.value, self.inplace = prob, scale, ratio, value, inplace
+
+    def _patch(self, img: Picture, height: int, width: int) -> Any:
+        if isinstance(img, Tensor):
+            noisy = self.value == "random"
+            return (
+                tensor.randn([img.shape[-3], height, width]) if noisy else np.reshape(self.value, (-1, 1, 1))
+            )
+        if self.value == "random":
+            return np.random.normal(size=[height, width, *np.shape(img)[2:]]) * 255
+        return np.array(self.value)
+
+    def _draw_and_apply(self, img: Picture) -> Picture:
+        if random.random() >= self.prob:
+            return img
+        full_width, full_height = F.image_size(img)
+        for _ in range(10):
+            area = np.random.uniform(*self.scale) * full_width * full_height
+            tallness = math.exp(np.random.uniform(*np.log(self.ratio)))
+            height, width = round(math.sqrt(area * tallness)), round(math.sqrt(area / tallness))
+            if height < full_height and width < full_width:
+                patch = self._patch(img, height, width)
+                top, left = (
+                    np.random.randint(full_height - height + 1),
+                    np.random.randint(full_width - width + 1),
+                )
+                return F.erase(img, top, left, height, width, patch, self.inplace)
+        return img
