@@ -39,6 +39,12 @@ PATHS: dict[str, str] = {
     "vision.datasets.{cifar,flowers,mnist,voc2012}": "vision.datasets",
     "vision.models.{lenet,squeezenet,vgg}": "vision.models.plain",
     "vision.models.{mobilenetv1,mobilenetv2,mobilenetv3,inceptionv3}": "vision.models",
+    "profiler.utils": "profiler",
+    "nn.quant.stub": "nn.quant",
+    "quantization.{base_observer,base_quanter,ptq,qat}": "quantization",
+    "quantization.wrapper": "quantization.quantize",
+    "quantization.observers.abs_max": "quantization.observers",
+    "quantization.quanters.abs_max": "quantization.quanters",
     # Static programs and fluid
     "fluid.compiler": "static",
     "fluid.dygraph.{container,layers}": "nn",
