@@ -22,7 +22,10 @@ def call(op: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> Any:
     _check_inputs(op, inputs)
     if state.cast_inputs:
         inputs = state.cast_inputs(op, inputs, attrs)
-    results = state.record(op, inputs, attrs) if state.static else _run(op, inputs, attrs)
+        with torch._C._DisableAutocast():  # It is on for torch modules, and would choose precisions again.
+            results = (state.record if state.static else _run)(op, inputs, attrs)
+    else:
+        results = (state.record if state.static else _run)(op, inputs, attrs)
     return results[0] if len(results) == 1 else tuple(results) or None
 
 

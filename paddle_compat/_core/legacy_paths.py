@@ -28,7 +28,15 @@ PATHS: dict[str, str] = {
     "incubate.nn.layer.{fused_dropout_add,fused_ec_moe,fused_linear,fused_transformer}": "incubate.nn",
     "incubate.nn.functional.fused_transformer": "incubate.nn.functional",
     # Optimizers and AMP
-    "optimizer.{adadelta,adagrad,adam,adamax,adamw,lamb,lbfgs,momentum,optimizer,rmsprop,sgd}": "optimizer",
+    "fluid.dygraph.{amp,amp.auto_cast,amp.loss_scaler}": "amp amp.amp_lists",
+    "fluid.contrib.mixed_precision": "static.amp",
+    "fluid.contrib.mixed_precision.{decorator,fp16_lists,fp16_utils}": "static.amp static.amp.lists",
+    "fluid.contrib.mixed_precision.bf16": "static.amp.bf16",
+    "incubate.optimizer": "optimizer.averaging optimizer.lbfgs fluid.optimizer",
+    "incubate.optimizer.{lookahead,modelaverage,lbfgs}": "optimizer.averaging optimizer.lbfgs",
+    "static.amp.{fp16_lists,fp16_utils,decorator}": "static.amp static.amp.lists",
+    "static.amp.bf16.{amp_lists,amp_utils,decorator}": "static.amp.bf16",
+    "optimizer.{adadelta,adagrad,adam,adamax,adamw,lamb,momentum,optimizer,rmsprop,sgd}": "optimizer",
     # Data, models and vision
     "utils.{layers_utils,lazy_import,install_check}": "utils",
     "io.{dataloader,reader}": "io",

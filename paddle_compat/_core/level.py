@@ -85,6 +85,14 @@ class Level:
     instance_norm_affine_needs_attrs: bool = True
     #: Max pooling obeys `ceil_mode` when it also returns its mask.
     masked_pool_has_ceil_mode: bool = False
+    #: AMP's white and black lists are the first, short ones, and level O2 never promotes to float32.
+    short_amp_lists: bool = False
+    #: GradScaler's `init_loss_scaling`, `incr_every_n_steps` and `decr_every_n_nan_or_inf`.
+    scaler_defaults: tuple[float, int, int] = (2.0**16, 2000, 1)
+    adadelta_uses_learning_rate: bool = True
+    #: Lamb scales its step by the trust ratio even for a parameter without weight decay.
+    lamb_always_adapts: bool = False
+    lamb_corrects_bias: bool = True
 
 
 _V2_6 = Level("2.6", "2.6.2")
@@ -121,6 +129,7 @@ _V2_5 = replace(
     _V2_6,
     name="2.5",
     version="2.5.2",
+    lamb_always_adapts=True,
     pos_weight_scales_whole_loss=True,
     geometric_counts_trials=True,
     batch_norm_keeps_frozen_affine=True,
@@ -135,6 +144,9 @@ _V2_4 = replace(
     _V2_5,
     name="2.4",
     version="2.4.2",
+    short_amp_lists=True,
+    scaler_defaults=(2.0**15, 1000, 2),
+    adadelta_uses_learning_rate=False,
     old_op_signatures=True,
     instance_norm_affine_needs_attrs=False,
     mean_skips_negative_ignore_index=False,
@@ -147,6 +159,7 @@ _V1_8 = replace(
     _V2_4,
     name="1.8",
     version="1.8.5",
+    lamb_corrects_bias=False,
     starts_static=True,
 )
 

@@ -5,6 +5,7 @@ The source holds only generated identifiers. Names and attributes reach it as ob
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, NoReturn
 
@@ -73,7 +74,8 @@ class Compiled:
 
     def __call__(self, feeds: Sequence[Any], storage: Any) -> Any:
         try:
-            return self._run(feeds, storage)
+            with torch._C._DisableAutocast() if state.cast_inputs else nullcontext():
+                return self._run(feeds, storage)
         except Exception as error:
             self.explain(error)
 

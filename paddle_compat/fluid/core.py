@@ -1,7 +1,7 @@
 """What programs use of Paddle's C++ module."""
 
-from types import SimpleNamespace
 from enum import IntEnum
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -119,6 +119,7 @@ def cudnn_version() -> int:
 __getattr__ = _lazy_names(
     __name__,
     {
+        "_ops.watchers.statistics": "clear_low_precision_op_list get_low_precision_op_list",
         "_core.place": "CUDAPinnedPlace is_compiled_with_cuda",
         "_graph.desc": "BlockDesc OpDesc ProgramDesc VarDesc get_grad_op_desc",
         "_graph.operator": "AttrType",

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, MutableMapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from .._core.errors import nearest
 from .._core.lod import flattened
 from .._core.op_table import Op
 from .._core.state import state
+from .._ops.watchers import nan_checks, statistics
 
 __all__ = ["get_flags", "set_flags"]
 
@@ -24,7 +26,8 @@ _TUNING: dict[str, Any] = {
         new_executor_serial_run new_executor_use_cuda_graph new_executor_use_inplace prim_all prim_backward
         prim_enable_dynamic prim_forward print_ir sort_sum_gradient use_autotune use_cinn use_cuda_managed_memory
         use_fast_math new_einsum enable_eager_mode print_extra_attrs new_executor_static_build
-        new_executor_sequential_run use_mkldnn use_ngraph use_onednn use_system_allocator gemm_use_half_precision_compute_type
+        new_executor_sequential_run use_mkldnn use_ngraph use_onednn
+        use_system_allocator gemm_use_half_precision_compute_type
         """.split(),
         False,
     ),
@@ -35,7 +38,7 @@ _TUNING: dict[str, Any] = {
     ),
     **dict.fromkeys(
         """embedding_deterministic gpu_memory_limit_mb initial_gpu_memory_in_mb inner_op_parallelism
-        low_precision_op_list max_inplace_grad_add reallocate_gpu_memory_in_mb""".split(),
+        max_inplace_grad_add reallocate_gpu_memory_in_mb""".split(),
         0,
     ),
     "auto_growth_chunk_size_in_mb": 0,
@@ -58,15 +61,6 @@ _TUNING: dict[str, Any] = {
 }
 
 
-def _check_finite(op: Op, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
-    if op.type.startswith("empty"):
-        return
-    for out in flattened(outputs):
-        values = out._values() if out.is_sparse else out
-        if not values.isfinite().all():
-            raise RuntimeError(f"FLAGS_check_nan_inf: a result of the op {op.type!r} holds NaN or Inf.")
-
-
 def _retain_gradients(op: Op, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
     for out in flattened(outputs):
         if out.requires_grad:
@@ -74,7 +68,7 @@ def _retain_gradients(op: Op, inputs: Sequence[Any], outputs: Sequence[Any]) -> 
 
 
 #: How to read an acting flag, and how to set it.
-Switch = tuple[Callable[[], bool], Callable[[bool], None]]
+Switch = tuple[Callable[[], Any], Callable[[Any], None]]
 
 
 def _observer(observer: Callable[..., None]) -> Switch:
@@ -97,7 +91,12 @@ def _level(field: str, when_on: bool) -> Switch:
 
 
 _ACTING: dict[str, Switch] = {
-    "check_nan_inf": _observer(_check_finite),
+    "check_nan_inf": (nan_checks.is_checking, nan_checks.set_checking),
+    "check_nan_inf_level": (
+        lambda: nan_checks.settings.level,
+        partial(setattr, nan_checks.settings, "level"),
+    ),
+    "low_precision_op_list": (lambda: int(statistics.is_counting()), statistics.set_counting),
     "retain_grad_for_all_tensor": _observer(_retain_gradients),
     "cudnn_deterministic": _cudnn("deterministic"),
     "cudnn_exhaustive_search": _cudnn("benchmark"),
@@ -133,7 +132,7 @@ class _Flags(MutableMapping[str, Any]):
         if isinstance(value, str) != (kind is str):
             raise ValueError(f"{name} must be {kind.__name__}, not {value!r}.")
         if short in _ACTING:
-            _ACTING[short][1](bool(value))
+            _ACTING[short][1](kind(value))
         else:
             self._tuning[short] = kind(value)
 

@@ -3,4 +3,9 @@
 from .._core.namespace import lazy_names as _lazy_names
 from .operators import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "optimizer.averaging": "LookAhead ModelAverage",
+    },
+)

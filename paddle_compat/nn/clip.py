@@ -33,6 +33,16 @@ def _wants_clip(param: Any) -> bool:
     return getattr(param, "need_clip", True) is not False
 
 
+class ErrorClipByValue:
+    """As a static variable's `error_clip`, limits its gradient during the backward pass."""
+
+    def __init__(self, max: float, min: float | None = None) -> None:
+        self.max, self.min = float(max), float(-max if min is None else min)
+
+    def __str__(self) -> str:
+        return f"ByValue, min={self.min:f}, max={self.max:f}"
+
+
 class ClipGradBase:
     def __call__(self, params_grads: Sequence[Any]) -> Pairs:
         """The pairs that have a gradient, with the gradients clipped."""

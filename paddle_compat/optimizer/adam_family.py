@@ -4,12 +4,16 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from .._core.checks import check_type
+from .._core.state import state
 from .._core.tensor import Tensor
+from .._graph.storage import write_to
+from .._graph.updating import updating
+from .._ops import ops
 from ..nn.clip import ClipGradBase
 from .base import Accumulator, Optimizer, check_fraction, check_not_negative
 from .lr import LRScheduler
 
-__all__ = ["Adam", "AdamW"]
+__all__ = ["Adam", "AdamW", "Adamax", "Lamb", "NAdam", "RAdam"]
 
 
 class TwoMoments(Optimizer):
@@ -120,3 +124,149 @@ class AdamW(Adam):
             "coeff": self._weight_decay,
             "with_decay": decays and self._weight_decay is not None,
         }
+
+
+class Adamax(Optimizer):
+    """Adam with a decaying maximum of the gradient in place of its second moment."""
+
+    type = "adamax"
+    _wide_state = True
+    _moment_acc_str, _inf_norm_acc_str, _beta1_pow_acc_str = "moment", "inf_norm", "beta1_pow_acc"
+    _beta1: Any
+    _beta2: Any
+    _epsilon: Any
+
+    def __init__(
+        self,
+        learning_rate: float | LRScheduler = 0.001,
+        beta1: float | Tensor = 0.9,
+        beta2: float | Tensor = 0.999,
+        epsilon: float | Tensor = 1e-08,
+        parameters: Iterable[Any] | None = None,
+        weight_decay: Any = None,
+        grad_clip: ClipGradBase | None = None,
+        name: str | None = None,
+    ) -> None:
+        check_fraction(beta1=beta1, beta2=beta2)
+        check_not_negative(epsilon=epsilon)
+        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name)
+        self._set_options(beta1=beta1, beta2=beta2, epsilon=epsilon)
+
+    def _state(self) -> dict[str, Accumulator]:
+        return {
+            "Moment": Accumulator(self._moment_acc_str),
+            "InfNorm": Accumulator(self._inf_norm_acc_str),
+            "Beta1Pow": Accumulator(self._beta1_pow_acc_str, self._beta1, scalar=True),
+        }
+
+    def _attrs(self, param: Any) -> dict[str, Any]:
+        return {"beta1": self._beta1, "beta2": self._beta2, "epsilon": self._epsilon}
+
+    def _finish_update(self, block: Any, parameters_and_grads: Any) -> None:
+        skip = self._skip_flag()
+        for param, grad in parameters_and_grads:
+            power = self._get_accumulator_master(self._beta1_pow_acc_str, param)
+            with updating(param, grad):
+                if skip is None:
+                    write_to(power, ops.scale(power, scale=self._beta1))
+                else:
+                    ops.scale_unless_skipped(power, skip, scale=self._beta1)
+
+
+class Lamb(TwoMoments):
+    """Adam, with each parameter's step scaled to the size of that parameter."""
+
+    type = "lamb"
+    _lamb_weight_decay: float
+    _exclude_from_weight_decay_fn: Callable[[Tensor], bool] | None
+
+    def __init__(
+        self,
+        learning_rate: float | LRScheduler = 0.001,
+        lamb_weight_decay: float = 0.01,
+        beta1: float | Tensor = 0.9,
+        beta2: float | Tensor = 0.999,
+        epsilon: float | Tensor = 1e-06,
+        parameters: Iterable[Any] | None = None,
+        grad_clip: ClipGradBase | None = None,
+        exclude_from_weight_decay_fn: Callable[[Tensor], bool] | None = None,
+        multi_precision: bool = False,
+        always_adapt: bool = False,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(learning_rate, parameters, None, grad_clip, name)
+        self._multi_precision = multi_precision
+        self.always_adapt = always_adapt or state.level.lamb_always_adapts
+        self._set_betas(beta1, beta2, epsilon)
+        self._set_options(
+            lamb_weight_decay=lamb_weight_decay, exclude_from_weight_decay_fn=exclude_from_weight_decay_fn
+        )
+
+    def _attrs(self, param: Any) -> dict[str, Any]:
+        excludes = self._exclude_from_weight_decay_fn
+        return super()._attrs(param) | {
+            "weight_decay": 0.0 if excludes is not None and excludes(param) else self._lamb_weight_decay,
+            "always_adapt": self.always_adapt,
+            "correct_bias": state.level.lamb_corrects_bias,
+        }
+
+
+class NAdam(TwoMoments):
+    """Adam with Nesterov's momentum."""
+
+    type = "nadam"
+    _momentum_decay: float
+
+    def __init__(
+        self,
+        learning_rate: float | LRScheduler = 0.002,
+        beta1: float | Tensor = 0.9,
+        beta2: float | Tensor = 0.999,
+        epsilon: float = 1e-08,
+        momentum_decay: float = 0.004,
+        parameters: Iterable[Any] | None = None,
+        weight_decay: Any = None,
+        grad_clip: ClipGradBase | None = None,
+        name: str | None = None,
+    ) -> None:
+        check_not_negative(learning_rate=learning_rate, momentum_decay=momentum_decay)
+        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name)
+        self._set_betas(beta1, beta2, epsilon)
+        self._set_options(momentum_decay=momentum_decay)
+
+    def _state(self) -> dict[str, Accumulator]:
+        return _ones_and_moments(
+            MomentumDecayPow="momentum_decay_pow", Beta2Pow="beta2_pow", MuProduct="mu_product"
+        )
+
+    def _attrs(self, param: Any) -> dict[str, Any]:
+        return super()._attrs(param) | {"momentum_decay": self._momentum_decay}
+
+
+class RAdam(TwoMoments):
+    """Adam that takes plain momentum steps until its second moment can be trusted."""
+
+    type = "radam"
+
+    def __init__(
+        self,
+        learning_rate: float | LRScheduler = 0.001,
+        beta1: float | Tensor = 0.9,
+        beta2: float | Tensor = 0.999,
+        epsilon: float = 1e-08,
+        parameters: Iterable[Any] | None = None,
+        weight_decay: Any = None,
+        grad_clip: ClipGradBase | None = None,
+        name: str | None = None,
+    ) -> None:
+        check_not_negative(learning_rate=learning_rate)
+        super().__init__(learning_rate, parameters, weight_decay, grad_clip, name)
+        self._set_betas(beta1, beta2, epsilon)
+
+    def _state(self) -> dict[str, Accumulator]:
+        return _ones_and_moments(Beta1Pow="beta1_pow", Beta2Pow="beta2_pow", Rho="rho")
+
+
+def _ones_and_moments(**names: str) -> dict[str, Accumulator]:
+    ones = {slot: Accumulator(name, 1.0) for slot, name in names.items()}
+    return ones | {"Moment1": Accumulator("moment1"), "Moment2": Accumulator("moment2")}

@@ -45,7 +45,7 @@ def check_fraction(**values: Any) -> None:
 
 def check_not_negative(**values: Any) -> None:
     for name, value in values.items():
-        if value is None or (not isinstance(value, Tensor) and value < 0):
+        if value is None or (isinstance(value, int | float) and value < 0):
             raise ValueError(f"{name} must be 0 or more, not {value}.")
 
 
@@ -165,13 +165,17 @@ class Optimizer(Accumulators, Rates):
 
     def _inputs(self, param: Tensor, grad: Tensor) -> dict[str, Any]:
         master = self._master_of(param)
-        return self._slots[param.name if master is None else master.name] | {
+        return {
             "Param": param,
             "Grad": grad,
             "LearningRate": self._create_param_lr((param, grad)),
             "MasterParam": master,
-            "SkipUpdate": self._get_auxiliary_var("found_inf") if state.static else None,
-        }
+            "SkipUpdate": self._skip_flag(),
+        } | self._slots[param.name if master is None else master.name]
+
+    def _skip_flag(self) -> Tensor | None:
+        """A program's update ops read the overflow flag. In dygraph mode they aren't called after an overflow."""
+        return self._get_auxiliary_var("found_inf") if state.static else None
 
     def _call(self, type: str, inputs: dict[str, Any], attrs: dict[str, Any]) -> None:
         entry = find_op(type)

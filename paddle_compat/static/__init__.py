@@ -18,6 +18,7 @@ from .variables import *
 __getattr__ = _lazy_names(
     __name__,
     {
+        "optimizer.averaging": "ExponentialMovingAverage",
         "nn.parameters": "create_parameter",
         "metric.functional": "accuracy auc",
     },

@@ -3,10 +3,12 @@
 from ..._core.namespace import lazy_names as _lazy_names
 from . import layer_object_helper
 from .base import *
+from .learning_rate_scheduler import *
 
 __getattr__ = _lazy_names(
     __name__,
     {
+        "amp": "AmpScaler amp_decorate amp_guard",
         "fluid.dygraph.base": "grad no_grad no_grad_",
         "nn": "Layer LayerList ParameterList Sequential",
     },

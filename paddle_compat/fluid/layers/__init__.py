@@ -5,6 +5,7 @@ from .activation import *
 from .control_flow import *
 from .dense import *
 from .feeding import *
+from .learning_rate_scheduler import *
 from .losses import *
 from .reduction import *
 from .sequence import *

@@ -1,7 +1,9 @@
 """What the 1.x optimizers do differently from their successors."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from ... import optimizer
 from ..._core.checks import check_type
@@ -10,6 +12,7 @@ from ..._core.tensor import Tensor
 from ..._graph.program import Program
 from ...nn.clip import Pairs
 from ...optimizer.lr import LRScheduler
+from ..dygraph.learning_rate_scheduler import LearningRateDecay
 
 __all__ = ["Optimizer"]
 
@@ -32,18 +35,34 @@ class Optimizer(optimizer.Optimizer):
         assert learning_rate is not None, "learning_rate must be given."
         optimizer.Optimizer.__init__(self, learning_rate, parameter_list, regularization, grad_clip, name)
 
+    def _follows_steps(self) -> bool:
+        return isinstance(self._learning_rate, LearningRateDecay)
+
+    def get_lr(self) -> float:
+        return self._learning_rate.get_lr() if self._follows_steps() else super().get_lr()
+
     def _rate_for_step(self) -> float:
-        """A 1.x schedule moves on by itself at each update."""
-        advance = getattr(self._learning_rate, "_rate_for_step", None)
-        return float(advance()) if advance else super()._rate_for_step()
+        """A 1.x schedule moves on when it is called."""
+        return float(self._learning_rate()) if self._follows_steps() else super()._rate_for_step()
 
     def current_step_lr(self) -> float:
+        """The rate of the last update, or of the first if there has been none."""
         return float(
-            self.get_lr() if self._rate_held is None or not self._follows_steps() else self._rate_held
+            self._rate_held if self._follows_steps() and self._rate_held is not None else self.get_lr()
         )
 
-    def _follows_steps(self) -> bool:
-        return hasattr(self._learning_rate, "_rate_for_step")
+    def state_dict(self) -> dict[str, Any]:
+        steps = getattr(self._learning_rate, "step_num", None)
+        return super().state_dict() | (
+            {} if steps is None else {"global_step": Tensor(np.array([steps], "int32"))}
+        )
+
+    def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        saved = dict(state_dict)
+        if "global_step" in saved:  # The first releases saved nothing else of a schedule.
+            saved.setdefault("LR_Scheduler", {"step_num": np.asarray(saved["global_step"]).item()})
+            del saved["global_step"]
+        super().set_state_dict(saved)
 
     def set_lr(self, value: Any) -> None:
         check_type(value, "value", (float, Tensor))

@@ -6,7 +6,24 @@ from typing import Any
 from ... import optimizer
 from .base import Optimizer
 
-__all__ = ["SGD", "Adam", "AdamOptimizer", "Momentum", "MomentumOptimizer", "SGDOptimizer"]
+__all__ = [
+    "SGD",
+    "Adadelta",
+    "AdadeltaOptimizer",
+    "Adagrad",
+    "AdagradOptimizer",
+    "Adam",
+    "AdamOptimizer",
+    "Adamax",
+    "AdamaxOptimizer",
+    "Lamb",
+    "LambOptimizer",
+    "Momentum",
+    "MomentumOptimizer",
+    "RMSProp",
+    "RMSPropOptimizer",
+    "SGDOptimizer",
+]
 
 Parameters = Iterable[Any] | None
 
@@ -68,4 +85,112 @@ class AdamOptimizer(Optimizer, optimizer.Adam):
         optimizer.Adam.__init__(self, *given, name=name)
 
 
-SGD, Momentum, Adam = SGDOptimizer, MomentumOptimizer, AdamOptimizer
+class AdagradOptimizer(Optimizer, optimizer.Adagrad):
+    def __init__(
+        self,
+        learning_rate: Any,
+        epsilon: float = 1e-06,
+        parameter_list: Parameters = None,
+        regularization: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+        initial_accumulator_value: float = 0.0,
+    ) -> None:
+        given = (
+            learning_rate,
+            epsilon,
+            parameter_list,
+            regularization,
+            grad_clip,
+            name,
+            initial_accumulator_value,
+        )
+        optimizer.Adagrad.__init__(self, *given)
+
+
+class AdamaxOptimizer(Optimizer, optimizer.Adamax):
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        beta1: Any = 0.9,
+        beta2: Any = 0.999,
+        epsilon: float = 1e-08,
+        parameter_list: Parameters = None,
+        regularization: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+    ) -> None:
+        given = learning_rate, beta1, beta2, epsilon, parameter_list, regularization, grad_clip, name
+        optimizer.Adamax.__init__(self, *given)
+
+
+class AdadeltaOptimizer(Optimizer, optimizer.Adadelta):
+    def __init__(
+        self,
+        learning_rate: Any,
+        epsilon: float = 1e-06,
+        rho: float = 0.95,
+        parameter_list: Parameters = None,
+        regularization: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+    ) -> None:
+        given = learning_rate, epsilon, rho, parameter_list, regularization, grad_clip, name
+        optimizer.Adadelta.__init__(self, *given)
+        self._uses_rate = False
+
+
+class RMSPropOptimizer(Optimizer, optimizer.RMSProp):
+    def __init__(
+        self,
+        learning_rate: Any,
+        rho: float = 0.95,
+        epsilon: float = 1e-06,
+        momentum: float = 0.0,
+        centered: bool = False,
+        parameter_list: Parameters = None,
+        regularization: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+    ) -> None:
+        given = (
+            learning_rate,
+            rho,
+            epsilon,
+            momentum,
+            centered,
+            parameter_list,
+            regularization,
+            grad_clip,
+            name,
+        )
+        optimizer.RMSProp.__init__(self, *given)
+
+
+class LambOptimizer(Optimizer, optimizer.Lamb):
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        lamb_weight_decay: float = 0.01,
+        beta1: Any = 0.9,
+        beta2: Any = 0.999,
+        epsilon: float = 1e-06,
+        parameter_list: Parameters = None,
+        regularization: Any = None,
+        grad_clip: Any = None,
+        exclude_from_weight_decay_fn: Any = None,
+        name: str | None = None,
+    ) -> None:
+        given = learning_rate, lamb_weight_decay, beta1, beta2, epsilon, parameter_list, grad_clip
+        optimizer.Lamb.__init__(self, *given, exclude_from_weight_decay_fn, always_adapt=True, name=name)
+        self.regularization = regularization
+
+
+SGD = SGDOptimizer
+Momentum = MomentumOptimizer
+Adam = AdamOptimizer
+Adagrad = AdagradOptimizer
+Adamax = AdamaxOptimizer
+Adadelta = AdadeltaOptimizer
+RMSProp = RMSPropOptimizer
+Lamb = LambOptimizer

@@ -1,0 +1,1 @@
+"""Observers of the ops that run."""

@@ -1,0 +1,10 @@
+"""Automatic mixed precision in dygraph mode."""
+
+from .._core.namespace import lazy_names as _lazy_names
+from . import debugging
+from .amp_lists import *
+from .casting import *
+from .decoration import *
+from .grad_scaler import *
+
+__getattr__ = _lazy_names(__name__)

@@ -1,0 +1,147 @@
+"""The optimizers that only 1.x has."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ...optimizer.base import Accumulator
+from .base import Optimizer
+
+__all__ = [
+    "DecayedAdagrad",
+    "DecayedAdagradOptimizer",
+    "Dpsgd",
+    "DpsgdOptimizer",
+    "Ftrl",
+    "FtrlOptimizer",
+    "LarsMomentum",
+    "LarsMomentumOptimizer",
+]
+
+Parameters = Iterable[Any] | None
+
+
+class LarsMomentumOptimizer(Optimizer):
+    """Momentum, with each parameter's rate scaled by the ratio of its norm to its gradient's."""
+
+    type = "lars_momentum"
+    _velocity_acc_str = "velocity"
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        momentum: float,
+        lars_coeff: float = 0.001,
+        lars_weight_decay: float = 0.0005,
+        parameter_list: Parameters = None,
+        regularization: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+        exclude_from_weight_decay: Sequence[str] | None = None,
+        epsilon: float = 0,
+        multi_precision: bool = False,
+        rescale_grad: float = 1.0,
+    ) -> None:
+        super().__init__(learning_rate, parameter_list, regularization, grad_clip, name=name)
+        self._momentum, self._lars_coeff, self._lars_weight_decay = momentum, lars_coeff, lars_weight_decay
+        self._exclude_from_weight_decay, self._epsilon = exclude_from_weight_decay or [], epsilon
+        self._multi_precision, self._rescale_grad = multi_precision, rescale_grad
+
+    def _state(self) -> dict[str, Accumulator]:
+        return {"Velocity": Accumulator(self._velocity_acc_str)}
+
+    def _attrs(self, param: Any) -> dict[str, Any]:
+        excluded = any(part in param.name for part in self._exclude_from_weight_decay)
+        return {
+            "mu": self._momentum,
+            "lars_coeff": float(self._lars_coeff),
+            "lars_weight_decay": [0.0 if excluded else float(self._lars_weight_decay)],
+            "epsilon": float(self._epsilon),
+            "rescale_grad": float(self._rescale_grad),
+        }
+
+
+class DecayedAdagradOptimizer(Optimizer):
+    """Adagrad with a running mean of squared gradients."""
+
+    type = "decayed_adagrad"
+    _moment_acc_str = "moment"
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        decay: float = 0.95,
+        epsilon: float = 1e-06,
+        parameter_list: Parameters = None,
+        regularization: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(learning_rate, parameter_list, regularization, grad_clip, name=name)
+        self._decay, self._epsilon = decay, epsilon
+
+    def _state(self) -> dict[str, Accumulator]:
+        return {"Moment": Accumulator(self._moment_acc_str)}
+
+    def _attrs(self, param: Any) -> dict[str, Any]:
+        return {"decay": self._decay, "epsilon": self._epsilon}
+
+
+class FtrlOptimizer(Optimizer):
+    """Follow the regularized leader."""
+
+    type = "ftrl"
+    _squared_acc_str, _linear_acc_str = "squared", "linear"
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        l1: float = 0.0,
+        l2: float = 0.0,
+        lr_power: float = -0.5,
+        parameter_list: Parameters = None,
+        regularization: Any = None,
+        grad_clip: Any = None,
+        name: str | None = None,
+    ) -> None:
+        super().__init__(learning_rate, parameter_list, regularization, grad_clip, name=name)
+        self._l1, self._l2, self._lr_power = l1, l2, lr_power
+
+    def _state(self) -> dict[str, Accumulator]:
+        return {
+            "SquaredAccumulator": Accumulator(self._squared_acc_str),
+            "LinearAccumulator": Accumulator(self._linear_acc_str),
+        }
+
+    def _attrs(self, param: Any) -> dict[str, Any]:
+        return {"l1": self._l1, "l2": self._l2, "lr_power": self._lr_power}
+
+
+class DpsgdOptimizer(Optimizer):
+    """Descent with clipped, noisy gradients."""
+
+    type = "dpsgd"
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        clip: float = 0.9,
+        batch_size: float = 0.999,
+        sigma: float = 1e-08,
+        parameter_list: Parameters = None,
+    ) -> None:
+        super().__init__(learning_rate, parameter_list)
+        self._clip, self._batch_size, self._sigma, self._seed = clip, batch_size, sigma, None
+
+    def _attrs(self, param: Any) -> dict[str, Any]:
+        return {
+            "clip": self._clip,
+            "batch_size": self._batch_size,
+            "sigma": self._sigma,
+            "seed": self._seed or 0,
+        }
+
+
+LarsMomentum = LarsMomentumOptimizer
+DecayedAdagrad = DecayedAdagradOptimizer
+Ftrl = FtrlOptimizer
+Dpsgd = DpsgdOptimizer
