@@ -75,7 +75,10 @@ def _from_python(var: Variable, given: Any) -> torch.Tensor:
 def check_feed(var: Variable, value: Any) -> None:
     if not (var.need_check_feed and isinstance(value, torch.Tensor)):
         return
-    if value.ndim != var.ndim or any(n not in (-1, size) for n, size in zip(var.shape, value.shape)):
+    shape = list(value.shape)
+    if (lod := lod_of(value)) and var.shape[:1] == (len(lod[0]) - 1,):
+        shape[0] = var.shape[0]  # With LoD, a declared batch size counts sequences.
+    if value.ndim != var.ndim or any(n not in (-1, size) for n, size in zip(var.shape, shape)):
         raise ValueError(
             at_user_line(f"{var.name!r} is declared with shape {var.shape}, but is fed {tuple(value.shape)}.")
         )

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from .._core.arrays import from_numpy, to_numpy
-from .._core.dtype import FROM_TORCH, VarType
+from .._core.dtype import FROM_TORCH, VarType, torch_dtype
 from .._core.lod import carry_lod, is_valid_lod, lengths_to_offsets, lod_of, offsets_to_lengths, with_lod
 from .._core.place import Place, as_place, place_of
 
@@ -46,6 +46,9 @@ class LoDTensor:
 
     def _copy(self, place: Any) -> "LoDTensor":
         return LoDTensor(carry_lod(self._t, self._value().to(as_place(place).device, copy=True)))
+
+    def _as_type(self, dtype: Any) -> "LoDTensor":
+        return LoDTensor(carry_lod(self._t, self._value().to(torch_dtype(dtype), copy=True)))
 
     def _share_data_with(self, other: "LoDTensor") -> "LoDTensor":
         self._t = other._t

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.checks import check_type
-from .._core.dtype import as_dtype
+from .._core.checks import check_dtype, check_type
+from .._core.dtype import BOOL, FLOAT, INT, as_dtype
 from .._core.errors import at_user_line
 from .._core.state import state
 from .._core.tensor import Tensor
@@ -20,11 +20,15 @@ __all__ = ["create_global_var", "data"]
 def data(name: str, shape: Sequence[int | None], dtype: Any = None, lod_level: int = 0) -> Variable:
     """An input of the program. None or -1 is a size that each feed may choose."""
     if not state.static:
-        raise AssertionError(at_user_line("paddle.static.data needs static mode: call paddle.enable_static()."))
+        raise AssertionError(
+            at_user_line("paddle.static.data needs static mode: call paddle.enable_static().")
+        )
     check_type(name, "name", (str, bytes))
     check_type(shape, "shape", (list, tuple))
     block = default_main_program().global_block()
-    var = block.create_var(name=name, shape=shape, dtype=as_dtype(dtype), lod_level=lod_level, stop_gradient=True)
+    var = block.create_var(
+        name=name, shape=shape, dtype=as_dtype(dtype), lod_level=lod_level, stop_gradient=True
+    )
     var.is_data = var.need_check_feed = True
     return var
 
@@ -41,4 +45,5 @@ def create_global_var(
     check_type(shape, "shape", (list, tuple, np.ndarray))
     for size in shape:
         check_type(size, "Each size in shape", (int, np.integer))
+    check_dtype(dtype, "dtype", BOOL | INT | FLOAT)
     return new_state(name, [int(size) for size in shape], dtype, value)

@@ -102,3 +102,15 @@ def test_a_layer_has_a_helper():
             return self._helper.append_activation(out, act="relu")
 
     assert Doubler()(paddle.to_tensor(X)).tolist() == [[2, 0]]
+
+
+def test_with_lod_a_declared_batch_size_counts_sequences(static):
+    x = paddle.static.data("x", [2, 1], "int64", lod_level=1)
+
+    def run(lengths):
+        fed = fluid.create_random_int_lodtensor([lengths], [1], fluid.CPUPlace(), 0, 9)
+        return fluid.Executor().run(feed={"x": fed}, fetch_list=[x], return_numpy=False)[0]
+
+    assert run([3, 1]).shape() == [4, 1]
+    with pytest.raises(ValueError, match="declared with shape"):
+        run([2, 1, 1])
