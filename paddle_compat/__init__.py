@@ -1,5 +1,6 @@
 """PaddlePaddle's Python API on PyTorch. Importing this also makes `import paddle` give it."""
 
+from math import e, inf, nan, pi
 from typing import Any
 
 from . import signal
@@ -20,6 +21,7 @@ bool = dtype.BOOL
 uint8, int8, int16, int32, int64 = dtype.UINT8, dtype.INT8, dtype.INT16, dtype.INT32, dtype.INT64
 float16, bfloat16, float32, float64 = dtype.FP16, dtype.BF16, dtype.FP32, dtype.FP64
 complex64, complex128 = dtype.COMPLEX64, dtype.COMPLEX128
+half, float, double, cfloat, cdouble = float16, float32, float64, complex64, complex128
 
 # Top-level names that load with their package, on first use.
 _find = _lazy_names(

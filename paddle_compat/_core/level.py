@@ -67,10 +67,15 @@ class Level:
     #: `fused_rms_norm` has a third result, the inverse of the root mean square.
     rms_norm_gives_inverse: bool = False
     #: `assign` of a float64 array gives float32.
-    assign_narrows_float64: bool = False
+    assign_narrows_float64: bool = True
+    #: `to_tensor` keeps the type of a NumPy scalar, rather than treating it as a Python number.
+    numpy_scalars_keep_dtype: bool = True
+    #: `to_tensor` keeps the type of the tensors in a list.
+    listed_tensors_keep_dtype: bool = False
+    cumsum_widens_int32: bool = False
     #: `arange(0.5)` is float, not int64.
     arange_follows_floats: bool = True
-    #: `full(shape, 1)` is int64 and `full(shape, True)` is bool, not the default float type.
+    #: `full(shape, True)` is bool and `full(shape, 1j)` is complex, not the default float type.
     fill_value_sets_dtype: bool = False
     #: The unbiased variance of a single value is 0, not NaN.
     variance_of_one_is_zero: bool = True
@@ -122,6 +127,9 @@ _V3_3 = replace(
     round_halves_to_even=True,
     ties_share_gradient=True,
     fill_value_sets_dtype=True,
+    assign_narrows_float64=False,
+    listed_tensors_keep_dtype=True,
+    cumsum_widens_int32=True,
     variance_of_one_is_zero=False,
     quantile_is_float64=False,
 )
@@ -138,7 +146,6 @@ _V2_5 = replace(
     strided_views=False,
     one_element_index_is_position=True,
     promotion="left",
-    assign_narrows_float64=True,
 )
 _V2_4 = replace(
     _V2_5,
@@ -153,6 +160,7 @@ _V2_4 = replace(
     zero_dim=False,
     floor_divide_truncates=True,
     arange_follows_floats=False,
+    numpy_scalars_keep_dtype=False,
     nanmedian_keeps_axes=True,
 )
 _V1_8 = replace(

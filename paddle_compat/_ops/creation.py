@@ -73,21 +73,16 @@ def _range_rule(start: Meta, *_: Meta) -> Meta:
     return Meta((-1,), start.dtype)
 
 
-def range_length(start: float, end: float, step: float) -> int:
-    if step == 0:
-        raise ValueError("step must not be 0.")
-    return max(0, -((start - end) // step) if isinstance(step, int) else math.ceil((end - start) / step))  # type: ignore[return-value]
-
-
 @op("range", "Start End Step -> Out", infer=_range_rule, differentiable=False, own_lod=True)
 def range_(start: Tensor, end: Tensor, step: Tensor) -> Tensor:
     first, stride = start.item(), step.item()
-    wide = torch.float64 if start.is_floating_point() else torch.int64
-    if start.dtype is torch.float32:  # The count is rounded as Paddle rounds it, in the tensors' own type.
-        count = range_length(0.0, ((end - start) / step).item() if stride else 0.0, 1.0 if stride else 0.0)
+    if stride == 0:
+        raise ValueError("step must not be 0.")
+    if start.is_floating_point():  # The count is rounded as Paddle rounds it, in the tensors' own type.
+        count, wide = math.ceil(((end - start) / step).item()), torch.float64
     else:
-        count = range_length(first, end.item(), stride)
-    return (torch.arange(count, dtype=wide, device=start.device) * stride + first).to(start.dtype)
+        count, wide = -(int(first - end.item()) // int(stride)), torch.int64
+    return (torch.arange(max(count, 0), dtype=wide, device=start.device) * stride + first).to(start.dtype)
 
 
 def _space_rule(*_: Meta, dtype: int) -> Meta:
@@ -168,6 +163,23 @@ def _meshgrid_rule(xs: Sequence[Meta]) -> list[Meta]:
 @op("meshgrid", "X* -> Out*", dtypes=NUMBER, infer=_meshgrid_rule, own_lod=True)
 def meshgrid(xs: Sequence[Tensor]) -> list[Tensor]:
     return [grid.clone(memory_format=torch.contiguous_format) for grid in torch.meshgrid(*xs, indexing="ij")]
+
+
+@op("cartesian_prod", "X* -> Out", dtypes=NUMBER, own_lod=True)
+def cartesian_prod(xs: Sequence[Tensor]) -> Tensor:
+    return torch.cartesian_prod(*xs).clone()
+
+
+def _combinations_rule(x: Meta, *, r: int, with_replacement: bool) -> Meta:
+    (n,) = x.shape
+    if r == 0:
+        return Meta((0,), x.dtype)
+    return Meta((-1 if n == -1 else math.comb(n + (r - 1) * with_replacement, r), r), x.dtype)
+
+
+@op("combinations", "X -> Out", dtypes=NUMBER, infer=_combinations_rule, own_lod=True)
+def combinations(x: Tensor, *, r: int = 2, with_replacement: bool = False) -> Tensor:
+    return torch.combinations(x, r, with_replacement)
 
 
 @op("vander", "X -> Out", dtypes=NUMBER)

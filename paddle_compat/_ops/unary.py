@@ -46,7 +46,12 @@ for _name in "ceil floor trunc".split():
 _unary("square", torch.square, NUMBER, like_first)
 _unary("abs", torch.abs, NUMBER | INT, _real_rule)
 _unary("bitwise_not", torch.bitwise_not, INT | BOOL, like_first)
-_unary("sign", torch.sgn, NUMBER | INT, like_first)
+_unary(
+    "sign",
+    lambda x: x.sgn() if x.is_complex() else x.sign().where(~x.isnan(), x.detach()),
+    NUMBER | INT,
+    like_first,
+)
 _unary("conj", torch.conj_physical, NUMBER, like_first)
 _unary("real", lambda x: x.real.clone(), COMPLEX, _real_rule)
 _unary("imag", lambda x: x.imag.clone(), COMPLEX, _real_rule)

@@ -57,11 +57,15 @@ def with_out(function: Function) -> Function:
 def creator(function: Function) -> Function:
     """For a function that makes a tensor: `with_out`, and `device=`, `requires_grad=` and `pin_memory=`."""
     inner = with_out(function)
+    # `zeros(2, 3)` stands for `zeros([2, 3])`.
+    takes_sizes = function.__code__.co_varnames[:3] == ("shape", "dtype", "name")
 
     @wraps(function)
     def flexible(
         *args: Any, device: Any = None, requires_grad: bool = False, pin_memory: bool = False, **kwargs: Any
     ) -> Tensor:
+        if takes_sizes and len(args) > 1 and all(type(size) is int for size in args):
+            args = (args,)
         if device is None:
             result = inner(*args, **kwargs)
         else:

@@ -104,7 +104,7 @@ def as_operands(x: Tensor, other: Any) -> tuple[Tensor, Tensor]:
 
 
 def inplace_broadcast(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    """The in-place form of a function that broadcasts. `x` keeps its shape and type."""
+    """The in-place form of a function that broadcasts. `x` keeps its shape."""
 
     @wraps(function)
     def in_place(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:

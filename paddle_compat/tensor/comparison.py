@@ -1,8 +1,6 @@
 """Comparisons, logic, bitwise functions and tests of values."""
 
 from collections.abc import Callable
-from functools import wraps
-from typing import Any
 
 from .._core.checks import check_type
 from .._core.state import state
@@ -11,7 +9,7 @@ from .._graph.storage import write_to
 from .._ops import ops
 from ._keywords import with_out
 from ._methods import method
-from ._operands import alias, as_operands, check_tensors, in_dtype, inplace_broadcast, promoted
+from ._operands import alias, as_operands, check_tensors, inplace_broadcast, promoted
 
 __all__ = """allclose bitwise_and bitwise_and_ bitwise_invert bitwise_invert_ bitwise_left_shift
     bitwise_left_shift_ bitwise_not bitwise_not_ bitwise_or bitwise_or_ bitwise_right_shift bitwise_right_shift_
@@ -67,16 +65,6 @@ def _predicate(name: str, type: str = "") -> Function:
         return getattr(ops, op_type)(x)
 
     return method(with_out(_named(function, name)))
-
-
-def _inplace_answer(function: Function) -> Function:
-    """The in-place form: the answers are left in `x` as ones and zeros of its own type."""
-
-    @wraps(function)
-    def in_own_type(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
-        return in_dtype(function(x, *args, **kwargs), x.dtype)
-
-    return inplace_broadcast(in_own_type)
 
 
 equal, not_equal = map(_comparison, ("equal", "not_equal"))
@@ -143,10 +131,10 @@ def isin(
     return ops.isin(x, test_x, invert=invert)
 
 
-equal_, not_equal_, less_than_ = map(_inplace_answer, (equal, not_equal, less_than))
-less_equal_, greater_than_, greater_equal_ = map(_inplace_answer, (less_equal, greater_than, greater_equal))
-logical_and_, logical_or_ = map(_inplace_answer, (logical_and, logical_or))
-logical_xor_, logical_not_ = map(_inplace_answer, (logical_xor, logical_not))
+equal_, not_equal_, less_than_ = map(inplace_broadcast, (equal, not_equal, less_than))
+less_equal_, greater_than_, greater_equal_ = map(inplace_broadcast, (less_equal, greater_than, greater_equal))
+logical_and_, logical_or_ = map(inplace_broadcast, (logical_and, logical_or))
+logical_xor_, logical_not_ = map(inplace_broadcast, (logical_xor, logical_not))
 bitwise_and_, bitwise_or_, bitwise_xor_ = map(inplace_broadcast, (bitwise_and, bitwise_or, bitwise_xor))
 bitwise_left_shift_, bitwise_right_shift_ = map(inplace_broadcast, (bitwise_left_shift, bitwise_right_shift))
 bitwise_not_ = inplace_broadcast(bitwise_not)

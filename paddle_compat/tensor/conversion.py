@@ -34,9 +34,9 @@ def cast(x: Tensor, dtype: Any) -> Tensor:
 cast_ = inplace(cast)
 
 
-def _holds_variable(data: Any) -> bool:
+def _holds_tensor(data: Any) -> bool:
     if isinstance(data, list | tuple):
-        return any(map(_holds_variable, data))
+        return any(map(_holds_tensor, data))
     return isinstance(data, Tensor)
 
 
@@ -50,6 +50,14 @@ def _stacked(data: Any, dtype: Any) -> Tensor:
     if not state.level.zero_dim and all(list(item.shape) == [1] for item in items):
         return ops.concat(items, axis=0)
     return ops.stack(items, axis=0)
+
+
+def _has_own_dtype(data: Any) -> bool:
+    if isinstance(data, np.number):
+        return state.level.numpy_scalars_keep_dtype
+    if isinstance(data, list | tuple):
+        return state.level.listed_tensors_keep_dtype and _holds_tensor(data)
+    return not isinstance(data, _DATA)
 
 
 def _values(data: Any, dtype: torch.dtype | None) -> torch.Tensor:
@@ -68,7 +76,7 @@ def _values(data: Any, dtype: torch.dtype | None) -> torch.Tensor:
         if not (array.dtype == np.uint16 and dtype is torch.bfloat16):
             array = array.astype(np.int64)
     value = arrays.from_numpy(array)
-    if dtype is None and not isinstance(data, np.ndarray | np.number):
+    if dtype is None and not _has_own_dtype(data):
         if value.is_complex():
             dtype = torch.promote_types(torch_dtype(None), torch.complex64)
         elif array.dtype.kind == "f":
@@ -80,7 +88,7 @@ def _values(data: Any, dtype: torch.dtype | None) -> torch.Tensor:
 
 def to_tensor(data: Any, dtype: Any = None, place: Any = None, stop_gradient: bool = True) -> Tensor:
     """A tensor with a copy of `data`. Python floats take the default dtype, and arrays keep theirs."""
-    if state.static and _holds_variable(data):
+    if state.static and _holds_tensor(data):
         out = _stacked(data, dtype) if not isinstance(data, Tensor) else data
         if dtype is not None and out.dtype is not as_dtype(dtype):
             out = cast(out, dtype)
@@ -130,7 +138,7 @@ def assign(x: Any, output: Tensor | None = None) -> Tensor:
     """A copy of a tensor, through which gradients flow, or of an array, list or number."""
     if isinstance(x, Tensor):
         result = ops.assign(x)
-    elif isinstance(x, list | tuple) and _holds_variable(x):
+    elif isinstance(x, list | tuple) and _holds_tensor(x):
         result = _stacked(x, None)
     elif isinstance(x, (np.ndarray, *_DATA)):
         array = np.array([x]) if isinstance(x, _DATA) and np.isscalar(x) else np.asarray(x)

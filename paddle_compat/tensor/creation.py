@@ -17,8 +17,9 @@ from ._methods import inplace, method
 from ._operands import FLOAT_TYPES, check_tensors, in_dtype
 from .conversion import assign
 
-__all__ = """arange diag diag_embed diagflat empty empty_like eye fill_constant full full_like linspace logspace
-    meshgrid ones ones_like tril tril_ tril_indices triu triu_ triu_indices vander zeros zeros_like""".split()
+__all__ = """arange cartesian_prod combinations diag diag_embed diagflat empty empty_like eye
+    fill_constant full full_like linspace logspace meshgrid ones ones_like range tril tril_ tril_indices triu
+    triu_ triu_indices vander zeros zeros_like""".split()
 
 Shape = Sequence[int | Tensor] | Tensor
 Scalar = float | Tensor
@@ -69,7 +70,7 @@ def fill_constant(
 @creator
 def full(shape: Shape, fill_value: Scalar, dtype: Any = None, name: str | None = None) -> Tensor:
     if dtype is None and state.level.fill_value_sets_dtype:
-        kinds = {bool: VarType.BOOL, int: VarType.INT64, complex: VarType.COMPLEX128}
+        kinds = {bool: VarType.BOOL, complex: VarType.COMPLEX128}
         dtype = kinds.get(type(fill_value))
     return fill_constant(shape, dtype, fill_value)
 
@@ -146,6 +147,23 @@ def arange(
             length = len(ops.range(*(_as_input(v, exact) for v in bounds))._t)
         return in_dtype(_with_length(ops.range(*(_as_input(v, exact) for v in bounds)), length), dtype)
     return in_dtype(ops.range(*(_as_input(v, exact) for v in bounds)), dtype)
+
+
+@creator
+def range(
+    start: Scalar = 0,
+    end: Scalar | None = None,
+    step: Scalar = 1,
+    dtype: Any = None,
+    *,
+    name: str | None = None,
+) -> Tensor:
+    """Like `arange`, but `end` is included, and the default type is float."""
+    if end is None:
+        start, end = 0, start
+    first, last, stride = (_as_input(bound, VarType.FP64) for bound in (start, end, step))
+    count = ops.floor((last - first) / stride) + 1
+    return in_dtype(arange(count, dtype=VarType.FP64) * stride + first, as_dtype(dtype))
 
 
 def _spaced(type: str, num: int | Tensor, dtype: Any, **ends: Scalar) -> Tensor:
@@ -269,6 +287,22 @@ def meshgrid(*args: Any, name: str | None = None, indexing: str | None = "ij") -
         return ops.meshgrid(vectors)
     second, first, *rest = ops.meshgrid([vectors[1], vectors[0], *vectors[2:]])
     return [first, second, *rest]
+
+
+def cartesian_prod(x: Sequence[Tensor], name: str | None = None) -> Tensor:
+    """A row for each way to take one value from each vector."""
+    return ops.cartesian_prod(x)
+
+
+@method
+def combinations(x: Tensor, r: int = 2, with_replacement: bool = False, name: str | None = None) -> Tensor:
+    """A row for each way to choose `r` of a vector's values."""
+    check_tensors(x)
+    if x.ndim != 1:
+        raise TypeError(f"x must have 1 dimension, not {x.ndim}.")
+    if not isinstance(r, int) or r < 0:
+        raise ValueError(f"r must be an integer that is not negative, not {r!r}.")
+    return ops.combinations(x, r=r, with_replacement=with_replacement)
 
 
 @method

@@ -28,7 +28,8 @@ def _cast(x: Tensor, dtype: Any) -> Tensor:
 def cumsum(x: Tensor, axis: int | Tensor | None = None, dtype: Any = None, name: str | None = None) -> Tensor:
     """With no `axis`, the running sum of the flattened tensor."""
     x = _cast(x, dtype)
-    if dtype is None and x.dtype not in INEXACT_TYPES and x.dtype is not VarType.INT32:
+    narrow = x.dtype is VarType.INT32 and not state.level.cumsum_widens_int32
+    if dtype is None and x.dtype not in INEXACT_TYPES and not narrow:
         x = in_dtype(x, VarType.INT64)
     return ops.cumsum(x, axis=-1 if axis is None else axis, flatten=axis is None)
 
@@ -42,7 +43,7 @@ def logcumsumexp(x: Tensor, axis: int | None = None, dtype: Any = None, name: st
 @with_out
 def cumprod(x: Tensor, dim: int | None = None, dtype: Any = None, name: str | None = None) -> Tensor:
     x = _cast(x, dtype)
-    if dim is None and state.level.promotion == "strict":
+    if dim is None:
         x, dim = x.flatten(), 0
     check_type(dim, "dim", int)
     return ops.cumprod(x, dim=dim)

@@ -43,7 +43,7 @@ def sum(
     """Booleans and int32 are summed as int64."""
     check_tensors(x)
     if dtype is None:
-        widened = x.dtype in (VarType.BOOL, VarType.INT32, VarType.INT16, VarType.INT8, VarType.UINT8)
+        widened = x.dtype in (VarType.BOOL, VarType.INT32)
         return _reduce("reduce_sum", x, axis, keepdim, VarType.INT64 if widened else -1)
     return _reduce("reduce_sum", x, axis, keepdim, as_dtype(dtype))
 

@@ -3,15 +3,17 @@
 import math
 from collections.abc import Callable
 
+import torch
+
 from .._core.checks import check_dtype, check_type
-from .._core.dtype import COMPLEX, FLOAT, INT32_64, VarType
+from .._core.dtype import COMPLEX, FLOAT, INT32_64, VarType, torch_dtype
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.storage import write_to
 from .._ops import ops
 from ._keywords import with_out
 from ._methods import inplace, method
-from ._operands import COMPLEX_TYPES, alias, check_tensors, inexact
+from ._operands import COMPLEX_TYPES, FLOAT_TYPES, alias, check_tensors, inexact
 
 __all__ = """abs abs_ acos acos_ acosh acosh_ angle asin asin_ asinh asinh_ atan atan_ atanh atanh_
     ceil ceil_ clamp clip clip_ complex conj cos cos_ cosh cosh_ deg2rad digamma digamma_ erf erf_
@@ -135,8 +137,12 @@ def scale(
 def clip(
     x: Tensor, min: float | Tensor | None = None, max: float | Tensor | None = None, name: str | None = None
 ) -> Tensor:
-    """`x` limited to `[min, max]`. A bound is a number or a tensor of one element."""
-    low, high = -math.inf if min is None else min, math.inf if max is None else max
+    """`x` limited to `[min, max]`. A bound is a number, a tensor of one element, or the type's largest."""
+    check_tensors(x)
+    if state.level.promotion == "strict" and float in (type(min), type(max)):
+        x = inexact(x)
+    largest = torch.finfo(torch_dtype(x.dtype)).max if x.dtype in FLOAT_TYPES else math.inf
+    low, high = -largest if min is None else min, largest if max is None else max
     return ops.clip(x, min=low, max=high, closed=state.level.ties_share_gradient)
 
 
