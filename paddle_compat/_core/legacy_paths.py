@@ -60,6 +60,7 @@ PATHS: dict[str, str] = {
     "fluid.op": "testing.op",
     "fluid.param_attr": "nn.parameters static",
     "fluid.unique_name": "_core.unique_name",
+    "jit.dy2static.program_translator": "jit.static_function jit.api",
     # Distributed
     "distributed.fleet.base": "distributed.fleet",
     "distributed.fleet.base.role_maker": "distributed.fleet.role_maker",

@@ -194,7 +194,10 @@ class _Writer:
         if value not in self.locals:
             if value.writer is not None:  # An output that the entry doesn't have, such as XShape.
                 return "None"
-            fetch = f"storage.{'find' if may_be_unset else 'load'}({self._constant(value.name)})"
+            var = self.block._find_var_recursive(value.name)
+            is_array = var is not None and var.type is VarType.LOD_TENSOR_ARRAY  # It starts empty.
+            fetch = f"storage.{'find' if may_be_unset or is_array else 'load'}({self._constant(value.name)})"
+            fetch += " or []" * is_array
             self._line(f"{self._define(value)} = {fetch}")
             if self._is_persistable(value):
                 self.owned.add(value)
@@ -273,7 +276,7 @@ class _Writer:
     def _argument(self, op: Operator, entry: Op, slot: str, many: bool, optional: bool) -> str:
         values = self.flow.inputs[op].get(slot, [])
         written = set(op.output_arg_names)
-        # A sub-block's result, a tensor array and a branch that wasn't taken may have no value yet.
+        # A sub-block's result has no value before the sub-block runs.
         items = [
             self._read(v, v is not None and v.name in written and op.sub_block is not None) for v in values
         ]

@@ -7,6 +7,7 @@ import torch
 
 from .._core import unique_name
 from .._core.checks import check_dtype
+from .._core.errors import at_user_line
 from .._core.op_table import Meta, Op
 from .._core.parameter import Trainable
 from .._core.tensor import Tensor
@@ -62,6 +63,9 @@ def variable_in(block: Block, tensor: Tensor) -> Variable:
     found = block._find_var_recursive(tensor.name)
     if isinstance(tensor, Variable) and tensor._is_variable:
         if tensor.block.program is program:
+            if found is None and tensor.name in tensor.block.vars:
+                message = f"{tensor.name!r} was made inside a branch or loop, and has no value outside it."
+                raise ValueError(at_user_line(message))
             return tensor
         return tensor._copy_to(program.global_block()) if found is None else found
     name = tensor.name

@@ -29,6 +29,8 @@ def infer_op(op: Operator) -> None:
     if op.type in STRUCTURAL or (op.type.endswith("_grad") and op.type not in load_all()):
         return
     entry = find_op(op.type)
+    if op.type == "write_to_array":  # Paddle's op reads the array through its output.
+        op.inputs.setdefault("Array", op.output("Out"))
     check_slots(op, entry)
     # Tools read an op's defaults, and `clone(for_test=True)` looks for `is_test`.
     op.attrs = {name: value for name, value in entry.attrs.items() if value is not None} | op.attrs

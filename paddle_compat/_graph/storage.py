@@ -96,6 +96,9 @@ def initializing(block: Block | None = None) -> Iterator[None]:
 
 def new_parameter(name: str, shape: Sequence[int], dtype: Any, initializer: Callable[..., Any]) -> Any:
     """A parameter of the current mode, set by `initializer(parameter, block)`."""
+    if state.convert and state.static:  # A traced function has no startup program: it captures dygraph tensors.
+        with state.changed(static=False):
+            return new_parameter(name, shape, dtype, initializer)
     if not state.static:
         with initializing():
             parameter = Parameter(ops.empty(shape=shape, dtype=as_dtype(dtype))._t.reshape(list(shape)), name)
@@ -115,7 +118,7 @@ def new_state(name: str | None, shape: Sequence[int], dtype: Any, first: float |
     `first` is a constant or a Maker. In static mode the startup program sets it.
     """
     name, dtype = name or unique_name.generate("global_var"), as_dtype(dtype)
-    with initializing():
+    with state.changed(static=state.static and not state.convert), initializing():
         value = (
             first(shape, dtype)
             if callable(first)

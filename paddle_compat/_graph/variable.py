@@ -35,6 +35,8 @@ class Variable(Tensor, metaclass=_AdmitsTensors):
     op: "Operator | None" = None
     #: The number that the variable always holds, if it stands for a constant in a list of sizes.
     _constant: Any = None
+    #: In a traced function, some path leaves it None.
+    _may_be_unset = False
 
     def __init__(
         self,

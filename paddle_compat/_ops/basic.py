@@ -66,7 +66,7 @@ def assign_value(
 
 @op("assign", "X -> Out", infer=like_first)
 def assign(x: Tensor) -> Any:
-    return x if isinstance(x, list) else x.clone()
+    return x.clone() if isinstance(x, Tensor) else x
 
 
 def _cast_rule(x: Meta, *, out_dtype: int, **_: Any) -> Meta:

@@ -10,6 +10,7 @@ from .._core import unique_name
 from .._core.checks import check_type
 from .._core.dtype import get_default_dtype
 from .._core.parameter import Trainable
+from .._core.state import state
 from .._core.tensor import Tensor
 from .hooks import HookRemoveHelper
 from .layer_state import LayerState
@@ -67,17 +68,18 @@ class Layer(LayerState, ModuleApi):
         if twin._forward_pre_hooks or twin._forward_hooks or twin._backward_hooks:
             inputs, kwargs = to_torch((inputs, kwargs))
             return to_paddle(twin(*inputs, **kwargs))
-        if self._forward_pre_hooks or self._forward_post_hooks:
+        if self._forward_pre_hooks or self._forward_post_hooks or state.convert:
             return self._forward_with_hooks(*inputs, **kwargs)
         return self.forward(*inputs, **kwargs)
 
     def _forward_with_hooks(self, *inputs: Any, **kwargs: Any) -> Any:
+        convert = state.convert or (lambda function: function)
         for hook in list(self._forward_pre_hooks.values()):
-            if (changed := hook(self, inputs)) is not None:
+            if (changed := convert(hook)(self, inputs)) is not None:
                 inputs = changed if isinstance(changed, tuple) else (changed,)
-        outputs = self.forward(*inputs, **kwargs)
+        outputs = convert(self.forward)(*inputs, **kwargs)
         for hook in list(self._forward_post_hooks.values()):
-            if (changed := hook(self, inputs, outputs)) is not None:
+            if (changed := convert(hook)(self, inputs, outputs)) is not None:
                 outputs = changed
         return outputs
 

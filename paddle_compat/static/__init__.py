@@ -12,7 +12,9 @@ from .._graph.program import (
 )
 from .._graph.scope import Scope, global_scope, scope_guard
 from .._graph.variable import Variable
+from .callbacks import *
 from .compiler import *
+from .input_spec import *
 from .variables import *
 
 __getattr__ = _lazy_names(

@@ -3,6 +3,7 @@
 from .._core.namespace import lazy_names as _lazy_names
 from . import indexing, memory
 from .arithmetic import *
+from .array import *
 from .attributes import *
 from .comparison import *
 from .contractions import *

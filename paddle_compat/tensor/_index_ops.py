@@ -7,6 +7,7 @@ import numpy as np
 from .._core.dtype import VarType
 from .._core.tensor import Tensor
 from .._ops import ops
+from .array import with_item
 from ._arguments import tensor_like
 
 _FAR = 2**31 - 1
@@ -155,7 +156,7 @@ def read_with_ops(x: Tensor, items: list[Any]) -> Tensor:
 def write_with_ops(x: Tensor, items: list[Any], value: Any) -> Tensor:
     """`x` after `x[key] = value`, as a new tensor."""
     if x.type is VarType.LOD_TENSOR_ARRAY:
-        raise NotImplementedError("Write to a tensor array with paddle.tensor.array_write.")
+        return with_item(x, getattr(items[0], "tensor", items[0]), value)
     plan = _Plan(x, items)
     if not plan.indices:
         if isinstance(value, Tensor):

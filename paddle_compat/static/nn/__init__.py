@@ -1,7 +1,8 @@
 """Layers and control flow for static programs."""
 
 from ..._core.namespace import lazy_names as _lazy_names
-from .control_flow import *
+from ..callbacks import py_func
+from .control_flow import case, cond, switch_case, while_loop
 from .dense import *
 from .sequence import *
 from .convolution import *

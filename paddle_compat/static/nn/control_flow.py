@@ -17,8 +17,9 @@ from ..._graph.sub_blocks import conditional_block, while_block
 from ..._graph.variable import Variable, is_variable
 from ..._ops import ops
 from ...tensor import to_tensor
+from ..callbacks import Assert
 
-__all__ = ["case", "cond", "switch_case", "while_loop"]
+__all__ = ["Assert", "case", "cond", "switch_case", "while_loop"]
 
 Branch = Callable[[], Any]
 

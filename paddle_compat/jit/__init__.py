@@ -1,0 +1,6 @@
+"""Turning dygraph functions and layers into static programs."""
+
+from .._core.namespace import lazy_names as _lazy_names
+from .api import *
+
+__getattr__ = _lazy_names(__name__)

@@ -1,0 +1,105 @@
+"""What a traced function calls in place of each function that it names."""
+
+import sys
+from collections.abc import Callable
+from functools import partial
+from types import FunctionType, MethodType
+from typing import Any
+
+from ... import tensor
+from ..._core.state import state
+from ..._core.tensor import Tensor
+from ...autograd import PyLayer
+from ...nn import Layer
+from ...optimizer import Optimizer
+from ...optimizer.lr import LRScheduler
+from . import sequences
+from .effects import at_run_time, with_trial
+from .source import converted
+from .values import as_tensor, each_leaf
+
+#: Set on a function by `not_to_static`.
+NOT_TO_STATIC = "_not_to_static"
+#: Top-level packages, and single modules, whose functions are called as they are.
+ignored_modules = {"paddle_compat", "torch", "numpy", "scipy", "six", *sys.stdlib_module_names} - {"test"}
+_TRAINING_STEPS = {
+    Tensor: ("backward", "clear_grad", "clear_gradient", "register_hook", "set_value"),
+    Optimizer: ("step", "minimize", "clear_grad", "clear_gradients", "set_lr"),
+    LRScheduler: ("step",),
+    Layer: ("clear_gradients",),
+}
+
+
+def _cast(kind: type, dtype: str) -> Callable[..., Any]:
+    def cast(*args: Any, **kwargs: Any) -> Any:
+        return args[0].astype(dtype) if args and isinstance(args[0], Tensor) else kind(*args, **kwargs)
+
+    return cast
+
+
+def _extreme(builtin: Callable[..., Any], of_two: Callable[..., Any]) -> Callable[..., Any]:
+    def extreme(*args: Any, **kwargs: Any) -> Any:
+        like = next((x for x in args if isinstance(x, Tensor)), None)
+        if like is None or len(args) < 2 or kwargs:
+            return builtin(*args, **kwargs)
+        first, *rest = (as_tensor(x, "float32" if isinstance(x, float) else like.dtype) for x in args)
+        for other in rest:
+            first = of_two(first, other)
+        return first
+
+    return extreme
+
+
+def _print(*args: Any, **kwargs: Any) -> None:
+    """A line with a tensor in it is printed at each run, and any other while tracing."""
+    found: list[Any] = []
+    each_leaf(found.append, args)
+    (at_run_time(print) if any(isinstance(x, Tensor) for x in found) else print)(*args, **kwargs)
+
+
+_BUILTINS: dict[int, Callable[..., Any]] = {
+    id(len): sequences.length,
+    id(range): sequences.range_,
+    id(enumerate): sequences.enumerate_,
+    id(zip): sequences.zip_,
+    id(reversed): sequences.reversed_,
+    id(bool): _cast(bool, "bool"),
+    id(int): _cast(int, "int32"),
+    id(float): _cast(float, "float32"),
+    id(min): _extreme(min, tensor.minimum),
+    id(max): _extreme(max, tensor.maximum),
+    id(print): _print,
+}
+
+
+def _method(owner: Any, name: str, function: Any) -> Any:
+    """The traced form of a method that reads a tensor's value or trains, or None for any other."""
+    if isinstance(owner, Tensor) and name in ("numpy", "item", "tolist"):
+        return lambda *index: owner[index] if index else owner.reshape([]) if name == "item" else owner
+    if isinstance(owner, type) and issubclass(owner, PyLayer) and name == "apply":
+        return with_trial(function)
+    if any(isinstance(owner, kind) and name in names for kind, names in _TRAINING_STEPS.items()):
+        return partial(at_run_time(function.__func__), owner)
+    return None
+
+
+def convert_call(function: Any) -> Any:
+    """The function with its control flow converted, and that of all that it calls. A Layer converts itself."""
+    if not state.static:
+        return function
+    if id(function) in _BUILTINS:
+        return _BUILTINS[id(function)]
+    if isinstance(function, MethodType):
+        special = state.convert and _method(function.__self__, function.__name__, function)
+        return special or MethodType(convert_call(function.__func__), function.__self__)
+    if isinstance(function, partial):
+        return partial(convert_call(function.func), *function.args, **function.keywords)
+    if not isinstance(function, FunctionType):
+        call = getattr(type(function), "__call__", None)  # noqa: B004
+        return MethodType(convert_call(call), function) if isinstance(call, FunctionType) else function
+    module = function.__globals__.get("__name__", "")
+    if getattr(function, NOT_TO_STATIC, False) or ignored_modules & {module, module.partition(".")[0]}:
+        return function
+    from . import runtime
+
+    return converted(function, runtime)

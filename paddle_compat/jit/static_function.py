@@ -1,0 +1,179 @@
+"""StaticFunction: what `to_static` gives. It traces its function once for each kind of arguments."""
+
+import ast
+import copy
+import inspect
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from functools import update_wrapper
+from types import MethodType
+from typing import Any
+
+import numpy as np
+
+from .._core.errors import at_user_line
+from .._core.parameter import Trainable
+from .._core.state import state
+from .._core.tensor import Tensor
+from .._graph.program import Program
+from ..nn import Layer
+from ..static import InputSpec
+from ..tensor import to_tensor
+from .dy2static.calls import convert_call
+from .dy2static.source import rewritten_tree
+from .dy2static.values import children, each_leaf, rebuilt
+from .tracing import ConcreteProgram, leaves
+
+#: The programs that one function keeps.
+CACHE_SIZE = 64
+
+
+def _is_input(value: Any) -> bool:
+    return isinstance(value, Tensor) and not isinstance(value, Trainable)
+
+
+def _described(value: Any, spec: Any) -> Any:
+    """`value` with an InputSpec for each tensor: the given one, where the tensor fits it."""
+    if (items := children(value)) is not None:
+        specs = children(spec) or {}
+        return rebuilt(value, {key: _described(item, specs.get(key)) for key, item in items.items()})
+    if not _is_input(value):
+        return value
+    own = InputSpec(value.shape, value.dtype, getattr(spec, "name", None), value.stop_gradient)
+    if isinstance(spec, InputSpec) and len(spec.shape) == value.ndim:
+        own.shape = tuple(-1 if wanted < 0 else size for wanted, size in zip(spec.shape, own.shape))
+    return own
+
+
+def _key(value: Any) -> Any:
+    if (items := children(value)) is not None:
+        return type(value), tuple((key, _key(item)) for key, item in items.items())
+    if isinstance(value, InputSpec):
+        return value.shape, value.dtype, value.name, value.stop_gradient
+    is_plain = isinstance(value, bool | int | float | complex | str | bytes | np.generic | range | type(None))
+    return (type(value), value) if is_plain else _Identity(value)
+
+
+class _Identity:
+    """Compares by identity, and keeps its object alive so that the id stays its own."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Identity) and self.value is other.value
+
+
+class StaticFunction:
+    #: `enable_to_static(False)` makes every one run its function in dygraph mode.
+    enabled = True
+    shows_code = shows_traces = False
+
+    def __init__(self, function: Callable[..., Any], input_spec: Sequence[Any] | None = None) -> None:
+        if not isinstance(input_spec, list | tuple | None):
+            raise TypeError(f"input_spec must be a list or tuple, not {type(input_spec).__name__}.")
+        update_wrapper(self, function)
+        self._function, self._input_spec = function, input_spec
+        self._signature = inspect.signature(function)
+        self._programs: OrderedDict[Any, ConcreteProgram] = OrderedDict()
+
+    def __get__(self, instance: Any, owner: Any = None) -> "StaticFunction":
+        """Each instance gets its own, with its own programs."""
+        if instance is None or isinstance(self._function, MethodType):
+            return self
+        own = vars(instance).setdefault("_static_functions", {})
+        if id(self) not in own:
+            own[id(self)] = StaticFunction(MethodType(self._function, instance), self._input_spec)
+        return own[id(self)]
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "StaticFunction":
+        return StaticFunction(copy.deepcopy(self._function, memo), self._input_spec)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if not StaticFunction.enabled:
+            return self._function(*args, **kwargs)
+        if state.static:
+            return convert_call(self._function)(*args, **kwargs)
+        arguments = self._bind(args, kwargs)
+        tensors = [x for x in leaves(dict(arguments.arguments)) if _is_input(x)]
+        return self._traced(arguments, self._input_spec)(tensors)
+
+    def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> inspect.BoundArguments:
+        args, kwargs = each_leaf(lambda x: to_tensor(x) if isinstance(x, np.ndarray) else x, (args, kwargs))
+        return self._signature.bind(*args, **kwargs)
+
+    def _traced(self, arguments: inspect.BoundArguments, input_spec: Sequence[Any] | None) -> ConcreteProgram:
+        specs = self._signature.bind_partial(*input_spec or ()).arguments
+        for name, value in arguments.arguments.items():
+            arguments.arguments[name] = _described(value, specs.get(name))
+        layers = [x for x in (self.class_instance, *leaves(dict(arguments.arguments))) if isinstance(x, Layer)]
+        modes = tuple(sub.training for layer in layers for sub in layer.sublayers(include_self=True))
+        key = _key(dict(arguments.arguments)), modes, state.level.name, state.cast_inputs
+        if key not in self._programs:
+            if self.shows_traces:
+                print(f"Tracing {self._function!r} for {dict(arguments.arguments)}")
+            if self.shows_code and not self._programs:
+                print(self.code)
+            self._programs[key] = ConcreteProgram(self._function, arguments)
+            if len(self._programs) > CACHE_SIZE:
+                self._programs.popitem(last=False)
+        self._programs.move_to_end(key)
+        return self._programs[key]
+
+    def get_concrete_program(self, *args: Any, **kwargs: Any) -> tuple[ConcreteProgram, Callable[..., Any]]:
+        """The program for these tensors or InputSpecs, and a function that runs it."""
+        program = self._traced(self._bind(args, kwargs), self._input_spec)
+        return program, program
+
+    def concrete_program_specify_input_spec(self, input_spec: Sequence[Any] | None = None) -> ConcreteProgram:
+        """The program for `input_spec`, or for the function's own, or else for its last call."""
+        input_spec = input_spec or self._input_spec
+        if input_spec is not None:
+            return self._traced(self._bind(input_spec, {}), None)
+        if not self._programs:
+            raise ValueError(at_user_line("The function has no program yet. Call it, or give it an input_spec."))
+        return next(reversed(self._programs.values()))
+
+    @property
+    def concrete_program(self) -> ConcreteProgram:
+        if self._programs:
+            return next(reversed(self._programs.values()))
+        return self.concrete_program_specify_input_spec()
+
+    @property
+    def main_program(self) -> Program:
+        return self.concrete_program.main_program
+
+    @property
+    def inputs(self) -> list[Any]:
+        return self.concrete_program.inputs
+
+    @property
+    def outputs(self) -> list[Any]:
+        return self.concrete_program.outputs
+
+    def get_traced_count(self) -> int:
+        return len(self._programs)
+
+    @property
+    def class_instance(self) -> Any:
+        return getattr(self._function, "__self__", None)
+
+    @property
+    def dygraph_function(self) -> Callable[..., Any]:
+        return self._function
+
+    @property
+    def code(self) -> str:
+        """The rewritten source."""
+        found = rewritten_tree(inspect.unwrap(self._function).__code__)
+        return inspect.getsource(self._function) if found is None else ast.unparse(found[0])
+
+    def rollback(self) -> Callable[..., Any]:
+        """Put the dygraph function back on its layer, and return it."""
+        if self.class_instance is not None:
+            setattr(self.class_instance, self._function.__name__, self._function)
+        return self._function

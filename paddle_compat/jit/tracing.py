@@ -1,0 +1,107 @@
+"""ConcreteProgram: a function traced for one kind of arguments, and run under autograd."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from .._core import unique_name
+from .._core.parameter import Trainable
+from .._core.place import current_device
+from .._core.state import state
+from .._core.tensor import Tensor, wrap
+from .._graph.executor import Storage, compiled
+from .._graph.program import Program, program_guard
+from .._graph.recorder import variable_in
+from .._graph.scope import Scope
+from .._graph.storage import write_to
+from .._graph.variable import is_variable
+from ..static import InputSpec, data
+from .dy2static.calls import convert_call
+from .dy2static.places import UNSET, Attribute, Changes, Unusable, watching
+from .dy2static.values import children, each_leaf, rebuilt
+
+
+def leaves(nest: Any) -> list[Any]:
+    found: list[Any] = []
+    each_leaf(found.append, nest)
+    return found
+
+
+class ConcreteProgram:
+    """`arguments` holds an InputSpec in place of each tensor. Anything else is a constant of the program."""
+
+    def __init__(self, function: Callable[..., Any], arguments: inspect.BoundArguments) -> None:
+        self.function, self.main_program, self.startup_program = function, Program(), Program()
+        with (
+            state.changed(static=True, convert=convert_call),
+            program_guard(self.main_program, self.startup_program),
+            torch.enable_grad(),
+            watching(Changes([], [])) as attributes,
+        ):
+            given = {name: self._declared(value, name) for name, value in arguments.arguments.items()}
+            self.inputs = [x for x in leaves(given) if is_variable(x)]
+            call = inspect.BoundArguments(arguments.signature, given)  # type: ignore[arg-type]
+            try:
+                self._result = each_leaf(self._output, convert_call(function)(*call.args, **call.kwargs))
+            finally:
+                self._stores = [self._undo(place) for place in attributes.values()]
+        self._stores = [store for store in self._stores if store]
+        self.outputs = [x for x in leaves(self._result) if is_variable(x)]
+        self.parameters = [x for x in self.main_program._captured.values() if isinstance(x, Trainable) or x.persistable]
+        self._changed = [i for i, var in enumerate(self.inputs) if var.op is not None]
+        stored = [x for _, value in self._stores for x in leaves(value) if is_variable(x)]
+        self._fetches = [var.name for var in (*self.outputs, *stored, *(self.inputs[i] for i in self._changed))]
+
+    def _declared(self, value: Any, name: str) -> Any:
+        if (items := children(value)) is not None:
+            return rebuilt(value, {key: self._declared(item, f"{name}_{key}") for key, item in items.items()})
+        if not isinstance(value, InputSpec):
+            return value
+        name = value.name or name
+        taken = self.main_program.global_block().has_var(name)
+        var = data(unique_name.generate(name) if taken else name, value.shape, value.dtype)
+        var.stop_gradient = value.stop_gradient
+        return var
+
+    def _output(self, value: Any) -> Any:
+        if isinstance(value, Unusable):
+            value.refuse()
+        return variable_in(self.main_program.global_block(), value) if isinstance(value, Tensor) else value
+
+    def _undo(self, place: Any) -> Any:
+        """Take a variable back out of an attribute. Each run will put its value there."""
+        value, block = place.get(), self.main_program.global_block()
+        found = [x for x in leaves(value) if is_variable(x) or isinstance(x, Unusable)]
+        if found:
+            place.set(place.original)
+        return (place, value) if found and all(getattr(x, "__dict__", {}).get("block") is block for x in found) else None
+
+    def __call__(self, tensors: list[Tensor]) -> Any:
+        feeds = {var.name: tensor._t for var, tensor in zip(self.inputs, tensors)}
+        function = compiled(self.main_program, feeds, self._fetches, connected=True)
+        values = iter(function(list(feeds.values()), Storage(self.main_program, Scope(), current_device())))
+
+        def filled(leaf: Any) -> Any:
+            return _wrapped(next(values)) if is_variable(leaf) else leaf
+
+        result = each_leaf(filled, self._result)
+        for place, value in self._stores:
+            _store(place, each_leaf(filled, value))
+        for i in self._changed:
+            write_to(tensors[i], _wrapped(next(values)))
+        return result
+
+
+def _wrapped(value: Any) -> Any:
+    return [_wrapped(x) for x in value] if isinstance(value, list) else None if value is None else wrap(value)
+
+
+def _store(place: Attribute, value: Any) -> None:
+    """The program reads the tensors that the attribute held when it was traced, so those take the new values."""
+    old, new = leaves(place.original), leaves(value)
+    if place.original is UNSET or len(old) != len(new) or not all(isinstance(x, Tensor) for x in old + new):
+        return place.set(value)
+    for held, fresh in zip(old, new):
+        held._t = fresh._t
