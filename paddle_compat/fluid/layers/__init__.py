@@ -7,7 +7,8 @@ from .dense import *
 from .feeding import *
 from .learning_rate_scheduler import *
 from .losses import *
+from .normalization import *
 from .reduction import *
 from .sequence import *
 
-__getattr__ = _lazy_names(__name__, {"fluid.layers.normalization": "batch_norm"})
+__getattr__ = _lazy_names(__name__)
