@@ -41,6 +41,12 @@ class Level:
     one_element_index_is_position: bool = False
     #: `x.reshape(2, 3)`, `x.transpose(0, 1)`, `x.size(0)` and `x.shape.numel()` mean what they do in torch.
     sizes_as_in_torch: bool = False
+    #: `x[[[0, 1], [2, 3]]]` means `x[[0, 1], [2, 3]]`.
+    nested_list_index_is_tuple: bool = False
+    #: `x[3:-1:-1]` runs through element 0, where in Python it is empty.
+    minus_one_ends_reverse_slice: bool = True
+    #: `where(mask, 1.0, 0.0)` is float64, not the default float type.
+    where_of_numbers_is_float64: bool = True
     vsplit_takes_indices: bool = False
     #: `nonzero(as_tuple=True)` gives vectors, not columns.
     nonzero_gives_vectors: bool = False
@@ -110,6 +116,8 @@ _V3_3 = replace(
     rms_norm_gives_inverse=True,
     sizes_as_in_torch=True,
     vsplit_takes_indices=True,
+    minus_one_ends_reverse_slice=False,
+    where_of_numbers_is_float64=False,
     nonzero_gives_vectors=True,
     shape_is_int64=True,
     astype_keeps_tensor=True,
@@ -145,6 +153,7 @@ _V2_5 = replace(
     numpy_keeps_one_axis=True,
     strided_views=False,
     one_element_index_is_position=True,
+    nested_list_index_is_tuple=True,
     promotion="left",
 )
 _V2_4 = replace(

@@ -32,6 +32,8 @@ class Tensor:
     _connected: torch.Tensor | None = None
     #: `stop_gradient` is False on a tensor whose type can't have a gradient.
     _wants_gradient = False
+    #: For an intermediate result that keeps its gradient: an object that has it as `grad`.
+    _retained: Any = None
     #: How many in-place functions have changed the values.
     _writes = 0
     persistable = False
@@ -105,10 +107,15 @@ class Tensor:
         elif stop:
             self._t, self._connected = value.detach(), value
 
-    def numpy(self) -> np.ndarray:
-        """A copy of the values."""
+    def numpy(self, set_to_1d: bool = True) -> np.ndarray:
+        """A copy of the values. Before 2.6 a 0-D tensor gives shape `(1,)`, unless `set_to_1d` is False."""
+        assert not self._is_variable, (
+            f"The variable {self.name!r} has no value until Executor.run fetches it."
+        )
         array = to_numpy(self._t)
-        return array.reshape(1) if array.ndim == 0 and state.level.numpy_keeps_one_axis else array
+        return (
+            array.reshape(1) if array.ndim == 0 and set_to_1d and state.level.numpy_keeps_one_axis else array
+        )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         array = to_numpy(self._t)

@@ -40,6 +40,8 @@ def write_to(target: Tensor, value: Tensor) -> Tensor:
         )
     if tracked:  # The graph may have saved the old value, so that is left as it is.
         target._t, target._connected = new, None
+        if old.retains_grad:
+            target._retained = old
     elif (old.shape, old.dtype, old.device) == (new.shape, new.dtype, new.device) and 0 not in old.stride():
         old.data.copy_(new.clone() if new._base is not None else new)
         carry_lod(new, old)

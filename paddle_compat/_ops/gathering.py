@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import reduce
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -37,6 +36,8 @@ def _selected(x: Tensor, axis: int, index: Tensor) -> Tensor:
 
 
 def _gather_rule(x: Meta, index: Meta, *, axis: int) -> Meta:
+    if len(index.shape) > 1 and index.shape[1:] not in ((1,), (-1,)):
+        raise ValueError(f"The index must have the shape [], [n] or [n, 1], not {list(index.shape)}.")
     if axis is UNKNOWN:
         return Meta((-1,) * (len(x.shape) - (not index.shape)), x.dtype)
     return Meta(with_size(x.shape, check_axis(axis, len(x.shape)), *index.shape[:1]), x.dtype)
@@ -99,10 +100,22 @@ def take_along_axis(x: Tensor, index: Tensor, *, Axis: int) -> Tensor:
     return x.gather(Axis, _from_front(index, x.shape[Axis] if x.ndim else 1))
 
 
-_REDUCTIONS = {"add": "sum", "mul": "prod", "multiply": "prod", "mean": "mean", "amax": "amax", "amin": "amin"}
+_REDUCTIONS = {
+    "add": "sum",
+    "mul": "prod",
+    "multiply": "prod",
+    "mean": "mean",
+    "amax": "amax",
+    "amin": "amin",
+}
 
 
-@op("put_along_axis", "Input Index Value -> Result", dtypes={"Input": _ANY, "Index": INT32_64}, infer=like_first)
+@op(
+    "put_along_axis",
+    "Input Index Value -> Result",
+    dtypes={"Input": _ANY, "Index": INT32_64},
+    infer=like_first,
+)
 def put_along_axis(
     x: Tensor, index: Tensor, value: Tensor, *, Axis: int, Reduce: str = "assign", Include_self: bool = True
 ) -> Tensor:
@@ -141,7 +154,12 @@ def _scatter_nd_rule(x: Meta, index: Meta, updates: Meta) -> Meta:
     return x
 
 
-@op("scatter_nd_add", "X Index Updates -> Out", dtypes={"X": NUMBER, "Index": INT32_64}, infer=_scatter_nd_rule)
+@op(
+    "scatter_nd_add",
+    "X Index Updates -> Out",
+    dtypes={"X": NUMBER, "Index": INT32_64},
+    infer=_scatter_nd_rule,
+)
 def scatter_nd_add(x: Tensor, index: Tensor, updates: Tensor) -> Tensor:
     _scatter_nd_rule(*(Meta(tuple(t.shape), t.dtype) for t in (x, index, updates)))
     if index.shape[-1] == 0:
@@ -171,7 +189,12 @@ def where(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
     return torch.where(condition, x, y)
 
 
-@op("masked_select", "X Mask -> Y", dtypes={"X": NUMBER, "Mask": BOOL}, infer=lambda x, _: Meta((-1,), x.dtype))
+@op(
+    "masked_select",
+    "X Mask -> Y",
+    dtypes={"X": NUMBER, "Mask": BOOL},
+    infer=lambda x, _: Meta((-1,), x.dtype),
+)
 def masked_select(x: Tensor, mask: Tensor) -> Tensor:
     return x.masked_select(mask)
 

@@ -11,7 +11,7 @@ from .._core.dtype import BOOL, INT, NUMBER
 from .._core.lod import lengths_to_offsets, lod_of, offsets_to_lengths, share_lod, with_lod
 from .._core.op_table import UNKNOWN, Meta, op
 
-_JOINABLE = NUMBER | BOOL | {torch.int8, torch.uint8}
+_JOINABLE = NUMBER | BOOL | {torch.int8}
 
 
 def with_size(shape: Sequence[int], axis: int, *size: int) -> tuple[int, ...]:
@@ -90,7 +90,7 @@ def _split_rule(x: Meta, *, sections: Sequence[int], num: int, axis: int) -> lis
 @op(
     "split",
     "X -> Out*",
-    dtypes=_JOINABLE,
+    dtypes=_JOINABLE | {torch.uint8},
     attr_slots={"axis": "AxisTensor", "sections": "SectionsTensorList*"},
     infer=_split_rule,
 )
@@ -108,6 +108,22 @@ def _stack_rule(xs: Sequence[Meta], *, axis: int) -> Meta:
 @op("stack", "X* -> Y", dtypes=NUMBER | INT | BOOL, infer=_stack_rule, own_lod=True)
 def stack(xs: Sequence[Tensor], *, axis: int = 0) -> Tensor:
     return torch.stack(list(xs), axis)
+
+
+def _array_rule(x: Meta, *, axis: int, use_stack: bool) -> tuple[Meta, Meta]:
+    shape = list(x.shape) or [-1] * (not use_stack)
+    if use_stack:
+        shape.insert(axis if axis >= 0 else len(shape) + 1 + axis, -1)
+    elif -len(shape) <= axis < len(shape):
+        shape[axis] = -1
+    return Meta(tuple(shape), x.dtype), Meta((-1,), torch.int32)
+
+
+@op("tensor_array_to_tensor", "X -> Out OutIndex", infer=_array_rule, own_lod=True)
+def join_array(items: Any, *, axis: int = 0, use_stack: bool = False) -> tuple[Tensor, Tensor]:
+    out = (torch.stack if use_stack else torch.cat)(items, axis)
+    sizes = [x.shape[axis] if axis < x.ndim else 1 for x in items]
+    return out, torch.tensor(sizes, dtype=torch.int32, device=out.device)
 
 
 def _unbind_rule(x: Meta, *, axis: int, num: int = 0) -> list[Meta]:

@@ -40,7 +40,14 @@ def _reshape_rule(x: Meta, *, shape: Sequence[Any]) -> Meta:
     return Meta(tuple(new), x.dtype, x.lod_level if tuple(new[:1]) == x.shape[:1] else 0)
 
 
-@op("reshape2 reshape", "X -> Out", attr_slots=_RESHAPE_SLOTS, infer=_reshape_rule, view=True)
+@op(
+    "reshape2 reshape",
+    "X -> Out",
+    dtypes=NUMBER | BOOL | {torch.int16, torch.uint8},
+    attr_slots=_RESHAPE_SLOTS,
+    infer=_reshape_rule,
+    view=True,
+)
 def reshape(x: Tensor, *, shape: Sequence[int] = ()) -> Tensor:
     if 0 in shape and (x.numel() or -1 in shape or not math.prod(_copy_zeros(x.shape, shape))):
         shape = _copy_zeros(x.shape, shape)

@@ -29,7 +29,9 @@ def _extreme_rule(x: Meta, *, axis: int, keepdims: bool, flatten: bool, dtype: i
 
 def _enter_extreme(type: str, find: Any) -> None:
     @op(type, "X -> Out", dtypes=_ORDERED, infer=_extreme_rule, differentiable=False)
-    def extreme(x: Tensor, *, axis: int = -1, keepdims: bool = False, flatten: bool = False, dtype: int = 3) -> Tensor:
+    def extreme(
+        x: Tensor, *, axis: int = -1, keepdims: bool = False, flatten: bool = False, dtype: int = 3
+    ) -> Tensor:
         x = x.to(torch.uint8) if x.dtype is torch.bool else x
         return find(x, None if flatten else axis, keepdims).to(_index_type(dtype))
 
@@ -80,6 +82,8 @@ def mode(x: Tensor, *, axis: int = -1, keepdim: bool = False) -> Any:
 def _searchsorted_rule(edges: Meta, values: Meta, *, out_int32: bool, right: bool) -> Meta:
     if len(edges.shape) != 1 and edges.shape[:-1] != values.shape[:-1]:
         raise ValueError("The sequence must be a vector, or have the values' shape but for its last axis.")
+    if out_int32 and edges.shape[-1] >= 2**31:
+        raise ValueError("The sequence is too long for int32 indices.")
     return Meta(values.shape, torch.int32 if out_int32 else torch.int64)
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .._core.arrays import from_numpy
 from .._core.checks import check_axis
-from .._core.dtype import BOOL, REAL
+from .._core.dtype import BOOL, FLOAT32_64, INT32_64, REAL
 from .._core.op_table import UNKNOWN, Meta, op
 from .shape_rules import like_first, sizes
 
@@ -36,7 +36,8 @@ def _parts(
         raise ValueError("axes, starts, ends and strides must have the same length.")
     parts: dict[int, Any] = {}
     for axis, start, end, step in zip(axes, starts, ends, steps):
-        part = start if axis in dropped else slice(start, end, step)
+        through_first = end == -1 and step is not UNKNOWN and step < 0
+        part = start if axis in dropped else slice(start, None if through_first else end, step)
         parts[check_axis(axis, len(shape))] = part
     return parts
 
@@ -96,7 +97,7 @@ def strided_slice(
     decrease_axis: Sequence[int] = (),
 ) -> Any:
     if isinstance(x, list):
-        return x[starts[0]] if decrease_axis else x[starts[0] : ends[0] : strides[0]]
+        return x[_parts([len(x)], axes, starts, ends, strides, decrease_axis)[0]]
     backwards, key = _key(x, _parts(x.shape, axes, starts, ends, strides, decrease_axis))
     return (x.flip(backwards) if backwards else x)[tuple(key)]
 
@@ -175,7 +176,7 @@ def _crop_rule(x: Meta, y: Meta | None = None, *, shape: Sequence[int], offsets:
 @op(
     "crop_tensor",
     "X -> Out",
-    dtypes=REAL,
+    dtypes=FLOAT32_64 | INT32_64,
     attr_slots={"shape": "ShapeTensor* Shape", "offsets": "OffsetsTensor* Offsets"},
     infer=_crop_rule,
 )
@@ -183,8 +184,17 @@ def crop(x: Tensor, *, shape: Sequence[int] = (), offsets: Sequence[int] = ()) -
     return _cropped(x, shape or [-1] * x.ndim, offsets)
 
 
-@op("crop", "X Y? -> Out", dtypes=REAL | BOOL, attr_slots={"offsets": "Offsets"}, infer=_crop_rule, no_grad="Y")
-def crop_like(x: Tensor, y: Tensor | None, *, shape: Sequence[int] = (), offsets: Sequence[int] = ()) -> Tensor:
+@op(
+    "crop",
+    "X Y? -> Out",
+    dtypes=REAL | BOOL,
+    attr_slots={"offsets": "Offsets"},
+    infer=_crop_rule,
+    no_grad="Y",
+)
+def crop_like(
+    x: Tensor, y: Tensor | None, *, shape: Sequence[int] = (), offsets: Sequence[int] = ()
+) -> Tensor:
     return _cropped(x, shape if y is None else y.shape, offsets)
 
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.dtype import VarType
+from .._core.state import state
 from .._core.tensor import Tensor
 from .._ops import ops
 from .array import with_item
@@ -27,6 +28,14 @@ def axes_taken(item: Any) -> int:
     if item is None or item is Ellipsis or isinstance(item, bool):
         return 0
     return item.ndim if isinstance(item, Tensor) and item.dtype is VarType.BOOL else 1
+
+
+def slice_end(end: Any, step: Any) -> Any:
+    """A slice's end as the ops take it. With a negative step they read -1 as "through element 0"."""
+    numbers = not (isinstance(end, Tensor) or isinstance(step, Tensor))
+    return (
+        _FAR if numbers and end == -1 and step < 0 and not state.level.minus_one_ends_reverse_slice else end
+    )
 
 
 def spelled_out(items: list[Any], ndim: int) -> list[Any]:
@@ -98,7 +107,11 @@ class _Plan:
             forwards = 1 if step > 0 else -1
         if start is None:
             start = (forwards - 1) // 2  # The first element, or the last.
-        self._cut(axis, start, forwards * _FAR if end is None else end, step)
+        if end is None:
+            end = (forwards + 1) // 2 * _FAR + (forwards - 1) // 2  # To the ops, -1 lies before element 0.
+        else:
+            end = slice_end(end, step)
+        self._cut(axis, start, end, step)
 
     def _add_mask(self, mask: Tensor, place: int) -> None:
         columns = ops.unstack(ops.where_index(mask), axis=1, num=mask.ndim)
@@ -125,7 +138,9 @@ class _Plan:
 
     def written(self, x: Tensor, value: Tensor | None, **constant: Any) -> Tensor:
         bounds = {"axes": self.axes, "starts": self.starts, "ends": self.ends, "steps": self.steps}
-        return ops.set_value(x, value, decrease_axes=self.dropped, none_axes=self.new_in_key, **bounds, **constant)
+        return ops.set_value(
+            x, value, decrease_axes=self.dropped, none_axes=self.new_in_key, **bounds, **constant
+        )
 
     def indexed_first(self, ndim: int) -> list[int]:
         return [*self.indices, *(axis for axis in range(ndim) if axis not in self.indices)]
@@ -168,8 +183,14 @@ def write_with_ops(x: Tensor, items: list[Any], value: Any) -> Tensor:
     ndim = part.ndim - len(indices) + rank
     if leading and value.ndim:
         spare = value.ndim - ndim
-        value = ops.squeeze2(value, axes=[*range(spare)]) if spare > 0 else ops.unsqueeze2(value, axes=[0] * -spare)
-        value = _transposed(value, [*range(leading, leading + rank), *range(leading), *range(leading + rank, ndim)])
+        value = (
+            ops.squeeze2(value, axes=[*range(spare)])
+            if spare > 0
+            else ops.unsqueeze2(value, axes=[0] * -spare)
+        )
+        value = _transposed(
+            value, [*range(leading, leading + rank), *range(leading), *range(leading + rank, ndim)]
+        )
     order = plan.indexed_first(part.ndim)
     part = _transposed(ops.index_put(_transposed(part, order), indices, value), np.argsort(order).tolist())
     return plan.written(x, part) if plan.axes or plan.new_axes else part

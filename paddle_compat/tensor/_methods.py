@@ -1,9 +1,11 @@
 """Turning a function of a tensor into a method, or into its in-place form."""
 
+import warnings
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar
 
+from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.storage import write_to
 
@@ -23,10 +25,19 @@ def attribute(function: F) -> F:
 
 
 def inplace(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    """The form of `function`, named with a trailing underscore, that leaves its result in `x`."""
+    """The form of `function`, named with a trailing underscore, that leaves its result in `x`.
+
+    As in Paddle, it does so in dygraph mode only.
+    """
 
     @wraps(function)
     def in_place(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        if state.static:
+            warnings.warn(
+                f"In static mode {function.__name__}_ gives a new variable, and leaves x as it is.",
+                stacklevel=2,
+            )
+            return function(x, *args, **kwargs)
         return write_to(x, function(x, *args, **kwargs))
 
     in_place.__name__ = in_place.__qualname__ = f"{function.__name__}_"

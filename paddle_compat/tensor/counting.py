@@ -15,7 +15,7 @@ __all__ = ["bincount", "histogram", "histogram_bin_edges", "histogramdd", "uniqu
 
 def _unique_attrs(axis: int | None, dtype: Any, **wanted: bool) -> dict[str, Any]:
     for name, flag in wanted.items():
-        check_type(flag, name, (bool, int))
+        check_type(flag, name, bool)
     check_type(axis, "axis", (*INTEGER, type(None)))
     return {"axis": [] if axis is None else [axis], "dtype": check_dtype(dtype, "the indices", INT32_64)}
 

@@ -219,7 +219,10 @@ def where(
         raise ValueError("Give both x and y, or neither.")
     check_type(condition, "condition", Tensor)
     if np.isscalar(x) and np.isscalar(y):
-        x = ops.fill_constant(shape=[1], value=x, dtype=as_dtype(np.result_type(type(x), type(y))))
+        dtype = as_dtype(np.result_type(type(x), type(y)))
+        if dtype is VarType.FP64 and not state.level.where_of_numbers_is_float64:
+            dtype = as_dtype(None)
+        x = ops.fill_constant(shape=[1], value=x, dtype=dtype)
     x, y = _branch(x, y), _branch(y, x)
     if condition.dtype is not VarType.BOOL and not condition.shape == x.shape == y.shape:
         condition = ops.cast(condition, out_dtype=VarType.BOOL)

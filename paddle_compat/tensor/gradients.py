@@ -3,12 +3,14 @@
 import inspect
 from collections.abc import Callable
 from functools import wraps
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import torch
 
 from .._core.checks import check_type
+from .._core.dtype import VarType
 from .._core.lod import carry_lod
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
@@ -108,6 +110,8 @@ def backward(x: Tensor, grad_tensor: Tensor | None = None, retain_graph: bool = 
 
 def _held_gradient(x: Tensor) -> torch.Tensor | None:
     value = x._t
+    if x._retained is not None:
+        return x._retained.grad
     return value.grad if value.is_leaf or value.retains_grad else None
 
 
@@ -124,10 +128,15 @@ def _grad_ivar(x: Tensor) -> Tensor | None:
 def _set_grad(x: Tensor, value: Tensor | None) -> None:
     if value is not None:
         check_type(value, "grad", Tensor)
-    x._t.grad = None if value is None else value._t.detach()
+    (x._t if x._retained is None else x._retained).grad = None if value is None else value._t.detach()
 
 
 Tensor.grad = property(_grad_ivar, _set_grad)  # type: ignore[attr-defined]
+
+
+@method
+def _copy_gradient_from(x: Tensor, source: Tensor) -> None:
+    _set_grad(x, source)
 
 
 @method
@@ -147,7 +156,7 @@ def clear_gradient(x: Tensor, set_to_zero: bool = True) -> None:
     if held is not None and set_to_zero and not held.is_sparse and not held.requires_grad:
         held.zero_()
     elif held is not None:
-        x._t.grad = torch.zeros_like(held) if set_to_zero and not held.is_sparse else None
+        _set_grad(x, wrap(torch.zeros_like(held)) if set_to_zero and not held.is_sparse else None)
 
 
 @method
@@ -157,9 +166,15 @@ def clear_grad(x: Tensor, set_to_zero: bool = True) -> None:
 
 @method
 def retain_grads(x: Tensor) -> None:
-    """Keep this intermediate result's gradient in `grad`."""
-    if x._t.requires_grad:
-        x._t.retain_grad()
+    """Keep this intermediate result's latest gradient in `grad`, as it is before any later hook."""
+    if x._t.is_leaf or x._retained is not None:
+        return
+    kept = x._retained = SimpleNamespace(grad=None)
+
+    def keep(grad: torch.Tensor | None) -> None:
+        kept.grad = None if grad is None else grad.clone()
+
+    x._t.register_hook(keep)
 
 
 class HookHandle:
@@ -210,6 +225,7 @@ def _register_backward_hook(x: Tensor, hook: Callable[[], Any]) -> None:
 def detach(x: Tensor) -> Tensor:
     """The same memory, outside the graph."""
     if state.static:
+        assert x.type in (VarType.LOD_TENSOR, VarType.SELECTED_ROWS), f"A {x.type.name} can't be detached."
         return ops.share_data(x)
     out = wrap(carry_lod(x._t, x._t.detach()))
     out._place = x._place

@@ -1,6 +1,5 @@
 """`x[key]` and `x[key] = value`. torch indexes a dygraph tensor; for a program the key becomes ops."""
 
-
 from typing import Any
 
 import numpy as np
@@ -25,9 +24,18 @@ _PLAIN = frozenset({int, slice, type(None), type(Ellipsis)})
 
 def _parsed(x: Tensor, key: Any) -> list[Any]:
     """The key's items, as ints, bools, slices, None, Ellipsis and Tensors."""
-    if type(key) is list and any(item is None or item is Ellipsis or isinstance(item, slice) for item in key):
+    if type(key) is list and any(map(_makes_list_a_tuple, key)):
         key = tuple(key)
-    return [item if type(item) in _PLAIN else _item(x, item) for item in (key if isinstance(key, tuple) else [key])]
+    return [
+        item if type(item) in _PLAIN else _item(x, item)
+        for item in (key if isinstance(key, tuple) else [key])
+    ]
+
+
+def _makes_list_a_tuple(item: Any) -> bool:
+    if isinstance(item, list | tuple | np.ndarray | Tensor) and state.level.nested_list_index_is_tuple:
+        return not isinstance(item, Tensor) or tuple(item.shape) not in ((), (1,))
+    return item is None or item is Ellipsis or isinstance(item, slice)
 
 
 def _item(x: Tensor, item: Any) -> Any:
@@ -50,7 +58,9 @@ def _item(x: Tensor, item: Any) -> Any:
     if isinstance(item, list | tuple) and any(isinstance(i, Tensor) and i.shape == [1] for i in item):
         array = array.reshape(len(item))
     if array.dtype.kind not in "biu" and array.size:
-        raise BadIndex(f"An index must be an int, a slice, None, ..., or hold integers or bools, not {item!r}.")
+        raise BadIndex(
+            f"An index must be an int, a slice, None, ..., or hold integers or bools, not {item!r}."
+        )
     array = array if array.dtype.kind == "b" else array.astype(np.int64)
     if array.ndim == 0:
         return array.item()
@@ -68,6 +78,8 @@ def _torch_key(value: torch.Tensor, items: list[Any]) -> tuple[list[int], tuple[
             bounds = [_bound(number) for number in (item.start, item.stop, item.step)]
             item = slice(*bounds)
             if item.step is not None and item.step < 0:
+                if item.stop == -1 and state.level.minus_one_ends_reverse_slice:
+                    item = slice(item.start, None, item.step)
                 backwards.append(axis)
                 item = mirrored(item, value.shape[axis])
         elif isinstance(item, Position):
@@ -116,7 +128,12 @@ def __getitem__(x: Tensor, key: Any) -> Tensor:
             value = value.view_as(value)
         out = wrap(value if torch.is_grad_enabled() else value.detach())
         out._place = x._place
-    if out.ndim == 0 and not state.level.index_gives_zero_dim and x.ndim and x.type is not VarType.LOD_TENSOR_ARRAY:
+    if (
+        out.ndim == 0
+        and not state.level.index_gives_zero_dim
+        and x.ndim
+        and x.type is not VarType.LOD_TENSOR_ARRAY
+    ):
         out = ops.reshape2(out, shape=[1])
     return out if key is Ellipsis else view_by_level(out)
 
@@ -136,7 +153,9 @@ def _store(target: torch.Tensor, items: list[Any], value: Any) -> None:
 @method
 def __setitem__(x: Tensor, key: Any, value: Any) -> None:
     items = _parsed(x, key)
-    if not isinstance(value, Tensor | torch.Tensor | np.ndarray | np.generic | list | tuple | int | float | complex):
+    if not isinstance(
+        value, Tensor | torch.Tensor | np.ndarray | np.generic | list | tuple | int | float | complex
+    ):
         raise ArgumentTypeError(f"A tensor can't take its elements from {type(value).__name__}.")
     if state.static:
         write_to(x, write_with_ops(x, items, value))
@@ -144,7 +163,9 @@ def __setitem__(x: Tensor, key: Any, value: Any) -> None:
     target = x._t
     if not isinstance(value, int | float | complex):
         value = value._t if isinstance(value, Tensor) else value
-        value = (value if isinstance(value, torch.Tensor) else from_numpy(value)).to(target.device, target.dtype)
+        value = (value if isinstance(value, torch.Tensor) else from_numpy(value)).to(
+            target.device, target.dtype
+        )
         while value.ndim and len(value) == 1:
             value = value[0]
     tracked = torch.is_grad_enabled() and (target.requires_grad or getattr(value, "requires_grad", False))

@@ -10,6 +10,7 @@ from .._core.errors import ArgumentTypeError
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.storage import write_to
+from .._graph.variable import is_variable
 from .._ops import ops
 from ._arguments import INTEGER, integer, view_by_level
 from ._methods import method
@@ -27,6 +28,7 @@ __all__ = [
     "row_stack",
     "split",
     "stack",
+    "tensor_array_to_tensor",
     "tensor_split",
     "unbind",
     "unstack",
@@ -36,14 +38,16 @@ __all__ = [
 
 
 def _joined(x: Any, axis: Any, stacked: bool, out: Tensor | None) -> Tensor:
-    items = [x] if isinstance(x, Tensor) and x.type is VarType.LOD_TENSOR_ARRAY else x
+    items = [x] if is_variable(x) and (not stacked or x.type is VarType.LOD_TENSOR_ARRAY) else x
     check_type(items, "x", (list, tuple))
     if not items:
         raise ValueError("x must hold at least one tensor.")
     for item in items:
         check_type(item, "Each item of x", Tensor)
         if item.dtype is not items[0].dtype and 0 not in (*item.shape, *items[0].shape):
-            raise ArgumentTypeError(f"The tensors must have one dtype, not {items[0].dtype} and {item.dtype}.")
+            raise ArgumentTypeError(
+                f"The tensors must have one dtype, not {items[0].dtype} and {item.dtype}."
+            )
     if items[0].type is VarType.LOD_TENSOR_ARRAY:
         assert len(items) == 1, "A tensor array must be the only item of x."
         result = ops.tensor_array_to_tensor(items[0], axis=axis, use_stack=stacked)[0]
@@ -53,13 +57,29 @@ def _joined(x: Any, axis: Any, stacked: bool, out: Tensor | None) -> Tensor:
 
 
 @method
-def concat(x: Sequence[Tensor], axis: Any = 0, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+def concat(
+    x: Sequence[Tensor], axis: Any = 0, name: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
     return _joined(x, axis, False, out)
 
 
 @method
-def stack(x: Sequence[Tensor], axis: int = 0, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
+def stack(
+    x: Sequence[Tensor], axis: int = 0, name: str | None = None, *, out: Tensor | None = None
+) -> Tensor:
     return _joined(x, axis or 0, True, out)
+
+
+def tensor_array_to_tensor(
+    input: Any, axis: int = 1, use_stack: bool = False, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """A tensor array's items joined, and each one's size along `axis`."""
+    check_type(input, "input", (list, Tensor))
+    if is_variable(input):
+        return ops.tensor_array_to_tensor(input, axis=axis, use_stack=use_stack)
+    out = _joined(input, axis, use_stack, None)
+    sizes = [x.shape[axis] if axis < x.ndim else 1 for x in input]
+    return out, ops.assign_value(shape=[len(sizes)], values=sizes, dtype=VarType.INT32)
 
 
 def hstack(x: Sequence[Tensor], name: str | None = None) -> Tensor:
@@ -90,7 +110,9 @@ def block_diag(inputs: Sequence[Tensor], name: str | None = None) -> Tensor:
     if any(block.ndim > 2 for block in blocks):
         raise ValueError("The inputs of block_diag must have at most 2 dimensions.")
     edges = [0, *accumulate(block.shape[1] for block in blocks)]
-    return concat([ops.pad(b, paddings=[0, 0, m, edges[-1] - n]) for b, (m, n) in zip(blocks, pairwise(edges))])
+    return concat(
+        [ops.pad(b, paddings=[0, 0, m, edges[-1] - n]) for b, (m, n) in zip(blocks, pairwise(edges))]
+    )
 
 
 @method

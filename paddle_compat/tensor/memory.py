@@ -305,6 +305,8 @@ def __deepcopy__(x: Tensor, memo: dict[int, Any]) -> Tensor:
         new = memo[id(x)] = object.__new__(type(x))
         vars(new).update(copy.deepcopy(vars(x), memo))
         return new
+    if not x._t.is_leaf:
+        raise RuntimeError("Only a leaf tensor can be deep-copied. Detach this one first.")
     new = memo[id(x)] = wrap(carry_lod(x._t, x._t.detach().clone().requires_grad_(x._t.requires_grad)))
     new._place, new.persistable, new._wants_gradient = x._place, x.persistable, x._wants_gradient
     new.name = x.name + unique_name.generate("_deepcopy")

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._core.checks import check_axis, check_type
+from .._core.dtype import VarType
 from .._core.errors import ArgumentTypeError
 from .._core.state import state
 from .._core.tensor import Tensor
+from .._graph.variable import is_variable
 from .._ops import ops
-from ._arguments import INTEGER, integers
+from ._arguments import INTEGER, integer, integers
 from ._methods import method
 from .reshaping import flatten, swapaxes
 
@@ -26,23 +28,29 @@ __all__ = [
 ]
 
 
+def _repeatable(x: Tensor) -> Tensor:
+    if is_variable(x) and x.is_data and x.dtype is VarType.BOOL and not x.stop_gradient:
+        raise ValueError(f"The bool input {x.name!r} can't take a gradient. Set its stop_gradient to True.")
+    return x
+
+
 @method
 def expand(x: Tensor, shape: Any, name: Any = None, *more: int) -> Tensor:
     """A copy broadcast to `shape`, where -1 keeps a size."""
     if state.level.sizes_as_in_torch and isinstance(shape, INTEGER):
         shape = [shape] if name is None else [shape, name, *more]
-    return ops.expand_v2(x, shape=integers(shape, "shape"))
+    return ops.expand_v2(_repeatable(x), shape=integers(shape, "shape"))
 
 
 @method
 def broadcast_to(x: Tensor, shape: Any, name: str | None = None) -> Tensor:
-    return ops.expand_v2(x, shape=integers(shape, "shape"))
+    return ops.expand_v2(_repeatable(x), shape=integers(shape, "shape"))
 
 
 @method
 def expand_as(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     check_type(y, "y", Tensor)
-    return ops.expand_as_v2(x, y, target_shape=y.shape)
+    return ops.expand_as_v2(_repeatable(x), y, target_shape=y.shape)
 
 
 @method
@@ -58,7 +66,7 @@ def broadcast_tensors(input: Sequence[Tensor], name: str | None = None) -> list[
 
 @method
 def tile(x: Tensor, repeat_times: Any, name: str | None = None) -> Tensor:
-    return ops.tile(x, repeat_times=integers(repeat_times, "repeat_times"))
+    return ops.tile(_repeatable(x), repeat_times=integers(repeat_times, "repeat_times"))
 
 
 @method
@@ -89,7 +97,8 @@ def repeat_interleave(
 
 @method
 def flip(x: Tensor, axis: Any, name: str | None = None) -> Tensor:
-    return ops.flip(x, axis=integers(axis, "axis", single=True))
+    axis = integers(axis, "axis", single=True)
+    return ops.flip(x, axis=axis if isinstance(axis, Tensor) else [integer(a, "axis") for a in axis])
 
 
 @method

@@ -2,15 +2,27 @@
 
 from typing import Any
 
-from .._core.checks import check_choice, check_dtype, check_type
+from .._core.checks import check_choice, check_dtype
 from .._core.dtype import INT32_64
+from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.storage import write_to
 from .._ops import ops
 from ._arguments import integer, into
 from ._methods import method
 
-__all__ = ["argmax", "argmin", "argsort", "bucketize", "kthvalue", "mode", "msort", "searchsorted", "sort", "topk"]
+__all__ = [
+    "argmax",
+    "argmin",
+    "argsort",
+    "bucketize",
+    "kthvalue",
+    "mode",
+    "msort",
+    "searchsorted",
+    "sort",
+    "topk",
+]
 
 
 def _extreme(find: Any, x: Tensor, axis: Any, keepdim: bool, dtype: Any) -> Tensor:
@@ -19,30 +31,38 @@ def _extreme(find: Any, x: Tensor, axis: Any, keepdim: bool, dtype: Any) -> Tens
     return find(
         x,
         axis=0 if axis is None else integer(axis, "axis"),
-        keepdims=keepdim,
+        keepdims=keepdim and (axis is not None or state.level.zero_dim),
         flatten=axis is None,
         dtype=check_dtype(dtype, "the indices", INT32_64),
     )
 
 
 @method
-def argmax(x: Tensor, axis: Any = None, keepdim: bool = False, dtype: Any = "int64", name: str | None = None) -> Tensor:
+def argmax(
+    x: Tensor, axis: Any = None, keepdim: bool = False, dtype: Any = "int64", name: str | None = None
+) -> Tensor:
     return _extreme(ops.arg_max, x, axis, keepdim, dtype)
 
 
 @method
-def argmin(x: Tensor, axis: Any = None, keepdim: bool = False, dtype: Any = "int64", name: str | None = None) -> Tensor:
+def argmin(
+    x: Tensor, axis: Any = None, keepdim: bool = False, dtype: Any = "int64", name: str | None = None
+) -> Tensor:
     return _extreme(ops.arg_min, x, axis, keepdim, dtype)
 
 
 @method
-def argsort(x: Tensor, axis: int = -1, descending: bool = False, stable: bool = False, name: str | None = None) -> Tensor:
+def argsort(
+    x: Tensor, axis: int = -1, descending: bool = False, stable: bool = False, name: str | None = None
+) -> Tensor:
     """Equal elements keep their order, whatever `stable` says."""
     return ops.argsort(x, axis=axis, descending=descending)[1]
 
 
 @method
-def sort(x: Tensor, axis: int = -1, descending: bool = False, stable: bool = False, name: str | None = None) -> Tensor:
+def sort(
+    x: Tensor, axis: int = -1, descending: bool = False, stable: bool = False, name: str | None = None
+) -> Tensor:
     """The values alone. `argsort` gives the indices."""
     return ops.argsort(x, axis=axis, descending=descending)[0]
 
@@ -110,7 +130,6 @@ def bucketize(
     *,
     out: Tensor | None = None,
 ) -> Tensor:
-    check_type(sorted_sequence, "sorted_sequence", Tensor)
     if sorted_sequence.ndim != 1:
         raise ValueError(f"sorted_sequence must have 1 dimension, not {sorted_sequence.ndim}.")
     return searchsorted(sorted_sequence, x, out_int32, right, out=out)

@@ -8,12 +8,15 @@ from .._core.errors import OpError
 from .._core.tensor import Tensor
 from .._ops import ops
 from ._arguments import integers, tensor_like, view_by_level
+from ._index_ops import slice_end
 from ._methods import inplace, method
 
 __all__ = [
     "crop",
     "diagonal",
     "diagonal_scatter",
+    "fill_diagonal_tensor",
+    "fill_diagonal_tensor_",
     "narrow",
     "select_scatter",
     "slice",
@@ -40,6 +43,8 @@ def slice(input: Tensor, axes: Sequence[int], starts: Any, ends: Any) -> Tensor:
 def strided_slice(
     x: Tensor, axes: Sequence[int], starts: Any, ends: Any, strides: Any, name: str | None = None
 ) -> Tensor:
+    if isinstance(ends, list | tuple) and isinstance(strides, list | tuple) and len(ends) == len(strides):
+        ends = list(map(slice_end, ends, strides))
     return view_by_level(ops.strided_slice(x, **_bounds(x, axes, starts=starts, ends=ends, strides=strides)))
 
 
@@ -69,10 +74,18 @@ def crop(x: Tensor, shape: Any = None, offsets: Any = None, name: str | None = N
 
 @method
 def slice_scatter(
-    x: Tensor, value: Tensor, axes: Sequence[int], starts: Any, ends: Any, strides: Any, name: str | None = None
+    x: Tensor,
+    value: Tensor,
+    axes: Sequence[int],
+    starts: Any,
+    ends: Any,
+    strides: Any,
+    name: str | None = None,
 ) -> Tensor:
     """A copy of `x` with `value` in a strided slice."""
-    return ops.set_value(x, tensor_like(value, x), **_bounds(x, axes, starts=starts, ends=ends, steps=strides))
+    return ops.set_value(
+        x, tensor_like(value, x), **_bounds(x, axes, starts=starts, ends=ends, steps=strides)
+    )
 
 
 @method
@@ -105,10 +118,11 @@ def fill_diagonal_tensor(
     return diagonal_scatter(x, y, offset, dim1, dim2)
 
 
-@inplace
-def fill_diagonal(x: Tensor, value: float, offset: int = 0, wrap: bool = False, name: str | None = None) -> Tensor:
+def fill_diagonal(
+    x: Tensor, value: float, offset: int = 0, wrap: bool = False, name: str | None = None
+) -> Tensor:
     """`wrap` starts the diagonal again, further down a tall matrix."""
     return ops.fill_diagonal(x, value=value, offset=offset, wrap=wrap)
 
 
-fill_diagonal_, fill_diagonal_tensor_ = fill_diagonal, inplace(fill_diagonal_tensor)
+fill_diagonal_, fill_diagonal_tensor_ = inplace(fill_diagonal), inplace(fill_diagonal_tensor)
