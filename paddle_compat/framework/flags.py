@@ -82,12 +82,12 @@ def _cudnn(field: str) -> Switch:
     return lambda: getattr(torch.backends.cudnn, field), lambda on: setattr(torch.backends.cudnn, field, on)
 
 
-def _level(field: str, when_on: bool) -> Switch:
+def _level(**when_on: bool) -> Switch:
     def write(on: bool) -> None:
-        change: dict[str, Any] = {field: on == when_on}
+        change: dict[str, Any] = {field: on == value for field, value in when_on.items()}
         state.update(level=replace(state.level, **change))
 
-    return lambda: getattr(state.level, field) == when_on, write
+    return lambda: all(getattr(state.level, field) == value for field, value in when_on.items()), write
 
 
 _ACTING: dict[str, Switch] = {
@@ -100,8 +100,10 @@ _ACTING: dict[str, Switch] = {
     "retain_grad_for_all_tensor": _observer(_retain_gradients),
     "cudnn_deterministic": _cudnn("deterministic"),
     "cudnn_exhaustive_search": _cudnn("benchmark"),
-    "set_to_1d": _level("numpy_keeps_one_axis", True),
-    "use_stride_kernel": _level("strided_views", True),
+    "set_to_1d": _level(
+        numpy_keeps_one_axis=True, index_gives_zero_dim=False, one_element_index_is_position=True
+    ),
+    "use_stride_kernel": _level(strided_views=True),
 }
 
 
