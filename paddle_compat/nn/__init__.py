@@ -18,9 +18,9 @@ from .norm import _BatchNormBase, _InstanceNormBase
 from .padding import *
 from .plain import *
 from .pooling import *
-from .vision import *
-from .attention import *
 from .recurrent import *
+from .transformer import *
+from .vision import *
 
 Module = Layer
 
