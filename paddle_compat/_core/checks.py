@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from .dtype import FROM_TORCH, VarType, as_dtype, dtype_name, torch_dtype
-from .errors import ArgumentTypeError, RequirementError
+from .errors import ArgumentTypeError, AxisError, RequirementError
 
 
 def check_type(value: Any, name: str, types: type | tuple[type, ...]) -> None:
@@ -37,7 +37,5 @@ def check_axis(axis: int, ndim: int, name: str = "axis") -> int:
     """`axis` counted from the front. A 0-D tensor has the one axis 0, or -1."""
     rank = max(ndim, 1)
     if not -rank <= axis < rank:
-        raise ValueError(
-            f"{name} must be in [{-rank}, {rank}) for a tensor of {ndim} dimensions, not {axis}."
-        )
+        raise AxisError(f"{name} must be in [{-rank}, {rank}) for a tensor of {ndim} dimensions, not {axis}.")
     return axis % rank

@@ -22,6 +22,10 @@ class RequirementError(AssertionError, ValueError):
     """Arguments break a function's rule. Paddle checks some rules with `assert`, and others with ValueError."""
 
 
+class AxisError(ValueError, IndexError):
+    """An axis is out of range. Paddle raises either base class for this, depending on the op."""
+
+
 class UserLine(NamedTuple):
     """A line of the user's program."""
 

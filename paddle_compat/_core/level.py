@@ -79,6 +79,10 @@ class Level:
     #: `to_tensor` keeps the type of the tensors in a list.
     listed_tensors_keep_dtype: bool = False
     cumsum_widens_int32: bool = False
+    #: `clip` of integers with a float bound gives floats.
+    clip_promotes_integers: bool = False
+    #: Static programs refuse some types that later releases take, such as int8 in `clip` and numbers in `all`.
+    static_dtypes_are_fewer: bool = False
     #: `arange(0.5)` is float, not int64.
     arange_follows_floats: bool = True
     #: `full(shape, True)` is bool and `full(shape, 1j)` is complex, not the default float type.
@@ -138,6 +142,7 @@ _V3_3 = replace(
     assign_narrows_float64=False,
     listed_tensors_keep_dtype=True,
     cumsum_widens_int32=True,
+    clip_promotes_integers=True,
     variance_of_one_is_zero=False,
     quantile_is_float64=False,
 )
@@ -155,6 +160,7 @@ _V2_5 = replace(
     one_element_index_is_position=True,
     nested_list_index_is_tuple=True,
     promotion="left",
+    static_dtypes_are_fewer=True,
 )
 _V2_4 = replace(
     _V2_5,

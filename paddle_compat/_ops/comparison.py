@@ -69,7 +69,7 @@ def _over_all_values(name: str, function: Callable[[Tensor], Tensor]) -> None:
 _over_all_values("isfinite", lambda x: x.isfinite().all())
 _over_all_values("isinf", lambda x: x.isinf().any())
 _over_all_values("isnan", lambda x: x.isnan().any())
-_predicate("is_empty", lambda x: torch.tensor(x.numel() == 0, device=x.device), _ANY, _one_answer_rule)
+_predicate("is_empty", lambda x: torch.tensor(x.numel() == 0, device=x.device), NUMBER, _one_answer_rule)
 
 
 @op("equal_all", "X Y -> Out", infer=_one_answer_rule, differentiable=False)

@@ -17,7 +17,9 @@ def _scan_rule(x: Meta, *, flatten: bool, **_: Any) -> Meta:
     return Meta((-1 if -1 in x.shape else math.prod(x.shape),), x.dtype) if flatten else x
 
 
-def _scan(name: str, function: Callable[[Tensor, int], Tensor], first: float, dtypes: Any) -> None:
+def _scan(
+    name: str, function: Callable[[Tensor, int], Tensor], first: Callable[[torch.dtype], float], dtypes: Any
+) -> None:
     @op(name, "X -> Out", dtypes=dtypes, infer=_scan_rule)
     def entry(
         x: Tensor, *, axis: int = -1, flatten: bool = False, exclusive: bool = False, reverse: bool = False
@@ -28,12 +30,12 @@ def _scan(name: str, function: Callable[[Tensor, int], Tensor], first: float, dt
         out = function(x.flip(axis) if reverse else x, axis)
         if exclusive and out.numel():
             out = out.roll(1, axis) if out.ndim else out
-            out = out.index_fill(axis, x.new_zeros(1, dtype=torch.int64), first)
+            out = out.index_fill(axis, x.new_zeros(1, dtype=torch.int64), first(x.dtype))
         return out.flip(axis) if reverse else out
 
 
-_scan("cumsum", lambda x, axis: x.cumsum(axis).to(x.dtype), 0, NUMBER | INT | BOOL)
-_scan("logcumsumexp", torch.logcumsumexp, -math.inf, FLOAT)
+_scan("cumsum", lambda x, axis: x.cumsum(axis).to(x.dtype), lambda _: 0, NUMBER | INT | BOOL)
+_scan("logcumsumexp", torch.logcumsumexp, lambda dtype: torch.finfo(dtype).min, FLOAT)
 
 
 @op("cumprod", "X -> Out", dtypes=NUMBER, infer=like_first)

@@ -41,7 +41,10 @@ def _ranked(x: Tensor, axis: Axes, skip_nan: bool) -> tuple[Tensor, Tensor, Tens
         order = torch.where(
             missing > 0, order.gather(-1, (rows.shape[-1] - missing).clamp(max=rows.shape[-1] - 1)), order
         )
-    return rows.gather(-1, order), order, (rows.shape[-1] - 1 - missing).clamp(min=0)
+    values = rows.gather(-1, order)
+    if skip_nan and values.requires_grad:
+        values = values.masked_fill(values.isnan(), math.nan)  # A skipped value gets no gradient.
+    return values, order, (rows.shape[-1] - 1 - missing).clamp(min=0)
 
 
 def _median_rule(x: Meta, *, axis: Axes, keepdim: bool, mode: str) -> tuple[Meta, Meta]:

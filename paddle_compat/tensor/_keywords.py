@@ -4,7 +4,10 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+from .._core import unique_name
+from .._core.checks import check_type
 from .._core.place import as_place, on_place
+from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.storage import write_to
 
@@ -41,12 +44,24 @@ def _respelled(function: Function, kwargs: dict[str, Any]) -> dict[str, Any]:
     return kwargs
 
 
+def _rename(result: Any, name: str, arguments: list[Any]) -> None:
+    """A variable made with `name="a"` is called `a.tmp_0`, and can be fetched so."""
+    check_type(name, "name", str)
+    if isinstance(result, Tensor) and not any(result is given for given in arguments):
+        result.name = unique_name.generate(f"{name}.tmp")
+
+
 def with_out(function: Function) -> Function:
-    """Also accept `out=`, and the aliases `input`, `other`, `dim` and the like."""
+    """Also accept `out=`, and the aliases `input`, `other`, `dim` and the like, and honour `name=`."""
 
     @wraps(function)
     def flexible(*args: Any, out: Any = None, **kwargs: Any) -> Any:
-        result = function(*args, **_respelled(function, kwargs)) if kwargs else function(*args)
+        if kwargs:
+            result = function(*args, **_respelled(function, kwargs))
+            if state.static and kwargs.get("name") is not None:
+                _rename(result, kwargs["name"], [*args, *kwargs.values()])
+        else:
+            result = function(*args)
         if out is None:
             return result
         return tuple(map(write_to, out, result)) if isinstance(result, tuple) else write_to(out, result)

@@ -1,19 +1,19 @@
 """Bringing the two operands of an elementwise function to one type."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import wraps
 from typing import Any
 
 import numpy as np
 import torch
 
-from .._core.dtype import FROM_TORCH, TO_TORCH, VarType, as_dtype, dtype_name
+from .._core.checks import check_dtype
+from .._core.dtype import FROM_TORCH, TO_TORCH, VarType, dtype_name
 from .._core.errors import ArgumentTypeError
 from .._core.state import state
 from .._core.tensor import Tensor
-from .._graph.storage import write_to
 from .._ops import ops
-from ._methods import method
+from ._methods import inplace
 from .conversion import to_tensor
 
 COMPLEX_TYPES = frozenset({VarType.COMPLEX64, VarType.COMPLEX128})
@@ -35,6 +35,13 @@ def check_tensors(*values: Any) -> None:
     for value in values:
         if not isinstance(value, Tensor):
             raise ArgumentTypeError(f"The input must be a Tensor, not {type(value).__name__}.")
+
+
+def check_early_dtype(x: Tensor, allowed: Collection[torch.dtype]) -> None:
+    """Refuse a type that the static programs of the early releases refused."""
+    if state.static and state.level.static_dtypes_are_fewer:
+        check_tensors(x)
+        check_dtype(x.dtype, "x", allowed)
 
 
 def common_dtype(x: Tensor, y: Tensor) -> VarType | None:
@@ -99,7 +106,7 @@ def as_operands(x: Tensor, other: Any) -> tuple[Tensor, Tensor]:
         return x, constant_for(x, other)
     y = to_tensor(other, place=None if x._is_variable else x.place)
     if state.level.promotion == "strict" and common_dtype(x, y) is None:
-        y = in_dtype(y, as_dtype(x.dtype))
+        y = in_dtype(y, x.dtype)
     return promoted(x, y, left_wins=True)
 
 
@@ -107,16 +114,15 @@ def inplace_broadcast(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     """The in-place form of a function that broadcasts. `x` keeps its shape."""
 
     @wraps(function)
-    def in_place(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    def same_shape(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         result = function(x, *args, **kwargs)
         if result.ndim != x.ndim or any(m != n and -1 not in (m, n) for m, n in zip(result.shape, x.shape)):
             raise ValueError(
                 f"The result has shape {list(result.shape)}, so it can't be left in a tensor of {list(x.shape)}."
             )
-        return write_to(x, result)
+        return result
 
-    in_place.__name__ = in_place.__qualname__ = f"{function.__name__}_"
-    return method(in_place)
+    return inplace(same_shape)
 
 
 def alias(function: Callable[..., Any], name: str) -> Callable[..., Any]:

@@ -152,12 +152,13 @@ def copysign(x: Tensor, y: Tensor | float, name: str | None = None) -> Tensor:
 def lerp(x: Tensor, y: Tensor, weight: Tensor | float, name: str | None = None) -> Tensor:
     """`x + weight * (y - x)`."""
     check_tensors(x, y)
-    if 0 in (*x.shape, *y.shape) and state.level.promotion != "strict":
+    if 0 in (*x.shape, *y.shape):
         raise ValueError("The inputs of lerp must not be empty.")
     return ops.lerp(x, y, weight if isinstance(weight, Tensor) else constant_for(x, weight))
 
 
 @method
+@with_out
 def add_n(inputs: Tensor | Sequence[Tensor], name: str | None = None) -> Tensor:
     """The sum of tensors of one shape."""
     check_type(inputs, "inputs", (Tensor, list, tuple))

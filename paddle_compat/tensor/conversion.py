@@ -6,7 +6,8 @@ import numpy as np
 import torch
 
 from .._core import arrays, unique_name
-from .._core.dtype import FROM_TORCH, VarType, as_dtype, torch_dtype
+from .._core.checks import check_dtype
+from .._core.dtype import BOOL, FROM_TORCH, NUMBER, VarType, as_dtype, torch_dtype
 from .._core.errors import ArgumentTypeError
 from .._core.lod import carry_lod
 from .._core.place import as_place
@@ -144,6 +145,8 @@ def assign(x: Any, output: Tensor | None = None) -> Tensor:
         array = np.array([x]) if isinstance(x, _DATA) and np.isscalar(x) else np.asarray(x)
         narrow = array.dtype == np.float64 and state.level.assign_narrows_float64
         result = to_tensor(array, VarType.FP32 if narrow else None)
+        if state.static and state.level.static_dtypes_are_fewer:
+            check_dtype(result.dtype, "x", NUMBER | BOOL)
     else:
         raise ArgumentTypeError(f"x must be a Tensor, an array, a list or a number, not {type(x).__name__}.")
     if output is None:

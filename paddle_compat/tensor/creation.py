@@ -4,9 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import torch
 
 from .._core.checks import check_choice, check_dtype, check_type
-from .._core.dtype import INT32_64, REAL, VarType, as_dtype
+from .._core.dtype import BOOL, INT32_64, NUMBER, REAL, VarType, as_dtype, torch_dtype
 from .._core.errors import ArgumentTypeError
 from .._core.state import state
 from .._core.tensor import Tensor
@@ -14,7 +15,7 @@ from .._graph.storage import write_to
 from .._ops import ops
 from ._keywords import creator, with_out
 from ._methods import inplace, method
-from ._operands import FLOAT_TYPES, check_tensors, in_dtype
+from ._operands import FLOAT_TYPES, check_early_dtype, check_tensors, in_dtype
 from .conversion import assign
 
 __all__ = """arange cartesian_prod combinations diag diag_embed diagflat empty empty_like eye
@@ -30,9 +31,9 @@ def checked_shape(shape: Any) -> Any:
     if isinstance(shape, Tensor):
         check_dtype(shape.dtype, "shape", INT32_64)
         return shape
-    if isinstance(shape, int | np.integer) and not state.static:
-        shape = [shape]
-    check_type(shape, "shape", (list, tuple, np.ndarray, Tensor))
+    if isinstance(shape, int | np.integer | np.ndarray) and not state.static:
+        shape = np.ravel(shape).tolist()
+    check_type(shape, "shape", (list, tuple, Tensor))
     sizes = []
     for size in shape:
         if isinstance(size, Tensor):
@@ -63,6 +64,7 @@ def fill_constant(
 ) -> Tensor:
     result = ops.fill_constant(shape=checked_shape(shape), value=_number(value), dtype=as_dtype(dtype))
     if out is not None:
+        check_early_dtype(out, {torch_dtype(dtype)})
         write_to(out, result).stop_gradient = True
     return result if out is None else out
 
@@ -93,9 +95,10 @@ def empty(shape: Shape, dtype: Any = None, name: str | None = None) -> Tensor:
 @creator
 def full_like(x: Tensor, fill_value: Scalar, dtype: Any = None, name: str | None = None) -> Tensor:
     check_tensors(x)
-    return ops.fill_any_like(
-        x, value=_number(fill_value), dtype=as_dtype(x.dtype if dtype is None else dtype)
-    )
+    dtype = as_dtype(x.dtype if dtype is None else dtype)
+    out = ops.fill_any_like(x, value=_number(fill_value), dtype=dtype)
+    check_early_dtype(out, NUMBER | BOOL | {torch.int16, torch.uint8})
+    return out
 
 
 @creator
@@ -110,6 +113,8 @@ def ones_like(x: Tensor, dtype: Any = None, name: str | None = None) -> Tensor:
 
 @creator
 def empty_like(x: Tensor, dtype: Any = None, name: str | None = None) -> Tensor:
+    if isinstance(x, np.ndarray):
+        return empty(x.shape, x.dtype if dtype is None else dtype)
     return full_like(x, 0, dtype)
 
 
@@ -248,9 +253,10 @@ def diag_embed(input: Tensor, offset: int = 0, dim1: int = -2, dim2: int = -1) -
 def _triangle(name: str, lower: bool) -> Callable[..., Tensor]:
     def function(x: Tensor, diagonal: int = 0, name: str | None = None) -> Tensor:
         check_tensors(x)
-        check_type(diagonal, "diagonal", (int, np.integer, Tensor))
         if x.ndim < 2:
-            raise ValueError(f"x must have at least 2 dimensions, not {x.ndim}.")
+            raise ValueError(f"The x shape in {function.__name__} must be at least 2-D, not {list(x.shape)}.")
+        if not isinstance(diagonal, int | np.integer | Tensor):
+            raise TypeError(f"The diagonal in {function.__name__} must be a python Int, not {diagonal!r}.")
         return ops.tril_triu(x, diagonal=diagonal, lower=lower)
 
     function.__name__ = function.__qualname__ = name

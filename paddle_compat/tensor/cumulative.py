@@ -35,6 +35,7 @@ def cumsum(x: Tensor, axis: int | Tensor | None = None, dtype: Any = None, name:
 
 
 @method
+@with_out
 def logcumsumexp(x: Tensor, axis: int | None = None, dtype: Any = None, name: str | None = None) -> Tensor:
     return ops.logcumsumexp(_cast(x, dtype), axis=-1 if axis is None else axis, flatten=axis is None)
 

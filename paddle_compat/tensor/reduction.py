@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from .._core.checks import check_type
-from .._core.dtype import VarType, as_dtype
+from .._core.dtype import BOOL, VarType, as_dtype
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._ops import ops
 from ._keywords import with_out
 from ._methods import method
-from ._operands import check_tensors, in_dtype
+from ._operands import check_early_dtype, check_tensors, in_dtype
 
 __all__ = "all amax amin any count_nonzero logsumexp max mean min nanmean nansum prod reduce_as sum".split()
 
@@ -77,8 +77,21 @@ def _reduction(name: str, type: str, sharing_ties: str = "") -> Callable[..., Te
 
 max, min = _reduction("max", "reduce_max", "reduce_amax"), _reduction("min", "reduce_min", "reduce_amin")
 amax, amin = _reduction("amax", "reduce_amax"), _reduction("amin", "reduce_amin")
-all, any = _reduction("all", "reduce_all"), _reduction("any", "reduce_any")
 nanmean = _reduction("nanmean", "reduce_nanmean")
+
+
+def _logical(name: str) -> Callable[..., Tensor]:
+    type = f"reduce_{name}"
+
+    def function(x: Tensor, axis: Axis = None, keepdim: bool = False, name: str | None = None) -> Tensor:
+        check_early_dtype(x, BOOL)
+        return _reduce(type, x, axis, keepdim)
+
+    function.__name__ = function.__qualname__ = name
+    return method(with_out(function))
+
+
+all, any = _logical("all"), _logical("any")
 
 
 @method

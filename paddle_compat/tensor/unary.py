@@ -6,14 +6,14 @@ from collections.abc import Callable
 import torch
 
 from .._core.checks import check_dtype, check_type
-from .._core.dtype import COMPLEX, FLOAT, INT32_64, VarType, torch_dtype
+from .._core.dtype import COMPLEX, FLOAT, INT32_64, REAL, VarType, torch_dtype
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.storage import write_to
 from .._ops import ops
 from ._keywords import with_out
 from ._methods import inplace, method
-from ._operands import COMPLEX_TYPES, FLOAT_TYPES, alias, check_tensors, inexact
+from ._operands import COMPLEX_TYPES, FLOAT_TYPES, alias, check_early_dtype, check_tensors, inexact
 
 __all__ = """abs abs_ acos acos_ acosh acosh_ angle asin asin_ asinh asinh_ atan atan_ atanh atanh_
     ceil ceil_ clamp clip clip_ complex conj cos cos_ cosh cosh_ deg2rad digamma digamma_ erf erf_
@@ -59,12 +59,14 @@ gammaln, sgn = _unary("lgamma", "gammaln"), _unary("sign", "sgn")
 
 
 @method
+@with_out
 def real(x: Tensor, name: str | None = None) -> Tensor:
     check_tensors(x)
     return ops.real(x) if x.dtype in COMPLEX_TYPES or state.static else ops.assign(x)
 
 
 @method
+@with_out
 def imag(x: Tensor, name: str | None = None) -> Tensor:
     check_tensors(x)
     check_dtype(x.dtype, "x", COMPLEX)
@@ -94,6 +96,7 @@ def round(x: Tensor, decimals: int = 0, name: str | None = None) -> Tensor:
 
 
 @method
+@with_out
 def trunc(input: Tensor, name: str | None = None) -> Tensor:
     return ops.trunc(input)
 
@@ -107,6 +110,7 @@ def frac(x: Tensor, name: str | None = None) -> Tensor:
 
 
 @method
+@with_out
 def neg(x: Tensor, name: str | None = None) -> Tensor:
     return ops.scale(x, scale=-1.0)
 
@@ -119,6 +123,7 @@ def positive(x: Tensor, name: str | None = None) -> Tensor:
 
 
 @method
+@with_out
 def scale(
     x: Tensor,
     scale: float | Tensor = 1.0,
@@ -139,7 +144,8 @@ def clip(
 ) -> Tensor:
     """`x` limited to `[min, max]`. A bound is a number, a tensor of one element, or the type's largest."""
     check_tensors(x)
-    if state.level.promotion == "strict" and float in (type(min), type(max)):
+    check_early_dtype(x, REAL)
+    if state.level.clip_promotes_integers and float in (type(min), type(max)):
         x = inexact(x)
     largest = torch.finfo(torch_dtype(x.dtype)).max if x.dtype in FLOAT_TYPES else math.inf
     low, high = -largest if min is None else min, largest if max is None else max
@@ -147,18 +153,21 @@ def clip(
 
 
 @method
+@with_out
 def stanh(x: Tensor, scale_a: float = 0.67, scale_b: float = 1.7159, name: str | None = None) -> Tensor:
     """`scale_b * tanh(scale_a * x)`."""
     return ops.stanh(x, scale_a=scale_a, scale_b=scale_b)
 
 
 @method
+@with_out
 def logit(x: Tensor, eps: float | None = None, name: str | None = None) -> Tensor:
     """`log(x / (1 - x))`, with `x` first clipped to `[eps, 1 - eps]`."""
     return ops.logit(x, eps=eps or 0.0)
 
 
 @method
+@with_out
 def polygamma(x: Tensor, n: int, name: str | None = None) -> Tensor:
     check_type(n, "n", int)
     if n < 0:
@@ -175,6 +184,7 @@ def multigammaln(x: Tensor, p: int, name: str | None = None) -> Tensor:
 
 
 @method
+@with_out
 def nan_to_num(
     x: Tensor,
     nan: float = 0.0,
@@ -194,11 +204,13 @@ def frexp(x: Tensor, name: str | None = None) -> tuple[Tensor, Tensor]:
 
 
 @method
+@with_out
 def rad2deg(x: Tensor, name: str | None = None) -> Tensor:
     return ops.scale(inexact(x), scale=180 / math.pi)
 
 
 @method
+@with_out
 def deg2rad(x: Tensor, name: str | None = None) -> Tensor:
     return ops.scale(inexact(x), scale=math.pi / 180)
 
