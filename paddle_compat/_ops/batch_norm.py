@@ -27,7 +27,7 @@ def _rule(
     return x, mean, variance, saved, saved
 
 
-def _local_batch(x: Tensor, scale: Any, bias: Any, epsilon: float) -> tuple[Tensor, ...]:
+def normalize_batch(x: Tensor, scale: Any, bias: Any, epsilon: float) -> tuple[Tensor, ...]:
     """The result, the batch's mean and its inverse standard deviation."""
     if x.is_cuda:  # This entry point may choose cuDNN.
         enabled = torch.backends.cudnn.enabled
@@ -48,9 +48,9 @@ class _SumOverRanks(torch.autograd.Function):
 
 
 def _global_batch(x: Tensor, scale: Any, bias: Any, epsilon: float) -> tuple[Tensor, ...]:
-    """`_local_batch` over the batches of all ranks, whose sizes may differ."""
+    """`normalize_batch` over the batches of all ranks, whose sizes may differ."""
     if not (torch.distributed.is_initialized() and torch.distributed.get_world_size() > 1):
-        return _local_batch(x, scale, bias, epsilon)
+        return normalize_batch(x, scale, bias, epsilon)
     wide, axes = x.float() if x.dtype in HALF else x, [0, *range(2, x.ndim)]
     sums = _SumOverRanks.apply(torch.cat([wide.sum(axes), wide.new_tensor([x.numel() // x.shape[1]])]))
     count = sums[-1].detach()
@@ -96,7 +96,7 @@ def _register(type: str, normalize: Callable[..., tuple[Tensor, ...]]) -> Callab
                 x, scale, bias, mean, variance, False, 0.0, epsilon, torch.backends.cudnn.enabled
             )
             saved = (mean.clone(), torch.rsqrt(variance + epsilon)) if all_outputs else (None, None)
-        elif normalize is _local_batch and x.numel() == x.shape[1]:  # Paddle passes a lone sample through.
+        elif normalize is normalize_batch and x.numel() == x.shape[1]:  # Paddle passes a lone sample through.
             y = x.clone()
             saved = (
                 (x.detach().flatten().to(mean.dtype), torch.zeros_like(mean)) if all_outputs else (None, None)
@@ -119,7 +119,7 @@ _OPTIONS: dict[str, Any] = {
     "no_grad": "Mean Variance",
     "infer": _rule,
 }
-batch_norm = _register("batch_norm", _local_batch)
+batch_norm = _register("batch_norm", normalize_batch)
 sync_batch_norm = _register("sync_batch_norm", _global_batch)
 
 

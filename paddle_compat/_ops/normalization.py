@@ -9,6 +9,7 @@ from torch import Tensor
 
 from .._core.dtype import FLOAT, FLOAT32_64, HALF
 from .._core.op_table import Meta, op
+from .batch_norm import normalize_batch
 from .shape_rules import like_first
 from .windows import channels_first, in_layout, per_channel
 
@@ -24,10 +25,11 @@ def _affine(values: Tensor | None, x: Tensor) -> Tensor | None:
     return values.to(x.dtype)
 
 
-def _moments(x: Tensor, *groups: int) -> tuple[Tensor, Tensor]:
-    """The mean and the biased variance of each run of values."""
-    runs = x.detach().to(_statistic_type(x.dtype)).reshape(*groups, -1)
-    return torch.var_mean(runs, -1, correction=0)[::-1]
+def _moments(x: Tensor, axis: int) -> tuple[Tensor, Tensor]:
+    """The mean and the biased variance over the axes from `axis` on, as vectors."""
+    rows = x.detach().to(_statistic_type(x.dtype)).flatten(axis)
+    variance, mean = torch.var_mean(rows, -1, correction=0)
+    return mean.flatten(), variance.flatten()
 
 
 def _with_statistics(x: Meta, shape: tuple[int, ...], wanted: bool) -> tuple[Any, ...]:
@@ -62,38 +64,38 @@ def layer_norm(
     if len(shape) > 1:
         scale, bias = (None if v is None else v.reshape(shape) for v in (scale, bias))
     y = torch.layer_norm(x, shape, _affine(scale, x), _affine(bias, x), epsilon)
-    return (y, *_moments(x, math.prod(x.shape[:begin_norm_axis]))) if all_outputs else (y, None, None)
+    return (y, *_moments(x, begin_norm_axis)) if all_outputs else (y, None, None)
 
 
-def _group_norm_rule(x: Meta, *_: Any, groups: int, all_outputs: bool, **__: Any) -> Any:
-    if len(x.shape) < 2 or groups < 1:
+def _group_norm_rule(x: Meta, *_: Any, groups: int, **__: Any) -> Any:
+    _check_groups(x.shape, groups)
+    return _with_statistics(x, (x.shape[0], groups), True)
+
+
+def _check_groups(shape: tuple[int, ...], groups: int) -> None:
+    if len(shape) < 2 or groups < 1:
         raise ValueError("The input must have 2 or more dimensions, and groups must be positive.")
-    return _with_statistics(x, (x.shape[0], groups), all_outputs)
 
 
-@op("group_norm", "X Scale? Bias? -> Y Mean? Variance?", dtypes=FLOAT, infer=_group_norm_rule)
+@op("group_norm", "X Scale? Bias? -> Y Mean Variance", dtypes=FLOAT, infer=_group_norm_rule)
 def group_norm(
-    x: Tensor,
-    scale: Any,
-    bias: Any,
-    *,
-    epsilon: float = 1e-5,
-    groups: int = -1,
-    data_layout: str = "NCHW",
-    all_outputs: bool = False,
-) -> tuple[Any, ...]:
-    if groups < 1:
-        raise ValueError(f"groups must be positive, not {groups}.")
+    x: Tensor, scale: Any, bias: Any, *, epsilon: float = 1e-5, groups: int = -1, data_layout: str = "NCHW"
+) -> tuple[Tensor, Tensor, Tensor]:
+    _check_groups(x.shape, groups)
     x = channels_first(x, data_layout)
+    if not (x.is_cpu and x.ndim == 4 and x.is_contiguous(memory_format=torch.channels_last)):
+        x = x.contiguous()
     if scale is None and bias is not None:  # torch's backward needs a scale beside a bias.
         scale = torch.ones_like(bias)
-    y = in_layout(torch.group_norm(x, groups, _affine(scale, x), _affine(bias, x), epsilon), data_layout)
-    return (y, *_moments(x, x.shape[0], groups)) if all_outputs else (y, None, None)
+    sizes = (*x.shape[:2], math.prod(x.shape[2:]))
+    y, *statistics = torch.native_group_norm(x, _affine(scale, x), _affine(bias, x), *sizes, groups, epsilon)
+    mean, inverse = (values.detach().to(_statistic_type(x.dtype)) for values in statistics)
+    return in_layout(y, data_layout), mean, inverse.pow(-2).sub_(epsilon)
 
 
-def _instance_norm_rule(x: Meta, *_: Any, all_outputs: bool, **__: Any) -> Any:
+def _instance_norm_rule(x: Meta, *_: Any, **__: Any) -> Any:
     _check_instances(x.shape)
-    return _with_statistics(x, (_product(x.shape[:2]),), all_outputs)
+    return _with_statistics(x, (_product(x.shape[:2]),), True)
 
 
 def _check_instances(shape: tuple[int, ...]) -> None:
@@ -101,16 +103,14 @@ def _check_instances(shape: tuple[int, ...]) -> None:
         raise ValueError(f"The input must have 2 to 5 dimensions and some values, not {list(shape)}.")
 
 
-@op("instance_norm", "X Scale? Bias? -> Y SavedMean? SavedVariance?", dtypes=FLOAT, infer=_instance_norm_rule)
-def instance_norm(
-    x: Tensor, scale: Any, bias: Any, *, epsilon: float = 1e-5, all_outputs: bool = False
-) -> tuple[Any, ...]:
+@op("instance_norm", "X Scale? Bias? -> Y SavedMean SavedVariance", dtypes=FLOAT, infer=_instance_norm_rule)
+def instance_norm(x: Tensor, scale: Any, bias: Any, *, epsilon: float = 1e-5) -> tuple[Tensor, ...]:
     _check_instances(x.shape)
-    y = torch.instance_norm(x, scale, bias, None, None, True, 0.0, epsilon, torch.backends.cudnn.enabled)
-    if not all_outputs:
-        return y, None, None
-    mean, variance = _moments(x, x.shape[0] * x.shape[1])
-    return y, mean, torch.rsqrt(variance + epsilon)
+    if any(v is not None and v.shape != x.shape[1:2] for v in (scale, bias)):
+        raise ValueError(f"The scale and the bias must have shape [{x.shape[1]}].")
+    scale, bias = (None if v is None else v.repeat(len(x)) for v in (scale, bias))
+    y, *statistics = normalize_batch(x.reshape(1, len(x) * x.shape[1], -1), scale, bias, epsilon)
+    return y.reshape(x.shape), *(values.detach().to(_statistic_type(x.dtype)) for values in statistics)
 
 
 def _neighbour_squares(x: Tensor, before: int, size: int) -> Tensor:

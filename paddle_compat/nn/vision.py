@@ -62,6 +62,9 @@ class _Shuffle(FunctionLayer):
         name, field = next(iter(self._fields.items()))
         check_shuffle(getattr(self, field), name, self._data_format)
 
+    def extra_repr(self) -> str:
+        return super().extra_repr().replace(", data_format=NCHW", "")
+
 
 class PixelShuffle(_Shuffle, calls=F.pixel_shuffle, inputs=1):
     pass

@@ -49,6 +49,8 @@ def _apply(
 def _channels(rank: int, x: Tensor, weight: Tensor, attrs: dict[str, Any]) -> int:
     check_rank(x, rank + 2)
     check_rank(weight, rank + 2, "weight")
+    if 0 in weight.shape:
+        raise ValueError(f"The weight must have some values, but its shape is {list(weight.shape)}.")
     channels = x.shape[1 if attrs["data_format"][1] == "C" else -1]
     if channels < 0 or channels % attrs["groups"]:
         raise ValueError(
