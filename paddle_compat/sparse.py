@@ -10,5 +10,5 @@ class SparseUnsupportedError(NotImplementedError, AttributeError):
 def __getattr__(name: str) -> NoReturn:
     raise SparseUnsupportedError(
         f"paddle.sparse.{name} is not supported: paddle_compat has no sparse tensors. "
-        "Use dense tensors, or torch.sparse on `paddle_compat.to_torch(x)`."
+        "Use dense tensors, or torch.sparse."
     )

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from .. import tensor
 from .._core.tensor import Tensor
-from ..tensor import creation
 
 __all__ = [
     "BFloat16Tensor",
@@ -23,9 +23,9 @@ __all__ = [
 def _constructor(dtype: str) -> Callable[..., Tensor]:
     def make(*args: Any) -> Tensor:
         if all(isinstance(size, int) for size in args):
-            return creation.zeros(list(args) or [0], dtype)
+            return tensor.zeros(list(args) or [0], dtype)
         (data,) = args
-        return creation.to_tensor(data, dtype)
+        return tensor.to_tensor(data, dtype)
 
     return make
 
