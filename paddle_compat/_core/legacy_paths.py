@@ -60,6 +60,9 @@ PATHS: dict[str, str] = {
     "fluid.op": "testing.op",
     "fluid.param_attr": "nn.parameters static",
     "fluid.unique_name": "_core.unique_name",
+    "fluid.dygraph.{dygraph_to_static,jit}": "jit jit.static_function",
+    "fluid.dygraph.dygraph_to_static.program_translator": "jit.static_function jit.api",
+    "jit.dy2static.utils": "jit.dy2static.places jit.dy2static.source",
     "jit.dy2static.program_translator": "jit.static_function jit.api",
     # Distributed
     "distributed.fleet.base": "distributed.fleet",

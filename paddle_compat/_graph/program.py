@@ -103,18 +103,20 @@ class Program:
             return self._copy(lambda op: True)
         twin = self._copy(lambda op: not op.attrs.get("op_role", 0) & _TRAINING_ONLY)
         twin._before_run = []
+        twin._set_is_test()
         used = {
             n for block in twin.blocks for op in block.ops for n in op.input_arg_names + op.output_arg_names
         }
         for block in twin.blocks:
-            for op in block.ops:
-                if "is_test" in op.attrs:
-                    op._set_attr("is_test", True)
             for name, var in list(block.vars.items()):
                 written = self.blocks[block.idx].vars[name].op is not None
                 if name not in used and written and not hasattr(var, "trainable"):
                     block._remove_var(name)
         return twin
+
+    def _set_is_test(self) -> None:
+        for op in (op for block in self.blocks for op in block.ops if "is_test" in op.attrs):
+            op._set_attr("is_test", True)
 
     def _copy(self, keep: Callable[[Operator], bool]) -> "Program":
         """A copy with every variable, and the ops that `keep` accepts."""

@@ -77,6 +77,7 @@ class StaticFunction:
             raise TypeError(f"input_spec must be a list or tuple, not {type(input_spec).__name__}.")
         update_wrapper(self, function)
         self._function, self._input_spec = function, input_spec
+        self._training = True
         self._signature = inspect.signature(function)
         self._programs: OrderedDict[Any, ConcreteProgram] = OrderedDict()
 
@@ -109,15 +110,19 @@ class StaticFunction:
         specs = self._signature.bind_partial(*input_spec or ()).arguments
         for name, value in arguments.arguments.items():
             arguments.arguments[name] = _described(value, specs.get(name))
-        layers = [x for x in (self.class_instance, *leaves(dict(arguments.arguments))) if isinstance(x, Layer)]
+        layers = [
+            x for x in (self.class_instance, *leaves(dict(arguments.arguments))) if isinstance(x, Layer)
+        ]
         modes = tuple(sub.training for layer in layers for sub in layer.sublayers(include_self=True))
-        key = _key(dict(arguments.arguments)), modes, state.level.name, state.cast_inputs
+        key = _key(dict(arguments.arguments)), modes, self._training, state.level.name, state.cast_inputs
         if key not in self._programs:
             if self.shows_traces:
                 print(f"Tracing {self._function!r} for {dict(arguments.arguments)}")
             if self.shows_code and not self._programs:
                 print(self.code)
             self._programs[key] = ConcreteProgram(self._function, arguments)
+            if not self._training:
+                self._programs[key].main_program._set_is_test()
             if len(self._programs) > CACHE_SIZE:
                 self._programs.popitem(last=False)
         self._programs.move_to_end(key)
@@ -134,7 +139,9 @@ class StaticFunction:
         if input_spec is not None:
             return self._traced(self._bind(input_spec, {}), None)
         if not self._programs:
-            raise ValueError(at_user_line("The function has no program yet. Call it, or give it an input_spec."))
+            raise ValueError(
+                at_user_line("The function has no program yet. Call it, or give it an input_spec.")
+            )
         return next(reversed(self._programs.values()))
 
     @property
@@ -155,6 +162,18 @@ class StaticFunction:
     def outputs(self) -> list[Any]:
         return self.concrete_program.outputs
 
+    def train(self) -> None:
+        self._set_training(True)
+
+    def eval(self) -> None:
+        """Run a plain function's dropouts and batch norms as in testing."""
+        self._set_training(False)
+
+    def _set_training(self, training: bool) -> None:
+        if isinstance(self.class_instance, Layer):
+            raise RuntimeError("This function follows its Layer's mode. Call the Layer's train or eval.")
+        self._training = training
+
     def get_traced_count(self) -> int:
         return len(self._programs)
 
@@ -174,6 +193,10 @@ class StaticFunction:
 
     def rollback(self) -> Callable[..., Any]:
         """Put the dygraph function back on its layer, and return it."""
-        if self.class_instance is not None:
-            setattr(self.class_instance, self._function.__name__, self._function)
+        owner = self.class_instance
+        if owner is not None:
+            setattr(owner, self._function.__name__, self._function)
+        for layer in owner.sublayers() if isinstance(owner, Layer) else ():
+            if isinstance(layer.forward, StaticFunction):
+                layer.forward.rollback()
         return self._function

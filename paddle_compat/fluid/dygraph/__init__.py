@@ -10,6 +10,7 @@ __getattr__ = _lazy_names(
     {
         "amp": "AmpScaler amp_decorate amp_guard",
         "fluid.dygraph.base": "grad no_grad no_grad_",
+        "jit": "ProgramTranslator declarative not_to_static set_code_level set_verbosity to_static",
         "nn": "Layer LayerList ParameterList Sequential",
     },
 )

@@ -19,6 +19,7 @@ from ..._core.tensor import Tensor, wrap
 from ..._graph.modes import disable_static, enable_static, in_dynamic_mode
 from ..._graph.program import Program, program_guard
 from ..._graph.scope import LoDTensor
+from ...tensor import to_tensor
 
 __all__ = [
     "disable_dygraph",
@@ -52,6 +53,8 @@ def to_variable(
     value: Any, name: str | None = None, zero_copy: bool | None = None, dtype: Any = None
 ) -> Tensor:
     """A tensor with the values of an array, a list or a LoDTensor. A tensor is returned as it is."""
+    if state.static and state.convert:
+        return value if isinstance(value, Tensor) else to_tensor(np.asarray(value), dtype)
     if state.static:
         raise AssertionError("to_variable works only in dygraph mode. Use fluid.dygraph.guard.")
     if isinstance(value, Tensor):

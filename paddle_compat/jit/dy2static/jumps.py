@@ -18,7 +18,7 @@ def in_scope(nodes: Any) -> Iterator[ast.AST]:
             yield from in_scope(ast.iter_child_nodes(node))
 
 
-def code(source: str, at: ast.AST, **parts: ast.AST) -> Any:
+def code(source: str, at: Any, **parts: ast.AST) -> Any:
     """One statement from our own text, at the line of `at`. A name that is a key of `parts` stands for that node."""
 
     class Filler(ast.NodeTransformer):
@@ -28,6 +28,8 @@ def code(source: str, at: ast.AST, **parts: ast.AST) -> Any:
     (statement,) = ast.parse(source).body
     for node in ast.walk(statement):
         ast.copy_location(node, at)
+        # A traceback then shows the first line of `at`, not the last.
+        vars(node).update(end_lineno=at.lineno, end_col_offset=at.col_offset)
     return Filler().visit(statement)
 
 
@@ -103,7 +105,9 @@ def _always_returns(statements: list[ast.stmt]) -> bool:
 
 
 def _is_endless(loop: ast.While) -> bool:
-    return getattr(loop.test, "value", None) is True and not any(isinstance(n, ast.Break) for n in ast.walk(loop))
+    return getattr(loop.test, "value", None) is True and not any(
+        isinstance(n, ast.Break) for n in ast.walk(loop)
+    )
 
 
 def lower_jumps(function: ast.FunctionDef) -> None:

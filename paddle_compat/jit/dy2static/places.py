@@ -19,6 +19,9 @@ class ConversionError(TypeError):
     """Python code depends on a tensor in a way that a static program can't express."""
 
 
+Dygraph2StaticException = ConversionError
+
+
 class Unusable:
     """Stands in a variable whose value can't be expressed. It is an error only if something uses it."""
 
@@ -30,7 +33,9 @@ class Unusable:
 
     __getattr__ = __call__ = __bool__ = __len__ = __iter__ = __getitem__ = __setitem__ = __contains__ = refuse
     __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __int__ = __float__ = __index__ = __str__ = refuse
-    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __neg__ = refuse
+    __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = __neg__ = (
+        refuse
+    )
     __hash__ = object.__hash__
 
 
@@ -136,7 +141,9 @@ def watching(changes: Changes) -> Iterator[dict[Any, Place]]:
         place.is_live = is_live or place.original is not UNSET
     for reader, attribute in changes.containers:
         try:
-            found: Place = _Name(reader) if attribute is None else Attribute(touch(reader(), attribute), attribute)
+            found: Place = (
+                _Name(reader) if attribute is None else Attribute(touch(reader(), attribute), attribute)
+            )
         except (NameError, AttributeError):  # Its owner is made inside the statement.
             continue
         if type(found.original) in (list, dict):

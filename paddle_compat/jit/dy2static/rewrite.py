@@ -13,19 +13,38 @@ from .jumps import PREFIX, SCOPES, code, in_scope, lower_jumps
 
 #: The name under which rewritten code finds the `runtime` module.
 RUNTIME = f"{PREFIX}runtime"
-_MUTATORS = {"append", "extend", "insert", "pop", "remove", "clear", "update", "setdefault", "reverse", "sort"}
+_MUTATORS = {
+    "append",
+    "extend",
+    "insert",
+    "pop",
+    "remove",
+    "clear",
+    "update",
+    "setdefault",
+    "reverse",
+    "sort",
+}
 #: These look at their caller's frame, so they must be called directly.
 _FRAME_BOUND = {"super", "locals", "globals", "vars", "eval", "exec", "dir"}
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
 def can_rewrite(function: ast.FunctionDef) -> bool:
-    return not any(isinstance(node, ast.Yield | ast.YieldFrom | ast.Await) for node in in_scope(function.body))
+    return not any(
+        isinstance(node, ast.Yield | ast.YieldFrom | ast.Await) for node in in_scope(function.body)
+    )
 
 
 def _assigned(statements: list[Any]) -> set[str]:
     nodes = list(in_scope(statements))
-    own = {id(x) for n in nodes if isinstance(n, _COMPREHENSIONS) for g in n.generators for x in ast.walk(g.target)}
+    own = {
+        id(x)
+        for n in nodes
+        if isinstance(n, _COMPREHENSIONS)
+        for g in n.generators
+        for x in ast.walk(g.target)
+    }
     names: set[Any] = set()
     for node in nodes:
         if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load) and id(node) not in own:
@@ -44,7 +63,11 @@ def _containers(statements: list[Any]) -> list[ast.expr]:
         base: Any = None
         if isinstance(node, ast.Subscript) and not isinstance(node.ctx, ast.Load):
             base = node.value
-        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute) and node.func.attr in _MUTATORS:
+        elif (
+            isinstance(node, ast.Call)
+            and isinstance(node.func, ast.Attribute)
+            and node.func.attr in _MUTATORS
+        ):
             base = node.func.value
         while isinstance(base, ast.Subscript):
             base = base.value
@@ -67,13 +90,14 @@ def _binds(*nodes: ast.AST) -> bool:
     return any(isinstance(n, ast.NamedExpr) for node in nodes for n in ast.walk(node))
 
 
-def rewrite(function: ast.FunctionDef) -> None:
+def rewrite(function: ast.FunctionDef, owner: str) -> None:
+    """`owner` is the name of the class that the function is written in, if any."""
     declared: dict[str, Any] = {}
     for node in in_scope(function.body):
         if isinstance(node, ast.Global | ast.Nonlocal):
             declared |= dict.fromkeys(node.names, type(node))
     lower_jumps(function)
-    rewriter = _Rewriter(function, declared)
+    rewriter = _Rewriter(function, declared, owner)
     local = sorted(_assigned(function.body) - declared.keys())
     start = [ast.copy_location(kind([name]), function) for name, kind in declared.items()]
     # Never run, but it keeps these names local when only the nested functions assign them.
@@ -82,19 +106,26 @@ def rewrite(function: ast.FunctionDef) -> None:
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self, function: ast.FunctionDef, declared: dict[str, Any]) -> None:
+    def __init__(self, function: ast.FunctionDef, declared: dict[str, Any], owner: str) -> None:
+        self.owner = owner
         self.declared, self.reads, self.numbers = declared, _reads(function), count()
         self.first_argument = next((a.arg for a in function.args.posonlyargs + function.args.args), None)
 
     def statements(self, statements: list[Any]) -> list[ast.stmt]:
         return self.generic_visit(ast.Module(statements, [])).body  # type: ignore[attr-defined]
 
+    def _mangled(self, name: str) -> str:
+        is_private = self.owner and name.startswith("__") and not name.endswith("__")
+        return f"_{self.owner.lstrip('_')}{name}" if is_private else name
+
     def _call(self, text: str, at: ast.AST, **parts: Any) -> Any:
         return code(f"{RUNTIME}.{text}", at, **{key: self.visit(part) for key, part in parts.items()}).value
 
     def _function(self, at: ast.AST, body: list[Any], names: set[str], parameter: str = "") -> Any:
         function = code(f"def {PREFIX}block_{next(self.numbers)}({parameter}): pass", at)
-        kinds = {name: ast.Global if self.declared.get(name) is ast.Global else ast.Nonlocal for name in names}
+        kinds = {
+            name: ast.Global if self.declared.get(name) is ast.Global else ast.Nonlocal for name in names
+        }
         shared = [ast.copy_location(kind([name]), at) for name, kind in sorted(kinds.items())]
         function.body[:0] = shared + self.statements(body)
         return function
@@ -102,10 +133,16 @@ class _Rewriter(ast.NodeTransformer):
     def _state(self, node: Any) -> tuple[set[str], ast.expr]:
         """The names that a statement assigns, and an expression that describes all that it may change."""
         names, inside = _assigned([node]), _reads(node)
-        entries = [f"(lambda: {name}, {self.reads[name] > inside[name] or name.startswith(PREFIX)})" for name in sorted(names)]
+        entries = [
+            f"(lambda: {name}, {self.reads[name] > inside[name] or name.startswith(PREFIX)})"
+            for name in sorted(names)
+        ]
         containers = [ast.unparse(base) for base in _containers([node]) if ast.unparse(base) not in names]
         owners = [text.rpartition(".") for text in containers]
-        changed = [f"(lambda: {owner or name}, {name if owner else None!r})" for owner, _, name in owners]
+        changed = [
+            f"(lambda: {owner or name}, {self._mangled(name) if owner else None!r})"
+            for owner, _, name in owners
+        ]
         return names, code(f"{RUNTIME}.Changes([{', '.join(entries)}], [{', '.join(changed)}])", node).value
 
     def visit_If(self, node: ast.If) -> Any:
@@ -118,7 +155,9 @@ class _Rewriter(ast.NodeTransformer):
     def visit_While(self, node: Any) -> Any:
         names, state = self._state(node)
         going = " and ".join([*(f"not {flag}" for flag in node.stops), "TEST"])
-        test = self._function(node, [ast.copy_location(ast.Return(code(going, node, TEST=node.test).value), node)], names)
+        test = self._function(
+            node, [ast.copy_location(ast.Return(code(going, node, TEST=node.test).value), node)], names
+        )
         body = self._function(node, node.body, names)
         return [test, body, code(f"{RUNTIME}.while_({test.name}, {body.name}, STATE)", node, STATE=state)]
 
@@ -144,7 +183,7 @@ class _Rewriter(ast.NodeTransformer):
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:
         if can_rewrite(node):
-            rewrite(node)
+            rewrite(node, self.owner)
         return node
 
     def visit_ClassDef(self, node: ast.AST) -> Any:
@@ -153,7 +192,9 @@ class _Rewriter(ast.NodeTransformer):
     visit_AsyncFunctionDef = visit_pattern = visit_MatchValue = visit_MatchClass = visit_ClassDef
 
     def visit_Assert(self, node: ast.Assert) -> Any:
-        call = self._call("assert_(TEST, lambda: WHY)", node, TEST=node.test, WHY=node.msg or ast.Constant(None))
+        call = self._call(
+            "assert_(TEST, lambda: WHY)", node, TEST=node.test, WHY=node.msg or ast.Constant(None)
+        )
         return ast.copy_location(ast.Expr(call), node)
 
     def visit_BoolOp(self, node: ast.BoolOp) -> Any:
@@ -165,12 +206,18 @@ class _Rewriter(ast.NodeTransformer):
         return self._call(f"{name}(LEFT, lambda: RIGHT)", node, LEFT=first, RIGHT=right)
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> Any:
-        return self._call("not_(X)", node, X=node.operand) if isinstance(node.op, ast.Not) else self.generic_visit(node)
+        return (
+            self._call("not_(X)", node, X=node.operand)
+            if isinstance(node.op, ast.Not)
+            else self.generic_visit(node)
+        )
 
     def visit_IfExp(self, node: ast.IfExp) -> Any:
         if _binds(node.body, node.orelse):
             return self.generic_visit(node)
-        return self._call("choose(TEST, lambda: A, lambda: B)", node, TEST=node.test, A=node.body, B=node.orelse)
+        return self._call(
+            "choose(TEST, lambda: A, lambda: B)", node, TEST=node.test, A=node.body, B=node.orelse
+        )
 
     def visit_Compare(self, node: ast.Compare) -> Any:
         (test, *more), (right, *rest) = node.ops, node.comparators
@@ -192,14 +239,16 @@ class _Rewriter(ast.NodeTransformer):
         return node
 
     def visit_Attribute(self, node: ast.Attribute) -> Any:
-        if isinstance(node.ctx, ast.Store) and not node.attr.startswith("__"):
-            node.value = self._call(f"touch(X, {node.attr!r})", node, X=node.value)
+        if isinstance(node.ctx, ast.Store):
+            node.value = self._call(f"touch(X, {self._mangled(node.attr)!r})", node, X=node.value)
             return node
         if isinstance(node.ctx, ast.Load) and node.attr in ("shape", "size", "grad"):
             return self._call(f"{node.attr}_of(X)", node, X=node.value)
         return self.generic_visit(node)
 
     def visit_Subscript(self, node: ast.Subscript) -> Any:
-        if isinstance(node.ctx, ast.Load) and not isinstance(node.slice, ast.Slice | ast.Tuple | ast.Constant):
+        if isinstance(node.ctx, ast.Load) and not isinstance(
+            node.slice, ast.Slice | ast.Tuple | ast.Constant
+        ):
             return self._call("item(X, INDEX)", node, X=node.value, INDEX=node.slice)
         return self.generic_visit(node)

@@ -2,7 +2,9 @@
 
 import ast
 import copy
+import inspect
 import linecache
+import textwrap
 from functools import lru_cache
 from types import CellType, CodeType, FunctionType
 from typing import Any
@@ -41,7 +43,9 @@ def rewritten_tree(original: CodeType) -> tuple[ast.FunctionDef, str] | None:
     if len(found) != 1:
         return None
     node, owner = copy.deepcopy(found[0])
-    body = node.body if isinstance(node, ast.FunctionDef) else [ast.copy_location(ast.Return(node.body), node)]
+    body = (
+        node.body if isinstance(node, ast.FunctionDef) else [ast.copy_location(ast.Return(node.body), node)]
+    )
     function: Any = ast.parse(f"def {PREFIX}function(): pass").body[0]
     function.args, function.body = node.args, body
     ast.copy_location(function, node)
@@ -52,7 +56,7 @@ def rewritten_tree(original: CodeType) -> tuple[ast.FunctionDef, str] | None:
             argument.annotation = None
     if not can_rewrite(function):
         return None
-    rewrite(function)
+    rewrite(function, owner)
     return ast.fix_missing_locations(function), owner
 
 
@@ -63,7 +67,9 @@ def _rewritten_code(original: CodeType, path: str) -> CodeType | None:
         return None
     function, owner = found
     # Compiled inside a function that has its free variables, and a class so that `__private` names mangle.
-    module: Any = ast.parse(f"class {owner or '_'}:\n def outer({', '.join([*original.co_freevars, RUNTIME])}): pass")
+    module: Any = ast.parse(
+        f"class {owner or '_'}:\n def outer({', '.join([*original.co_freevars, RUNTIME])}): pass"
+    )
     module.body[0].body[0].body = [function]
     compiled = compile(module, path, "exec")
     for _ in range(3):
@@ -84,3 +90,9 @@ def converted(function: FunctionType, runtime: Any) -> Any:
     twin = FunctionType(new, function.__globals__, function.__name__, function.__defaults__, closure)
     twin.__kwdefaults__ = function.__kwdefaults__
     return twin
+
+
+def func_to_source_code(function: Any, dedent: bool = True) -> str:
+    """A function's source as it was written."""
+    source = inspect.getsource(function)
+    return textwrap.dedent(source) if dedent else source

@@ -1,5 +1,6 @@
 """Branches and loops whose path depends on tensors. In dygraph mode they are plain Python."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -59,7 +60,9 @@ def cond(
     otherwise, mask = ops.logical_not(pred), ops.cast(pred, out_dtype=VarType.INT32)
     (if_true, shape), (if_false, other_shape) = _branch(pred, true_fn), _branch(otherwise, false_fn)
     if len(if_true) != len(if_false) or _skeleton(shape) != _skeleton(other_shape):
-        raise ValueError(f"true_fn and false_fn must return the same structure, not {shape} and {other_shape}.")
+        raise ValueError(
+            f"true_fn and false_fn must return the same structure, not {shape} and {other_shape}."
+        )
     return _pytree.tree_unflatten([_select(mask, *pair) for pair in zip(if_false, if_true)], shape)
 
 
@@ -76,7 +79,9 @@ def _branch(pred: Tensor, fn: Branch | None) -> tuple[list[Any], Any]:
         results, shape = _flatten(fn())
         for i, result in enumerate(results):
             if isinstance(result, Tensor):
-                results[i] = write_to(Variable(parent, name=unique_name.generate("branch")), ops.assign(result))
+                results[i] = write_to(
+                    Variable(parent, name=unique_name.generate("branch")), ops.assign(result)
+                )
     return results, shape
 
 
@@ -85,18 +90,27 @@ def _select(mask: Tensor, if_false: Any, if_true: Any) -> Any:
     tensors = [x for x in pair if isinstance(x, Tensor)]
     if not tensors and type(if_false) is type(if_true) and (if_false is if_true or if_false == if_true):
         return if_true
+    if tensors and any(x is None for x in pair):
+        warnings.warn(
+            "One branch returns None, so the result has a value only after the other.", stacklevel=4
+        )
+        return tensors[0]
     if not all(isinstance(x, Tensor | bool | int | float) for x in pair):
         raise ValueError(f"One branch returns {if_true!r} where the other returns {if_false!r}.")
     dtype = tensors[0].dtype if tensors else None
     return ops.select_input([x if isinstance(x, Tensor) else to_tensor(x, dtype) for x in pair], mask)
 
 
-def case(pred_fn_pairs: Sequence[tuple[Any, Branch]], default: Branch | None = None, name: str | None = None) -> Any:
+def case(
+    pred_fn_pairs: Sequence[tuple[Any, Branch]], default: Branch | None = None, name: str | None = None
+) -> Any:
     """The result of the first function whose condition holds. Without `default`, the last one serves."""
     check_type(pred_fn_pairs, "pred_fn_pairs", (list, tuple))
     for pair in pred_fn_pairs:
         if not isinstance(pair, tuple) or len(pair) != 2:
-            raise TypeError(f"Each item of pred_fn_pairs must be a (condition, function) tuple, not {pair!r}.")
+            raise TypeError(
+                f"Each item of pred_fn_pairs must be a (condition, function) tuple, not {pair!r}."
+            )
         check_type(pair[0], "A condition", Tensor)
         _check_callable(pair[1], "A branch")
     if default is None:
@@ -107,7 +121,9 @@ def case(pred_fn_pairs: Sequence[tuple[Any, Branch]], default: Branch | None = N
     return default()
 
 
-def switch_case(branch_index: Tensor, branch_fns: Any, default: Branch | None = None, name: str | None = None) -> Any:
+def switch_case(
+    branch_index: Tensor, branch_fns: Any, default: Branch | None = None, name: str | None = None
+) -> Any:
     """The result of the function for `branch_index`. Without `default`, the highest index serves."""
     check_type(branch_index, "branch_index", Tensor)
     check_dtype(branch_index.dtype, "branch_index", INT)
@@ -120,7 +136,9 @@ def switch_case(branch_index: Tensor, branch_fns: Any, default: Branch | None = 
             raise TypeError(f"Each item of branch_fns must be an (int, function) tuple, not {pair!r}.")
     if len(dict(pairs)) < len(pairs):
         raise ValueError(f"The indices in branch_fns must differ, but are {[index for index, _ in pairs]}.")
-    return case([(branch_index == index, fn) for index, fn in sorted(pairs, key=lambda pair: pair[0])], default)
+    return case(
+        [(branch_index == index, fn) for index, fn in sorted(pairs, key=lambda pair: pair[0])], default
+    )
 
 
 def while_loop(
@@ -179,7 +197,9 @@ def _carry(variables: list[Any], results: list[Any]) -> None:
         if not isinstance(var, Tensor) and (isinstance(new, Tensor) or var != new):
             raise ValueError(f"body changes the loop variable {var!r}, which is not a tensor.")
     changed = [(var, new) for var, new in changed if isinstance(var, Tensor)]
-    copies = [ops.assign(new) if isinstance(new, Tensor) else to_tensor(new, var.dtype) for var, new in changed]
+    copies = [
+        ops.assign(new) if isinstance(new, Tensor) else to_tensor(new, var.dtype) for var, new in changed
+    ]
     for (var, _), new in zip(changed, copies):
         if var.ndim == new.ndim and not var.is_data:
             var._shape = tuple(m if m == n else -1 for m, n in zip(var.shape, new.shape))
