@@ -18,6 +18,8 @@ _FC_PADDING = 4
 
 def same_type(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     """The operands of a product: a real one joins a complex one, and any other mix is an error."""
+    if x.dtype not in NUMBER:
+        raise RuntimeError(f"A product can't be computed in {x.dtype}.")
     if x.dtype is y.dtype:
         return x, y
     if not (x.is_complex() or y.is_complex()):

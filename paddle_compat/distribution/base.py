@@ -1,5 +1,6 @@
 """The base classes of distributions, and what their subclasses share."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from numbers import Real
 from typing import Any
@@ -93,6 +94,8 @@ class Distribution:
         check_type(value, "value", Tensor)
         if is_variable(value):
             check_dtype(value.dtype, "value", FLOAT | COMPLEX)
+        if value.dtype != param.dtype and torch_dtype(value.dtype) in FLOAT:
+            warnings.warn(f"value is cast to the parameters' type, {param.dtype}.", stacklevel=3)
         return like(param, value)
 
     def _probs_to_logits(self, probs: Tensor, is_binary: bool = False) -> Tensor:

@@ -58,7 +58,7 @@ class Bernoulli(ExponentialFamily):
         """The logit of a relaxed sample: its sigmoid nears 0 or 1 as `temperature` falls."""
         check_type(temperature, "temperature", (float, int))
         noise = self._probs_to_logits(open_uniform(shape, self.probs), is_binary=True)
-        return (self.logits + noise) / temperature
+        return (self._probs_to_logits(self.probs, is_binary=True) + noise) / temperature
 
     def log_prob(self, value: Tensor) -> Tensor:
         return _log_mass(self.logits, self._check_values_dtype_in_probs(self.probs, value))

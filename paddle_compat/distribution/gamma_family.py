@@ -109,8 +109,8 @@ class Chi2(Gamma):
 
 class Dirichlet(ExponentialFamily):
     def __init__(self, concentration: Tensor) -> None:
-        if concentration.ndim < 1:
-            raise ValueError("concentration needs at least 1 dimension.")
+        if concentration.ndim < 1 or 0 in concentration.shape:
+            raise ValueError("concentration needs at least 1 dimension, and can't be empty.")
         self.concentration = concentration
         super().__init__(concentration.shape[:-1], concentration.shape[-1:])
 

@@ -85,7 +85,7 @@ def baddbmm(
 @method
 def multi_dot(x: list[Tensor], name: str | None = None) -> Tensor:
     """The product of a chain of matrices, in the cheapest order."""
-    if isinstance(x, list | tuple) and len({item.dtype for item in x}) > 1:
+    if isinstance(x, list | tuple) and len({item.dtype for item in x if isinstance(item, Tensor)}) > 1:
         raise ArgumentTypeError("The tensors of multi_dot must have one dtype.")
     return ops.multi_dot(x)
 
