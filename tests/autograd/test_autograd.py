@@ -1,0 +1,122 @@
+import gc
+import weakref
+
+import numpy as np
+import pytest
+
+import paddle_compat as paddle
+from paddle_compat.autograd import PyLayer, hessian, jacobian, saved_tensors_hooks
+
+
+def leaf(*values):
+    return paddle.to_tensor(values or (1.0, 2.0), stop_gradient=False)
+
+
+def test_gradients_add_up_until_cleared():
+    x = leaf()
+    (x * x).backward()
+    paddle.autograd.backward([x * 2], [paddle.to_tensor([1.0, 10.0])])
+    assert x.gradient().tolist() == [4, 24]
+    x.clear_grad()
+    assert x.grad.tolist() == [0, 0]
+    x.clear_gradient(False)
+    assert x.grad is None
+
+
+def test_a_retained_gradient_is_the_latest_and_precedes_later_hooks():
+    x = leaf()
+    y = x * 2
+    y.retain_grads()
+    handle = y.register_hook(lambda grad: grad * 10)
+    z = y * 3
+    z.backward(retain_graph=True)
+    assert (handle.remove(), handle.remove()) == (True, False)
+    z.backward()
+    assert (y.grad.tolist(), x.grad.tolist(), z.grad) == ([3, 3], [66, 66], None)
+
+
+def test_third_derivative():
+    x = leaf()
+    y = x**4
+    for _ in range(3):
+        (y,) = paddle.grad(y, x, create_graph=True)
+    assert (y.tolist(), x.grad) == ([24, 48], None)
+
+
+def test_unused_inputs_and_barriers():
+    x, unused = leaf(), leaf()
+    middle = x * 3
+    y = middle + x
+    with pytest.raises(ValueError, match="allow_unused"):
+        paddle.grad(y, [x, unused], retain_graph=True)
+    found = paddle.grad(y, [x, unused], retain_graph=True, allow_unused=True, no_grad_vars=[middle])
+    assert (found[0].tolist(), found[1]) == ([1, 1], None)
+    assert paddle.grad(y, x)[0].tolist() == [4, 4]
+
+
+def test_switches_work_as_blocks_and_decorators():
+    x = leaf()
+    for decorator in (paddle.no_grad, paddle.no_grad(), paddle.set_grad_enabled(False)):
+        assert decorator(lambda: x * 2)().stop_gradient
+    with paddle.no_grad(), paddle.enable_grad():
+        assert not (x * 2).stop_gradient
+    with paddle.set_grad_enabled(False):
+        assert not paddle.is_grad_enabled()
+    assert paddle.is_grad_enabled()
+
+
+class Product(PyLayer):
+    """Its backward is ten times the true one, so that a test can tell that it ran."""
+
+    @staticmethod
+    def forward(ctx, pair, *, scale):
+        out = pair[0] * pair[1] * scale
+        ctx.save_for_backward(*pair, out)
+        return out, "label"
+
+    @staticmethod
+    def backward(ctx, grad):
+        a, b, out = ctx.saved_tensor()
+        return ([10 * grad * out / a, 10 * grad * out / b],)
+
+
+def test_py_layer_runs_its_own_backward():
+    a, b = leaf(), leaf(3.0, 4.0)
+    out, label = Product.apply([a, b], scale=2)
+    out.backward()
+    assert (out.tolist(), label, a.grad.tolist(), b.grad.tolist()) == ([6, 16], "label", [60, 80], [20, 40])
+
+
+def test_py_layer_frees_a_saved_result():
+    result = weakref.ref(Product.apply([leaf(), leaf()], scale=1)[0]._t)
+    gc.collect()
+    assert result() is None
+
+
+def test_py_layer_that_returns_its_input():
+    class Reverse(PyLayer):
+        forward = staticmethod(lambda ctx, x: x)
+        backward = staticmethod(lambda ctx, grad: -grad)
+
+    x = leaf()
+    Reverse.apply(x * 2).backward()
+    assert x.grad.tolist() == [-2, -2]
+    with pytest.raises(ValueError, match="leaf"):
+        Reverse.apply(x)
+
+
+def test_saved_tensors_pass_through_the_hooks():
+    x = leaf()
+    with saved_tensors_hooks(lambda saved: saved.numpy() * 10, paddle.to_tensor):
+        y = x * x
+    y.backward()
+    assert x.grad.tolist() == [20, 40]
+
+
+def test_jacobian_and_hessian():
+    x, weights = leaf(), np.array([[1, 2], [3, 4], [5, 6]], "float32")
+    slopes = jacobian(paddle.to_tensor(weights) @ x, x)
+    assert (slopes.shape, slopes[1:, 0].tolist(), slopes.tolist()) == ([3, 2], [3, 5], weights.tolist())
+    assert hessian(x[0] * x[1] ** 2, x)[:].tolist() == [[0, 4], [4, 2]]
+    batch = leaf([1.0, 2.0], [3.0, 4.0])
+    assert jacobian(batch**2, batch, batch_axis=0)[1].tolist() == [[6, 0], [0, 8]]
