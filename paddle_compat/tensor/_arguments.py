@@ -10,7 +10,6 @@ from .._core.errors import ArgumentTypeError
 from .._core.lod import carry_lod
 from .._core.state import state
 from .._core.tensor import Tensor
-from .._graph.storage import write_to
 from .._ops import ops
 
 INTEGER = (int, np.integer)
@@ -63,11 +62,6 @@ def sizes_of(x: Tensor) -> list[Any]:
         ops.slice(actual, axes=[0], starts=[i], ends=[i + 1]) if size < 0 else size
         for i, size in enumerate(shape)
     ]
-
-
-def into(out: Tensor | None, result: Tensor) -> Tensor:
-    """Serves an `out=` argument."""
-    return result if out is None else write_to(out, result)
 
 
 def view_by_level(out: Tensor) -> Tensor:

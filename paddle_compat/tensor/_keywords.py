@@ -15,10 +15,14 @@ Function = Callable[..., Any]
 
 #: A keyword, and the parameters that it can stand for.
 _ALIASES = {
-    "input": ("x",),
+    "input": ("x", "arr"),
     "other": ("y",),
     "exponent": ("y",),
     "dim": ("axis",),
+    "dims": ("axis", "repeat_times"),
+    "start_dim": ("start_axis",),
+    "end_dim": ("stop_axis",),
+    "tensors": ("x",),
     "ord": ("p",),
     "A": ("x",),
     "B": ("y",),

@@ -8,6 +8,7 @@ from .._core.dtype import FLOAT32_64, INT32_64
 from .._core.tensor import Tensor
 from .._ops import ops
 from ._arguments import INTEGER
+from ._keywords import with_out
 from ._methods import method
 
 __all__ = ["bincount", "histogram", "histogram_bin_edges", "histogramdd", "unique", "unique_consecutive"]
@@ -25,6 +26,7 @@ def _chosen(values: Tensor, others: Sequence[Tensor], wanted: Sequence[bool]) ->
 
 
 @method
+@with_out
 def unique(
     x: Tensor,
     return_index: bool = False,
@@ -42,6 +44,7 @@ def unique(
 
 
 @method
+@with_out
 def unique_consecutive(
     x: Tensor,
     return_inverse: bool = False,

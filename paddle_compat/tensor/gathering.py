@@ -12,7 +12,8 @@ from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.storage import write_to
 from .._ops import ops
-from ._arguments import integer, integers, into, sizes_of, tensor_like
+from ._arguments import integer, integers, sizes_of, tensor_like
+from ._keywords import with_out
 from ._methods import inplace, method
 from .reshaping import flatten, moveaxis, reshape
 
@@ -53,11 +54,12 @@ __all__ = [
 
 
 @method
-def gather(
-    x: Tensor, index: Tensor, axis: Any = None, name: str | None = None, out: Tensor | None = None
-) -> Tensor:
+@with_out
+def gather(x: Tensor, index: Tensor, axis: Any = None, name: str | None = None) -> Tensor:
     """The slices of `x` along `axis` that a vector of indices names."""
-    return into(out, ops.gather(x, index, axis=0 if axis is None else integer(axis, "axis")))
+    if state.level.sizes_as_in_torch and isinstance(index, int):  # torch's order: input, dim, index.
+        return take_along_axis(x, axis, index, broadcast=False)
+    return ops.gather(x, index, axis=0 if axis is None else integer(axis, "axis"))
 
 
 @method
@@ -67,10 +69,9 @@ def gather_nd(x: Tensor, index: Tensor, name: str | None = None) -> Tensor:
 
 
 @method
-def index_select(
-    x: Tensor, index: Tensor, axis: int = 0, name: str | None = None, *, out: Tensor | None = None
-) -> Tensor:
-    return into(out, ops.index_select(x, index, dim=axis))
+@with_out
+def index_select(x: Tensor, index: Tensor, axis: int = 0, name: str | None = None) -> Tensor:
+    return ops.index_select(x, index, dim=axis)
 
 
 @method
@@ -108,15 +109,14 @@ def _common_axis(arr: Tensor, indices: Tensor, axis: int) -> int:
 
 
 @method
-def take_along_axis(
-    arr: Tensor, indices: Tensor, axis: int, broadcast: bool = True, *, out: Tensor | None = None
-) -> Tensor:
+@with_out
+def take_along_axis(arr: Tensor, indices: Tensor, axis: int, broadcast: bool = True) -> Tensor:
     axis = _common_axis(arr, indices, axis)
     if broadcast and arr.ndim > 1:
         indices = _broadcast_index(arr, indices, axis)
         if any(i != axis and m == 1 != n for i, (m, n) in enumerate(zip(arr.shape, indices.shape))):
             arr = ops.expand_v2(arr, shape=[-1 if i == axis else n for i, n in enumerate(sizes_of(indices))])
-    return into(out, ops.take_along_axis(arr, indices, Axis=axis))
+    return ops.take_along_axis(arr, indices, Axis=axis)
 
 
 @method
@@ -151,17 +151,19 @@ def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
 
 
 @method
+@with_out
 def scatter(
     x: Tensor,
     index: Tensor,
     updates: Tensor,
     overwrite: bool = True,
     name: str | None = None,
-    out: Tensor | None = None,
 ) -> Tensor:
     """`x` with some rows replaced: by their last update, or by the sum of their updates."""
+    if state.level.sizes_as_in_torch and isinstance(index, int):  # torch's order: input, dim, index, src.
+        return put_along_axis(x, updates, overwrite, index, broadcast=False)
     check_type(overwrite, "overwrite", (bool, int))
-    return into(out, ops.scatter(x, index, updates, overwrite=overwrite))
+    return ops.scatter(x, index, updates, overwrite=overwrite)
 
 
 @method
@@ -178,6 +180,7 @@ def scatter_nd(index: Tensor, updates: Tensor, shape: Any, name: str | None = No
 
 
 @method
+@with_out
 def index_add(
     x: Tensor,
     index: Tensor,
@@ -186,9 +189,8 @@ def index_add(
     name: str | None = None,
     *,
     alpha: float = 1,
-    out: Tensor | None = None,
 ) -> Tensor:
-    return into(out, ops.index_add(x, index, value if alpha == 1 else value * alpha, axis=axis))
+    return ops.index_add(x, index, value if alpha == 1 else value * alpha, axis=axis)
 
 
 @method
@@ -209,9 +211,8 @@ def index_fill(x: Tensor, index: Tensor, axis: int, value: Any, name: str | None
 
 
 @method
-def where(
-    condition: Tensor, x: Any = None, y: Any = None, name: str | None = None, *, out: Tensor | None = None
-) -> Any:
+@with_out
+def where(condition: Tensor, x: Any = None, y: Any = None, name: str | None = None) -> Any:
     """`x` where `condition` holds and `y` elsewhere. Without them, the coordinates where it holds."""
     if x is None and y is None:
         return nonzero(condition, as_tuple=True)
@@ -226,7 +227,7 @@ def where(
     x, y = _branch(x, y), _branch(y, x)
     if condition.dtype is not VarType.BOOL and not condition.shape == x.shape == y.shape:
         condition = ops.cast(condition, out_dtype=VarType.BOOL)
-    return into(out, ops.where(condition, x, y))
+    return ops.where(condition, x, y)
 
 
 def _branch(value: Any, other: Any) -> Any:
@@ -246,11 +247,12 @@ def where_(condition: Tensor, x: Any = None, y: Any = None, name: str | None = N
 
 
 @method
-def nonzero(x: Tensor, as_tuple: bool = False, *, out: Tensor | None = None) -> Any:
+@with_out
+def nonzero(x: Tensor, as_tuple: bool = False) -> Any:
     """The coordinates of the elements that aren't 0: a row for each, or a tuple of columns."""
     found = ops.where_index(x)
     if not as_tuple:
-        return into(out, found)
+        return found
     if state.level.nonzero_gives_vectors:
         return tuple(ops.unstack(found, axis=1, num=x.ndim))
     return tuple(ops.split(found, num=x.ndim, axis=1))
@@ -262,11 +264,13 @@ def argwhere(input: Tensor) -> Tensor:
 
 
 @method
-def masked_select(x: Tensor, mask: Tensor, name: str | None = None, *, out: Tensor | None = None) -> Tensor:
-    return into(out, ops.masked_select(x, mask))
+@with_out
+def masked_select(x: Tensor, mask: Tensor, name: str | None = None) -> Tensor:
+    return ops.masked_select(x, mask)
 
 
 @method
+@with_out
 def masked_fill(x: Tensor, mask: Tensor, value: Any, name: str | None = None) -> Tensor:
     check_type(mask, "mask", Tensor)
     mask = mask if mask.dtype is VarType.BOOL else ops.cast(mask, out_dtype=VarType.BOOL)

@@ -9,10 +9,10 @@ from .._core.dtype import VarType
 from .._core.errors import ArgumentTypeError
 from .._core.state import state
 from .._core.tensor import Tensor
-from .._graph.storage import write_to
 from .._graph.variable import is_variable
 from .._ops import ops
 from ._arguments import INTEGER, integer, view_by_level
+from ._keywords import with_out
 from ._methods import method
 from .reshaping import atleast_1d, atleast_2d, atleast_3d, reshape
 
@@ -37,7 +37,7 @@ __all__ = [
 ]
 
 
-def _joined(x: Any, axis: Any, stacked: bool, out: Tensor | None) -> Tensor:
+def _joined(x: Any, axis: Any, stacked: bool) -> Tensor:
     items = [x] if is_variable(x) and (not stacked or x.type is VarType.LOD_TENSOR_ARRAY) else x
     check_type(items, "x", (list, tuple))
     if not items:
@@ -50,24 +50,20 @@ def _joined(x: Any, axis: Any, stacked: bool, out: Tensor | None) -> Tensor:
             )
     if items[0].type is VarType.LOD_TENSOR_ARRAY:
         assert len(items) == 1, "A tensor array must be the only item of x."
-        result = ops.tensor_array_to_tensor(items[0], axis=axis, use_stack=stacked)[0]
-    else:
-        result = (ops.stack if stacked else ops.concat)(items, axis=integer(axis, "axis"))
-    return result if out is None else write_to(out, result)
+        return ops.tensor_array_to_tensor(items[0], axis=axis, use_stack=stacked)[0]
+    return (ops.stack if stacked else ops.concat)(items, axis=integer(axis, "axis"))
 
 
 @method
-def concat(
-    x: Sequence[Tensor], axis: Any = 0, name: str | None = None, *, out: Tensor | None = None
-) -> Tensor:
-    return _joined(x, axis, False, out)
+@with_out
+def concat(x: Sequence[Tensor], axis: Any = 0, name: str | None = None) -> Tensor:
+    return _joined(x, axis, False)
 
 
 @method
-def stack(
-    x: Sequence[Tensor], axis: int = 0, name: str | None = None, *, out: Tensor | None = None
-) -> Tensor:
-    return _joined(x, axis or 0, True, out)
+@with_out
+def stack(x: Sequence[Tensor], axis: int = 0, name: str | None = None) -> Tensor:
+    return _joined(x, axis or 0, True)
 
 
 def tensor_array_to_tensor(
@@ -77,7 +73,7 @@ def tensor_array_to_tensor(
     check_type(input, "input", (list, Tensor))
     if is_variable(input):
         return ops.tensor_array_to_tensor(input, axis=axis, use_stack=use_stack)
-    out = _joined(input, axis, use_stack, None)
+    out = _joined(input, axis, use_stack)
     sizes = [x.shape[axis] if axis < x.ndim else 1 for x in input]
     return out, ops.assign_value(shape=[len(sizes)], values=sizes, dtype=VarType.INT32)
 
@@ -116,6 +112,7 @@ def block_diag(inputs: Sequence[Tensor], name: str | None = None) -> Tensor:
 
 
 @method
+@with_out
 def split(x: Tensor, num_or_sections: Any, axis: Any = 0, name: str | None = None) -> list[Tensor]:
     """Copies of equal parts, if given their number, or of parts with the given sizes, of which one may be -1."""
     axis = integer(axis, "axis")
@@ -126,11 +123,13 @@ def split(x: Tensor, num_or_sections: Any, axis: Any = 0, name: str | None = Non
 
 
 @method
+@with_out
 def chunk(x: Tensor, chunks: int, axis: Any = 0, name: str | None = None) -> list[Tensor]:
     return split(x, chunks, axis)
 
 
 @method
+@with_out
 def tensor_split(x: Tensor, num_or_indices: Any, axis: int = 0, name: str | None = None) -> list[Tensor]:
     """Parts whose sizes differ by at most 1, if given their number, or the parts between some indices."""
     if x.ndim == 0:
@@ -165,6 +164,7 @@ def dsplit(x: Tensor, num_or_indices: Any, name: str | None = None) -> list[Tens
 
 
 @method
+@with_out
 def unbind(input: Tensor, axis: int = 0) -> list[Tensor]:
     check_type(axis, "axis", INTEGER)
     return [view_by_level(piece) for piece in ops.unbind(input, axis=axis)]

@@ -11,6 +11,7 @@ from .._core.tensor import Tensor
 from .._graph.variable import is_variable
 from .._ops import ops
 from ._arguments import INTEGER, integer, integers
+from ._keywords import with_out
 from ._methods import method
 from .reshaping import flatten, swapaxes
 
@@ -43,11 +44,13 @@ def expand(x: Tensor, shape: Any, name: Any = None, *more: int) -> Tensor:
 
 
 @method
+@with_out
 def broadcast_to(x: Tensor, shape: Any, name: str | None = None) -> Tensor:
     return ops.expand_v2(_repeatable(x), shape=integers(shape, "shape"))
 
 
 @method
+@with_out
 def expand_as(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
     check_type(y, "y", Tensor)
     return ops.expand_as_v2(_repeatable(x), y, target_shape=y.shape)
@@ -65,6 +68,7 @@ def broadcast_tensors(input: Sequence[Tensor], name: str | None = None) -> list[
 
 
 @method
+@with_out
 def tile(x: Tensor, repeat_times: Any, name: str | None = None) -> Tensor:
     return ops.tile(_repeatable(x), repeat_times=integers(repeat_times, "repeat_times"))
 
@@ -75,6 +79,7 @@ def repeat(input: Tensor, repeats: Any, *more: int) -> Tensor:
 
 
 @method
+@with_out
 def repeat_interleave(
     x: Tensor,
     repeats: Any,
@@ -96,6 +101,7 @@ def repeat_interleave(
 
 
 @method
+@with_out
 def flip(x: Tensor, axis: Any, name: str | None = None) -> Tensor:
     axis = integers(axis, "axis", single=True)
     return ops.flip(x, axis=axis if isinstance(axis, Tensor) else [integer(a, "axis") for a in axis])
@@ -107,6 +113,7 @@ def reverse(x: Tensor, axis: Any, name: str | None = None) -> Tensor:
 
 
 @method
+@with_out
 def roll(x: Tensor, shifts: Any, axis: Any = None, name: str | None = None) -> Tensor:
     axes = [] if axis is None else [check_axis(a, x.ndim) for a in integers(axis, "axis", single=True)]
     return ops.roll(x, shifts=integers(shifts, "shifts", single=True), axis=axes)

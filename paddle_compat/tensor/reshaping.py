@@ -12,7 +12,9 @@ from .._core.state import state
 from .._core.tensor import Tensor
 from .._ops import ops
 from ._arguments import INTEGER, integers, sizes_of, view_by_level
+from ._keywords import with_out
 from ._methods import inplace, method
+from .conversion import to_tensor
 
 __all__ = [
     "as_complex",
@@ -110,17 +112,20 @@ def moveaxis(x: Tensor, source: Any, destination: Any, name: str | None = None) 
 
 
 @method
+@with_out
 def squeeze(x: Tensor, axis: Any = None, name: str | None = None) -> Tensor:
     """Drop axes of size 1. A named axis of another size stays."""
     return ops.squeeze2(x, axes=() if axis is None else integers(axis, "axis", single=True))
 
 
 @method
+@with_out
 def unsqueeze(x: Tensor, axis: Any, name: str | None = None) -> Tensor:
     return ops.unsqueeze2(x, axes=integers(axis, "axis", single=True))
 
 
 @method
+@with_out
 def flatten(x: Tensor, start_axis: int = 0, stop_axis: int = -1, name: str | None = None) -> Tensor:
     check_type(x, "x", Tensor)
     if not (isinstance(start_axis, INTEGER) and isinstance(stop_axis, INTEGER)):
@@ -135,6 +140,7 @@ def ravel(input: Tensor) -> Tensor:
 
 
 @method
+@with_out
 def unflatten(x: Tensor, axis: int, shape: Any, name: str | None = None) -> Tensor:
     """Split one axis into several."""
     axis, old = check_axis(axis, x.ndim), sizes_of(x)
@@ -143,8 +149,6 @@ def unflatten(x: Tensor, axis: int, shape: Any, name: str | None = None) -> Tens
 
 def _at_least(inputs: Sequence[Any], new_axes: Sequence[Sequence[int]]) -> Any:
     """`new_axes[n]` are the axes to add to a tensor of n dimensions."""
-    from .creation import to_tensor
-
     tensors = [x if isinstance(x, Tensor) else to_tensor(x) for x in inputs]
     out = [unsqueeze(x, new_axes[x.ndim]) if x.ndim < len(new_axes) else x for x in tensors]
     return out[0] if len(out) == 1 else out

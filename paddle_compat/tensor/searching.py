@@ -6,9 +6,9 @@ from .._core.checks import check_choice, check_dtype
 from .._core.dtype import INT32_64
 from .._core.state import state
 from .._core.tensor import Tensor
-from .._graph.storage import write_to
 from .._ops import ops
-from ._arguments import integer, into
+from ._arguments import integer
+from ._keywords import with_out
 from ._methods import method
 
 __all__ = [
@@ -38,6 +38,7 @@ def _extreme(find: Any, x: Tensor, axis: Any, keepdim: bool, dtype: Any) -> Tens
 
 
 @method
+@with_out
 def argmax(
     x: Tensor, axis: Any = None, keepdim: bool = False, dtype: Any = "int64", name: str | None = None
 ) -> Tensor:
@@ -45,6 +46,7 @@ def argmax(
 
 
 @method
+@with_out
 def argmin(
     x: Tensor, axis: Any = None, keepdim: bool = False, dtype: Any = "int64", name: str | None = None
 ) -> Tensor:
@@ -52,6 +54,7 @@ def argmin(
 
 
 @method
+@with_out
 def argsort(
     x: Tensor, axis: int = -1, descending: bool = False, stable: bool = False, name: str | None = None
 ) -> Tensor:
@@ -60,6 +63,7 @@ def argsort(
 
 
 @method
+@with_out
 def sort(
     x: Tensor, axis: int = -1, descending: bool = False, stable: bool = False, name: str | None = None
 ) -> Tensor:
@@ -68,11 +72,13 @@ def sort(
 
 
 @method
-def msort(input: Tensor, *, out: Tensor | None = None) -> Tensor:
-    return into(out, sort(input, 0))
+@with_out
+def msort(input: Tensor) -> Tensor:
+    return sort(input, 0)
 
 
 @method
+@with_out
 def topk(
     x: Tensor,
     k: Any,
@@ -80,15 +86,14 @@ def topk(
     largest: bool = True,
     sorted: bool = True,
     name: str | None = None,
-    *,
-    out: tuple[Tensor, Tensor] | None = None,
 ) -> tuple[Tensor, Tensor]:
     values, indices = ops.top_k_v2(x, k=k, axis=-1 if axis is None else axis, largest=largest, sorted=sorted)
     indices.stop_gradient = True
-    return (values, indices) if out is None else (write_to(out[0], values), write_to(out[1], indices))
+    return values, indices
 
 
 @method
+@with_out
 def kthvalue(
     x: Tensor, k: int, axis: int | None = None, keepdim: bool = False, name: str | None = None
 ) -> tuple[Tensor, Tensor]:
@@ -97,11 +102,13 @@ def kthvalue(
 
 
 @method
+@with_out
 def mode(x: Tensor, axis: int = -1, keepdim: bool = False, name: str | None = None) -> tuple[Tensor, Tensor]:
     """The commonest element along an axis, and its last index."""
     return ops.mode(x, axis=axis, keepdim=keepdim)
 
 
+@with_out
 def searchsorted(
     sorted_sequence: Tensor,
     values: Tensor,
@@ -110,26 +117,24 @@ def searchsorted(
     name: str | None = None,
     *,
     side: str | None = None,
-    out: Tensor | None = None,
     sorter: Tensor | None = None,
 ) -> Tensor:
     check_choice(side, "side", (None, "left", "right"))
     if sorter is not None:
         sorted_sequence = ops.take_along_axis(sorted_sequence, sorter, Axis=-1)
     right = right or side == "right"
-    return into(out, ops.searchsorted(sorted_sequence, values, out_int32=out_int32, right=right))
+    return ops.searchsorted(sorted_sequence, values, out_int32=out_int32, right=right)
 
 
 @method
+@with_out
 def bucketize(
     x: Tensor,
     sorted_sequence: Tensor,
     out_int32: bool = False,
     right: bool = False,
     name: str | None = None,
-    *,
-    out: Tensor | None = None,
 ) -> Tensor:
     if sorted_sequence.ndim != 1:
         raise ValueError(f"sorted_sequence must have 1 dimension, not {sorted_sequence.ndim}.")
-    return searchsorted(sorted_sequence, x, out_int32, right, out=out)
+    return searchsorted(sorted_sequence, x, out_int32, right)

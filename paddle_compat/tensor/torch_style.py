@@ -10,7 +10,7 @@ from .._core.size import Size
 from .._core.tensor import Tensor
 from .._ops import ops
 from ._arguments import INTEGER
-from ._keywords import creator, with_out
+from ._keywords import creator
 from ._methods import attribute, method
 from .gathering import take_along_axis
 from .joining import concat, split
@@ -19,6 +19,7 @@ from .memory import rebind
 __all__ = ["Size", "cat", "concatenate", "take_along_dim"]
 
 cat = concatenate = concat
+take_along_dim = Tensor.take_along_dim = take_along_axis  # type: ignore[attr-defined]
 
 _CASTS = {
     **{name: name for name in "bool uint8 int8 int16 int32 int64 complex64 complex128".split()},
@@ -70,12 +71,6 @@ def _filler(name: str, value: int) -> Callable[..., Tensor]:
 
 for _name, _value in (("new_empty", 0), ("new_zeros", 0), ("new_ones", 1)):
     method(_filler(_name, _value))
-
-
-@method
-@with_out
-def take_along_dim(arr: Tensor, indices: Tensor, axis: int, broadcast: bool = True) -> Tensor:
-    return take_along_axis(arr, indices, axis, broadcast)
 
 
 @method

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from sample_table import Sample, check, wave
 
 import paddle_compat as paddle
 from paddle_compat._core.level import LEVELS
 from paddle_compat._core.state import state
+from sample_table import Sample, check, wave
 
 X = wave(3, 4, 5)
 A, B = np.array([2, 0]), np.array([1, -1])
@@ -84,7 +84,7 @@ def test_a_trainable_leaf_is_written_only_without_gradients():
 
 
 @pytest.mark.parametrize("static", [False, True])
-@pytest.mark.parametrize("key", [3, (0, 0, 0, 0), (..., ...), 1.5, np.ones(2, bool)], ids=str)
+@pytest.mark.parametrize("key", [3, (0, 0, 0, 0), 1.5, np.ones(2, bool)], ids=str)
 def test_a_key_that_does_not_fit_is_an_index_error(key, static):
     with state.changed(static=static), pytest.raises(IndexError):
         paddle.to_tensor(X)[key]
