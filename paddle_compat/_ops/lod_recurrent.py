@@ -1,7 +1,7 @@
 """The recurrent ops of fluid: single steps, and networks over LoD tensors. Their input is already projected."""
 
 from collections.abc import Callable, Sequence
-from itertools import pairwise
+from functools import lru_cache
 from typing import Any
 
 import torch
@@ -21,27 +21,38 @@ _ACTIVATIONS: dict[Any, Callable[[Tensor], Tensor]] = {
 }
 
 
+@lru_cache(maxsize=8)
+def _schedule(offsets: tuple[int, ...], is_reverse: bool, device: torch.device) -> Any:
+    """The sequences, longest first; their rows, step by step; each step's size; and the inverse of the rows."""
+    bounds = torch.tensor(offsets)
+    lengths, order = bounds.diff().sort(descending=True, stable=True)
+    times = torch.arange(int(lengths[0])).unsqueeze(1)
+    live = times < lengths
+    rows = (bounds[order] + (lengths - 1 - times if is_reverse else times))[live].to(device)
+    return order.to(device), rows, live.sum(1).tolist(), rows.argsort()
+
+
 def _scan(
-    x: Tensor, states: Sequence[Tensor], is_reverse: bool, step: Callable[..., Sequence[Tensor]]
+    x: Tensor,
+    bias: Tensor | None,
+    states: Sequence[Tensor],
+    is_reverse: bool,
+    step: Callable[..., Sequence[Tensor]],
 ) -> tuple[list[Tensor], Tensor]:
-    """Run `step(x, *states)`, whose results start with the new states, over all sequences at once.
+    """Run `step(x + bias, *states)`, whose results start with the new states, over all sequences at once.
 
     Returns its results in the order of computing (by time, longest sequence first), and the index that
     puts their rows in the order of `x`.
     """
     if not lod_of(x):
         raise ValueError("The input of a dynamic RNN must have a LoD.")
-    spans = list(pairwise(lod_of(x)[-1]))
-    order = sorted(range(len(spans)), key=lambda i: spans[i][0] - spans[i][1])
-    starts, ends = torch.tensor([spans[i] for i in order]).unbind(1)
-    times = torch.arange(int(ends[0] - starts[0])).unsqueeze(1)
-    live = times < ends - starts
-    rows = (ends - 1 - times if is_reverse else starts + times)[live].to(x.device)
-    states, results = [state[order] for state in states], []
-    for batch in x[rows].split(live.sum(1).tolist()):
-        results.append(step(batch, *(state[: len(batch)] for state in states)))
+    order, rows, sizes, inverse = _schedule(lod_of(x)[-1], is_reverse, x.device)
+    x = x if bias is None else x + bias
+    states, results = [state.index_select(0, order) for state in states], []
+    for size, batch in zip(sizes, x.index_select(0, rows).split_with_sizes(sizes)):
+        results.append(step(batch, *(state if state.shape[0] == size else state[:size] for state in states)))
         states = results[-1][: len(states)]
-    return [torch.cat(parts) for parts in zip(*results)], rows.argsort()
+    return [torch.cat(parts) for parts in zip(*results)], inverse
 
 
 def _first_state(given: Tensor | None, x: Tensor, width: int) -> Tensor:
@@ -52,20 +63,25 @@ def _with_widths(x: Meta, *widths: int) -> tuple[Meta, ...]:
     return tuple(x._replace(shape=(x.shape[0], width)) for width in widths)
 
 
-def _gru_step(
-    x: Tensor, h: Tensor, weight: Tensor, activation: Any, gate_activation: Any, origin_mode: bool
-) -> Any:
+def _gru_step(weight: Tensor, activation: Any, gate_activation: Any, origin_mode: bool) -> Callable[..., Any]:
     """The weight's memory holds a `[D, 2D]` matrix for the gates, then a `[D, D]` one."""
-    size, flat = len(weight), weight.reshape(-1)
-    gates = _ACTIVATIONS[gate_activation](
-        torch.addmm(x[:, : 2 * size], h, flat[: 2 * size * size].view(size, -1))
+    size = weight.shape[0]
+    for_gates, for_new = (
+        w.view(size, -1) for w in weight.reshape(-1).split_with_sizes([2 * size**2, size**2])
     )
-    update, reset = gates[:, :size], gates[:, size:] * h
-    new = _ACTIVATIONS[activation](
-        torch.addmm(x[:, 2 * size :], reset, flat[2 * size * size :].view(size, size))
-    )
-    out = new + update * (h - new) if origin_mode else h + update * (new - h)
-    return out, torch.cat([gates, new], 1), reset
+
+    def step(x: Tensor, h: Tensor) -> Any:
+        gates, new = x.split_with_sizes([2 * size, size], 1)
+        update, reset = _ACTIVATIONS[gate_activation](torch.addmm(gates, h, for_gates)).chunk(2, 1)
+        kept = reset * h
+        new = _ACTIVATIONS[activation](torch.addmm(new, kept, for_new))
+        return (
+            new.lerp(h, update) if origin_mode else h.lerp(new, update),
+            torch.cat([update, reset, new], 1),
+            kept,
+        )
+
+    return step
 
 
 @op("gru_unit", "Input HiddenPrev Weight Bias? -> Gate ResetHiddenPrev Hidden", dtypes=FLOAT)
@@ -79,9 +95,8 @@ def gru_unit(
     gate_activation: int = 1,
     origin_mode: bool = False,
 ) -> Any:
-    out, gates, reset = _gru_step(
-        x if bias is None else x + bias, h, weight, activation, gate_activation, origin_mode
-    )
+    step = _gru_step(weight, activation, gate_activation, origin_mode)
+    out, gates, reset = step(x if bias is None else x + bias, h)
     return gates, reset, out
 
 
@@ -102,10 +117,8 @@ def gru(
     is_reverse: bool = False,
     origin_mode: bool = False,
 ) -> Any:
-    def step(x: Tensor, h: Tensor) -> Any:
-        return _gru_step(x if bias is None else x + bias, h, weight, activation, gate_activation, origin_mode)
-
-    (out, gates, reset), rows = _scan(x, [_first_state(h0, x, len(weight))], is_reverse, step)
+    step = _gru_step(weight, activation, gate_activation, origin_mode)
+    (out, gates, reset), rows = _scan(x, bias, [_first_state(h0, x, len(weight))], is_reverse, step)
     return gates.detach(), reset.detach(), out.detach(), out[rows]
 
 
@@ -148,7 +161,7 @@ def lstmp(
     bias, peepholes = bias.reshape(-1)[: 4 * size], bias.reshape(-1, size)[4:]
 
     def step(x: Tensor, h: Tensor, c: Tensor) -> Any:
-        new, enter, forget, leave = torch.addmm(x + bias, h, weight).chunk(4, 1)
+        new, enter, forget, leave = torch.addmm(x, h, weight).chunk(4, 1)
         if use_peepholes:
             enter, forget = enter + peepholes[0] * c, forget + peepholes[1] * c
         c = _clipped(gate(forget) * c + gate(enter) * _ACTIVATIONS[candidate_activation](new), cell_clip)
@@ -157,7 +170,9 @@ def lstmp(
             _ACTIVATIONS[proj_activation](h @ projection), proj_clip
         ), c
 
-    (h, c), rows = _scan(x, [_first_state(h0, x, len(weight)), _first_state(c0, x, size)], is_reverse, step)
+    (h, c), rows = _scan(
+        x, bias, [_first_state(h0, x, len(weight)), _first_state(c0, x, size)], is_reverse, step
+    )
     return h[rows], c[rows]
 
 

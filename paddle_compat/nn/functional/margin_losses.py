@@ -41,9 +41,7 @@ def pairwise_distance(
     name: str | None = None,
 ) -> Tensor:
     check_type(p, "p", (float, int))
-    return ops.p_norm(
-        ops.elementwise_sub(x, y) + epsilon, porder=float(p), axis=-1, epsilon=0.0, keepdim=keepdim
-    )
+    return ops.p_norm(ops.elementwise_sub(x, y) + epsilon, porder=float(p), axis=-1, keepdim=keepdim)
 
 
 def _by_sign(label: Tensor, same: Tensor, different: Tensor) -> Tensor:
