@@ -40,6 +40,7 @@ _find = _lazy_names(
         "io.checkpoints": "save load async_save clear_async_save_task_queue",
         "nn.lazy": "LazyGuard",
         "hapi": "Model flops summary",
+        "utils.dlpack": "from_dlpack to_dlpack",
         "nn.parameters": "ParamAttr create_parameter",
     },
 )
