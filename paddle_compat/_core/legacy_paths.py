@@ -51,8 +51,11 @@ PATHS: dict[str, str] = {
     "nn.quant.stub": "nn.quant",
     "quantization.{base_observer,base_quanter,ptq,qat}": "quantization",
     "quantization.wrapper": "quantization.quantize",
-    "quantization.observers.abs_max": "quantization.observers",
-    "quantization.quanters.abs_max": "quantization.quanters",
+    "dataset": "utils.download",
+    "dataset.common": "utils.download",
+    "fluid.dataloader": "io",
+    "fluid.dataloader.{batch_sampler,collate,dataset,sampler,worker}": "io",
+    "framework.io": "io.checkpoints",
     # Static programs and fluid
     "fluid.compiler": "static",
     "fluid.dygraph.{container,layers}": "nn",

@@ -112,7 +112,11 @@ def range_abs_max(
             raise NotImplementedError("fake_quantize_range_abs_max needs an Iter below window_size.")
         window[int(step)] = _abs_max(x)[0]
         scale = torch.maximum(scale, _abs_max(x))
-    return _quantized(x, scale.reshape(()), bit_length, round_type, restore=False), scale, window
+    return (
+        _quantized(x, scale.reshape(()), bit_length, round_type, restore=False),
+        scale,
+        None if is_test else window,
+    )
 
 
 @op(

@@ -13,7 +13,7 @@ import torch
 
 from .. import distributed
 from .._core.checks import check_choice
-from .._core.place import current_place
+from .._core.place import as_place, current_place, on_place
 from .._core.state import state
 from ..io import DataLoader, Dataset, DistributedBatchSampler, IterableDataset, checkpoints
 from ..io.datasets import require
@@ -25,6 +25,13 @@ from .model_summary import summary
 from .runners import CAST_OPTIONS, SCALER_OPTIONS, EagerRunner, ProgramRunner, to_list
 
 __all__ = ["Model"]
+
+
+def prepare_distributed_context(place: Any = None) -> None:
+    """Connect the ranks, if there are several."""
+    if distributed.get_world_size() > 1:
+        with on_place(as_place(place)):
+            distributed.init_parallel_env()
 
 
 class _SeenInput(NamedTuple):

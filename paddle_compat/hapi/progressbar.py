@@ -45,7 +45,7 @@ class ProgressBar:
         self._start = time.perf_counter()
 
     def _bar(self, done: int, total: int) -> str:
-        filled = self._width * done // total
+        filled = int(self._width * done / total)
         head = "=" * filled if done >= total or not filled else "=" * (filled - 1) + ">"
         return f" [{head:.<{self._width}}]"
 
@@ -53,7 +53,7 @@ class ProgressBar:
         if not self._verbose:
             return
         total, pace = self._num, (time.perf_counter() - self._start) / max(current_num, 1)
-        count = f"{current_num:{len(str(total))}d}/{total}" if total else f"{current_num:3d}"
+        count = f"{current_num:{len(str(total))}}/{total}" if total else f"{current_num:3}"
         parts = [f"{self.name} {count}", *(f"{key}: {_shown(value)}" for key, value in values)]
         start, end = "", "\n"
         if self._verbose == 1 and total:

@@ -19,11 +19,11 @@ from .._core.place import current_device
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._formats.checkpoint import NAME_TABLE, read_checkpoint, write_arrays
-from .._formats.files import Location, Source, is_path, reading, writing
+from .._formats.files import FormatError, Location, Source, is_path, reading, writing
 from .._formats.pickles import write_pickle
-from .._formats.tensor_stream import read_tensor, write_tensor
+from .._formats.tensor_stream import read_rows, read_tensor, write_rows, write_tensor
 from .._graph.program import Program
-from .._graph.scope import LoDTensor
+from .._graph.scope import LoDTensor, SelectedRows
 from ..nn.base_layer import Layer
 
 __all__ = ["async_save", "clear_async_save_task_queue", "load", "save"]
@@ -39,13 +39,15 @@ def save(obj: Any, path: Location, protocol: int = 4, **configs: Any) -> None:
     check_type(binary, "use_binary_format", bool)
     if configs.get("pickle_protocol") is not None:
         protocol = configs["pickle_protocol"]
-    if binary and not isinstance(obj, Tensor | LoDTensor):
-        raise NotImplementedError(f"use_binary_format saves one tensor, not a {type(obj).__name__}.")
-    if _is_state_dict(obj):
+    if not binary and _is_state_dict(obj):
         write_arrays(path, _as_arrays(obj), protocol)
         return
     with writing(path) as file:
-        if binary:
+        if binary and not isinstance(obj, Tensor | LoDTensor):
+            raise NotImplementedError(f"use_binary_format saves one tensor, not a {type(obj).__name__}.")
+        if binary and isinstance(obj, SelectedRows):
+            write_rows(file, obj.rows(), obj.height(), _value(obj.get_tensor()))
+        elif binary:
             write_tensor(file, _value(obj))
         elif isinstance(obj, Program):
             file.write(obj.desc.serialize_to_string())
@@ -74,7 +76,7 @@ def _is_state_dict(obj: Any) -> bool:
     def fits(value: Any) -> bool:
         if isinstance(value, dict):
             return not any(isinstance(x, Tensor | LoDTensor | Layer | Program) for x in _leaves(value))
-        return isinstance(value, Tensor | LoDTensor)
+        return isinstance(value, Tensor | LoDTensor) and not isinstance(value, SelectedRows)
 
     return isinstance(obj, dict) and all(map(fits, obj.values()))
 
@@ -91,6 +93,8 @@ def _as_arrays(tensors: dict[str, Any]) -> dict[str, Any]:
 def _reduce(obj: Any) -> Any:
     if isinstance(obj, Tensor):
         return tuple, ((obj.name, to_numpy(_value(obj))),)
+    if isinstance(obj, SelectedRows):
+        raise NotImplementedError("A SelectedRows is saved alone, with use_binary_format=True.")
     if isinstance(obj, LoDTensor):
         return to_numpy(_value(obj)).__reduce__()
     if isinstance(obj, Layer):
@@ -112,10 +116,7 @@ def load(path: Location, **configs: Any) -> Any:
         return _load_folder(os.fspath(path), configs)
     with reading(path) as source:
         if source.peek(4) == bytes(4):
-            value = read_tensor(source)
-            if is_path(path) and source.remaining:
-                raise source.error("holds several tensors without names. Load it with its model's program")
-            return to_numpy(value) if as_numpy else _holder(value)
+            return _load_binary(source, as_numpy, alone=is_path(path))
         if source.peek(1) == b"\n":
             return Program.parse_from_string(source.read(source.remaining))
         content = read_checkpoint(source, bool(configs.get("trusted")))
@@ -132,6 +133,24 @@ def load(path: Location, **configs: Any) -> Any:
         return _replaced(content, lambda x: isinstance(x, np.ndarray), lambda array: convert(array, None))
     except RecursionError:
         raise source.error("holds a container that holds itself") from None
+
+
+def _load_binary(source: Source, as_numpy: bool, alone: bool) -> Any:
+    start = source.file.tell()
+    try:
+        value = read_tensor(source)
+    except FormatError as error:  # Nothing marks a SelectedRows, other than that it isn't a tensor.
+        source.file.seek(start)
+        try:
+            numbers, height, values = read_rows(source)
+        except FormatError:
+            raise error from None
+        rows = SelectedRows(numbers, height)
+        rows.get_tensor()._t = values.to(current_device())
+        return rows
+    if alone and source.remaining:
+        raise source.error("holds several tensors without names. Load it with its model's program")
+    return to_numpy(value) if as_numpy else _holder(value)
 
 
 def _restore_state_dict(content: dict[str, Any], convert: Callable[..., Any], source: Source) -> None:

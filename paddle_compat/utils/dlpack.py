@@ -7,7 +7,9 @@ import torch.utils.dlpack
 
 from .._core.checks import check_type
 from .._core.place import as_place
+from .._core.state import state
 from .._core.tensor import Tensor, wrap
+from .._graph.scope import LoDTensor
 
 __all__ = ["from_dlpack", "to_dlpack"]
 
@@ -19,7 +21,7 @@ def to_dlpack(x: Tensor) -> Any:
     return torch.utils.dlpack.to_dlpack(x._t.detach())
 
 
-def from_dlpack(dlpack: Any, *, device: Any = None, copy: bool | None = None) -> Tensor:
+def from_dlpack(dlpack: Any, *, device: Any = None, copy: bool | None = None) -> Any:
     """A tensor on the memory of a capsule, or of any object with `__dlpack__`."""
     if type(dlpack).__name__ != "PyCapsule" and not hasattr(dlpack, "__dlpack__"):
         raise TypeError(
@@ -31,4 +33,5 @@ def from_dlpack(dlpack: Any, *, device: Any = None, copy: bool | None = None) ->
         raise ValueError(
             f"Moving the tensor from {value.device} to {target} needs a copy, but copy is False."
         )
-    return wrap(value.to(target, copy=bool(copy)))
+    value = value.to(target, copy=bool(copy))
+    return LoDTensor(value) if state.static else wrap(value)

@@ -28,13 +28,28 @@ def md5file(fname: str) -> str:
     return digest.hexdigest()
 
 
-def cached_file(url: str, folder: str, md5sum: str | None = None) -> str:
-    path = os.path.join(folder, url.rpartition("/")[2])
+def cached_file(url: str, folder: str, md5sum: str | None = None, name: str | None = None) -> str:
+    path = os.path.join(folder, name or url.rpartition("/")[2])
     if not os.path.isfile(path):
         raise NotCachedError(f"paddle_compat downloads nothing. Fetch {url} and save it as {path}.")
     if md5sum and (found := md5file(path)) != md5sum:
         raise NotCachedError(f"{path} has the MD5 sum {found}, not {md5sum}. Fetch {url} again.")
     return path
+
+
+def download(url: str, module_name: str, md5sum: str | None, save_name: str | None = None) -> str:
+    """The copy of a dataset's file in the cache."""
+    return cached_file(url, os.path.join(DATA_HOME, module_name), md5sum, save_name)
+
+
+def _check_exists_and_download(
+    path: str | None, url: str, md5: str, module_name: str, download: bool = True
+) -> str:
+    if path and os.path.exists(path):
+        return path
+    if not download:
+        raise ValueError(f"{path} doesn't exist, and download=False rules out the cache.")
+    return cached_file(url, os.path.join(DATA_HOME, module_name), md5)
 
 
 def get_weights_path_from_url(url: str, md5sum: str | None = None) -> str:

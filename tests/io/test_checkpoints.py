@@ -189,3 +189,11 @@ def test_damaged_files_load_or_raise_a_format_error(name):
         except FormatError:
             refused += 1
     assert refused > 250
+
+
+def test_selected_rows_in_binary():
+    rows = paddle.fluid.core.SelectedRows([4, 0], 9)
+    rows.get_tensor().set(RAMP)
+    back = loaded(saved(rows, use_binary_format=True))
+    assert (back.rows(), back.height()) == ([4, 0], 9)
+    np.testing.assert_array_equal(back.get_tensor(), RAMP)

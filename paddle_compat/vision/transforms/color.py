@@ -104,14 +104,16 @@ class RandomErasing(RandomTransform):
         keys: Keys = None,
     ) -> None:
         super().__init__(keys)
-        require(
-            isinstance(scale, list | tuple) and 0 <= scale[0] <= scale[1] <= 1, "scale is a range in [0, 1]."
-        )
-        require(isinstance(ratio, list | tuple) and 0 <= ratio[0] <= ratio[1], "ratio is a positive range.")
-        require(0 <= prob <= 1, "prob must be between 0 and 1.")
+        for name, bounds in (("scale", scale), ("ratio", ratio)):
+            require(isinstance(bounds, list | tuple), f"{name} should be a tuple or list, not {bounds!r}.")
+        require(0 <= scale[0] <= scale[1] <= 1, "scale should be of kind (min, max) and in range [0, 1].")
+        require(0 <= ratio[0] <= ratio[1], "ratio should be of kind (min, max).")
+        require(0 <= prob <= 1, f"The probability should be in range [0, 1], not {prob}.")
         require(isinstance(value, numbers.Number | str | list | tuple), "value is one number or several.")
         if value != "random" if isinstance(value, str) else np.size(value) not in (1, 3):
-            raise ValueError(f"value must be 'random', one number or three, not {value!r}.")
+            raise ValueError(
+                f"value must be 'random' when type is str, or else 1 or 3 numbers, not {value!r}."
+            )
         self.prob, self.scale, self.ratio, self.value, self.inplace = prob, scale, ratio, value, inplace
 
     def _patch(self, img: Picture, height: int, width: int) -> Any:

@@ -1,10 +1,10 @@
-"""Quanters for QAT."""
+"""Scales from the largest magnitude."""
 
 from typing import Any
 
-from ..nn import Layer
-from ..nn.quant import FakeQuantMovingAverageAbsMax
-from .factory import BaseQuanter, QuanterFactory
+from ...nn import Layer
+from ...nn.quant import FakeQuantMovingAverageAbsMax
+from ..factory import BaseQuanter, QuanterFactory
 
 __all__ = ["FakeQuanterWithAbsMaxObserver"]
 

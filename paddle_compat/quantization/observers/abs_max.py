@@ -1,11 +1,11 @@
-"""Observers for PTQ."""
+"""Scales from the largest magnitude."""
 
 import torch
 
-from .. import tensor
-from .._core.tensor import Tensor
-from ..nn import Layer
-from .factory import BaseObserver, ObserverFactory
+from ... import tensor
+from ..._core.tensor import Tensor
+from ...nn import Layer
+from ..factory import BaseObserver, ObserverFactory
 
 __all__ = ["AbsmaxObserver"]
 

@@ -1,0 +1,6 @@
+"""Observers for PTQ."""
+
+from ..._core.namespace import lazy_names as _lazy_names
+from .abs_max import *
+
+__getattr__ = _lazy_names(__name__)
