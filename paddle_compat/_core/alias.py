@@ -34,6 +34,13 @@ class _SameModule(importlib.abc.Loader):
         return spec.loader.get_code(spec.name)
 
 
+class _AlsoFunction(ModuleType):
+    """A module named like a function of its package. Importing it puts it in the function's place."""
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return vars(self)["_function"](*args, **kwargs)
+
+
 class _View(importlib.abc.Loader):
     """Loads a module that shows the names of other modules."""
 
@@ -59,6 +66,9 @@ class _View(importlib.abc.Loader):
             raise missing_name(module.__name__, name, [] if name.startswith("__") else names())
 
         vars(module).update(__getattr__=__getattr__, __dir__=names)
+        package, _, leaf = module.__name__.rpartition(".")
+        if callable(function := vars(sys.modules[package]).get(leaf)):
+            vars(module)["_function"], module.__class__ = function, _AlsoFunction
 
 
 @cache

@@ -104,10 +104,13 @@ class Level:
     short_amp_lists: bool = False
     #: GradScaler's `init_loss_scaling`, `incr_every_n_steps` and `decr_every_n_nan_or_inf`.
     scaler_defaults: tuple[float, int, int] = (2.0**16, 2000, 1)
+    #: The releases that ignore it also size each step by an average that includes that step.
     adadelta_uses_learning_rate: bool = True
     #: Lamb scales its step by the trust ratio even for a parameter without weight decay.
     lamb_always_adapts: bool = False
     lamb_corrects_bias: bool = True
+    #: For AdamW.
+    weight_decay_may_be_int: bool = False
 
 
 _V2_6 = Level("2.6", "2.6.2")
@@ -115,6 +118,7 @@ _V3_3 = replace(
     _V2_6,
     name="3.3",
     version="3.3.1",
+    weight_decay_may_be_int=True,
     margin_weight_inside_power=False,
     truncates_at_values=True,
     rms_norm_gives_inverse=True,

@@ -105,6 +105,11 @@ def clip(x: Tensor, *, min: float = -math.inf, max: float = math.inf, closed: bo
     """The gradient passes strictly between the bounds, and at them too if the interval is `closed`."""
     if min > max:
         raise ValueError(f"max must be at least min, but min is {min} and max is {max}.")
+    if x.is_sparse:  # Only the rows that a sparse gradient has.
+        rows = x.coalesce()
+        return torch.sparse_coo_tensor(
+            rows.indices(), rows.values().clamp(min, max), x.shape, check_invariants=False
+        )
     if not x.is_floating_point():
         limits = torch.iinfo(x.dtype)
         return x.clamp(*(int(sorted((limits.min, bound, limits.max))[1]) for bound in (min, max)))

@@ -52,10 +52,18 @@ _NORMS = _names("batch_norm sync_batch_norm layer_norm instance_norm fused_bn_ad
 #: Ops with no 16-bit kernel in torch.
 _WIDE_ONLY = _names(
     """cholesky cholesky_solve determinant slogdeterminant eig eigh eigvals eigvalsh inverse lstsq lu lu_unpack
-    matrix_power matrix_rank qr solve svd triangular_solve fft_c2c fft_c2r fft_r2c stft warpctc warprnnt"""
+    matrix_power matrix_rank qr solve svd triangular_solve fft_c2c fft_c2r fft_r2c stft warpctc warprnnt
+    cholesky_inverse condition_number householder_product lu_solve matrix_exp matrix_rank_atol_rtol pinv
+    svd_lowrank svdvals istft quantile"""
 )
 #: Ops of our own, and the Paddle op whose place on the lists each one takes.
-_STANDS_FOR: dict[str, str] = {}
+_STANDS_FOR = {
+    "matmul_with_flatten": "mul",
+    **dict.fromkeys(_names("inner outer tensordot"), "matmul_v2"),
+    **dict.fromkeys(_names("corrcoef counted_mean cov reduce_nanmean variance vecdot"), "reduce_sum"),
+    **dict.fromkeys(_names("cdist matrix_norm pdist vector_norm"), "pnorm"),
+    "logaddexp": "exp",
+}
 
 
 def listed_as(op: Op, *lists: Iterable[str]) -> str:

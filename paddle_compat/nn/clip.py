@@ -3,6 +3,7 @@
 import copy
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -27,6 +28,21 @@ def clip_by_norm(x: Tensor, max_norm: float, name: str | None = None) -> Tensor:
 
 def _as(x: Tensor, dtype: VarType) -> Tensor:
     return x if x.dtype is dtype else ops.cast(x, out_dtype=dtype)
+
+
+_narrow_norms: set[VarType] = set()
+
+
+def _allow_narrow_norm(dtype: VarType, allow: bool | None = None) -> bool:
+    """Whether the global norm of 16-bit gradients is taken in their own type. Returns the earlier setting."""
+    before = dtype in _narrow_norms
+    if allow is not None:
+        (_narrow_norms.add if allow else _narrow_norms.discard)(dtype)
+    return before
+
+
+_allow_pure_fp16_global_norm_clip = partial(_allow_narrow_norm, VarType.FP16)
+_allow_pure_bf16_global_norm_clip = partial(_allow_narrow_norm, VarType.BF16)
 
 
 def _wants_clip(param: Any) -> bool:
@@ -115,11 +131,11 @@ class ClipGradByGlobalNorm(ClipGradBase):
         for param, grad in pairs:
             if _wants_clip(param):
                 with updating(param, grad):
-                    wide = _as(grad, VarType.FP32) if TO_TORCH[grad.dtype] in HALF else grad
-                    squares.append(ops.squared_l2_norm(wide))
+                    widens = TO_TORCH[grad.dtype] in HALF and grad.dtype not in _narrow_norms
+                    squares.append(ops.squared_l2_norm(_as(grad, VarType.FP32) if widens else grad))
         if not squares:
             return pairs
-        dtype = max(square.dtype for square in squares)
+        dtype = max((square.dtype for square in squares), key=lambda code: TO_TORCH[code].itemsize)
         with updating():
             norm = ops.sqrt(self._total([_as(square, dtype) for square in squares]))
             limit = ops.fill_constant(shape=[1], value=self.clip_norm, dtype=dtype)

@@ -33,7 +33,7 @@ def _restore(target: Tensor, saved: Any) -> None:
         )
     value = saved._t if isinstance(saved, Tensor) else from_numpy(saved.__array__())
     have, want = (tuple(value.shape), value.dtype), (tuple(target.shape), target._t.dtype)
-    fits = have == want or (value.numel() == target._t.numel() == 1)
+    fits = have == want or (have[1] == want[1] and value.numel() == target._t.numel() == 1)
     assert fits, f"The saved {target.name!r} has shape and dtype {have}, but the optimizer needs {want}."
     target._t.data.copy_(value.detach().reshape(target.shape))
 
@@ -87,11 +87,14 @@ class Accumulators:
         shape: Sequence[int] | None = None,
         type: Any = None,
         device: str | None = None,
+        shared: bool = False,
     ) -> Tensor:
+        """A parameter's accumulator of this name, made if need be. A `shared` one serves every parameter."""
         made = self._accumulators[self._key(name)]
-        if param.name in made:
-            return made[param.name]
-        full_name = unique_name.generate(f"{param.name}_{self._key(name)}")
+        owner = "" if shared else param.name
+        if owner in made:
+            return made[owner]
+        full_name = unique_name.generate(self._key(name) if shared else f"{owner}_{self._key(name)}")
         if state.static:
             where: Any = device_guard(device) if device else nullcontext()
         else:
@@ -103,7 +106,7 @@ class Accumulators:
         if self._accumulators_holder:
             _restore(value, self._take_held(full_name))
         self._opti_name_list.append(full_name)
-        made[param.name] = value
+        made[owner] = value
         return value
 
     def _get_accumulator(self, name: str, param: Tensor) -> Tensor:

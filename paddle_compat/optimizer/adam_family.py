@@ -6,11 +6,9 @@ from typing import Any
 from .._core.checks import check_type
 from .._core.state import state
 from .._core.tensor import Tensor
-from .._graph.storage import write_to
 from .._graph.updating import updating
-from .._ops import ops
 from ..nn.clip import ClipGradBase
-from .base import Accumulator, Optimizer, check_fraction, check_not_negative
+from .base import Accumulator, Optimizer, check_fraction, check_not_negative, gradients_of
 from .lr import LRScheduler
 
 __all__ = ["Adam", "AdamW", "Adamax", "Lamb", "NAdam", "RAdam"]
@@ -79,6 +77,12 @@ class Adam(TwoMoments):
     def _attrs(self, param: Any) -> dict[str, Any]:
         return super()._attrs(param) | {"lazy_mode": self._lazy_mode, "amsgrad": self._amsgrad}
 
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        decays = self.regularization is not None and not state.static
+        if decays and any(grad._t.is_sparse for _, grad in gradients_of(self._parameters())):
+            raise RuntimeError("Adam's weight_decay can't be used with sparse gradients. Use AdamW.")
+        return super().step(closure)
+
 
 class AdamW(Adam):
     """Adam, with weight decay applied to the parameter and not through the gradient."""
@@ -103,7 +107,9 @@ class AdamW(Adam):
         amsgrad: bool = False,
         use_lowprecision_moment: bool = False,
     ) -> None:
-        check_type(weight_decay, "weight_decay", (float, int, Tensor))
+        check_type(
+            weight_decay, "weight_decay", (float, Tensor, *[int] * state.level.weight_decay_may_be_int)
+        )
         assert lr_ratio is None or callable(lr_ratio), "lr_ratio must be a function of a parameter."
         self._lr_ratio, self._apply_decay_param_fun = lr_ratio, apply_decay_param_fun
         self._wide_state = not use_lowprecision_moment
@@ -163,14 +169,9 @@ class Adamax(Optimizer):
         return {"beta1": self._beta1, "beta2": self._beta2, "epsilon": self._epsilon}
 
     def _finish_update(self, block: Any, parameters_and_grads: Any) -> None:
-        skip = self._skip_flag()
         for param, grad in parameters_and_grads:
-            power = self._get_accumulator_master(self._beta1_pow_acc_str, param)
             with updating(param, grad):
-                if skip is None:
-                    write_to(power, ops.scale(power, scale=self._beta1))
-                else:
-                    ops.scale_unless_skipped(power, skip, scale=self._beta1)
+                self._scale_state(self._get_accumulator_master(self._beta1_pow_acc_str, param), self._beta1)
 
 
 class Lamb(TwoMoments):

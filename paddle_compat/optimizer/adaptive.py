@@ -75,7 +75,7 @@ class Adadelta(Optimizer):
         return super()._inputs(param, grad) | ({} if self._uses_rate else {"LearningRate": None})
 
     def _attrs(self, param: Any) -> dict[str, Any]:
-        return {"epsilon": self._epsilon, "rho": self._rho}
+        return {"epsilon": self._epsilon, "rho": self._rho, "step_counts_itself": not self._uses_rate}
 
 
 class RMSProp(Optimizer):

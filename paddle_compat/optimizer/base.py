@@ -10,7 +10,9 @@ from .._core.checks import check_type
 from .._core.dtype import VarType
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
+from .._graph.backward import append_backward
 from .._graph.program import Program, default_main_program, program_guard
+from .._graph.storage import write_to
 from .._graph.updating import in_place_of, updating
 from .._ops import find_op, ops
 from ..nn.clip import ClipGradBase, Pairs, append_gradient_clip_ops
@@ -30,6 +32,8 @@ class Accumulator(NamedTuple):
     first: float = 0.0
     #: It is one number, on the host, and not of the parameter's shape.
     scalar: bool = False
+    #: There is one for all the parameters.
+    shared: bool = False
 
 
 def as_regularizer(weight_decay: Any) -> Any:
@@ -150,17 +154,19 @@ class Optimizer(Accumulators, Rates):
         for param in parameters:
             master = self._master_of(param)
             key = param.name if master is None else master.name
-            if key not in self._slots:
+            if state.static or key not in self._slots:
                 with updating(param, None):
                     self._slots[key] = self._new_slots(param if master is None else master)
 
     def _new_slots(self, owner: Tensor) -> dict[str, Tensor]:
         narrow = self._is_dtype_fp16_or_bf16(owner.dtype)
         slots = {}
-        for slot, (name, first, scalar) in self._state().items():
+        for slot, (name, first, scalar, shared) in self._state().items():
             dtype = VarType.FP32 if narrow and (scalar or self._wide_state) else owner.dtype
             shape, device = ([1], "cpu") if scalar else (None, None)
-            slots[slot] = self._add_accumulator(name, owner, dtype, first, shape, device=device)
+            slots[slot] = self._add_accumulator(
+                name, owner, dtype, first, shape, device=device, shared=shared
+            )
         return slots
 
     def _inputs(self, param: Tensor, grad: Tensor) -> dict[str, Any]:
@@ -207,6 +213,12 @@ class Optimizer(Accumulators, Rates):
     def _finish_update(self, block: Any, parameters_and_grads: Any) -> None:
         """Called after every parameter's update."""
 
+    def _scale_state(self, value: Tensor, factor: Any) -> None:
+        if (skip := self._skip_flag()) is None:
+            write_to(value, ops.scale(value, scale=factor))
+        else:
+            ops.scale_unless_skipped(value, skip, scale=factor)
+
     def _set_auxiliary_var(self, key: str, val: Any) -> None:
         """`found_inf` is the flag on which the update is skipped."""
         self._auxiliary_vars[key] = val
@@ -222,8 +234,8 @@ class Optimizer(Accumulators, Rates):
         pairs = [(p, g) for p, g in parameters_and_grads if g is not None and not p.stop_gradient]
         block = default_main_program().current_block()
         start = len(block.ops)
-        self._create_global_learning_rate()
         self._create_accumulators(block, [p for p, _ in parameters_and_grads if not p.stop_gradient])
+        self._create_global_learning_rate()
         if not state.static and self._get_auxiliary_var("found_inf"):
             return []
         own_update = type(self)._append_optimize_op is not Optimizer._append_optimize_op
@@ -309,8 +321,6 @@ class Optimizer(Accumulators, Rates):
         self._dtype = self._dtype or loss.dtype
         if not state.static:
             return gradients_of(chosen or ())
-        from .._graph.backward import append_backward
-
         assert all(size == 1 for size in loss.shape), f"The loss must be one number, not {list(loss.shape)}."
         with program_guard(loss.block.program, startup_program):
             return append_backward(loss, chosen, no_grad_set, *([callbacks] if callbacks else []))

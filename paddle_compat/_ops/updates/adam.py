@@ -1,7 +1,7 @@
 """Adam and AdamW, for one parameter or many, on torch's fused kernel."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
@@ -9,7 +9,17 @@ import torch
 from torch import Tensor
 
 from ..._core.op_table import op
-from .operands import batches, dense_like, editing, listed, numbers, skipped, weights_for, write_back
+from .operands import (
+    batches,
+    dense_like,
+    editing,
+    listed,
+    numbers,
+    rounded_like,
+    skipped,
+    weights_for,
+    write_back,
+)
 
 _INPUTS = "Param Grad LearningRate Moment1 Moment2 Beta1Pow Beta2Pow MasterParam? SkipUpdate? Moment2Max?"
 _WRITTEN = "Param Moment1 Moment2 Beta1Pow? Beta2Pow? MasterParam? Moment2Max?"
@@ -57,7 +67,7 @@ def _fused(
 
 def _update(
     slots: list[Any],
-    betas: tuple[float, float],
+    betas: Sequence[float],
     epsilon: float,
     lazy_mode: bool,
     multi_precision: bool,
@@ -70,6 +80,7 @@ def _update(
     if skipped(skip):
         return
     count, state = len(params), [first, second, peaks] if amsgrad else [first, second]
+    betas = rounded_like(pows2[0], *betas)
     masters = masters if multi_precision else None
     keys, rows = [], []
     steps = zip(numbers(rates, count), numbers(pows1, count), numbers(pows2, count))

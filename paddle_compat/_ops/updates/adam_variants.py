@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ..._core.op_table import op
-from .operands import editing, skipped
+from .operands import editing, rounded_like, skipped
 
 Optional = Tensor | None
 
@@ -50,7 +50,7 @@ def adamax(
             peak,
         ):
             peak.mul_(beta2).add_(epsilon).clamp_(min=g.abs())
-            w.addcdiv_(mean.lerp_(g, 1 - beta1), peak, value=-rate.item() / (1 - pow1.item()))
+            w.addcdiv_(mean.lerp_(g, 1 - beta1), peak, value=(-rate.item() / (1 - pow1)).item())
     return param, moment, inf_norm, master
 
 
@@ -86,6 +86,7 @@ def lamb(
     correct_bias: bool = True,
 ) -> Any:
     if not skipped(skip):
+        beta1, beta2 = rounded_like(pow2, beta1, beta2)
         bias1, bias2 = (1 - pow1.item(), 1 - pow2.item()) if correct_bias else (1.0, 1.0)
         with editing(param, master if multi_precision else None, grad, moment1, moment2) as (w, g, m, v):
             _move_moments(m, v, g, beta1, beta2)

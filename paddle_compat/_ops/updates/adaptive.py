@@ -80,7 +80,9 @@ def adadelta(
     rho: float = 0.95,
     epsilon: float = 1e-6,
     multi_precision: bool = False,
+    step_counts_itself: bool = False,
 ) -> Any:
+    """With `step_counts_itself`, the step is sized again by the average that now includes it."""
     if not skipped(skip):
         with editing(param, master if multi_precision else None, grad, grad_squares, step_squares) as (
             w,
@@ -91,6 +93,8 @@ def adadelta(
             a.mul_(rho).addcmul_(g, g, value=1 - rho)
             step = ((b + epsilon) / (a + epsilon)).sqrt_().mul_(g)
             b.mul_(rho).addcmul_(step, step, value=1 - rho)
+            if step_counts_itself:
+                step = ((b + epsilon) / (a + epsilon)).sqrt_().mul_(g)
             w.sub_(step, alpha=1 if rate is None else rate.item())
     return param, grad_squares, step_squares, master
 
@@ -121,7 +125,7 @@ def rmsprop(
         raise ValueError("A centered update needs the input MeanGrad.")
     if not skipped(skip):
         state: list[Any] = [mean_square, moment, *[mean_grad] * centered]
-        with editing(param, master if multi_precision else None, grad, *state, lazy=True) as parts:
+        with editing(param, master if multi_precision else None, grad, *state) as parts:
             w, g, squares, velocity, *mean = parts
             spread = squares.mul_(decay).addcmul_(g, g, value=1 - decay) + epsilon
             if centered:

@@ -30,5 +30,5 @@ def squared_l2_norm(x: Tensor) -> Tensor:
 def clip_by_norm(x: Tensor, *, max_norm: float) -> Tensor:
     if max_norm <= 0:
         raise ValueError(f"max_norm must be greater than 0, not {max_norm}.")
-    scale = max_norm / _sum_of_squares(x).clamp(min=max_norm**2).sqrt()
+    scale = (_sum_of_squares(x).double() / max_norm**2).clamp(min=1).rsqrt()
     return ((x.coalesce() if x.is_sparse else x) * scale).to(x.dtype)

@@ -1,5 +1,6 @@
 """What the update ops share: master weights, sparse rows, and batches for torch's multi-tensor kernels."""
 
+from array import array
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -30,6 +31,11 @@ def numbers(scalars: Tensors, count: int) -> list[float]:
     if all(x is scalars[0] for x in scalars):
         return [scalars[0].item()] * count
     return [x.item() for x in scalars]
+
+
+def rounded_like(power: Tensor, *betas: float) -> list[float]:
+    """The betas in the precision of their stored powers, so that `1 - beta` and `1 - power` agree."""
+    return list(betas) if power.dtype is torch.float64 else array("f", betas).tolist()
 
 
 def batches(keys: Iterable[Hashable], *columns: Sequence[Any]) -> Iterator[tuple[Any, ...]]:

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from ..._core.checks import check_type
+from ..._core.dtype import VarType
 from ..._core.state import state
 from ..._core.tensor import Tensor
 from ..._graph.program import default_main_program
@@ -26,16 +27,18 @@ __all__ = [
     "polynomial_decay",
 ]
 
+_COUNTER = "@LR_DECAY_COUNTER@"
 
-def _variable(x: Any, dtype: Any = "float32") -> Tensor:
-    return x if isinstance(x, Tensor) else ops.fill_constant(shape=[1], value=float(x), dtype=dtype)
+
+def _variable(x: Any) -> Tensor:
+    """Formulas are computed in float64, where every step count is exact."""
+    if not isinstance(x, Tensor):
+        return ops.fill_constant(shape=[1], value=float(x), dtype=VarType.FP64)
+    return x if x.dtype is VarType.FP64 else ops.cast(x, out_dtype=VarType.FP64)
 
 
 def _if_less(x: Tensor, limit: Any, then: Any, otherwise: Any) -> Tensor:
-    otherwise, then = _variable(otherwise), _variable(then)
-    if then.dtype is not otherwise.dtype:
-        then = ops.cast(then, out_dtype=otherwise.dtype)
-    return ops.where(ops.less_than(x, _variable(limit)), then, otherwise)
+    return ops.where(ops.less_than(x, _variable(limit)), _variable(then), _variable(otherwise))
 
 
 _VARIABLES = SimpleNamespace(
@@ -60,16 +63,22 @@ def autoincreased_step_counter(counter_name: str | None = None, begin: int = 1, 
 
 
 def _decay_step_counter(begin: int = 0) -> Tensor:
-    return ops.cast(autoincreased_step_counter("@LR_DECAY_COUNTER@", begin), out_dtype="float32")
+    return ops.cast(autoincreased_step_counter(_COUNTER, begin), out_dtype=VarType.FP32)
 
 
-def _recorded(formula: Callable[..., Tensor], begin: int = 0) -> Tensor:
+def _recorded(formula: Callable[..., Tensor], begin: int = 0, dtype: VarType = VarType.FP32) -> Tensor:
     with default_main_program()._lr_schedule_guard(), torch.no_grad():
-        return _variable(formula(_decay_step_counter(begin), _VARIABLES))
+        rate = formula(_variable(autoincreased_step_counter(_COUNTER, begin)), _VARIABLES)
+        return ops.cast(_variable(rate), out_dtype=dtype)
 
 
-def _in_this_mode(schedule: schedules.LearningRateDecay) -> Any:
-    return _recorded(schedule._formula, schedule.step_num) if state.static else schedule
+def _in_this_mode(schedule: Any) -> Any:
+    def formula(step: Tensor, f: Any) -> Tensor:
+        if isinstance(getattr(schedule, "learning_rate", None), Tensor):
+            schedule.learning_rate = _variable(schedule.learning_rate)
+        return schedule._formula(step, f)
+
+    return _recorded(formula, schedule.step_num) if state.static else schedule
 
 
 def noam_decay(d_model: int, warmup_steps: int, learning_rate: Any = 1.0) -> Any:
@@ -125,4 +134,4 @@ def linear_lr_warmup(learning_rate: Any, warmup_steps: int, start_lr: float, end
         rising = start_lr + float(end_lr - start_lr) * (step / float(warmup_steps))
         return f.if_less(step, warmup_steps, rising, learning_rate)
 
-    return _recorded(formula)
+    return _recorded(formula, dtype=getattr(learning_rate, "dtype", VarType.FP32))

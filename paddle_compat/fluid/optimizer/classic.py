@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from ... import optimizer
+from ..._graph.updating import updating
+from ...optimizer.base import Accumulator
 from .base import Optimizer
 
 __all__ = [
@@ -83,6 +85,21 @@ class AdamOptimizer(Optimizer, optimizer.Adam):
     ) -> None:
         given = learning_rate, beta1, beta2, epsilon, parameter_list, regularization, grad_clip, lazy_mode
         optimizer.Adam.__init__(self, *given, name=name)
+        self._use_global_beta_pow = use_global_beta_pow
+
+    def _state(self) -> dict[str, Accumulator]:
+        shared = self._use_global_beta_pow
+        return {slot: x._replace(shared=shared and x.scalar) for slot, x in super()._state().items()}
+
+    def _attrs(self, param: Any) -> dict[str, Any]:
+        return super()._attrs(param) | {"use_global_beta_pow": self._use_global_beta_pow}
+
+    def _finish_update(self, block: Any, parameters_and_grads: Any) -> None:
+        if self._use_global_beta_pow and parameters_and_grads:
+            slots = next(iter(self._slots.values()))
+            with updating():
+                self._scale_state(slots["Beta1Pow"], self._beta1)
+                self._scale_state(slots["Beta2Pow"], self._beta2)
 
 
 class AdagradOptimizer(Optimizer, optimizer.Adagrad):

@@ -11,7 +11,6 @@ from ..._core.checks import check_choice
 from ..._core.dtype import VarType, as_dtype
 from ..._graph.program import (
     Program,
-    default_main_program,
     default_startup_program,
     device_guard,
     program_guard,
@@ -21,6 +20,7 @@ from ..._graph.storage import new_state
 from ..._graph.updating import updating
 from ..._ops import ops
 from ...amp.casting import amp_dtype
+from .amp_nn import update_loss_scaling
 from .lists import AutoMixedPrecisionLists
 from .rewrite import WIDE, Rewrite, cast_parameters_to_fp16
 
@@ -59,7 +59,7 @@ class OptimizerWithMixedPrecision:
         self._scales = self._amp_vartype is VarType.FP16 and level != "O0"
         self._init_loss_scaling = init_loss_scaling if self._scales else 1.0
         self._use_dynamic_loss_scaling = use_dynamic_loss_scaling and self._scales
-        self._schedule = {
+        self._schedule: dict[str, Any] = {
             "incr_every_n_steps": incr_every_n_steps,
             "decr_every_n_nan_or_inf": decr_every_n_nan_or_inf,
             "incr_ratio": incr_ratio,
@@ -155,14 +155,8 @@ class OptimizerWithMixedPrecision:
         good, bad = (
             new_state(unique_name.generate(f"num_{kind}_steps"), [1], "int32") for kind in ("good", "bad")
         )
-        scale = self._loss_scaling
-        inputs = {"X": grads, "FoundInfinite": found_inf, "PrevLossScaling": scale}
-        inputs |= {"InGoodSteps": good, "InBadSteps": bad}
-        outputs = {"Out": grads, "LossScaling": scale, "OutGoodSteps": good, "OutBadSteps": bad}
         with updating():
-            default_main_program().current_block().append_op(
-                "update_loss_scaling", inputs, outputs, self._schedule
-            )
+            update_loss_scaling(grads, found_inf, self._loss_scaling, good, bad, **self._schedule)
 
     def _narrow_first_values(self) -> None:
         """The startup program casts the 16-bit parameters last, after it has copied their master weights."""
