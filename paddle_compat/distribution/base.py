@@ -152,11 +152,13 @@ def from_data(values: Sequence[Any], dtype: Any) -> tuple[Tensor, ...]:
 
 
 def parameters(**given: Any) -> list[Tensor]:
-    """Numbers and tensors as tensors of one shape. A number takes the type of the first tensor."""
+    """Numbers and tensors as tensors of one shape, in the type of the first float tensor."""
     for name, value in given.items():
         check_type(value, name, (Real, Tensor))
-    dtype = as_dtype(next((value.dtype for value in given.values() if isinstance(value, Tensor)), None))
+    floats = (v.dtype for v in given.values() if isinstance(v, Tensor) and torch_dtype(v.dtype) in FLOAT)
+    dtype = as_dtype(next(floats, None))
     tensors = [v if isinstance(v, Tensor) else T.full([], v, dtype) for v in given.values()]
+    tensors = [x if x.dtype == dtype else x.astype(dtype) for x in tensors]
     return tensors if len({tuple(x.shape) for x in tensors}) == 1 else T.broadcast_tensors(tensors)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import tensor as T
 from .._core.checks import check_type
-from .._core.dtype import as_dtype, dtype_name
+from .._core.dtype import dtype_name
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._ops import ops
@@ -174,10 +174,8 @@ class Geometric(Reparameterized):
 
 class Binomial(Distribution):
     def __init__(self, total_count: int | Tensor, probs: float | Tensor) -> None:
-        self.dtype = probs.dtype if isinstance(probs, Tensor) else as_dtype(None)
-        if isinstance(total_count, Tensor):
-            total_count = total_count.astype(self.dtype)
         self.probs, self.total_count = parameters(probs=probs, total_count=total_count)
+        self.dtype = self.probs.dtype
         super().__init__(self.probs.shape)
 
     @property

@@ -115,6 +115,7 @@ class PowerTransform(Transform):
 
 
 class SigmoidTransform(Transform):
+    _type = Type.BIJECTION
     _codomain = variable.Variable(False, 0, constraint.Range(0.0, 1.0))
 
     def _forward(self, x: Tensor) -> Tensor:

@@ -252,11 +252,11 @@ class Cauchy(_LocationScale):
         return self.loc + self.scale * T.tan(math.pi * (open_uniform(shape, self.loc) - 0.5))
 
     def log_prob(self, value: Tensor) -> Tensor:
-        check_type(value, "value", Tensor)
+        value = self._check_values_dtype_in_probs(self.loc, value)
         return -self._standardized(value).square().log1p() - (math.pi * self.scale).log()
 
     def cdf(self, value: Tensor) -> Tensor:
-        check_type(value, "value", Tensor)
+        value = self._check_values_dtype_in_probs(self.loc, value)
         return self._standardized(value).atan() / math.pi + 0.5
 
     def entropy(self) -> Tensor:

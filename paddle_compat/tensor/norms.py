@@ -6,10 +6,11 @@ from numbers import Real
 from typing import Any
 
 from .._core.checks import check_axis, check_choice, check_dtype, check_type, require
-from .._core.dtype import COMPLEX, FLOAT32_64, as_dtype
+from .._core.dtype import FLOAT32_64, as_dtype
 from .._core.errors import ArgumentTypeError
 from .._core.state import state
 from .._core.tensor import Tensor
+from .._graph.variable import is_variable
 from .._ops import ops
 from ._keywords import with_out
 from ._methods import inplace, method
@@ -171,5 +172,6 @@ def cov(
 def corrcoef(x: Tensor, rowvar: bool = True, name: str | None = None) -> Tensor:
     """The matrix of Pearson's correlations."""
     _check_observations(x)
-    check_dtype(x.dtype, "x", FLOAT32_64 | COMPLEX)
+    if is_variable(x):
+        check_dtype(x.dtype, "x", FLOAT32_64)
     return ops.corrcoef(x, rowvar=rowvar)
