@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .._core.checks import check_choice
-from .._core.dtype import FLOAT
+from .._core.dtype import FLOAT, FLOAT32_64
 from .._core.op_table import Meta, op
 from .shape_rules import like_first
 
@@ -203,7 +203,7 @@ def _bilinear_rule(x: Meta, y: Meta, weight: Meta, bias: Meta | None) -> Meta:
 @op(
     "bilinear_tensor_product",
     "X Y Weight Bias? -> Out",
-    dtypes={"X": FLOAT, "Y": FLOAT},
+    dtypes={"X": FLOAT32_64, "Y": FLOAT32_64},
     infer=_bilinear_rule,
 )
 def bilinear_tensor_product(x: Tensor, y: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:

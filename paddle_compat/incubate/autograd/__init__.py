@@ -1,0 +1,6 @@
+"""The switch to Paddle's engine of primitive ops."""
+
+from ..._core.namespace import lazy_names as _lazy_names
+from .primapi import *
+
+__getattr__ = _lazy_names(__name__)
