@@ -60,6 +60,7 @@ PATHS: dict[str, str] = {
     "fluid.dataloader.{batch_sampler,collate,dataset,sampler,worker}": "io",
     "framework.io": "io.checkpoints",
     # Static programs and fluid
+    "static.nn.common": "static.nn static.nn.convolution",
     "fluid.compiler": "static",
     "fluid.dygraph.{container,layers}": "nn",
     "fluid.dygraph.tracer": "fluid.tracer",

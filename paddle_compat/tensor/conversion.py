@@ -175,3 +175,9 @@ def create_tensor(dtype: Any, name: str | None = None, persistable: bool = False
 
 
 method(create_tensor)
+
+
+@method
+def _use_gpudnn(x: Tensor, use_gpudnn: bool = True) -> Tensor:
+    """Paddle's switch of kernel library for the ops that read `x`. torch chooses its own."""
+    return x

@@ -11,6 +11,7 @@ from ..nn.conv import _ConvNd
 from ..nn.function_layer import FunctionLayer
 from ..nn.functional.conv import deform_convolve, window_attrs
 from ..nn.functional.window_args import per_axis
+from ..tensor import to_tensor
 
 __all__ = [
     "ConvNormActivation",
@@ -222,6 +223,10 @@ def decode_jpeg(x: Tensor, mode: str = "unchanged", name: str | None = None) -> 
     return ops.decode_jpeg(x, mode=mode)
 
 
+def _counts(boxes_num: Any) -> Tensor | None:
+    return boxes_num if boxes_num is None or isinstance(boxes_num, Tensor) else to_tensor(boxes_num, "int32")
+
+
 def _bin_attrs(output_size: Any, spatial_scale: float) -> dict[str, Any]:
     check_type(output_size, "output_size", (int, tuple, list))
     height, width = per_axis(output_size, 2, "output_size")
@@ -241,7 +246,7 @@ def psroi_pool(
     """Average pooling in which each bin of a box reads channels of its own."""
     attrs = _bin_attrs(output_size, spatial_scale)
     channels = x.shape[1] // (attrs["pooled_height"] * attrs["pooled_width"])
-    return ops.psroi_pool(x, boxes, boxes_num, output_channels=channels, **attrs)
+    return ops.psroi_pool(x, boxes, _counts(boxes_num), output_channels=channels, **attrs)
 
 
 def roi_pool(
@@ -253,7 +258,7 @@ def roi_pool(
     name: str | None = None,
 ) -> Tensor:
     """The maximum in each bin of each box."""
-    return ops.roi_pool(x, boxes, boxes_num, **_bin_attrs(output_size, spatial_scale))[0]
+    return ops.roi_pool(x, boxes, _counts(boxes_num), **_bin_attrs(output_size, spatial_scale))[0]
 
 
 def roi_align(
@@ -268,7 +273,9 @@ def roi_align(
 ) -> Tensor:
     """The mean of bilinear samples in each bin of each box."""
     attrs = _bin_attrs(output_size, spatial_scale)
-    return ops.roi_align(x, boxes, boxes_num, sampling_ratio=sampling_ratio, aligned=aligned, **attrs)
+    return ops.roi_align(
+        x, boxes, _counts(boxes_num), sampling_ratio=sampling_ratio, aligned=aligned, **attrs
+    )
 
 
 class PSRoIPool(FunctionLayer, calls=psroi_pool, options="output_size spatial_scale"):

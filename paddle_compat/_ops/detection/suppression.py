@@ -10,20 +10,21 @@ from torch import Tensor
 from ..._core.dtype import FLOAT32_64
 from ..._core.op_table import Meta, op
 from .geometry import COUNTS, counts_of, descending, joined, rows_per_image, some_rows, with_lengths
+from .polygons import polygon_overlap
 
 _OPTIONS: dict[str, Any] = {"dtypes": FLOAT32_64, "differentiable": False, "own_lod": True}
 
 
 def _on_host(boxes: Tensor) -> np.ndarray:
-    if boxes.ndim != 2 or boxes.shape[1] != 4:
-        raise ValueError(
-            f"Boxes must have shape [N, 4], not {list(boxes.shape)}. Polygons are not supported."
-        )
+    if boxes.ndim != 2 or boxes.shape[1] not in (4, 8, 16, 24, 32):
+        raise ValueError(f"Expected rows of 4 numbers, or of a polygon's corners, not {list(boxes.shape)}.")
     return boxes.detach().cpu().numpy()
 
 
 def _overlaps(a: np.ndarray, b: np.ndarray, offset: float) -> np.ndarray:
     """Intersection over union, broadcast. Boxes with any gap between them don't overlap, whatever the offset."""
+    if a.shape[-1] > 4:
+        return np.vectorize(polygon_overlap, [a.dtype], signature="(n),(n)->()")(a, b)
     sides = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
     shared = np.where((sides >= 0).all(-1), (sides + offset).prod(-1), 0)
     union = (a[..., 2:] - a[..., :2] + offset).prod(-1) + (b[..., 2:] - b[..., :2] + offset).prod(-1) - shared
@@ -120,7 +121,8 @@ def _multiclass(
 
 
 def _detections_rule(boxes: Meta, *_: Any, all_outputs: bool = False, **__: Any) -> tuple[Meta, ...]:
-    return some_rows(6, boxes.dtype, int(not all_outputs)), some_rows(1, torch.int32, 0), COUNTS
+    width, lod_level = 2 + max(boxes.shape[-1], 4), int(not all_outputs)
+    return some_rows(width, boxes.dtype, lod_level), some_rows(1, torch.int32, lod_level), COUNTS
 
 
 def _results(found: list[Tensor], indices: Tensor, counted: bool) -> tuple[Tensor, ...]:
@@ -130,7 +132,7 @@ def _results(found: list[Tensor], indices: Tensor, counted: bool) -> tuple[Tenso
     return joined(found), with_lengths(indices, [len(part) for part in found]), counts_of(found)
 
 
-def _register_multiclass(types: str, empty_is_minus_one: bool) -> None:
+def _register_multiclass(types: str, empty_is_minus_one: bool) -> Any:
     @op(types, "BBoxes Scores RoisNum? -> Out Index NmsRoisNum?", infer=_detections_rule, **_OPTIONS)
     def multiclass_nms(
         boxes: Tensor,
@@ -154,8 +156,10 @@ def _register_multiclass(types: str, empty_is_minus_one: bool) -> None:
             with_lengths(out.new_full((1, 1), -1), [1]) if empty_is_minus_one and not len(out) else out
         ), *rest
 
+    return multiclass_nms
 
-_register_multiclass("multiclass_nms", empty_is_minus_one=True)
+
+multiclass_nms = _register_multiclass("multiclass_nms", empty_is_minus_one=True)
 _register_multiclass("multiclass_nms2 multiclass_nms3", empty_is_minus_one=False)
 
 
@@ -194,3 +198,51 @@ def matrix_nms(
         found.append(detections(best // count, decayed.flatten()[best], own_boxes[best % count]))
         indices.append(image * count + best % count)
     return _results(found, torch.cat(indices).int()[:, None], all_outputs)
+
+
+def _merged_runs(boxes: Tensor, scores: Tensor, threshold: float, offset: float) -> tuple[Tensor, Tensor]:
+    """Fold each box into the one before it where they overlap: a mean weighed by the scores, which add up."""
+    merged, totals, last = _on_host(boxes).copy(), scores.cpu().numpy().copy(), 0
+    for i in range(1, len(merged)):
+        if _overlaps(merged[i], merged[last], offset) > threshold:
+            merged[last] = (merged[i] * totals[i] + merged[last] * totals[last]) / (totals[i] + totals[last])
+            totals[last], totals[i] = totals[last] + totals[i], -np.inf
+        else:
+            last = i
+    return boxes.new_tensor(merged), scores.new_tensor(totals)
+
+
+@op(
+    "locality_aware_nms",
+    "BBoxes Scores -> Out",
+    infer=lambda boxes, _, **__: _detections_rule(boxes)[0],
+    **_OPTIONS,
+)
+def locality_aware_nms(
+    boxes: Tensor,
+    scores: Tensor,
+    *,
+    score_threshold: float,
+    nms_top_k: int,
+    keep_top_k: int,
+    background_label: int = -1,
+    nms_threshold: float = 0.3,
+    nms_eta: float = 1.0,
+    normalized: bool = True,
+) -> Tensor:
+    if scores.ndim != 3 or scores.shape[1] != 1:
+        raise ValueError(f"The scores must be of one class, as [N, 1, M], not {list(scores.shape)}.")
+    offset = 0 if normalized else 1
+    merged, totals = zip(
+        *(_merged_runs(b, s[0], nms_threshold, offset) for b, s in zip(boxes.detach(), scores.detach()))
+    )
+    return multiclass_nms(
+        *(torch.stack(merged), torch.stack(totals)[:, None], None),
+        score_threshold=score_threshold,
+        nms_top_k=nms_top_k,
+        keep_top_k=keep_top_k,
+        background_label=background_label,
+        nms_threshold=nms_threshold,
+        nms_eta=nms_eta,
+        normalized=normalized,
+    )[0]

@@ -162,3 +162,29 @@ def deform_conv2d(
     owner, kernel = name or unique_name.generate("deformable_conv"), per_axis(filter_size, 2, "filter_size")
     weight, bias = _parameters(owner, x, attrs, num_filters, kernel, (weight_attr, bias_attr))
     return deform_convolve(x, offset, weight, bias, mask, attrs, deformable_groups or 1)
+
+
+def deformable_conv(
+    input: Tensor,
+    offset: Tensor,
+    mask: Tensor | None,
+    num_filters: int,
+    filter_size: Any,
+    stride: Any = 1,
+    padding: Any = 0,
+    dilation: Any = 1,
+    groups: int | None = None,
+    deformable_groups: int | None = None,
+    im2col_step: int | None = None,
+    param_attr: Any = None,
+    bias_attr: Any = None,
+    modulated: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    """The older spelling of `deform_conv2d`."""
+    if modulated:
+        check_type(mask, "With modulated=True, mask", Tensor)
+    return deform_conv2d(
+        *(input, offset, mask if modulated else None, num_filters, filter_size, stride, padding, dilation),
+        *(groups, deformable_groups, im2col_step, param_attr, bias_attr, name),
+    )
