@@ -115,3 +115,11 @@ class Dataflow:
                 needed.update(value.writer for value in values_in(self.inputs[op]))
                 needed.add(self.forward.get(op))
         return [op for op in self.ops if op in needed]
+
+
+def handed_over(first: Sequence[Operator], second: Sequence[Operator], given: Sequence[str]) -> list[str]:
+    """The variables that the `second` ops read and that the `first` wrote or were given."""
+    available = {name for op in first for name in op.output_arg_names}.union(given)
+    flow = Dataflow(second)
+    read = (value.name for op in second for value in values_in(flow.inputs[op]) if value.writer is None)
+    return [name for name in dict.fromkeys(read) if name in available]

@@ -9,9 +9,9 @@ import torch
 from .._core.errors import at_user_line
 from .._core.lod import lod_of
 from .._core.place import Place, on_place
-from .batches import batch_size, handed_over, joined, samples
+from .._core.samples import batch_size, joined, samples
 from .codegen import Compiled, compile_ops
-from .dataflow import Dataflow, values_in
+from .dataflow import Dataflow, handed_over, values_in
 from .executor import CACHE_SIZE, Storage, uses_lod
 from .feeds import check_feed, feed_values
 from .operator import Operator

@@ -41,6 +41,17 @@ def pop_from_array(array: list[Any], index: Tensor) -> tuple[list[Any], Tensor]:
     return rest, rest.pop(_position(array, int(index.item())))
 
 
-@op("lod_array_length", "X -> Out", infer=lambda _: Meta((1,), torch.int64), differentiable=False, own_lod=True)
+@op(
+    "lod_array_length",
+    "X -> Out",
+    infer=lambda _: Meta((1,), torch.int64),
+    differentiable=False,
+    own_lod=True,
+)
 def array_length(array: list[Any]) -> Tensor:
     return torch.tensor([len(array)], device=current_device())
+
+
+@op("rows_to_array", "X -> Out", infer=lambda x: Meta(x.shape[1:], x.dtype, 0, True), own_lod=True)
+def rows_to_array(x: Tensor) -> list[Tensor]:
+    return list(x.unbind(0))

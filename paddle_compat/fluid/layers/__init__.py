@@ -6,6 +6,7 @@ from .control_flow import *
 from .dense import *
 from .feeding import *
 from .learning_rate_scheduler import *
+from .lod_control_flow import *
 from .losses import *
 from .normalization import *
 from .reduction import *

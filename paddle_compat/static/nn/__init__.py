@@ -3,9 +3,10 @@
 from ..._core.namespace import lazy_names as _lazy_names
 from ..callbacks import py_func
 from .control_flow import case, cond, switch_case, while_loop
-from .dense import *
-from .sequence import *
 from .convolution import *
+from .dense import *
 from .normalization import *
+from .sequence import *
+from .stepping import *
 
 __getattr__ = _lazy_names(__name__)

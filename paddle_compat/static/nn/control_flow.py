@@ -9,7 +9,7 @@ from torch.utils import _pytree
 
 from ..._core import unique_name
 from ..._core.checks import check_dtype, check_type
-from ..._core.dtype import BOOL, INT, VarType
+from ..._core.dtype import INT, VarType
 from ..._core.state import state
 from ..._core.tensor import Tensor
 from ..._graph.program import default_main_program
@@ -19,8 +19,9 @@ from ..._graph.variable import Variable, is_variable
 from ..._ops import ops
 from ...tensor import to_tensor
 from ..callbacks import Assert
+from .statements import ConditionalBlock, Switch, While, check_condition
 
-__all__ = ["Assert", "case", "cond", "switch_case", "while_loop"]
+__all__ = ["Assert", "ConditionalBlock", "Switch", "While", "case", "cond", "switch_case", "while_loop"]
 
 Branch = Callable[[], Any]
 
@@ -32,13 +33,6 @@ def _flatten(nest: Any) -> tuple[list[Any], Any]:
 def _check_callable(fn: Any, name: str) -> None:
     if not callable(fn):
         raise TypeError(f"{name} must be callable, not {type(fn).__name__}.")
-
-
-def _check_condition(pred: Any, name: str) -> None:
-    check_type(pred, name, Tensor)
-    check_dtype(pred.dtype, name, BOOL)
-    if any(size not in (1, -1) for size in pred.shape):
-        raise TypeError(f"{name} must have one element, but has shape {list(pred.shape)}.")
 
 
 def cond(
@@ -55,7 +49,7 @@ def cond(
     if not state.static:
         chosen = true_fn if pred else false_fn
         return chosen() if chosen else None
-    _check_condition(pred, "pred")
+    check_condition(pred, "pred")
     check_type(name, "name", (str, type(None)))
     otherwise, mask = ops.logical_not(pred), ops.cast(pred, out_dtype=VarType.INT32)
     (if_true, shape), (if_false, other_shape) = _branch(pred, true_fn), _branch(otherwise, false_fn)
@@ -159,7 +153,7 @@ def while_loop(
         carried = [_own_variable(x, carried[:i]) for i, x in enumerate(carried)]
         loop_vars = _pytree.tree_unflatten(carried, shape)
     going = cond(*loop_vars)
-    _check_condition(going, "The result of cond")
+    check_condition(going, "The result of cond")
     if not state.static:
         while going:
             loop_vars = _step(body, loop_vars)

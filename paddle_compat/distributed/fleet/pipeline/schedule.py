@@ -9,8 +9,9 @@ import torch
 
 from ...._core.errors import at_user_line
 from ...._core.place import Place, on_place
-from ...._graph.batches import batch_size, handed_over, joined, samples
+from ...._core.samples import batch_size, joined, samples
 from ...._graph.codegen import Compiled, compile_ops
+from ...._graph.dataflow import handed_over
 from ...._graph.executor import CACHE_SIZE, Storage, uses_lod
 from ...._graph.feeds import check_feed, feed_values
 from ...._graph.operator import OpRole

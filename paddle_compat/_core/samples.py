@@ -1,13 +1,12 @@
-"""Running one step on parts of a batch, as replicas and micro-batches do, and then one update."""
+"""Taking samples from a batch and joining batches. A sample is a row, or with LoD an outermost sequence."""
 
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 
-from .._core.lod import LoD, lod_of, with_lod
-from .dataflow import Dataflow, values_in
-from .operator import Operator
+from .lod import LoD, lod_of, with_lod
 
 
 def batch_size(value: torch.Tensor) -> int:
@@ -35,9 +34,11 @@ def joined(parts: Sequence[Any]) -> Any:
     return with_lod(whole, lod) if lod else whole
 
 
-def handed_over(first: Sequence[Operator], second: Sequence[Operator], given: Sequence[str]) -> list[str]:
-    """The variables that the `second` ops read and that the `first` wrote or were given."""
-    available = {name for op in first for name in op.output_arg_names}.union(given)
-    flow = Dataflow(second)
-    read = (value.name for op in second for value in values_in(flow.inputs[op]) if value.writer is None)
-    return [name for name in dict.fromkeys(read) if name in available]
+def chosen_samples(value: torch.Tensor, lod: LoD, indices: Any) -> torch.Tensor:
+    """The samples at `indices`, in that order, of `value` as divided by `lod`."""
+    indices, levels = np.asarray(indices, np.int64), []
+    for level in map(np.asarray, lod):
+        starts, lengths = level[indices], level[indices + 1] - level[indices]
+        levels.append(np.concatenate([[0], lengths.cumsum()]))
+        indices = np.repeat(starts - levels[-1][:-1], lengths) + np.arange(levels[-1][-1])
+    return with_lod(value[torch.from_numpy(indices).to(value.device)], levels)
