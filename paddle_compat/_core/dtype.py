@@ -47,6 +47,8 @@ class VarType(IntEnum):
         return True
 
 
+dtype = VarType
+
 _NAMES = {
     VarType.BOOL: "bool",
     VarType.UINT8: "uint8",
@@ -65,6 +67,7 @@ TO_TORCH: dict[int, torch.dtype] = {code: getattr(torch, name) for code, name in
 FROM_TORCH: dict[torch.dtype, VarType] = {TO_TORCH[code]: code for code in _NAMES}
 # NumPy has no bfloat16, so Paddle keeps its bits in uint16 arrays and accepts that name for it.
 _BY_NAME = {name: code for code, name in _NAMES.items()} | {"uint16": VarType.BF16}
+_BY_NUMPY = {np.dtype(name): code for name, code in _BY_NAME.items() if name != "bfloat16"}
 
 # Sets of types, for an op's `dtypes=`. Combine them with `|`.
 BOOL = frozenset({torch.bool})
@@ -95,6 +98,8 @@ def as_dtype(value: Any) -> VarType:
         return VarType(value)
     if isinstance(value, str) and value in _BY_NAME:
         return _BY_NAME[value]
+    if isinstance(value, np.dtype) and value in _BY_NUMPY:  # NumPy takes microseconds to name a type.
+        return _BY_NUMPY[value]
     try:
         return _BY_NAME[np.dtype(value).name]
     except (TypeError, KeyError):

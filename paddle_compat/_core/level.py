@@ -79,6 +79,10 @@ class Level:
     #: `to_tensor` keeps the type of the tensors in a list.
     listed_tensors_keep_dtype: bool = False
     cumsum_widens_int32: bool = False
+    #: `==` and `!=` take floats that differ by less than 1e-8 as equal.
+    equality_has_tolerance: bool = True
+    #: `rand` and `randn` work while the default type is float16.
+    random_takes_half_default: bool = True
     #: `clip` of integers with a float bound gives floats.
     clip_promotes_integers: bool = False
     #: Static programs refuse some types that later releases take, such as int8 in `clip` and numbers in `all`.
@@ -146,6 +150,7 @@ _V3_3 = replace(
     assign_narrows_float64=False,
     listed_tensors_keep_dtype=True,
     cumsum_widens_int32=True,
+    equality_has_tolerance=False,
     clip_promotes_integers=True,
     variance_of_one_is_zero=False,
     quantile_is_float64=False,
@@ -179,6 +184,7 @@ _V2_4 = replace(
     zero_dim=False,
     floor_divide_truncates=True,
     arange_follows_floats=False,
+    random_takes_half_default=False,
     numpy_scalars_keep_dtype=False,
     nanmedian_keeps_axes=True,
 )

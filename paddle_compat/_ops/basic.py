@@ -26,7 +26,12 @@ def from_shape_attr(*_: Any, shape: Sequence[int], dtype: int, **__: Any) -> Met
 def filled(shape: Sequence[int], value: Any, dtype: torch.dtype, device: torch.device) -> Tensor:
     try:
         return torch.full(shape, value, dtype=dtype, device=device)
-    except RuntimeError:  # torch refuses a value that overflows the type, where Paddle casts it.
+    except RuntimeError:
+        if min(shape, default=0) < 0:
+            raise ValueError(
+                f"Each size is expected to be no less than 0, but the shape is {list(shape)}."
+            ) from None
+        # torch refuses a value that overflows the type, where Paddle casts it.
         wide = torch.int64 if isinstance(value, int) else torch.float64
         return torch.full(shape, value, dtype=wide, device=device).to(dtype)
 

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._core.dtype import BOOL, COMPLEX, FLOAT, INT, NUMBER, REAL
+from .._core.dtype import BOOL, COMPLEX, FLOAT, FLOAT32_64, INT, NUMBER, REAL
 from .._core.op_table import Meta, op
 from .elementwise import aligned, broadcast_rule
 from .shape_rules import bool_like_first
@@ -28,8 +28,21 @@ def _pairwise(name: str, function: Callable[[Tensor, Tensor], Tensor]) -> None:
         return function(*aligned(x, y, axis))
 
 
-_pairwise("equal", torch.eq)
-_pairwise("not_equal", torch.ne)
+@op("equal", "X Y -> Out", dtypes={"X": _ANY, "Y": _ANY}, infer=_pairwise_rule, differentiable=False)
+def equal(x: Tensor, y: Tensor, *, axis: int = -1, exact: bool = False) -> Tensor:
+    """Unless it is `exact`, floats that differ by less than 1e-8 are equal."""
+    x, y = aligned(x, y, axis)
+    same = x == y
+    if exact or x.dtype not in FLOAT32_64 or y.dtype is not x.dtype:
+        return same
+    return same | ((x.detach() - y.detach()).abs() < 1e-8)
+
+
+@op("not_equal", "X Y -> Out", dtypes={"X": _ANY, "Y": _ANY}, infer=_pairwise_rule, differentiable=False)
+def not_equal(x: Tensor, y: Tensor, *, axis: int = -1, exact: bool = False) -> Tensor:
+    return ~equal(x, y, axis=axis, exact=exact)
+
+
 _pairwise("less_than", torch.lt)
 _pairwise("less_equal", torch.le)
 _pairwise("greater_than", torch.gt)
@@ -85,10 +98,16 @@ _CLOSENESS: dict[str, Any] = {
 }
 
 
-# Paddle holds the tolerances as strings, since its float attributes are float32.
+def _tolerance(value: Any) -> float:
+    """Paddle holds the tolerances as strings, since its float attributes are float32."""
+    if not isinstance(value, float | str):
+        raise ValueError(f"A tolerance must be one float, not {value!r}.")
+    return float(value)
+
+
 @op("isclose", infer=_pairwise_rule, **_CLOSENESS)
 def isclose(x: Tensor, y: Tensor, *, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Tensor:
-    return torch.isclose(x, y, float(rtol), float(atol), equal_nan)
+    return torch.isclose(x, y, _tolerance(rtol), _tolerance(atol), equal_nan)
 
 
 @op("allclose", infer=_one_answer_rule, **_CLOSENESS)

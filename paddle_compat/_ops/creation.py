@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -73,16 +74,22 @@ def _range_rule(start: Meta, *_: Meta) -> Meta:
     return Meta((-1,), start.dtype)
 
 
+def range_length(start: float, end: float, step: float, dtype: torch.dtype) -> int:
+    """The count is rounded as Paddle rounds it, in the range's own type."""
+    number: Any = np.float32 if dtype is torch.float32 else float if dtype.is_floating_point else int
+    start, end, step = number(start), number(end), number(step)
+    if step == 0:
+        raise ValueError("step must not be 0.")
+    return max(0, int(-((start - end) // step)) if number is int else math.ceil((end - start) / step))
+
+
 @op("range", "Start End Step -> Out", infer=_range_rule, differentiable=False, own_lod=True)
 def range_(start: Tensor, end: Tensor, step: Tensor) -> Tensor:
     first, stride = start.item(), step.item()
-    if stride == 0:
-        raise ValueError("step must not be 0.")
-    if start.is_floating_point():  # The count is rounded as Paddle rounds it, in the tensors' own type.
-        count, wide = math.ceil(((end - start) / step).item()), torch.float64
-    else:
-        count, wide = -(int(first - end.item()) // int(stride)), torch.int64
-    return (torch.arange(max(count, 0), dtype=wide, device=start.device) * stride + first).to(start.dtype)
+    count = range_length(first, end.item(), stride, start.dtype)
+    if not start.is_floating_point():
+        return torch.arange(first, first + count * stride, stride, dtype=start.dtype, device=start.device)
+    return (torch.arange(count, dtype=torch.float64, device=start.device) * stride + first).to(start.dtype)
 
 
 def _space_rule(*_: Meta, dtype: int) -> Meta:

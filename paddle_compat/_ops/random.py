@@ -162,7 +162,7 @@ def bernoulli(x: Tensor) -> Tensor:
 
 @op("poisson", "X -> Out", dtypes=FLOAT, infer=like_first)
 def poisson(x: Tensor) -> Tensor:
-    return torch.poisson(x)
+    return torch.poisson(x.clamp(min=0))
 
 
 def _binomial_rule(count: Meta, prob: Meta) -> Meta:

@@ -19,6 +19,8 @@ def reduced_axes(dim: Any, ndim: int, reduce_all: bool = False) -> list[int]:
     given = [dim] if isinstance(dim, int) else dim
     if reduce_all or not given:
         return list(range(ndim))
+    if len(given) == 1 and ndim:
+        return [check_axis(given[0], ndim)]
     return sorted({check_axis(axis, ndim) for axis in given})[:ndim]
 
 
@@ -58,7 +60,9 @@ def _reduction(
     def entry(
         x: Tensor, *, dim: Axes = (0,), keep_dim: bool = False, reduce_all: bool = False, out_dtype: int = -1
     ) -> Tensor:
-        x = x.to(result(x.dtype) if out_dtype == -1 else torch_dtype(out_dtype))
+        dtype = result(x.dtype) if out_dtype == -1 else torch_dtype(out_dtype)
+        if dtype is not x.dtype:
+            x = x.to(dtype)
         return function(x, reduced_axes(dim, x.ndim, reduce_all), keep_dim)
 
 

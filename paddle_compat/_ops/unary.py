@@ -53,7 +53,7 @@ _unary(
     like_first,
 )
 _unary("conj", torch.conj_physical, NUMBER, like_first)
-_unary("real", lambda x: x.real.clone(), COMPLEX, _real_rule)
+_unary("real", lambda x: torch.view_as_real(x.resolve_conj())[..., 0].clone(), COMPLEX, _real_rule)
 _unary("imag", lambda x: x.imag.clone(), COMPLEX, _real_rule)
 _unary("angle", torch.angle, FLOAT | COMPLEX, _real_rule)
 

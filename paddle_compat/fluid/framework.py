@@ -16,6 +16,7 @@ from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.modes import in_dynamic_mode
 from .._graph.variable import GRAD, StaticParameter
+from .op_protos import OpProtoHolder as OpProtoHolder
 from .tracer import TRACER, Tracer
 
 GRAD_VAR_SUFFIX = GRAD

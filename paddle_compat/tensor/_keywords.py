@@ -57,17 +57,19 @@ def _rename(result: Any, name: str, arguments: list[Any]) -> None:
 
 def with_out(function: Function) -> Function:
     """Also accept `out=`, and the aliases `input`, `other`, `dim` and the like, and honour `name=`."""
+    positional = function.__code__.co_varnames[: function.__code__.co_argcount]
+    name_at = positional.index("name") if "name" in positional else len(positional)
 
     @wraps(function)
     def flexible(*args: Any, out: Any = None, **kwargs: Any) -> Any:
-        if kwargs:
-            result = function(*args, **_respelled(function, kwargs))
-            if state.static and kwargs.get("name") is not None:
-                _rename(result, kwargs["name"], [*args, *kwargs.values()])
-        else:
-            result = function(*args)
+        result = function(*args, **_respelled(function, kwargs)) if kwargs else function(*args)
+        if state.static:
+            name = args[name_at] if len(args) > name_at else kwargs.get("name")
+            if name is not None:
+                _rename(result, name, [*args, *kwargs.values()])
         if out is None:
             return result
+        check_type(out, "out", (tuple, list) if isinstance(result, tuple) else Tensor)
         return tuple(map(write_to, out, result)) if isinstance(result, tuple) else write_to(out, result)
 
     return flexible

@@ -110,6 +110,12 @@ def as_operands(x: Tensor, other: Any) -> tuple[Tensor, Tensor]:
     return promoted(x, y, left_wins=True)
 
 
+def compare(type: str, x: Tensor, y: Tensor) -> Tensor:
+    if type in ("equal", "not_equal"):
+        return getattr(ops, type)(x, y, exact=not state.level.equality_has_tolerance)
+    return getattr(ops, type)(x, y)
+
+
 def inplace_broadcast(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     """The in-place form of a function that broadcasts. `x` keeps its shape."""
 

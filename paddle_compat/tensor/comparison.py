@@ -3,13 +3,22 @@
 from collections.abc import Callable
 
 from .._core.checks import check_type
+from .._core.dtype import BOOL, REAL
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.storage import write_to
 from .._ops import ops
 from ._keywords import with_out
 from ._methods import method
-from ._operands import alias, as_operands, check_tensors, inplace_broadcast, promoted
+from ._operands import (
+    alias,
+    as_operands,
+    check_early_dtype,
+    check_tensors,
+    compare,
+    inplace_broadcast,
+    promoted,
+)
 
 __all__ = """allclose bitwise_and bitwise_and_ bitwise_invert bitwise_invert_ bitwise_left_shift
     bitwise_left_shift_ bitwise_not bitwise_not_ bitwise_or bitwise_or_ bitwise_right_shift bitwise_right_shift_
@@ -37,15 +46,16 @@ def _comparison(type: str) -> Function:
     def function(x: Tensor, y: Tensor | float, name: str | None = None) -> Tensor:
         check_tensors(x)
         check_type(y, "y", (Tensor, int, float))
-        return getattr(ops, type)(*((x, y) if isinstance(y, Tensor) else as_operands(x, y)))
+        for operand in (x, y) if isinstance(y, Tensor) else (x,):
+            check_early_dtype(operand, REAL | BOOL)
+        return compare(type, *((x, y) if isinstance(y, Tensor) else as_operands(x, y)))
 
     return method(with_out(_named(function, type)))
 
 
 def _connective(type: str) -> Function:
     def function(x: Tensor, y: Tensor, out: Tensor | None = None, name: str | None = None) -> Tensor:
-        if state.static or type.startswith("bitwise"):
-            x, y = promoted(x, y)
+        x, y = promoted(x, y)
         return _into(out, getattr(ops, type)(x, y))
 
     return method(with_out(_named(function, type)))

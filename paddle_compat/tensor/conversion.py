@@ -1,5 +1,6 @@
 """Tensors from data, and copies of tensors."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -140,6 +141,10 @@ def assign(x: Any, output: Tensor | None = None) -> Tensor:
     if isinstance(x, Tensor):
         result = ops.assign(x)
     elif isinstance(x, list | tuple) and _holds_tensor(x):
+        if any(math.prod(item.shape) != 1 for item in x if isinstance(item, Tensor)):
+            raise ArgumentTypeError(
+                "The tensors in a list must have one element each. To join others, use stack."
+            )
         result = _stacked(x, None)
     elif isinstance(x, (np.ndarray, *_DATA)):
         array = np.array([x]) if isinstance(x, _DATA) and np.isscalar(x) else np.asarray(x)

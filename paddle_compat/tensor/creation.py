@@ -13,6 +13,7 @@ from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.storage import write_to
 from .._ops import ops
+from .._ops.creation import range_length
 from ._keywords import creator, with_out
 from ._methods import inplace, method
 from ._operands import FLOAT_TYPES, check_early_dtype, check_tensors, in_dtype
@@ -28,6 +29,8 @@ Scalar = float | Tensor
 
 def checked_shape(shape: Any) -> Any:
     """A `shape` argument as an op's attribute: a tensor of sizes, or a list of sizes and tensors."""
+    if type(shape) in (list, tuple) and all(type(size) is int for size in shape):
+        return shape
     if isinstance(shape, Tensor):
         check_dtype(shape.dtype, "shape", INT32_64)
         return shape
@@ -46,6 +49,8 @@ def checked_shape(shape: Any) -> Any:
 
 def _number(value: Any) -> Any:
     """A fill value, which may also be a string such as "inf" or an array of one element."""
+    if type(value) in (int, float):
+        return value
     if isinstance(value, str):
         return int(value) if value.lstrip("-").isdigit() else float(value)
     if isinstance(value, np.ndarray | np.generic):
@@ -147,11 +152,10 @@ def arange(
     dtype = check_dtype(dtype, "the range", REAL) if state.static else as_dtype(dtype)
     # Half types can't hold the bounds exactly.
     exact = VarType.FP32 if dtype in (VarType.FP16, VarType.BF16) else dtype
+    out = ops.range(*(_as_input(v, exact) for v in bounds))
     if state.static and not any(isinstance(v, Tensor) for v in bounds):
-        with state.changed(static=False):
-            length = len(ops.range(*(_as_input(v, exact) for v in bounds))._t)
-        return in_dtype(_with_length(ops.range(*(_as_input(v, exact) for v in bounds)), length), dtype)
-    return in_dtype(ops.range(*(_as_input(v, exact) for v in bounds)), dtype)
+        _with_length(out, range_length(*map(_number, bounds), torch_dtype(exact)))
+    return in_dtype(out, dtype)
 
 
 @creator

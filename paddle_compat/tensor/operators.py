@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import torch
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._ops import ops
-from ._operands import as_operands, fit_for, inexact
+from ._operands import as_operands, compare, fit_for, inexact
 
 __all__: list[str] = []
 
@@ -108,14 +109,13 @@ def _attach() -> None:
     }.items():
         operators |= {name: _operator(function), f"r{name}": _operator(function, reflected=True)}
     for name, type in {
-        "eq": "equal",
-        "ne": "not_equal",
         "lt": "less_than",
         "le": "less_equal",
         "gt": "greater_than",
         "ge": "greater_equal",
     }.items():
         operators[name] = _hurried(_operator(_op(type)), getattr(torch, name))
+    operators |= {"eq": _operator(partial(compare, "equal")), "ne": _operator(partial(compare, "not_equal"))}
     unary = {
         "neg": lambda x: _scale(x, -1),
         "pos": lambda x: x,

@@ -8,7 +8,18 @@ from typing import Any
 import torch
 
 from .._core.checks import check_dtype, check_type
-from .._core.dtype import BOOL, COMPLEX, FLOAT, INT, INT32_64, REAL, VarType, as_dtype, torch_dtype
+from .._core.dtype import (
+    BOOL,
+    COMPLEX,
+    FLOAT,
+    FLOAT32_64,
+    INT,
+    INT32_64,
+    REAL,
+    VarType,
+    as_dtype,
+    torch_dtype,
+)
 from .._core.place import as_place, gpu_count
 from .._core.random import seed
 from .._core.state import state
@@ -35,7 +46,8 @@ def _shape_of(x: Tensor) -> Shape:
 
 
 def _float_dtype(dtype: Any) -> VarType:
-    return check_dtype(dtype, "the result", FLOAT | COMPLEX)
+    narrow = dtype is None and not state.level.random_takes_half_default
+    return check_dtype(dtype, "the result", FLOAT32_64 if narrow else FLOAT | COMPLEX)
 
 
 @creator

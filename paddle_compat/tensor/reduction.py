@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core.checks import check_type
-from .._core.dtype import BOOL, VarType, as_dtype
+from .._core.dtype import BOOL, COMPLEX, FLOAT, VarType, as_dtype
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._ops import ops
@@ -17,6 +17,7 @@ from ._operands import check_early_dtype, check_tensors, in_dtype
 __all__ = "all amax amin any count_nonzero logsumexp max mean min nanmean nansum prod reduce_as sum".split()
 
 Axis = int | Sequence[int] | Tensor | None
+_SUMMED_AS_INT64 = (VarType.BOOL, VarType.INT32)
 
 
 def axes_of(axis: Axis) -> Any:
@@ -43,7 +44,7 @@ def sum(
     """Booleans and int32 are summed as int64."""
     check_tensors(x)
     if dtype is None:
-        widened = x.dtype in (VarType.BOOL, VarType.INT32)
+        widened = x.dtype in _SUMMED_AS_INT64
         return _reduce("reduce_sum", x, axis, keepdim, VarType.INT64 if widened else -1)
     return _reduce("reduce_sum", x, axis, keepdim, as_dtype(dtype))
 
@@ -53,6 +54,7 @@ def sum(
 def mean(
     x: Tensor, axis: Axis = None, keepdim: bool = False, name: str | None = None, *, dtype: Any = None
 ) -> Tensor:
+    check_early_dtype(x, FLOAT | COMPLEX)
     return _reduce("reduce_mean", x, axis, keepdim, -1 if dtype is None else as_dtype(dtype))
 
 

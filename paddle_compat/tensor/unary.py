@@ -6,14 +6,14 @@ from collections.abc import Callable
 import torch
 
 from .._core.checks import check_dtype, check_type
-from .._core.dtype import COMPLEX, FLOAT, INT32_64, REAL, VarType, torch_dtype
+from .._core.dtype import FLOAT, INT32_64, REAL, VarType, torch_dtype
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.storage import write_to
 from .._ops import ops
 from ._keywords import with_out
 from ._methods import inplace, method
-from ._operands import COMPLEX_TYPES, FLOAT_TYPES, alias, check_early_dtype, check_tensors, inexact
+from ._operands import FLOAT_TYPES, alias, check_early_dtype, check_tensors, inexact
 
 __all__ = """abs abs_ acos acos_ acosh acosh_ angle asin asin_ asinh asinh_ atan atan_ atanh atanh_
     ceil ceil_ clamp clip clip_ complex conj cos cos_ cosh cosh_ deg2rad digamma digamma_ erf erf_
@@ -54,23 +54,15 @@ erf_, erfinv_, sinc_ = map(inplace, (erf, erfinv, sinc))
 digamma, lgamma, i0 = map(_unary, ("digamma", "lgamma", "i0"))
 digamma_, lgamma_, i0_ = map(inplace, (digamma, lgamma, i0))
 i0e, i1, i1e = map(_unary, ("i0e", "i1", "i1e"))
-sign, conj, angle = map(_unary, ("sign", "conj", "angle"))
+real, imag, conj, angle = map(_unary, ("real", "imag", "conj", "angle"))
 gammaln, sgn = _unary("lgamma", "gammaln"), _unary("sign", "sgn")
 
 
 @method
 @with_out
-def real(x: Tensor, name: str | None = None) -> Tensor:
-    check_tensors(x)
-    return ops.real(x) if x.dtype in COMPLEX_TYPES or state.static else ops.assign(x)
-
-
-@method
-@with_out
-def imag(x: Tensor, name: str | None = None) -> Tensor:
-    check_tensors(x)
-    check_dtype(x.dtype, "x", COMPLEX)
-    return ops.imag(x)
+def sign(x: Tensor, name: str | None = None) -> Tensor:
+    check_early_dtype(x, FLOAT)
+    return ops.sign(x)
 
 
 @with_out

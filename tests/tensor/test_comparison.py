@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 import paddle_compat as paddle
+from paddle_compat._core.level import LEVELS
+from paddle_compat._core.state import state
 from sample_table import Sample, check, each
 
 A, B = np.array([[0, 5, -3], [2, 2, 0]], "int32"), np.array([2, 5, 0], "int32")
@@ -58,3 +60,11 @@ def test_a_tensor_is_unequal_to_none_and_can_key_a_dict():
 def test_an_array_is_not_a_tensor():
     with pytest.raises(TypeError, match="must be a Tensor"):
         paddle.isnan(np.ones(2))
+
+
+@pytest.mark.parametrize("level, want", [("2.6", True), ("3.3", False)])
+def test_tiny_differences_count_only_in_paddle_3(level, want):
+    x = paddle.to_tensor([1e-9, np.inf])
+    with state.changed(level=LEVELS[level]):
+        assert (x == paddle.to_tensor([0, np.inf])).numpy().tolist() == [want, True]
+        assert paddle.not_equal(x, 0).numpy().tolist() == [not want, True]

@@ -96,3 +96,16 @@ def test_in_place_forms_pass_gradients():
     assert y.sqrt_() is y
     y.backward()
     assert (y.numpy().tolist(), x.grad.numpy().tolist()) == ([2.0], [0.25])
+
+
+def test_name_names_a_static_result():
+    with state.changed(static=True):
+        assert paddle.exp(paddle.ones([1]), name="growth").name == "growth.tmp_0"
+
+
+def test_early_static_programs_take_fewer_types():
+    with state.changed(static=True):
+        x = paddle.ones([1], "int8")
+        assert x.clip(0, 1).dtype == paddle.int8
+        with state.changed(level=LEVELS["2.5"]), pytest.raises(TypeError, match="int8"):
+            x.clip(0, 1)
