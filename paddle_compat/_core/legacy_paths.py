@@ -62,6 +62,9 @@ PATHS: dict[str, str] = {
     # Static programs and fluid
     "static.nn.common": "static.nn static.nn.convolution",
     "fluid.compiler": "static",
+    "static.nn.sequence_lod": "fluid.layers.sequence",
+    "static.nn.{common,loss,metric}": "static.nn static",
+    "fluid.layers.sequence_lod": "fluid.layers",
     "fluid.dygraph.{container,layers}": "nn",
     "fluid.dygraph.tracer": "fluid.tracer",
     "fluid.op": "testing.op",

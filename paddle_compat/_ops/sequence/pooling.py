@@ -1,4 +1,4 @@
-"""Reducing each sequence to one row."""
+"""Ops that combine all the steps of each sequence."""
 
 from typing import Any
 
@@ -18,7 +18,9 @@ def _pool_rule(x: Meta, **_: Any) -> tuple[Meta, Meta]:
 
 
 @op("sequence_pool", "X -> Out MaxIndex?", dtypes=FLOAT, infer=_pool_rule, own_lod=True)
-def sequence_pool(x: Tensor, *, pooltype: str = "AVERAGE", pad_value: float = 0.0) -> tuple[Tensor, Tensor | None]:
+def sequence_pool(
+    x: Tensor, *, pooltype: str = "AVERAGE", pad_value: float = 0.0
+) -> tuple[Tensor, Tensor | None]:
     """An empty sequence gives `pad_value`. At a tie for MAX, the first row takes the gradient."""
     check_choice(pooltype, "pooltype", ("AVERAGE", "SUM", "SQRT", "MAX", "FIRST", "LAST"))
     starts, lengths, owners = segments(x)
@@ -32,9 +34,23 @@ def sequence_pool(x: Tensor, *, pooltype: str = "AVERAGE", pad_value: float = 0.
     elif pooltype == "MAX":
         index, values = owners.reshape(column).expand_as(x), x.detach()
         best = values.new_zeros(shape).scatter_reduce(0, index, values, "amax", include_self=False)
-        rows = torch.arange(len(x), device=x.device).reshape(column).masked_fill(values < best[owners], len(x))
+        rows = (
+            torch.arange(len(x), device=x.device).reshape(column).masked_fill(values < best[owners], len(x))
+        )
         rows = rows.new_zeros(shape).scatter_reduce(0, index, rows, "amin", include_self=False)
         out, winners = x.gather(0, rows), rows.masked_fill(is_empty, -1).int()
     else:
         out = x[(starts if pooltype == "FIRST" else starts + lengths - 1).clamp(0, len(x) - 1)]
     return with_lod(out.masked_fill(is_empty, pad_value), lod_of(x)[:-1]), winners
+
+
+@op("sequence_softmax", "X -> Out", dtypes=FLOAT, ignores="data_format", infer=lambda x: x)
+def sequence_softmax(x: Tensor) -> Tensor:
+    if x.numel() != len(x):
+        raise ValueError(f"Each step must be one number, but X has shape {list(x.shape)}.")
+    _, lengths, owners = segments(x)
+    values, zeros = x.reshape(-1), x.new_zeros(len(lengths))
+    powers = (
+        values - zeros.scatter_reduce(0, owners, values.detach(), "amax", include_self=False)[owners]
+    ).exp()
+    return (powers / zeros.index_add(0, owners, powers)[owners]).reshape(x.shape)

@@ -14,6 +14,14 @@ class Segments(NamedTuple):
     #: For each row, the index of its sequence.
     owners: Tensor
 
+    def steps(self) -> Tensor:
+        """For each row, its position in its sequence."""
+        return torch.arange(len(self.owners), device=self.owners.device) - self.starts[self.owners]
+
+
+def offsets_of(lengths: Tensor) -> list[int]:
+    return [0, *lengths.cumsum(0).tolist()]
+
 
 def segments(x: Tensor, name: str = "X") -> Segments:
     lod = lod_of(x)

@@ -1,0 +1,66 @@
+"""Ops that look at each step's neighbours within its sequence."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ..._core.dtype import FLOAT, INT32_64
+from ..._core.lod import lod_of
+from ..._core.op_table import Meta, op
+from ..shape_rules import like_first
+from .segments import segments
+
+
+def _windows(x: Tensor, start: int, length: int, padding: Tensor) -> Tensor:
+    """For each row, `length` rows from `start` on. Outside its sequence they come from `padding`.
+
+    That is one row for all, or a row for each position before the sequence and then for each after it.
+    """
+    parts = segments(x)
+    steps = parts.steps()[:, None] + torch.arange(start, start + length, device=x.device)
+    past = steps - parts.lengths[parts.owners, None]
+    outside = (torch.where(steps < 0, steps, past) + max(-start, 0)).clamp(0, len(padding) - 1)
+    rows = torch.where((steps < 0) | (past >= 0), len(x) + outside, parts.starts[parts.owners, None] + steps)
+    return torch.cat([x, padding])[rows]
+
+
+def _conv_rule(x: Meta, padding: Any, filter: Meta, **_: Any) -> Meta:
+    return x._replace(shape=(x.shape[0], filter.shape[1]))
+
+
+@op("sequence_conv", "X PaddingData? Filter -> Out", dtypes=FLOAT, infer=_conv_rule)
+def sequence_conv(
+    x: Tensor,
+    padding: Tensor | None,
+    filter: Tensor,
+    *,
+    contextLength: int,
+    contextStart: int = 0,
+    contextStride: int = 1,
+    paddingTrainable: bool = False,
+) -> Tensor:
+    if contextStride != 1:
+        raise ValueError(f"contextStride must be 1, not {contextStride}.")
+    if not paddingTrainable or padding is None or not len(padding):
+        padding = x.new_zeros(1, x.shape[1])
+    return _windows(x, contextStart, contextLength, padding).flatten(1) @ filter
+
+
+def _enumerate_rule(x: Meta, *, win_size: int, **_: Any) -> Meta:
+    return x._replace(shape=(x.shape[0], win_size))
+
+
+@op("sequence_enumerate", "X -> Out", dtypes=INT32_64, infer=_enumerate_rule, differentiable=False)
+def sequence_enumerate(x: Tensor, *, win_size: int, pad_value: int = 0) -> Tensor:
+    return _windows(x, 0, win_size, x.new_full((1, *x.shape[1:]), pad_value)).flatten(1)
+
+
+@op("row_conv", "X Filter -> Out", dtypes=FLOAT, infer=like_first)
+def row_conv(x: Tensor, filter: Tensor) -> Tensor:
+    """Each feature's weighted sum over the coming steps. Without LoD, X is `[batch, steps, features]`."""
+    if lod_of(x):
+        return (_windows(x, 0, len(filter), x.new_zeros(1, x.shape[1])) * filter).sum(1)
+    return (torch.nn.functional.pad(x, (0, 0, 0, len(filter) - 1)).unfold(1, len(filter), 1) * filter.T).sum(
+        -1
+    )
