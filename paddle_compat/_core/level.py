@@ -51,6 +51,8 @@ class Level:
     #: `nonzero(as_tuple=True)` gives vectors, not columns.
     nonzero_gives_vectors: bool = False
     shape_is_int64: bool = False
+    #: `if variable:` is true while a program is built, as for any object, and not an error.
+    variable_is_true: bool = True
     #: `x.astype(x.dtype)` is `x`, not a copy.
     astype_keeps_tensor: bool = False
 
@@ -132,6 +134,7 @@ _V3_3 = replace(
     where_of_numbers_is_float64=False,
     nonzero_gives_vectors=True,
     shape_is_int64=True,
+    variable_is_true=False,
     astype_keeps_tensor=True,
     norm_of_two_axes_is_operator_norm=True,
     matrix_rank_is_int64=True,

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from .._core.checks import check_axis, check_choice
 from .._core.dtype import BOOL, INT32_64, NUMBER
+from .._core.lod import carry_lod
 from .._core.op_table import UNKNOWN, Meta, op
 from .joining import with_size
 from .shape_rules import broadcast_shapes, like_first
@@ -214,4 +215,4 @@ def shard_index(x: Tensor, *, index_num: int, nshards: int, shard_id: int, ignor
     if ((x < 0) | (x >= index_num)).any():
         raise ValueError(f"Every index must be in [0, {index_num}).")
     size = -(-index_num // nshards)
-    return torch.where(x // size == shard_id, x % size, ignore_value)
+    return carry_lod(x, torch.where(x // size == shard_id, x % size, ignore_value))

@@ -150,7 +150,7 @@ def _shape_rule(x: Meta) -> Meta:
 
 @op("shape", "Input -> Out", infer=_shape_rule, differentiable=False, own_lod=True)
 def shape_of(x: Tensor) -> Tensor:
-    return torch.tensor(x.shape, dtype=torch.int32, device=x.device)
+    return torch.tensor((x._values() if x.is_sparse else x).shape, dtype=torch.int32, device=x.device)
 
 
 @op("size", "Input -> Out", infer=lambda x: Meta((), torch.int64), differentiable=False, own_lod=True)

@@ -79,6 +79,24 @@ def mode(x: Tensor, *, axis: int = -1, keepdim: bool = False) -> Any:
     return (values, last) if keepdim else (values.squeeze(axis), last.squeeze(axis))
 
 
+def _top_p_rule(x: Meta, *_: Any, **__: Any) -> tuple[Meta, Meta]:
+    return _with_indices(x._replace(shape=(x.shape[0], 1)))
+
+
+@op("top_p_sampling", "x ps threshold? -> out ids", infer=_top_p_rule, differentiable=False)
+def top_p_sampling(x: Tensor, ps: Tensor, threshold: Tensor | None, *, seed: int = -1) -> Any:
+    ordered, order = x.float().sort(descending=True, stable=True)
+    before = ordered.cumsum(-1) - ordered
+    # The last candidate counts only up to the limit, and the likeliest one always counts.
+    weights = ordered.minimum(ps.reshape(-1, 1) - before).clamp(min=0)
+    if threshold is not None:
+        weights = weights * (ordered >= threshold.reshape(-1, 1))
+    weights[:, 0].clamp_(min=torch.finfo(torch.float32).tiny)
+    generator = None if seed < 0 else torch.Generator(x.device).manual_seed(seed)
+    ids = order.gather(1, weights.multinomial(1, generator=generator))
+    return x.gather(1, ids), ids
+
+
 def _searchsorted_rule(edges: Meta, values: Meta, *, out_int32: bool, right: bool) -> Meta:
     if len(edges.shape) != 1 and edges.shape[:-1] != values.shape[:-1]:
         raise ValueError("The sequence must be a vector, or have the values' shape but for its last axis.")

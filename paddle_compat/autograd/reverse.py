@@ -62,7 +62,7 @@ def grad(
     assert all(isinstance(flag, bool) for flag in flags), "grad's switches must be True or False."
     assert only_inputs is True, "only_inputs=False is not supported."
     if len(set(map(id, inputs))) != len(inputs):
-        raise OpError("inputs holds one tensor twice.")
+        raise OpError("inputs holds a duplicate tensor.")
     empty = no_grad_vars is None or (isinstance(no_grad_vars, list | tuple | set) and not no_grad_vars)
     starts, seeds = _starting_points(outputs, grad_outputs)
     live = [x for x in inputs if x._t.requires_grad]

@@ -27,12 +27,12 @@ def attribute(function: F) -> F:
 def inplace(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     """The form of `function`, named with a trailing underscore, that leaves its result in `x`.
 
-    As in Paddle, it does so in dygraph mode only.
+    As in Paddle, it does so only in dygraph code, which includes what `to_static` traces.
     """
 
     @wraps(function)
     def in_place(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
-        if state.static:
+        if state.static and state.convert is None:
             warnings.warn(
                 f"In static mode {function.__name__}_ gives a new variable, and leaves x as it is.",
                 stacklevel=2,

@@ -1,5 +1,6 @@
 """What can be asked of a tensor or a type, and a tensor's conversion to Python's values."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,7 @@ from .._core.checks import check_dtype, check_type
 from .._core.dtype import COMPLEX, FLOAT, INT, TO_TORCH, VarType, as_dtype, dtype_name
 from .._core.state import state
 from .._core.tensor import Tensor
+from .._graph.program import default_main_program
 from .._ops import ops
 from ._methods import attribute, method
 
@@ -92,6 +94,21 @@ def element_size(x: Tensor) -> int:
 
 
 @method
+def is_same_shape(x: Tensor, y: Tensor) -> bool:
+    return list(x.shape) == list(y.shape)
+
+
+class _CurrentBlock:
+    """A dygraph tensor's `block`, which initializers are given. A Variable's own attribute hides this."""
+
+    def __get__(self, x: Tensor | None, _: type) -> Any:
+        return self if x is None else default_main_program().global_block()
+
+
+Tensor.block = _CurrentBlock()  # type: ignore[attr-defined]
+
+
+@method
 def astype(x: Tensor, dtype: Any) -> Tensor:
     dtype = as_dtype(dtype)
     return x if state.level.astype_keeps_tensor and dtype is x.dtype else ops.cast(x, out_dtype=dtype)
@@ -144,6 +161,13 @@ def _only_element(x: Tensor) -> Any:
 
 @method
 def __bool__(x: Tensor) -> bool:
+    if x._is_variable and state.level.variable_is_true and state.convert is None:
+        if x.dtype is VarType.BOOL:
+            warnings.warn(
+                "A static variable is always true. Branch on its value with paddle.static.nn.cond.",
+                stacklevel=2,
+            )
+        return True
     return bool(_only_element(x))
 
 

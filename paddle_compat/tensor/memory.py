@@ -267,6 +267,15 @@ def is_selected_rows(x: Tensor) -> bool:
     return x._t.is_sparse
 
 
+def _never(x: Tensor) -> bool:
+    """There are no tensors of `paddle.sparse`'s kinds, and none that is sharded over a mesh."""
+    return False
+
+
+for _name in ("is_sparse", "is_sparse_coo", "is_sparse_csr", "is_dist"):
+    setattr(Tensor, _name, _never)
+
+
 @method
 def _is_initialized(x: Tensor) -> bool:
     return x._t.shape != (0,) and not x._t.is_meta
@@ -281,6 +290,16 @@ def _clear_data(x: Tensor) -> None:
 @method
 def _share_buffer_to(x: Tensor, other: Tensor) -> None:
     rebind(other, x._t)
+
+
+@method
+def _share_underline_tensor_to(x: Tensor, other: Tensor) -> None:
+    rebind(other, x._t)
+
+
+@method
+def _clear(x: Tensor) -> None:
+    _clear_data(x)
 
 
 @method

@@ -21,6 +21,7 @@ __all__ = [
     "msort",
     "searchsorted",
     "sort",
+    "top_p_sampling",
     "topk",
 ]
 
@@ -106,6 +107,14 @@ def kthvalue(
 def mode(x: Tensor, axis: int = -1, keepdim: bool = False, name: str | None = None) -> tuple[Tensor, Tensor]:
     """The commonest element along an axis, and its last index."""
     return ops.mode(x, axis=axis, keepdim=keepdim)
+
+
+@method
+def top_p_sampling(
+    x: Tensor, ps: Tensor, threshold: Tensor | None = None, seed: int | None = None, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """Draw from each row's likeliest entries, which add up to `ps`. Gives the probabilities and the indices."""
+    return ops.top_p_sampling(x, ps, threshold, seed=-1 if seed is None else seed)
 
 
 @with_out

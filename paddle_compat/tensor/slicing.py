@@ -30,8 +30,11 @@ def _bounds(x: Tensor, axes: Sequence[int], **bounds: Any) -> dict[str, Any]:
     check_type(axes, "axes", (list, tuple))
     if not axes:
         raise ValueError("axes must not be empty.")
-    axes = [max(axis + x.ndim, 0) if axis < 0 else axis for axis in axes]
-    return {"axes": axes, **{name: integers(numbers, name) for name, numbers in bounds.items()}}
+    axes = [max(axis + x.ndim, 0) if axis < 0 else min(axis, x.ndim - 1) for axis in axes]
+    lists = {
+        name: given if isinstance(given, Tensor) else integers(given, name) for name, given in bounds.items()
+    }
+    return {"axes": axes, **lists}
 
 
 @method

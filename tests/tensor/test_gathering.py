@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from sample_table import Sample, check, each, wave
 
 import paddle_compat as paddle
 from paddle_compat import ops
+from sample_table import Sample, check, each, wave
 
 M, N, V = wave(3, 4), wave(3, 4, phase=2.0), wave(4)
 ROWS, ALONG = np.array([2, 0]), np.array([[3, 0], [1, 2], [0, 1]])
@@ -65,7 +65,9 @@ SEARCHING = [
     Sample(paddle.kthvalue, (M, 2, 0), [np.sort(M, 0)[1], np.argsort(M, 0)[1]]),
     Sample(paddle.mode, (np.array([1, 2, 2, 1, 3]),), ints(1, 3)),
     Sample(paddle.searchsorted, (np.sort(V), M), np.searchsorted),
-    Sample(paddle.bucketize, (REPEATS, np.array([1, 3]), False, True), np.searchsorted([1, 3], REPEATS, "right")),
+    Sample(
+        paddle.bucketize, (REPEATS, np.array([1, 3]), False, True), np.searchsorted([1, 3], REPEATS, "right")
+    ),
 ]
 COUNTING = [
     Sample(paddle.unique, (REPEATS, True, True, True), np.unique),
@@ -100,3 +102,10 @@ def test_sample(sample):
 def test_bad_arguments_are_refused(call):
     with pytest.raises(ValueError):
         call(paddle.to_tensor(M))
+
+
+def test_top_p_sampling_draws_from_the_likeliest_entries():
+    rows = paddle.to_tensor([[0.1, 0.5, 0.4]]).tile([4000, 1])
+    chances, ids = paddle.top_p_sampling(rows, paddle.full([4000, 1], 0.75))
+    np.testing.assert_allclose(np.bincount(ids.numpy().ravel()) / 4000, [0, 2 / 3, 1 / 3], atol=0.03)
+    np.testing.assert_array_equal(chances.numpy(), rows[0].numpy()[ids.numpy()])

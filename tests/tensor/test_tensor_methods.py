@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import paddle_compat as paddle
-from paddle_compat._core.state import state
 from paddle_compat.tensor import printing
 
 
@@ -23,9 +22,23 @@ def test_conversion_to_python():
             convert(x)
 
 
-def test_a_variable_has_no_truth_value():
-    with state.changed(static=True), pytest.raises(TypeError, match="no value"):
-        bool(paddle.static.data("x", [1]))
+def test_a_variable_is_true_until_3_3(static, level):
+    x = paddle.static.data("x", [1])
+    assert x
+    with pytest.warns(UserWarning, match="always true"):
+        assert x > 0
+    level("3.3")
+    with pytest.raises(TypeError, match="no value"):
+        bool(x)
+
+
+def test_to_static_keeps_the_meaning_of_in_place_calls():
+    def doubled(x):
+        y = x + 0
+        y.add_(x)
+        return y
+
+    assert paddle.jit.to_static(doubled)(matrix()).tolist() == [[3, -40], [6, 8]]
 
 
 def test_sizes_and_types():
