@@ -107,7 +107,9 @@ def range_abs_max(
 ) -> tuple[Tensor | None, ...]:
     """Paddle keeps the window in an output's memory, which an entry can't read. So it can't move on."""
     scale, window = in_scale.clone(), in_scale.new_zeros(window_size)
-    if not is_test:
+    if is_test:
+        window[0] = scale.reshape(())
+    else:
         if step is None or int(step) >= window_size:
             raise NotImplementedError("fake_quantize_range_abs_max needs an Iter below window_size.")
         window[int(step)] = _abs_max(x)[0]
@@ -115,7 +117,7 @@ def range_abs_max(
     return (
         _quantized(x, scale.reshape(()), bit_length, round_type, restore=False),
         scale,
-        None if is_test else window,
+        window,
     )
 
 

@@ -73,7 +73,8 @@ def _listed_layers(net: nn.Layer) -> list[nn.Layer]:
     ]
     hidden = {inner for layer in recurrent for inner in layer.sublayers()}
     layers = [net] if net in recurrent else net.sublayers() or [net]
-    return [x for x in layers if x not in hidden and not isinstance(x, nn.Sequential | nn.LayerList)]
+    hidden |= {x for x in layers if isinstance(x, nn.Sequential | nn.LayerList) and x not in recurrent}
+    return [x for x in layers if x not in hidden]
 
 
 def summary(net: nn.Layer, input_size: Any = None, dtypes: Any = None, input: Any = None) -> dict[str, int]:

@@ -102,3 +102,7 @@ def test_summary_and_flops_of_lenet(capsys):
     assert "[1, 16, 10, 10]" in capsys.readouterr().out and net.features[0].training
     convolutions = 6 * 28 * 28 * (9 + 1) + 16 * 10 * 10 * (150 + 1)
     assert paddle.flops(net, [1, 1, 28, 28]) == convolutions + 400 * 120 + 120 * 84 + 84 * 10
+
+
+def test_a_recurrent_network_counts_each_parameter_once():
+    assert paddle.summary(nn.LSTM(2, 3), (1, 4, 2))["total_params"] == 4 * 3 * (2 + 3 + 2)
