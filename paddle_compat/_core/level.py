@@ -28,7 +28,7 @@ class Level:
     matrix_rank_is_int64: bool = False
     #: `irfft` and `hfft` take a real variable in a static program, as they do a real tensor in dygraph.
     static_irfft_takes_reals: bool = False
-    norms_take_empty_tensors: bool = False
+    linalg_takes_empty_tensors: bool = False
     #: `lstsq` computes residuals with the driver "gelsy" too.
     gelsy_gives_residuals: bool = True
     #: The `infos` of `lu` has shape `[]` for one matrix, not `[1]`.
@@ -139,7 +139,7 @@ _V3_3 = replace(
     norm_of_two_axes_is_operator_norm=True,
     matrix_rank_is_int64=True,
     static_irfft_takes_reals=True,
-    norms_take_empty_tensors=True,
+    linalg_takes_empty_tensors=True,
     gelsy_gives_residuals=False,
     lu_info_is_zero_dim=True,
     group_norm_keeps_frozen_affine=False,

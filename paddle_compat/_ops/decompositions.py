@@ -1,5 +1,7 @@
 """Factorizations of matrices, and the numbers that come from them."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 
@@ -59,9 +61,30 @@ def lu_unpack(
     return tuple(torch.lu_unpack(x, pivots.int(), unpack_ludata, unpack_pivots))
 
 
+class _Eig(torch.autograd.Function):
+    """torch refuses a loss that depends on an eigenvector's phase. Paddle differentiates it with the phase held."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> tuple[Tensor, Tensor]:
+        values, vectors = torch.linalg.eig(x)
+        ctx.save_for_backward(values, vectors)
+        ctx.is_complex = x.is_complex()
+        return values, vectors
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> Tensor:
+        (values, vectors), (d_values, d_vectors) = ctx.saved_tensors, grads
+        inner = vectors.mH @ d_vectors
+        inner = inner - vectors.mH @ (vectors * inner.diagonal(0, -2, -1).real.unsqueeze(-2))
+        gaps = (values.unsqueeze(-2) - values.unsqueeze(-1)).conj()
+        inner = (inner / torch.where(inner == 0, 1, gaps)).diagonal_scatter(d_values, 0, -2, -1)
+        grad = torch.linalg.solve(vectors.mH, inner @ vectors.mH)
+        return grad if ctx.is_complex else grad.real
+
+
 @op("eig", "X -> Eigenvalues Eigenvectors", dtypes=LAPACK)
 def eig(x: Tensor) -> tuple[Tensor, Tensor]:
-    return tuple(torch.linalg.eig(x))
+    return _Eig.apply(x)
 
 
 @op("eigvals", "X -> Out", dtypes=LAPACK)

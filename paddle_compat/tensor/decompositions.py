@@ -48,6 +48,12 @@ def check_matrices(x: Tensor, name: str = "x", square: bool = False) -> None:
         )
 
 
+def check_not_empty(x: Tensor) -> None:
+    check_type(x, "x", Tensor)
+    if 0 in x.shape and not state.level.linalg_takes_empty_tensors:
+        raise ValueError(f"x needs elements, but its shape is {list(x.shape)}.")
+
+
 def _as_rank(rank: Tensor) -> Tensor:
     """An op's int32 rank in the level's type."""
     return ops.cast(rank, out_dtype=VarType.INT64) if state.level.matrix_rank_is_int64 else rank
@@ -97,6 +103,7 @@ def ormqr(
 def svd(x: Tensor, full_matrices: bool = False, name: str | None = None) -> Any:
     """`(U, S, VH)`."""
     check_type(full_matrices, "full_matrices", bool)
+    check_not_empty(x)
     return ops.svd(x, full_matrices=full_matrices)
 
 
@@ -134,6 +141,7 @@ def pca_lowrank(
 @method
 def lu(x: Tensor, pivot: bool = True, get_infos: bool = False, name: str | None = None) -> tuple[Tensor, ...]:
     """The packed factors, and the row swaps counted from 1."""
+    check_not_empty(x)
     factors, swaps, infos = ops.lu(x, pivots=pivot)
     if x.ndim == 2 and state.level.lu_info_is_zero_dim:
         infos = ops.reshape2(infos, shape=[])
@@ -212,6 +220,6 @@ def cond(x: Tensor, p: Any = None, name: str | None = None) -> Tensor:
     p = 2 if p is None else p
     check_choice(p, "p", ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf))
     check_matrices(x, square=p not in (2, -2))
-    if is_variable(x) and 0 in x.shape and not state.level.norms_take_empty_tensors:
-        raise ValueError(f"cond needs elements in a static program, but the shape is {list(x.shape)}.")
+    if is_variable(x):
+        check_not_empty(x)
     return ops.condition_number(x, named=p) if isinstance(p, str) else ops.condition_number(x, p=float(p))

@@ -14,6 +14,7 @@ from .._graph.variable import is_variable
 from .._ops import ops
 from ._keywords import with_out
 from ._methods import inplace, method
+from .decompositions import check_not_empty
 
 __all__ = [
     "cdist",
@@ -59,8 +60,7 @@ def vector_norm(
     if dtype is not None:
         x = ops.cast(x, out_dtype=as_dtype(dtype))
     axes = _as_list(axis)
-    if 0 in x.shape and not state.level.norms_take_empty_tensors:
-        raise ValueError(f"A norm needs elements, but the shape is {list(x.shape)}.")
+    check_not_empty(x)
     if axes and len(axes) > 1:
         return ops.vector_norm(x, p=float(p), axes=axes, keepdim=keepdim)
     return ops.p_norm(x, porder=float(p), axis=axes[0] if axes else -1, keepdim=keepdim, asvector=not axes)

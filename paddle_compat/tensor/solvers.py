@@ -8,7 +8,7 @@ from .._core.tensor import Tensor
 from .._ops import ops
 from ._keywords import with_out
 from ._methods import method
-from .decompositions import check_matrices
+from .decompositions import check_matrices, check_not_empty
 from .products import matrix_transpose
 
 __all__ = [
@@ -27,12 +27,14 @@ __all__ = [
 
 @method
 def inverse(x: Tensor, name: str | None = None) -> Tensor:
+    check_type(name, "name", (str, type(None)))
     return ops.inverse(x)
 
 
 @method
 def pinv(x: Tensor, rcond: float = 1e-15, hermitian: bool = False, name: str | None = None) -> Tensor:
     """The pseudo-inverse. Singular values up to `rcond` times the largest count as zero."""
+    check_not_empty(x)
     return ops.pinv(x, rcond=rcond, hermitian=hermitian)
 
 
@@ -46,6 +48,7 @@ def cholesky_inverse(x: Tensor, upper: bool = False, name: str | None = None) ->
 @method
 def matrix_power(x: Tensor, n: int, name: str | None = None) -> Tensor:
     check_type(n, "n", int)
+    check_type(name, "name", (str, type(None)))
     return ops.matrix_power(x, n=n)
 
 
