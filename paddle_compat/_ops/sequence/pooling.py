@@ -7,7 +7,7 @@ from torch import Tensor
 
 from ..._core.checks import check_choice
 from ..._core.dtype import FLOAT
-from ..._core.lod import lod_of, with_lod
+from ..._core.lod import carry_lod, lod_of, with_lod
 from ..._core.op_table import Meta, op
 from .segments import segments
 
@@ -53,4 +53,4 @@ def sequence_softmax(x: Tensor) -> Tensor:
     powers = (
         values - zeros.scatter_reduce(0, owners, values.detach(), "amax", include_self=False)[owners]
     ).exp()
-    return (powers / zeros.index_add(0, owners, powers)[owners]).reshape(x.shape)
+    return carry_lod(x, (powers / zeros.index_add(0, owners, powers)[owners]).reshape(x.shape))

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from ..._core.dtype import INT32_64, REAL
-from ..._core.lod import is_valid_lod, lod_of, with_lod
+from ..._core.lod import carry_lod, is_valid_lod, lod_of, with_lod
 from ..._core.op_table import Meta, op
 from ..._core.samples import chosen_samples
 from .segments import offsets_of, segments
@@ -125,7 +125,7 @@ def sequence_reshape(x: Tensor, *, new_dim: int) -> Tensor:
 @op("sequence_reverse", "X -> Y", dtypes=REAL | {torch.uint8, torch.int8}, infer=lambda x: x)
 def sequence_reverse(x: Tensor) -> Tensor:
     parts = segments(x)
-    return x[(parts.starts + parts.lengths - 1)[parts.owners] - parts.steps()]
+    return carry_lod(x, x[(parts.starts + parts.lengths - 1)[parts.owners] - parts.steps()])
 
 
 @op(

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..._core.dtype import FLOAT, INT32_64
-from ..._core.lod import lod_of
+from ..._core.lod import carry_lod, lod_of
 from ..._core.op_table import Meta, op
 from ..shape_rules import like_first
 from .segments import segments
@@ -44,7 +44,7 @@ def sequence_conv(
         raise ValueError(f"contextStride must be 1, not {contextStride}.")
     if not paddingTrainable or padding is None or not len(padding):
         padding = x.new_zeros(1, x.shape[1])
-    return _windows(x, contextStart, contextLength, padding).flatten(1) @ filter
+    return carry_lod(x, _windows(x, contextStart, contextLength, padding).flatten(1) @ filter)
 
 
 def _enumerate_rule(x: Meta, *, win_size: int, **_: Any) -> Meta:
@@ -53,14 +53,14 @@ def _enumerate_rule(x: Meta, *, win_size: int, **_: Any) -> Meta:
 
 @op("sequence_enumerate", "X -> Out", dtypes=INT32_64, infer=_enumerate_rule, differentiable=False)
 def sequence_enumerate(x: Tensor, *, win_size: int, pad_value: int = 0) -> Tensor:
-    return _windows(x, 0, win_size, x.new_full((1, *x.shape[1:]), pad_value)).flatten(1)
+    return carry_lod(x, _windows(x, 0, win_size, x.new_full((1, *x.shape[1:]), pad_value)).flatten(1))
 
 
 @op("row_conv", "X Filter -> Out", dtypes=FLOAT, infer=like_first)
 def row_conv(x: Tensor, filter: Tensor) -> Tensor:
     """Each feature's weighted sum over the coming steps. Without LoD, X is `[batch, steps, features]`."""
     if lod_of(x):
-        return (_windows(x, 0, len(filter), x.new_zeros(1, x.shape[1])) * filter).sum(1)
+        return carry_lod(x, (_windows(x, 0, len(filter), x.new_zeros(1, x.shape[1])) * filter).sum(1))
     return (torch.nn.functional.pad(x, (0, 0, 0, len(filter) - 1)).unfold(1, len(filter), 1) * filter.T).sum(
         -1
     )
