@@ -126,4 +126,4 @@ def flip(x: Tensor, *, axis: Sequence[int] = ()) -> Any:
 
 @op("roll", "X -> Out", dtypes=_REPEATABLE, attr_slots={"shifts": "ShiftsTensor"}, infer=like_first)
 def roll(x: Tensor, *, shifts: Sequence[int] = (), axis: Sequence[int] = ()) -> Tensor:
-    return x.roll(shifts, axis)
+    return x.roll(shifts, tuple(axis))

@@ -75,7 +75,7 @@ def _transpose_rule(x: Meta, *, axis: Sequence[int]) -> Meta:
     view=True,
 )
 def transpose(x: Tensor, *, axis: Sequence[int] = ()) -> Tensor:
-    return x.permute(axis)
+    return x.permute(tuple(axis))
 
 
 @gradient("transpose2", "Out@GRAD")
