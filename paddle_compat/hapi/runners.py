@@ -43,7 +43,7 @@ def _picked(options: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
     return {name: options[name] for name in names if name in options}
 
 
-def _scored(model: "Model", outputs: list[Tensor], labels: list[Tensor]) -> tuple[list[Any], list[list[Any]]]:
+def _scored(model: "Model", outputs: list[Any], labels: list[Any]) -> tuple[list[Any], list[list[Any]]]:
     losses = to_list(model._loss(*outputs, *labels)) if model._loss else []
     return losses, [to_list(metric.compute(*outputs, *labels)) for metric in model._metrics]
 

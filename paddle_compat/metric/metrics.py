@@ -43,13 +43,16 @@ def _array(value: Any, name: str) -> np.ndarray:
 
 
 class Accuracy(Metric):
+    total: list[float]
+    count: list[int]
+
     def __init__(self, topk: Sequence[int] = (1,), name: str | None = None) -> None:
         self.topk, self.maxk = topk, max(topk)
         name = name or "acc"
         self._name = [name] if self.maxk == 1 else [f"{name}_top{k}" for k in topk]
         self.reset()
 
-    def compute(self, pred: Tensor, label: Tensor, *args: Any) -> Tensor:  # type: ignore[override]
+    def compute(self, pred: Tensor, label: Tensor, *args: Any) -> Tensor:
         """For each of the `maxk` best classes, 1 if it is the label. A label is an index or one-hot."""
         best = tensor.slice(tensor.argsort(pred, descending=True), [pred.ndim - 1], [0], [self.maxk])
         if label.ndim == 1:
@@ -61,7 +64,7 @@ class Accuracy(Metric):
     def _one_or_all(self, scores: list[float]) -> Any:
         return scores[0] if len(self.topk) == 1 else scores
 
-    def update(self, correct: Any, *args: Any) -> Any:  # type: ignore[override]
+    def update(self, correct: Any, *args: Any) -> Any:
         correct = np.asarray(correct)
         samples = math.prod(correct.shape[:-1])
         hits = [float(correct[..., :k].sum()) for k in self.topk]
@@ -70,8 +73,8 @@ class Accuracy(Metric):
         return self._one_or_all([_share(new, samples) for new in hits])
 
     def reset(self) -> None:
-        self.total: list[float] = [0.0] * len(self.topk)
-        self.count: list[int] = [0] * len(self.topk)
+        self.total = [0.0] * len(self.topk)
+        self.count = [0] * len(self.topk)
 
     def accumulate(self) -> Any:
         return self._one_or_all(list(map(_share, self.total, self.count)))
@@ -95,7 +98,7 @@ class Precision(_Named):
     def __init__(self, name: str = "precision") -> None:
         super().__init__(name)
 
-    def update(self, preds: Any, labels: Any) -> None:  # type: ignore[override]
+    def update(self, preds: Any, labels: Any) -> None:
         chosen = _array(labels, "labels").reshape(-1)[np.floor(_array(preds, "preds").reshape(-1) + 0.5) == 1]
         self.tp += int((chosen == 1).sum())
         self.fp += int((chosen != 1).sum())
@@ -114,7 +117,7 @@ class Recall(_Named):
     def __init__(self, name: str = "recall") -> None:
         super().__init__(name)
 
-    def update(self, preds: Any, labels: Any) -> None:  # type: ignore[override]
+    def update(self, preds: Any, labels: Any) -> None:
         found = np.rint(_array(preds, "preds").reshape(-1))[_array(labels, "labels").reshape(-1) == 1]
         self.tp += int((found == 1).sum())
         self.fn += int((found != 1).sum())
@@ -136,7 +139,7 @@ class Auc(_Named):
         self._num_thresholds = num_thresholds
         super().__init__(name)
 
-    def update(self, preds: Any, labels: Any) -> None:  # type: ignore[override]
+    def update(self, preds: Any, labels: Any) -> None:
         positive = _array(labels, "labels").reshape(-1) != 0
         buckets = (_array(preds, "preds")[:, 1].astype("float64") * self._num_thresholds).astype("int64")
         if ((buckets < 0) | (buckets > self._num_thresholds)).any():

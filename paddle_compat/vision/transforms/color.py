@@ -3,7 +3,7 @@
 import math
 import numbers
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -29,12 +29,12 @@ __all__ = [
 class _Jitter(RandomTransform):
     """`value` is the range of a random factor, or how far the factor may be from the one that changes nothing."""
 
-    adjust: Callable[[Picture, float], Picture]
+    adjust: Any
     neutral, lowest, highest = 1.0, 0.0, math.inf
 
     def __init__(self, value: Any, keys: Keys = None) -> None:
         super().__init__(keys)
-        if isinstance(value, numbers.Real):
+        if isinstance(value, int | float | np.number):
             if value < 0:
                 raise ValueError(f"A single value can't be negative, but is {value}.")
             value = [max(self.neutral - value, self.lowest), self.neutral + value]
@@ -45,23 +45,23 @@ class _Jitter(RandomTransform):
         self.value = None if value[0] == value[1] == self.neutral else value
 
     def _draw_and_apply(self, img: Picture) -> Picture:
-        return img if self.value is None else type(self).adjust(img, random.uniform(*self.value))
+        return img if self.value is None else self.adjust(img, random.uniform(*self.value))
 
 
 class BrightnessTransform(_Jitter):
-    adjust = F.adjust_brightness
+    adjust = staticmethod(F.adjust_brightness)
 
 
 class ContrastTransform(_Jitter):
-    adjust = F.adjust_contrast
+    adjust = staticmethod(F.adjust_contrast)
 
 
 class SaturationTransform(_Jitter):
-    adjust = F.adjust_saturation
+    adjust = staticmethod(F.adjust_saturation)
 
 
 class HueTransform(_Jitter):
-    adjust = F.adjust_hue
+    adjust = staticmethod(F.adjust_hue)
     neutral, lowest, highest = 0.0, -0.5, 0.5
 
 
@@ -132,7 +132,7 @@ class RandomErasing(RandomTransform):
         full_width, full_height = F.image_size(img)
         for _ in range(10):
             area = np.random.uniform(*self.scale) * full_width * full_height
-            tallness = math.exp(np.random.uniform(*np.log(self.ratio)))
+            tallness = math.exp(np.random.uniform(np.log(self.ratio[0]), np.log(self.ratio[1])))
             height, width = round(math.sqrt(area * tallness)), round(math.sqrt(area / tallness))
             if height < full_height and width < full_width:
                 patch = self._patch(img, height, width)
