@@ -44,7 +44,9 @@ def size_attrs(size: Any, rank: int) -> dict[str, Any]:
 def _scale_attr(scale: Any, rank: int) -> Any:
     if isinstance(scale, Tensor):
         return scale
-    if isinstance(scale, Real | np.ndarray):
+    if isinstance(scale, int | float | np.generic):
+        return [float(scale)] * rank
+    if isinstance(scale, np.ndarray):
         scale = np.broadcast_to(scale, rank).tolist()
     check_type(scale, "scale_factor", (list, tuple))
     if len(scale) != rank:
