@@ -1,13 +1,15 @@
 """The initializer protocol, and the global defaults."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from ..._core.checks import check_type
+from ..._core.dtype import VarType
 from ..._core.state import state
 from ..._core.tensor import Tensor
 from ..._graph.program import default_main_program
 from ..._graph.storage import initializing, write_to
+from ..._ops import ops
 
 __all__ = ["Initializer", "set_global_initializer"]
 
@@ -15,14 +17,21 @@ __all__ = ["Initializer", "set_global_initializer"]
 class Initializer:
     """A subclass defines `_make`. Users' subclasses may define `forward` or `__call__` instead."""
 
+    #: The types for which Paddle makes float32 values and casts them.
+    _cast_to: Collection[VarType] = ()
+
     def __call__(self, param: Any, block: Any = None) -> Any:
         return self.forward(param, block)
 
     def forward(self, param: Any, block: Any = None) -> Any:
         """Set `param`. For a static variable, returns the op that does it."""
         block = (block or param.block) if param._is_variable else None
+        casts = param.dtype in self._cast_to
         with state.changed(static=param._is_variable), initializing(block):
-            written = write_to(param, self._make(list(param.shape), param.dtype))
+            value = self._make(list(param.shape), VarType.FP32 if casts else param.dtype)
+            written = write_to(param, ops.cast(value, out_dtype=param.dtype) if casts else value)
+        if casts and param._is_variable:
+            written.op._set_attr("in_dtype", VarType.FP32)
         return written.op if param._is_variable else None
 
     def _make(self, shape: Sequence[int], dtype: Any) -> Tensor:
@@ -31,8 +40,8 @@ class Initializer:
 
 
 def op_seed(seed: int = 0) -> int:
-    """The `seed` attribute for a random op: its own, or else the static program's."""
-    return seed or (default_main_program().random_seed if state.static else 0)
+    """The `seed` attribute for a random op: its own, or else the program's, even in dygraph mode."""
+    return seed or default_main_program().random_seed
 
 
 #: What `set_global_initializer` chose, keyed on whether the parameter is a bias.

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ..._core.dtype import VarType
 from ..._core.state import state
 from ..._core.tensor import Tensor
 from ..._ops import ops
@@ -20,6 +21,8 @@ __all__ = [
 
 
 class UniformInitializer(Initializer):
+    _cast_to = (VarType.FP16,)
+
     def __init__(
         self,
         low: float = -1.0,
@@ -66,6 +69,8 @@ class Normal(NormalInitializer):
 
 
 class TruncatedNormalInitializer(Initializer):
+    _cast_to = (VarType.FP16, VarType.BF16)
+
     def __init__(
         self, loc: float = 0.0, scale: float = 1.0, seed: int = 0, a: float = -2.0, b: float = 2.0
     ) -> None:

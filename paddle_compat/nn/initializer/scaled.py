@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..._core.checks import check_choice
+from ..._core.dtype import VarType
 from ..._core.tensor import Tensor
 from ..._ops import ops
 from .base import Initializer, op_seed
@@ -37,8 +38,9 @@ def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
 
 
 class _Scaled(Initializer):
-    _uniform: bool
-    _seed: int
+    def __init__(self, uniform: bool, seed: int) -> None:
+        self._uniform, self._seed = uniform, seed
+        self._cast_to = (VarType.FP16,) if uniform else (VarType.FP16, VarType.BF16)
 
     def _deviation(self, fan_in: int, fan_out: int) -> float:
         raise NotImplementedError
