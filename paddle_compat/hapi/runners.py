@@ -61,7 +61,11 @@ class EagerRunner:
         self._parallel: Any = None
         if distributed.get_world_size() > 1:
             distributed.init_parallel_env()
-            self._parallel = distributed.DataParallel(model.network)
+
+    def _trained_network(self) -> Any:
+        if self._parallel is None and distributed.get_world_size() > 1:
+            self._parallel = distributed.DataParallel(self.model.network)
+        return self.model.network if self._parallel is None else self._parallel
 
     def prepare(self, level: str, options: dict[str, Any]) -> None:
         self.scaler, self._cast = None, contextlib.nullcontext
@@ -80,7 +84,7 @@ class EagerRunner:
             [x if isinstance(x, Tensor) else tensor.to_tensor(x) for x in xs] for xs in (inputs, labels)
         )
         model.network.train() if training else model.network.eval()
-        network = self._parallel if training and self._parallel is not None else model.network
+        network = self._trained_network() if training else model.network
         with torch.set_grad_enabled(training):
             with self._cast() if training else contextlib.nullcontext():
                 outputs = to_list(network(*inputs))

@@ -131,7 +131,7 @@ class RandomErasing(RandomTransform):
             return img
         full_width, full_height = F.image_size(img)
         for _ in range(10):
-            area = np.random.uniform(*self.scale) * full_width * full_height
+            area = np.random.uniform(self.scale[0], self.scale[1]) * full_width * full_height
             tallness = math.exp(np.random.uniform(np.log(self.ratio[0]), np.log(self.ratio[1])))
             height, width = round(math.sqrt(area * tallness)), round(math.sqrt(area / tallness))
             if height < full_height and width < full_width:

@@ -112,7 +112,7 @@ class RandomResizedCrop(RandomTransform):
 
     def _region(self, full_width: int, full_height: int) -> tuple[int, int, int, int]:
         for _ in range(10):
-            area = np.random.uniform(*self.scale) * full_width * full_height
+            area = np.random.uniform(self.scale[0], self.scale[1]) * full_width * full_height
             wideness = math.exp(np.random.uniform(np.log(self.ratio[0]), np.log(self.ratio[1])))
             width, height = round(math.sqrt(area * wideness)), round(math.sqrt(area / wideness))
             if 0 < width <= full_width and 0 < height <= full_height:
