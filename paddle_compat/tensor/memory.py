@@ -150,6 +150,11 @@ def inplace_version(x: Tensor) -> int:
 
 
 @method
+def _bump_inplace_version(x: Tensor) -> None:
+    x._writes += 1
+
+
+@method
 def _copy_to(x: Tensor, place: Place, blocking: bool = True) -> Tensor:
     out = wrap(carry_lod(x._t, x._t.to(place.device, non_blocking=not blocking and x._t.is_cpu, copy=True)))
     if place.is_cuda_pinned_place() and not state.virtual_gpus:
@@ -250,6 +255,11 @@ def get_strides(x: Tensor) -> list[int]:
 def offset(x: Tensor) -> int:
     """Where the first element lies in the memory, in bytes."""
     return int(x._t.storage_offset()) * x._t.element_size()
+
+
+@method
+def _offset(x: Tensor) -> int:
+    return x.offset
 
 
 @method
