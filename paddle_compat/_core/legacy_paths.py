@@ -4,7 +4,7 @@
 #: wins. `a.{b,c}` stands for two rows, and a row's parent must be a real package or another row.
 PATHS: dict[str, str] = {
     # Tensors
-    "tensor.{attribute,creation,logic,manipulation,math,ops,random,search,stat}": "tensor",
+    "tensor.{attribute,logic,manipulation,math,ops,search,stat}": "tensor",
     "tensor.to_string": "tensor.printing",
     "autograd.{autograd,backward_mode}": "autograd",
     "tensor.linalg": "tensor",
@@ -14,7 +14,6 @@ PATHS: dict[str, str] = {
     "distribution.{laplace,lkj_cholesky,lognormal,multinomial,multivariate_normal,normal,poisson}": "distribution",
     "distribution.{student_t,transformed_distribution,uniform}": "distribution",
     "distribution.transform": "distribution distribution.transform_base",
-    "tensor.{attribute,creation,logic,manipulation,math,ops,search,stat}": "tensor",
     # Layers
     "nn.layer": "nn",
     "nn.layer.{activation,common,container,conv,distance,layers,loss,norm,pooling,rnn,vision}": "nn",

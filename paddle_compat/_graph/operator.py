@@ -163,6 +163,10 @@ class Operator:
             return "{" + ", ".join(f"{slot}={slots[slot]}" for slot in sorted(slots)) + "}"
 
         shown = self.all_attrs() | ({"sub_block": f"block[{self.sub_block.idx}]"} if self.sub_block else {})
+        for slot, names in self.inputs.items():  # An attribute that variables supply shows their names.
+            attr, _, kind = slot.partition("@")
+            if kind in ("Tensor", "TensorList"):
+                shown[attr] = f"{'Var' if kind == 'Tensor' else 'Vars'}{names}"
         attrs = "".join(f", {name} = {shown[name]!s:.200}" for name in sorted(shown))
         return f"{show(self.outputs)} = {self.type}(inputs={show(self.inputs)}{attrs})"
 

@@ -10,7 +10,6 @@ from torch import Tensor
 from .._core.checks import check_axis
 from .._core.dtype import BOOL, FLOAT, INT, NUMBER, REAL, torch_dtype
 from .._core.op_table import Meta, op
-from .shape_rules import like_first
 
 
 def _scan_rule(x: Meta, *, flatten: bool, **_: Any) -> Meta:
@@ -38,7 +37,12 @@ _scan("cumsum", lambda x, axis: x.cumsum(axis).to(x.dtype), lambda _: 0, NUMBER 
 _scan("logcumsumexp", torch.logcumsumexp, lambda dtype: torch.finfo(dtype).min, FLOAT)
 
 
-@op("cumprod", "X -> Out", dtypes=NUMBER, infer=like_first)
+def _cumprod_rule(x: Meta, *, dim: int) -> Meta:
+    check_axis(dim, len(x.shape), "dim")
+    return x
+
+
+@op("cumprod", "X -> Out", dtypes=NUMBER, infer=_cumprod_rule)
 def cumprod(x: Tensor, *, dim: int) -> Tensor:
     return x.cumprod(check_axis(dim, x.ndim, "dim"), dtype=x.dtype)
 

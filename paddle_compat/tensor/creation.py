@@ -9,6 +9,7 @@ import torch
 from .._core.checks import check_choice, check_dtype, check_type
 from .._core.dtype import BOOL, INT32_64, NUMBER, REAL, VarType, as_dtype, torch_dtype
 from .._core.errors import ArgumentTypeError
+from .._core.namespace import lazy_names
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.storage import write_to
@@ -22,6 +23,15 @@ from .conversion import assign
 __all__ = """arange cartesian_prod combinations diag diag_embed diagflat empty empty_like eye
     fill_constant full full_like linspace logspace meshgrid ones ones_like range tril tril_ tril_indices triu
     triu_ triu_indices vander zeros zeros_like""".split()
+
+# Paddle's module of this name has these too.
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "tensor": "cauchy_ clone complex create_tensor geometric_ polar to_tensor",
+        "static": "create_global_var create_parameter",
+    },
+)
 
 Shape = Sequence[int | Tensor] | Tensor
 Scalar = float | Tensor
@@ -154,7 +164,7 @@ def arange(
     exact = VarType.FP32 if dtype in (VarType.FP16, VarType.BF16) else dtype
     out = ops.range(*(_as_input(v, exact) for v in bounds))
     if state.static and not any(isinstance(v, Tensor) for v in bounds):
-        _with_length(out, range_length(*map(_number, bounds), torch_dtype(exact)))
+        _with_length(out, range_length(_number(start), _number(end), _number(step), torch_dtype(exact)))
     return in_dtype(out, dtype)
 
 
@@ -229,7 +239,9 @@ def eye(
     columns = num_rows if num_columns is None else num_columns
     _check_count(num_rows, "num_rows")
     _check_count(columns, "num_columns")
-    return ops.eye(num_rows=num_rows, num_columns=columns, dtype=as_dtype(dtype))
+    out = ops.eye(num_rows=num_rows, num_columns=columns, dtype=as_dtype(dtype))
+    check_early_dtype(out, NUMBER)
+    return out
 
 
 @method

@@ -26,7 +26,11 @@ __all__ = """abs abs_ acos acos_ acosh acosh_ angle asin asin_ asinh asinh_ atan
 
 
 def _unary(type: str, name: str = "") -> Callable[..., Tensor]:
+    once_floats_only = (name or type) in ("sign", "expm1", "log", "log1p", "log2", "log10")
+
     def function(x: Tensor, name: str | None = None) -> Tensor:
+        if once_floats_only:
+            check_early_dtype(x, FLOAT)
         return getattr(ops, type)(x)
 
     function.__name__ = function.__qualname__ = name or type
@@ -55,14 +59,7 @@ digamma, lgamma, i0 = map(_unary, ("digamma", "lgamma", "i0"))
 digamma_, lgamma_, i0_ = map(inplace, (digamma, lgamma, i0))
 i0e, i1, i1e = map(_unary, ("i0e", "i1", "i1e"))
 real, imag, conj, angle = map(_unary, ("real", "imag", "conj", "angle"))
-gammaln, sgn = _unary("lgamma", "gammaln"), _unary("sign", "sgn")
-
-
-@method
-@with_out
-def sign(x: Tensor, name: str | None = None) -> Tensor:
-    check_early_dtype(x, FLOAT)
-    return ops.sign(x)
+gammaln, sign, sgn = _unary("lgamma", "gammaln"), _unary("sign"), _unary("sign", "sgn")
 
 
 @with_out

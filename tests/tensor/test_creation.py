@@ -112,3 +112,9 @@ def test_paddle_3_keywords():
 def test_bad_arguments(call):
     with pytest.raises(TypeError):
         call()
+
+
+def test_a_printed_program_names_the_variable_that_supplies_an_attribute():
+    with state.changed(static=True):
+        rows = paddle.assign(3)
+        assert f"num_rows = Var['{rows.name}']" in str(paddle.eye(rows, 2).op)
