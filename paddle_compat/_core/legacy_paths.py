@@ -29,14 +29,14 @@ PATHS: dict[str, str] = {
     # Optimizers and AMP
     "fluid.dygraph.{amp,amp.auto_cast,amp.loss_scaler}": "amp amp.amp_lists",
     "fluid.contrib.mixed_precision": "static.amp",
-    "fluid.contrib.mixed_precision.{decorator,fp16_lists,fp16_utils}": "static.amp static.amp.lists",
+    "fluid.contrib.mixed_precision.{decorator,fp16_lists,fp16_utils}": "static.amp static.amp.lists amp.amp_lists",
     "fluid.contrib.mixed_precision.amp_nn": "static.amp.amp_nn",
     "fluid.contrib.mixed_precision.bf16": "static.amp.bf16",
     "incubate.optimizer": "optimizer.averaging optimizer.lbfgs fluid.optimizer",
     "incubate.optimizer.{lookahead,modelaverage,lbfgs,line_search_dygraph}": "optimizer.averaging optimizer.lbfgs",
     "amp.auto_cast": "amp amp.amp_lists",
     "nn.utils.{clip_grad_norm_,clip_grad_value_}": "nn.utils",
-    "static.amp.{fp16_lists,fp16_utils,decorator}": "static.amp static.amp.lists",
+    "static.amp.{fp16_lists,fp16_utils,decorator}": "static.amp static.amp.lists amp.amp_lists",
     "static.amp.bf16.{amp_lists,amp_utils,decorator}": "static.amp.bf16",
     "optimizer.{adadelta,adagrad,adam,adamax,adamw,lamb,momentum,optimizer,rmsprop,sgd}": "optimizer",
     # Data, models and vision

@@ -48,7 +48,7 @@ NEVER_CAST = _names(
     "cast transfer_dtype assign share_data set_value shape size check_numerics print fill_any_like fill_zeros_like"
 )
 #: Only the data goes to 16 bits in these. Their scales, biases and statistics stay as they are.
-_NORMS = _names("batch_norm sync_batch_norm layer_norm instance_norm fused_bn_add_activation")
+_NORMS = set(_names("batch_norm sync_batch_norm layer_norm instance_norm fused_bn_add_activation"))
 #: Ops with no 16-bit kernel in torch.
 _WIDE_ONLY = _names(
     """cholesky cholesky_solve determinant slogdeterminant eig eigh eigvals eigvalsh inverse lstsq lu lu_unpack
@@ -81,6 +81,14 @@ def stays_wide(op: Op, slot: str) -> bool:
     if op.type in _NORMS:
         return slot not in ("X", "Z")
     return op.type.startswith("fused_") and "Ln" in slot
+
+
+def _keep_layer_norm_scale_bias_to_fp32(keep: bool | None = None) -> bool:
+    """Whether layer normalization's scale and bias have stayed wide. An argument changes that from now on."""
+    before = "layer_norm" in _NORMS
+    if keep is not None:
+        (_NORMS.add if keep else _NORMS.discard)("layer_norm")
+    return before
 
 
 def white_list() -> dict[str, dict[str, set[str]]]:

@@ -279,13 +279,19 @@ def deformable_conv(
     if offset.shape != (n, 2 * deformable_groups * taps, height, width):
         raise ValueError(f"The offset must have shape {[n, 2 * deformable_groups * taps, height, width]}.")
 
-    def pair(values: Sequence[int]) -> Tensor:
-        return torch.tensor(list(values)[::-1], device=x.device)
-
-    origins = _enumerated(pair([height, width])[None])[1] * pair(strides) - pair(paddings)
-    usual = origins + (_enumerated(pair(weight.shape[2:])[None])[1] * pair(dilations))[:, None]
+    axes = zip((height, width), weight.shape[2:], strides, paddings, dilations)
+    down, across = (
+        torch.arange(0, k * d, d, device=x.device)[:, None] + torch.arange(-p, n * s - p, s, device=x.device)
+        for n, k, s, p, d in axes
+    )
+    usual = torch.stack(torch.broadcast_tensors(across[:, None], down[:, None, :, None]), -1).reshape(
+        taps, -1, 2
+    )
     moves = offset.reshape(n * deformable_groups, taps, 2, height * width).transpose(2, 3).flip(-1)
-    points, extent = usual + moves.to(torch.promote_types(moves.dtype, torch.float32)), pair(x.shape[2:])
+    points, extent = (
+        usual + moves.to(torch.promote_types(moves.dtype, torch.float32)),
+        usual.new_tensor([x.shape[3], x.shape[2]]),
+    )
     pixels, weights = _neighbours(points, extent)
     weights = weights * (points > -1).all(-1, keepdim=True)
     weights = weights if mask is None else weights * mask.reshape(*points.shape[:-1], 1)
