@@ -134,7 +134,7 @@ def auto_cast(
             warnings.warn(f"auto_cast has no effect: {place} has no {dtype} mixed precision.", stacklevel=3)
     # Weights change in place, unseen by torch, so it mustn't keep their casts.
     for_torch = torch.autocast(
-        place.device.type, policy and TO_TORCH[policy.dtype], policy is not None, cache_enabled=False
+        place.device.type, TO_TORCH[policy.dtype] if policy else None, policy is not None, cache_enabled=False
     )
     with state.changed(cast_inputs=policy), for_torch:
         yield

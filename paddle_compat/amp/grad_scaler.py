@@ -43,6 +43,7 @@ class AmpScaler:
 
     #: A job that splits its parameters over ranks sets this, to make the ranks agree on an overflow.
     reduce_found_inf: Callable[[Tensor], Tensor] | None = None
+    _scale: Tensor
 
     def __init__(
         self,

@@ -168,7 +168,7 @@ def append_gradient_clip_ops(param_grads: Sequence[Any]) -> Pairs:
     for param, grad in param_grads:
         if (clip := getattr(param, "gradient_clip_attr", None)) is not None:
             groups[getattr(clip, "group_name", id(clip))].append((param, grad))
-    clipped = {}
+    clipped: dict[int, Tensor] = {}
     for name, pairs in groups.items():
         clips = [param.gradient_clip_attr for param, _ in pairs]
         if len({getattr(clip, "clip_norm", None) for clip in clips}) > 1:

@@ -115,7 +115,7 @@ class Optimizer(Accumulators, Rates):
         given = param_group["params"]
         if isinstance(given, set):
             raise TypeError("A group's parameters must be in a list, since a set has no order.")
-        params = [given] if isinstance(given, Tensor) else list(given)
+        params: list[Any] = [given] if isinstance(given, Tensor) else list(given)
         if {id(p) for p in params} & {id(p) for p in self._parameters()}:
             raise ValueError("A parameter can be in one group only.")
         group = self._default_dict | param_group | {"params": params}

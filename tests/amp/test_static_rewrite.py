@@ -97,3 +97,21 @@ def test_custom_lists():
     assert "cast" not in [op.type for op in main.global_block().ops]
     with pytest.raises(ValueError, match="both"):
         static.amp.CustomOpLists(["exp"], ["exp"])
+
+
+@pytest.mark.parametrize("level", ["O1", "O2"])
+def test_sparse_gradients_and_branches(level):
+    def trained(wrap):
+        with static.program_guard(static.Program(), static.Program()):
+            table = paddle.nn.Embedding(4, 6, sparse=True, weight_attr=paddle.nn.initializer.Assign(X))
+            rows = table(paddle.to_tensor([1, 3]))
+            hidden = paddle.matmul(rows, rows, transpose_y=True)
+            chosen = static.nn.cond(rows.sum() < 100, lambda: paddle.matmul(hidden, hidden), lambda: hidden)
+            clip = paddle.nn.ClipGradByGlobalNorm(1.0)
+            wrap(paddle.optimizer.SGD(0.1, grad_clip=clip)).minimize(chosen.mean())
+            static.Executor().run(static.default_startup_program())
+            return static.Executor().run(fetch_list=[table.weight])[0]
+
+    got = trained(lambda opt: static.amp.decorate(opt, level=level, init_loss_scaling=8))
+    np.testing.assert_allclose(got, trained(lambda opt: opt), atol=1e-3)
+    assert np.abs(got - X).max() > 0.01

@@ -68,7 +68,7 @@ class Optimizer(optimizer.Optimizer):
         check_type(value, "value", (float, Tensor))
         super().set_lr(float(value))
 
-    def backward(  # type: ignore[override]
+    def backward(
         self,
         loss: Any,
         startup_program: Program | None = None,
@@ -78,7 +78,7 @@ class Optimizer(optimizer.Optimizer):
     ) -> Pairs:
         return super().backward(loss, startup_program, parameter_list, no_grad_set, callbacks)
 
-    def minimize(  # type: ignore[override]
+    def minimize(
         self,
         loss: Any,
         startup_program: Program | None = None,

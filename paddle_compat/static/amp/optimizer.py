@@ -164,7 +164,7 @@ class OptimizerWithMixedPrecision:
         for name in sorted(self._to_fp16_var_names & block.vars.keys()):
             var = block.vars[name]
             if var.dtype is WIDE:
-                attrs = {"in_dtype": WIDE, "out_dtype": self._amp_vartype}
+                attrs: dict[str, Any] = {"in_dtype": WIDE, "out_dtype": self._amp_vartype}
                 attrs["op_device"] = var.op.attrs.get("op_device", "") if var.op else ""
                 block.append_op("cast", {"X": var}, {"Out": var}, attrs)
                 var._dtype = self._amp_vartype

@@ -64,7 +64,7 @@ class Rewrite:
         return set(parameters)
 
     def _narrow_parameters(self) -> set[str]:
-        narrow, wide = set(), set()
+        narrow, wide = set[str](), set[str]()
         for op, entry in ((op, e) for b in self.program.blocks for op in b.ops if (e := self._entry(op))):
             forbidden = self._must_be_wide(op, entry)
             for slot, names in op.inputs.items():
