@@ -73,6 +73,10 @@ PATHS: dict[str, str] = {
     "fluid.dygraph.dygraph_to_static.program_translator": "jit.static_function jit.api",
     "jit.dy2static.utils": "jit.dy2static.places jit.dy2static.source",
     "jit.dy2static.program_translator": "jit.static_function jit.api",
+    # Model files
+    "static.io": "static.inference_models static.variable_io fluid.io",
+    "fluid.dygraph.io": "jit.translated_layer",
+    "framework.{io,io_utils}": "io.checkpoints fluid.io",
     # Distributed
     "distributed.fleet.base": "distributed.fleet",
     "distributed.fleet.base.role_maker": "distributed.fleet.role_maker",

@@ -16,6 +16,8 @@ class Level:
     starts_static: bool = False
     #: `_C_ops` and `op_test.OpTest` take their arguments as they did before 2.5.
     old_op_signatures: bool = False
+    #: `TracedLayer.save_inference_model` takes a folder, not a prefix.
+    exports_to_folders: bool = False
 
     #: Scalars and full reductions have shape `[]`, not `[1]`. The dispatch point applies this to every op.
     zero_dim: bool = True
@@ -197,6 +199,7 @@ _V1_8 = replace(
     version="1.8.5",
     lamb_corrects_bias=False,
     starts_static=True,
+    exports_to_folders=True,
 )
 
 LEVELS = {level.name: level for level in (_V1_8, _V2_4, _V2_5, _V2_6, _V3_3)}

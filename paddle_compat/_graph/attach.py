@@ -13,6 +13,12 @@ def _in_step(self: Any) -> None:
     """Paddle catches up with edits made through `desc` here. Ours are live."""
 
 
+def _parsed(binary_str: bytes) -> Program:
+    from .._formats.program_reader import parse_program
+
+    return parse_program(binary_str)
+
+
 def _readable(self: Any, skip_op_callstack: bool = True) -> str:
     return self.to_string()
 
@@ -28,6 +34,7 @@ _MEMBERS: dict[type, dict[str, Any]] = {
     Program: {
         "desc": property(desc.ProgramDesc),
         "_sync_with_cpp": _in_step,
+        "parse_from_string": staticmethod(_parsed),
         "state_dict": program_state.state_dict,
         "set_state_dict": program_state.set_state_dict,
         "_prune": pruning.prune,

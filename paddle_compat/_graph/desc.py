@@ -198,6 +198,11 @@ class ProgramDesc(_View):
         blocks.append(Block(self._target, len(blocks), parent.id))
         return BlockDesc(blocks[-1])
 
+    def serialize_to_string(self, legacy_format: bool = False) -> bytes:
+        from .._formats.program_writer import serialize
+
+        return serialize(self._target)
+
     def flush(self) -> None:
         """Paddle copies edits to its protobuf here. A view has no second copy."""
 

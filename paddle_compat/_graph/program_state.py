@@ -37,7 +37,9 @@ def set_value(var: Variable, value: Any, scope: Scope | None = None) -> None:
     check_type(value, "value", (np.ndarray, LoDTensor, Tensor))
     holder, array = get_value(var, scope), np.array(value)
     if holder.shape() != list(array.shape):
-        raise ValueError(f"{var.name} expected a shape {holder.shape()}, but the received shape is {list(array.shape)}.")
+        raise ValueError(
+            f"{var.name} expected a shape {holder.shape()}, but the received shape is {list(array.shape)}."
+        )
     holder.set(array, holder._place())
     if var.name in var.block.program._captured:
         var.block.program._captured[var.name]._t.data = holder._t
@@ -48,18 +50,22 @@ def state_dict(program: Program, mode: str = "all", scope: Scope | None = None) 
     check_type(scope, "scope", (Scope, type(None)))
     check_type(mode, "mode", str)
     check_choice(mode, "mode", ("param", "opt", "all"))
+    variables = program.all_parameters() if mode != "opt" else []
+    variables += optimizer_variables(program) if mode != "param" else []
+    return {var.name: get_value(var, scope) for var in variables}
+
+
+def optimizer_variables(program: Program) -> list[Variable]:
     used_by = {True: set[str](), False: set[str]()}
     for op in (op for block in program.blocks for op in block.ops):
         used_by[bool(op.attrs.get("op_role", 0) & _OPTIMIZING)].update(op.input_arg_names)
-
-    def kind(var: Variable) -> str | None:
-        if isinstance(var, Trainable):
-            return "param"
-        of_optimizer = var.belong_to_optimizer or var.name in used_by[True] - used_by[False]
-        return "opt" if of_optimizer and var.persistable and var.type not in _NO_VALUE else None
-
-    kinds = ("param", "opt") if mode == "all" else (mode,)
-    return {var.name: get_value(var, scope) for var in program.list_vars() if kind(var) in kinds}
+    only_optimized = used_by[True] - used_by[False]
+    held = (
+        v
+        for v in program.list_vars()
+        if v.persistable and v.type not in _NO_VALUE and not isinstance(v, Trainable)
+    )
+    return [var for var in held if var.belong_to_optimizer or var.name in only_optimized]
 
 
 def set_state_dict(program: Program, state_dict: Mapping[str, Any], scope: Scope | None = None) -> None:

@@ -4,7 +4,13 @@ from .. import _C_ops, _legacy_C_ops
 from .._core import unique_name
 from .._core.namespace import lazy_names as _lazy_names
 from .._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, is_compiled_with_cuda
-from .._graph.program import Program, default_main_program, default_startup_program, device_guard, program_guard
+from .._graph.program import (
+    Program,
+    default_main_program,
+    default_startup_program,
+    device_guard,
+    program_guard,
+)
 from .._graph.scope import LoDTensor, LoDTensorArray, Scope, global_scope, scope_guard
 from .._graph.variable import Variable
 
@@ -15,6 +21,8 @@ __getattr__ = _lazy_names(
     {
         "_graph.backward": "gradients",
         "_graph.executor": "Executor",
+        "fluid.dygraph.checkpoint": "load_dygraph save_dygraph",
+        "static.variable_io": "load load_program_state save set_program_state",
         "fluid.inputs": "DataFeeder data",
         "fluid.dygraph": "disable_dygraph disable_imperative enable_dygraph enable_imperative",
         "fluid.framework": """_non_static_mode in_dygraph_mode is_compiled_with_cinn is_compiled_with_rocm

@@ -123,6 +123,9 @@ __getattr__ = _lazy_names(
         "_core.place": "CUDAPinnedPlace is_compiled_with_cuda",
         "_graph.desc": "BlockDesc OpDesc ProgramDesc VarDesc get_grad_op_desc",
         "_graph.operator": "AttrType",
+        "fluid.analysis_predictor": """AnalysisConfig AnalysisPredictor PaddleBuf PaddleDType PaddleTensor
+            create_paddle_predictor""",
+        "inference": "create_predictor",
         "_graph.scope": "LoDTensorArray SelectedRows",
         "framework.places": "CustomPlace IPUPlace MLUPlace NPUPlace XPUPlace",
     },

@@ -40,8 +40,7 @@ def save(obj: Any, path: Location, protocol: int = 4, **configs: Any) -> None:
     if configs.get("pickle_protocol") is not None:
         protocol = configs["pickle_protocol"]
     if not binary and _is_state_dict(obj):
-        write_arrays(path, _as_arrays(obj), protocol)
-        return
+        return save_state_dict(obj, path, protocol)
     with writing(path) as file:
         if binary and not isinstance(obj, Tensor | LoDTensor):
             raise NotImplementedError(f"use_binary_format saves one tensor, not a {type(obj).__name__}.")
@@ -53,6 +52,10 @@ def save(obj: Any, path: Location, protocol: int = 4, **configs: Any) -> None:
             file.write(obj.desc.serialize_to_string())
         else:
             write_pickle(file, obj, protocol, _reduce)
+
+
+def save_state_dict(tensors: dict[str, Any], path: Location, protocol: int) -> None:
+    write_arrays(path, _as_arrays(tensors), protocol)
 
 
 def _value(tensor: Any) -> torch.Tensor:
@@ -84,7 +87,9 @@ def _is_state_dict(obj: Any) -> bool:
 def _as_arrays(tensors: dict[str, Any]) -> dict[str, Any]:
     if not tensors:
         warnings.warn("The state dict to be saved is empty.", stacklevel=3)
-    arrays = {key: x if isinstance(x, dict) else to_numpy(_value(x)) for key, x in tensors.items()}
+    arrays = {
+        key: to_numpy(_value(x)) if isinstance(x, Tensor | LoDTensor) else x for key, x in tensors.items()
+    }
     if not state.static:
         arrays[NAME_TABLE] = {key: x.name for key, x in tensors.items() if isinstance(x, Tensor)}
     return arrays
@@ -198,11 +203,22 @@ def _tensor_maker() -> Callable[[np.ndarray, str | None], Any]:
     return make
 
 
+def _exported_arrays(path: str, configs: dict[str, Any]) -> dict[str, np.ndarray]:
+    """An exported model's parameters, under the keys of the Layer that it came from, where those are known."""
+    from ..jit.saving import read_functions
+
+    models, details = read_functions(path, configs.get("model_filename"), configs.get("params_filename"))
+    values = {name: value for model in models.values() for name, value in model.values.items()}
+    return {
+        details.get(name, {}).get("structured_name", name): to_numpy(value) for name, value in values.items()
+    }
+
+
 def _load_folder(path: str, configs: dict[str, Any]) -> dict[str, np.ndarray]:
     """The arrays in a folder with one binary file for each variable."""
     model = os.path.join(path, configs.get("model_filename") or "__model__")
-    if os.path.isfile(f"{path}.pdmodel") or os.path.isfile(model) or configs.get("params_filename"):
-        raise NotImplementedError(f"{path} is an exported model. Use paddle.jit.load(path).state_dict().")
+    if any(map(os.path.isfile, (f"{path}.pdmodel", f"{path}.json", model))) or configs.get("params_filename"):
+        return _exported_arrays(path, configs)
     if not os.path.isdir(path):
         near = [path + suffix for suffix in (".pdparams", ".pdopt") if os.path.isfile(path + suffix)]
         raise ValueError(f"{path} doesn't exist." + (f" Give the whole name, {near[0]}." if near else ""))

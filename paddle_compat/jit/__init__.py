@@ -2,5 +2,8 @@
 
 from .._core.namespace import lazy_names as _lazy_names
 from .api import *
+from .saving import *
+from .traced_layer import *
+from .translated_layer import *
 
 __getattr__ = _lazy_names(__name__)

@@ -21,6 +21,10 @@ __getattr__ = _lazy_names(
     __name__,
     {
         "optimizer.averaging": "ExponentialMovingAverage",
+        "static.inference_models": """deserialize_persistables deserialize_program load_from_file
+            load_inference_model normalize_program save_inference_model save_to_file serialize_persistables
+            serialize_program""",
+        "static.variable_io": "is_persistable load load_program_state load_vars save save_vars set_program_state",
         "nn.parameters": "create_parameter",
         "metric.functional": "accuracy auc",
     },

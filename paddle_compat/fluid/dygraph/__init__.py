@@ -10,7 +10,9 @@ __getattr__ = _lazy_names(
     {
         "amp": "AmpScaler amp_decorate amp_guard",
         "fluid.dygraph.base": "grad no_grad no_grad_",
-        "jit": "ProgramTranslator declarative not_to_static set_code_level set_verbosity to_static",
+        "jit": """TracedLayer TranslatedLayer
+            ProgramTranslator declarative not_to_static set_code_level set_verbosity to_static""",
+        "fluid.dygraph.checkpoint": "load_dygraph save_dygraph",
         "nn": "Layer LayerList ParameterList Sequential",
     },
 )

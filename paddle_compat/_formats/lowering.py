@@ -1,0 +1,97 @@
+"""Rewriting the ops that a Paddle release lacks as ops that it has, before a program is written."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from .._core import unique_name
+from .._core.dtype import VarType
+from .._core.op_table import parameter_name
+from .._core.state import state
+from .._graph.block import Block
+from .._graph.operator import Operator
+from .._graph.program import Program, block_guard
+from .._graph.shapes import KEEP_ONE_AXIS
+from .._graph.tensor_attrs import supplied_attrs
+from .._graph.variable import Variable
+from .._ops import load_all
+from .decompositions import DECOMPOSITIONS
+from .interfaces import interface
+from .program_reader import link_sub_blocks
+
+#: A decomposition may use ops that have one too.
+_ROUNDS = 3
+
+
+def lowered(program: Program) -> Program:
+    """A copy. An op with a grad op stays, since that is tied to it."""
+    program = program.clone()
+    differentiated = {op.forward_id for block in program.blocks for op in block.ops}
+    taken = {var.name for var in program.list_vars()}
+    prefix = "lowered_"
+    while any(name.startswith(prefix) for name in taken):
+        prefix += "_"
+    with (
+        state.changed(static=True, cast_inputs=None, convert=None),
+        unique_name.guard(prefix),
+        torch.enable_grad(),
+    ):
+        for block in program.blocks:
+            with block_guard(block):
+                for rewrite in (*[_decompose] * _ROUNDS, _keep_one_axis):
+                    _rewrite_block(block, rewrite, differentiated)
+    link_sub_blocks(program)
+    return program
+
+
+def _rewrite_block(block: Block, rewrite: Callable[[Operator], bool], skipped: set[Any]) -> None:
+    """`rewrite` appends an op's replacement, and says whether it did. They are then moved into its place."""
+    for op in list(block.ops):
+        count = len(block.ops)
+        if op.id not in skipped and rewrite(op):
+            for new in block.ops[count:]:
+                new.attrs["op_role"] = op.attrs.get("op_role", 0)
+                op._node.prepend(new._node)
+            block.erase(op)
+
+
+def _decompose(op: Operator) -> bool:
+    if op.type not in DECOMPOSITIONS:
+        return False
+    block, entry = op.block, load_all()[op.type]
+    decompose, always = DECOMPOSITIONS[op.type]
+    if (interface(op.type, state.level.name) and not always) or any(supplied_attrs(op, entry)):
+        return False
+    inputs: list[Any] = []
+    for slot in entry.inputs:
+        given = [block._var_recursive(name) for name in op.input(slot.name)]
+        inputs.append(given if slot.many else next(iter(given), None))
+    attrs = {parameter_name(name): op.attrs.get(name, default) for name, default in entry.attrs.items()}
+    parameters = inspect.signature(decompose).parameters
+    results = decompose(
+        *inputs, **{k: v for k, v in attrs.items() if k in parameters or "attrs" in parameters}
+    )
+    if results is None:
+        return False
+    for slot, result in zip(entry.outputs, results if isinstance(results, tuple) else [results]):
+        for name in op.output(slot.name):
+            attrs = {KEEP_ONE_AXIS: True} if op.attrs.get(KEEP_ONE_AXIS) else {}
+            block.place(block.make_op("assign", {"X": result}, {"Out": name}, attrs))
+    return True
+
+
+def _keep_one_axis(op: Operator) -> bool:
+    """Where a release would give a 0-D result for our `[1]`, reshape it."""
+    if not (op.attrs.get(KEEP_ONE_AXIS) and state.level.zero_dim) or op.sub_block:
+        return False
+    block = op.block
+    twin = block.adopt(op)
+    del twin.attrs[KEEP_ONE_AXIS]
+    for var in map(block._var_recursive, op.output_arg_names):
+        if var.type is VarType.LOD_TENSOR and var.ndim == 1 and var.name not in op.input_arg_names:
+            loose = Variable(block, name=unique_name.generate("scalar"), shape=var.shape, dtype=var.dtype)
+            twin._rename_output(var.name, loose.name)
+            block.place(block.make_op("reshape2", {"X": loose}, {"Out": var}, {"shape": [-1]}))
+    return True

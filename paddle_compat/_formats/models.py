@@ -1,0 +1,260 @@
+"""Exported models: finding their files, reading them, and cutting one out of a program."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .._core.dtype import FLOAT, TO_TORCH, VarType
+from .._graph.dataflow import is_derived_grad
+from .._graph.operator import Operator
+from .._graph.program import Program
+from .._graph.pruning import prune_with_input
+from .._graph.tensor_attrs import slots_for
+from .._graph.variable import Variable
+from .._ops import load_all
+from .files import FormatError, Location, reading, writing
+from .parameters import Values, persistables, read_combined, read_separate, write_combined
+from .program_reader import parse_program
+from .program_writer import serialize
+
+PROGRAM_SUFFIXES = (".pdmodel", ".json")
+PARAMS_SUFFIX = ".pdiparams"
+#: A model may not name files of its own choosing, or Python objects.
+_FORBIDDEN = frozenset(
+    {"save", "save_combine", "load", "load_combine", "read_file", "call_python", "py_func"}
+)
+
+
+@dataclass
+class Model:
+    program: Program
+    values: Values
+
+    @property
+    def feeds(self) -> list[str]:
+        return feed_names(self.program)
+
+    @property
+    def fetches(self) -> list[str]:
+        return fetch_names(self.program)
+
+
+def _ends(program: Program, type: str) -> list[Operator]:
+    return sorted(
+        (op for op in program.global_block().ops if op.type == type), key=lambda op: op.attrs["col"]
+    )
+
+
+def feed_names(program: Program) -> list[str]:
+    return [op.outputs["Out"][0] for op in _ends(program, "feed")]
+
+
+def fetch_names(program: Program) -> list[str]:
+    return [op.inputs["X"][0] for op in _ends(program, "fetch")]
+
+
+def locate(
+    path: Location, model_filename: str | None = None, params_filename: str | None = None
+) -> tuple[str, str]:
+    """The program's file, and the parameters' file or folder. `path` is a prefix, a folder or either file."""
+    path = os.fspath(path)
+    if os.path.isdir(path) and (model_filename or not _with_suffix(path)):
+        program = _in_folder(path, model_filename)
+    elif os.path.isfile(path) and not path.endswith((PARAMS_SUFFIX, ".pdparams")) and not _with_suffix(path):
+        program = path
+    elif not (program := _with_suffix(path.removesuffix(PARAMS_SUFFIX))):
+        if os.path.isfile(path.removesuffix(".pdparams") + ".pdparams"):
+            raise ValueError(
+                f"{path} is a checkpoint, with weights and no program. Read it with paddle.load."
+            )
+        raise ValueError(
+            f"There is no model at {path}: no such folder, and no {path}.pdmodel or {path}.json."
+        )
+    folder = os.path.dirname(program) or "."
+    if params_filename:
+        return program, os.path.join(folder, params_filename)
+    stem = os.path.splitext(program)[0]
+    usual = [stem + PARAMS_SUFFIX, *(os.path.join(folder, name) for name in ("__params__", "params"))]
+    is_prefixed = program.endswith(PROGRAM_SUFFIXES)
+    return program, next(filter(os.path.isfile, usual), usual[0] if is_prefixed else folder)
+
+
+def _with_suffix(prefix: str) -> str:
+    return next(filter(os.path.isfile, (prefix + suffix for suffix in PROGRAM_SUFFIXES)), "")
+
+
+def _in_folder(folder: str, filename: str | None) -> str:
+    if filename:
+        path = os.path.join(folder, os.path.basename(filename))
+        if found := path if os.path.isfile(path) else _with_suffix(path):
+            return found
+        raise ValueError(f"{path} doesn't exist.")
+    for name in ("__model__", "model"):
+        if os.path.isfile(os.path.join(folder, name)):
+            return os.path.join(folder, name)
+    files = sorted(Path(folder).iterdir())
+    stems = {f.stem for f in files if f.suffix == ".pdmodel"}
+    stems |= {f.stem for f in files if f.suffix == ".json" and f.with_suffix(PARAMS_SUFFIX).exists()}
+    if len(stems) != 1:
+        found_text = f"several models ({', '.join(sorted(stems))}). Name one" if stems else "no model"
+        raise ValueError(f"The folder {folder} holds {found_text}.")
+    return _with_suffix(os.path.join(folder, stems.pop()))
+
+
+def read_program(location: Location) -> Program:
+    """A ProgramDesc or PIR program that we can run."""
+    with reading(location) as source:
+        if source.peek(4) == bytes(4):
+            raise source.error(
+                "holds parameters, not a program. The model and parameter paths may be swapped"
+            )
+        if source.peek(1) == b"\x80":
+            raise source.error("is a checkpoint, with weights and no program. Read it with paddle.load")
+        data = source.read(source.remaining)
+    program = parse_program(data, source.name)
+    check_runnable(program, source.name)
+    drop_unread_outputs(program)
+    return program
+
+
+def read_model(program_file: Location, params: Location) -> Model:
+    """`params` is a file, a buffer, or a folder with a file for each variable."""
+    program = read_program(program_file)
+    return Model(program, read_values(persistables(program), params))
+
+
+def read_values(variables: Sequence[Variable], params: Location) -> Values:
+    if isinstance(params, str | os.PathLike):
+        if os.path.isdir(params):
+            return read_separate(params, variables)
+        if variables and not os.path.exists(params):
+            raise ValueError(
+                f"The model has {len(variables)} parameters, but {os.fspath(params)} doesn't exist."
+            )
+    return read_combined(params, variables)
+
+
+def refusal(name: str, lacking: Sequence[str]) -> NotImplementedError:
+    return NotImplementedError(
+        f"{name} uses ops that paddle_compat lacks: {', '.join(sorted(set(lacking)))}. "
+        "You can add an op in Python with paddle_compat.register_op; see docs/adding-an-op.md."
+    )
+
+
+def check_runnable(program: Program, name: str) -> None:
+    """Refuse a model with every op that we lack listed at once."""
+    lacking = []
+    for op in (op for block in program.blocks for op in block.ops):
+        entry = load_all().get(op.type.removesuffix("_grad") if is_derived_grad(op) else op.type)
+        if op.type in _FORBIDDEN:
+            raise FormatError(
+                f"{name} has the op {op.type!r}, which reaches outside the model, so it is refused."
+            )
+        if op.type in ("feed", "fetch"):
+            names = op.output("Out") if op.type == "feed" else op.input("X")
+            if not (isinstance(op.attrs.get("col"), int) and names and names[0] in op.block.vars):
+                raise FormatError(f"{name} is damaged: a {op.type} op has no variable or position.")
+        elif entry is None:
+            lacking.append(op.type)
+        elif entry.type == op.type:
+            slots = {s.name for s in entry.inputs} | {
+                s.name for a in entry.attrs for s in slots_for(entry, a)
+            }
+            extra = [f"input {slot}" for slot in op.inputs.keys() - slots - {*entry.ignores}]
+            # Paddle's optimised models fold an activation or a sum into an op through such attributes.
+            fused = (a for a, value in op.attrs.items() if a.startswith(("fuse_", "fused_")) and value)
+            extra += [attr for attr in fused if attr not in entry.attrs and attr not in entry.ignores]
+            lacking += [f"{op.type} with {what}" for what in extra]
+    if lacking:
+        raise refusal(name, lacking)
+
+
+def drop_unread_outputs(program: Program) -> None:
+    """Files name outputs that only training uses, such as dropout's mask, and some cost time to compute."""
+    ops = [op for block in program.blocks for op in block.ops]
+    read = {name for op in ops for name in op.input_arg_names}
+    for op in ops:
+        if entry := load_all().get(op.type):
+            needed = {slot.name for slot in entry.outputs if not slot.optional or slot.overwrites}
+            for slot in op.outputs.keys() - needed - {slot.name for slot in entry.outputs[:1]}:
+                if read.isdisjoint(op.outputs[slot]):
+                    del op.outputs[slot]
+    used = read | {name for op in ops for name in op.output_arg_names}
+    for var in program.list_vars():
+        if var.name not in used and not var.persistable:
+            var.block._remove_var(var.name)
+    program._edited()
+
+
+def for_inference(
+    program: Program, feeds: Sequence[str], fetches: Sequence[str], prune: bool = True
+) -> Program:
+    """A copy that computes only `fetches` from `feeds`, in test mode, between feed and fetch ops."""
+    program = program._copy(lambda op: op.type not in ("feed", "fetch") and not op._is_backward_op())
+    block = program.global_block()
+    if missing := [name for name in feeds if name not in block.vars]:
+        raise ValueError(f"The program has no variable {missing[0]!r} to feed.")
+    for op in [op for op in block.ops if op.type == "read" or op.type.endswith("_reader")]:
+        block.erase(op)
+    if prune:
+        program = prune_with_input(program, list(feeds), list(fetches))
+        block = program.global_block()
+    program._before_run = []
+    for op in (op for owner in program.blocks for op in owner.ops):
+        op.attrs["op_device"] = ""
+        if "is_test" in op.attrs:
+            op.attrs["is_test"] = True
+    results = [_result(block.var(name), i) for i, name in enumerate(fetches)]
+    prepend_feed_ops(program, feeds)
+    append_fetch_ops(program, results)
+    return program
+
+
+def _result(var: Variable, position: int) -> str:
+    """As in Paddle, each result gets a name of its own, so that it may also be an input or be fetched twice."""
+    name, block = f"save_infer_model/scale_{position}.tmp_0", var.block
+    if var.name == name or var.type is not VarType.LOD_TENSOR:
+        return var.name
+    while name in block.vars:
+        name += "_"
+    fields = {"shape": var._shape, "dtype": var.dtype, "lod_level": var.lod_level}
+    out = Variable(block, name=name, stop_gradient=var.stop_gradient, **fields)  # type: ignore[arg-type]
+    block.place(
+        block.make_op("scale" if TO_TORCH[var.dtype] in FLOAT else "assign", {"X": var}, {"Out": out})
+    )
+    return name
+
+
+def prepend_feed_ops(
+    inference_program: Program, feed_target_names: Sequence[str], feed_holder_name: str = "feed"
+) -> None:
+    block = inference_program.global_block()
+    first = next(iter(block.ops), None)
+    holder = Variable(block, VarType.FEED_MINIBATCH, feed_holder_name, persistable=True)
+    for col, name in enumerate(feed_target_names):
+        block.place(block.make_op("feed", {"X": holder}, {"Out": block.var(name)}, {"col": col}), first)
+
+
+def append_fetch_ops(
+    inference_program: Program, fetch_target_names: Sequence[str], fetch_holder_name: str = "fetch"
+) -> None:
+    block = inference_program.global_block()
+    holder = Variable(block, VarType.FETCH_LIST, fetch_holder_name, persistable=True)
+    for col, name in enumerate(fetch_target_names):
+        block.place(block.make_op("fetch", {"X": name}, {"Out": holder}, {"col": col}))
+
+
+def write_program(location: Location, program: Program) -> None:
+    data = serialize(program, strict=True)
+    with writing(location) as file:
+        file.write(data)
+
+
+def write_model(prefix: str, program: Program, values: Values) -> None:
+    """No file is replaced until both are whole."""
+    with writing(prefix + PROGRAM_SUFFIXES[0]) as file:
+        file.write(serialize(program, strict=True))
+        file.flush()
+        if values:
+            write_combined(prefix + PARAMS_SUFFIX, values)

@@ -1,0 +1,189 @@
+"""Writing a Program as the ProgramDesc that the Paddle release of the current API level reads."""
+
+import os
+import warnings
+from collections import defaultdict
+from typing import Any
+
+from .._core.dtype import VarType
+from .._core.op_table import Op
+from .._core.parameter import Trainable
+from .._core.state import state
+from .._graph.block import Block
+from .._graph.dataflow import is_derived_grad
+from .._graph.operator import Operator
+from .._graph.program import Program
+from .._graph.sub_blocks import outer_names
+from .._graph.variable import EMPTY, Variable
+from .._ops import load_all
+from .attributes import Kind, kind_of, write_attr
+from .interfaces import Interface, interface
+from .lowering import lowered
+from .respelling import is_dispensable, respell
+from .schema import program_message
+
+OWN_OPS_SWITCH = "PADDLE_COMPAT_SAVE_OWN_OPS"
+_LABELS = {
+    "op_role": Kind.INT,
+    "op_role_var": Kind.STRINGS,
+    "op_namescope": Kind.STRING,
+    "op_device": Kind.STRING,
+}
+
+
+def serialize(program: Program, strict: bool = False) -> bytes:
+    """What Paddle has no op for is an error if `strict`. Otherwise it is written in a form that only we read."""
+    writer = _Writer(lowered(program))
+    message = writer.message()
+    if writer.problems:
+        listed = "; ".join(
+            f"{type} ({', '.join(sorted(why))})" for type, why in sorted(writer.problems.items())
+        )
+        text = f"Paddle {state.level.name} couldn't run this program, because of these ops: {listed}."
+        if writer.is_lossy and strict:
+            raise NotImplementedError(f"{text} A file can't hold Python objects.")
+        if strict and os.environ.get(OWN_OPS_SWITCH) != "1":
+            raise NotImplementedError(
+                f"{text} Set {OWN_OPS_SWITCH}=1 to save a model that only paddle_compat loads."
+            )
+        warnings.warn(text, stacklevel=3)
+    return message.SerializeToString(deterministic=True)
+
+
+def _is_users(entry: Op | None) -> bool:
+    """An op from `register_op` stands for a custom op that Paddle will have been given too."""
+    return entry is None or not getattr(entry.fn, "__module__", "").startswith("paddle_compat.")
+
+
+class _Writer:
+    def __init__(self, program: Program) -> None:
+        self.program, self.release = program, state.level.name
+        self.problems: dict[str, set[str]] = defaultdict(set)
+        #: Some attribute couldn't be written at all.
+        self.is_lossy = False
+        self.by_id = {op.id: op for block in program.blocks for op in block.ops}
+
+    def message(self) -> Any:
+        message = program_message()()
+        major, minor, patch = map(int, state.level.version.split("."))
+        message.release.version = (major * 1000 + minor) * 1000 + patch
+        for block in self.program.blocks:
+            written = message.blocks.add(idx=block.idx, parent_idx=block.parent_idx)
+            for position, op in enumerate(block.ops):
+                self._write_op(written.ops.add(type=op.type), op, position)
+            for name in sorted(block.vars):
+                _write_variable(written.vars.add(), block.vars[name])
+        for type in sorted({op.type for op in self.by_id.values()}):
+            if (expected := interface(type, self.release)) and expected.version:
+                message.op_versions.pairs.add(type=type).number.version = expected.version
+        return message
+
+    def _write_op(self, message: Any, op: Operator, position: int) -> None:
+        type = op.type.removesuffix("_grad") if is_derived_grad(op) else op.type
+        entry, expected = load_all().get(type), interface(type, self.release)
+        if expected is None and not _is_users(entry):
+            self.problems[op.type].add("no such op")
+        if type == op.type and expected:
+            self._fit_slots(op, entry, expected, position)
+        elif forward := self.by_id.get(op.forward_id or -1):  # Paddle's grad ops also read forward results.
+            op.inputs = forward.outputs | {
+                k: v for k, v in op.inputs.items() if k in forward.inputs or "@" in k
+            }
+            if op.sub_block:
+                self.problems[op.type].add("the gradient of a sub-block")
+        attrs = self._attrs(op, entry, expected)
+        for slots, side in ((op.inputs, message.inputs), (op.outputs, message.outputs)):
+            for name in sorted(slots):
+                side.add(name=name, variables=slots[name])
+        for name, (kind, value) in sorted(attrs.items()):
+            try:
+                write_attr(message.attrs.add(), name, kind, value)
+            except (TypeError, ValueError, OverflowError):
+                del message.attrs[-1]
+                self._write_odd_attr(message, op, name, value)
+
+    def _write_odd_attr(self, message: Any, op: Operator, name: str, value: Any) -> None:
+        self.problems[op.type].add(f"{name}={value!r:.40}")
+        try:
+            write_attr(message.attrs.add(), name, kind_of(value), value)
+        except (TypeError, ValueError, OverflowError):
+            del message.attrs[-1]
+            self.is_lossy = True
+
+    def _fit_slots(self, op: Operator, entry: Op | None, expected: Interface, position: int) -> None:
+        """Give the op exactly Paddle's slots, with a variable for each output that Paddle requires."""
+        if op.type == "write_to_array":
+            op.inputs.pop("Array", None)
+        if op.type == "conditional_block" and op.sub_block:
+            op.inputs["Input"] = outer_names(op.sub_block)[0]
+        for slots, known in ((op.inputs, expected.inputs), (op.outputs, expected.outputs)):
+            for name in slots.keys() - known.keys():
+                attr = expected.attrs.get(name.partition("@")[0])
+                if not slots[name] or (slots is op.outputs and not self._is_read(slots[name])):
+                    del slots[name]
+                elif not (attr and attr.takes_variable):
+                    self.problems[op.type].add(f"a tensor as {name.partition('@')[0]}")
+        in_place = {slot.name: slot.overwrites for slot in entry.outputs} if entry else {}
+        for slot in expected.outputs.values():
+            if not (op.outputs.get(slot.name) or slot.optional or slot.many):
+                name = f"{op.type}_{op.block.idx}_{position}.{slot.name}"
+                source = op.input(in_place.get(slot.name, ""))
+                op.outputs[slot.name] = source or [_spare_output(op, slot.name, name).name]
+        for slot in expected.inputs.values():
+            if not (op.inputs.setdefault(slot.name, []) or slot.optional or slot.many):
+                self.problems[op.type].add(f"no {slot.name}")
+        for name in expected.outputs:
+            op.outputs.setdefault(name, [])
+
+    def _is_read(self, names: list[str]) -> bool:
+        return any(name in op.input_arg_names for op in self.by_id.values() for name in names)
+
+    def _attrs(
+        self, op: Operator, entry: Op | None, expected: Interface | None
+    ) -> dict[str, tuple[Kind, Any]]:
+        defaults = entry.attrs if entry else {}
+        given = {name: value for name, value in (defaults | op.attrs).items() if value is not None}
+        attrs = {name: (kind, given.pop(name)) for name, kind in _LABELS.items() if name in given}
+        attrs.setdefault("op_role", (Kind.INT, 0))
+        for name, value in list(given.items()):
+            if isinstance(value, Block):
+                attrs[name] = Kind.BLOCK, given.pop(name).idx
+        if expected is None:
+            return attrs | {name: (kind_of(value), value) for name, value in given.items()}
+        respell(op, given, expected)
+        for name, attr in expected.attrs.items():
+            if (value := given.pop(name, attr.default)) is not None:
+                attrs.setdefault(name, (attr.kind, value))
+            for slot, kind in ((f"{name}@Tensor", Kind.VAR), (f"{name}@TensorList", Kind.VARS)):
+                if attr.takes_variable and op.inputs.get(slot):
+                    attrs[name] = kind, op.inputs.pop(slot)
+        for name, value in given.items():
+            if name in defaults and not is_dispensable(op, name, value, defaults[name]):
+                self.problems[op.type].add(f"{name}={value!r:.40}")
+                attrs[name] = kind_of(value), value
+        return attrs
+
+
+def _spare_output(op: Operator, slot: str, name: str) -> Variable:
+    if slot in ("Scope", "StepScopes"):
+        return Variable(op.block, VarType.STEP_SCOPES, name)
+    sources = [op.block._find_var_recursive(n) for n in op.input("X") or op.input_arg_names if n != EMPTY]
+    like = sources[0] if sources else None
+    shape = (0, *like.shape) if like is not None and slot == "XShape" else (-1,)
+    dtype = VarType.UINT8 if slot in ("Mask", "Reserve") else VarType.FP32 if like is None else like.dtype
+    return Variable(op.block, name=name, shape=shape, dtype=dtype, stop_gradient=True)
+
+
+def _write_variable(message: Any, var: Variable) -> None:
+    message.name, message.kind.type = var.name, var.type
+    message.persistable, message.need_check_feed = var.persistable, var.need_check_feed
+    message.is_parameter, message.stop_gradient = isinstance(var, Trainable), bool(var.stop_gradient)
+    if var.type is VarType.SELECTED_ROWS:
+        dense = message.kind.rows
+    elif var.type in (VarType.LOD_TENSOR, VarType.LOD_TENSOR_ARRAY):
+        holder = message.kind.tensor if var.type is VarType.LOD_TENSOR else message.kind.array
+        dense, holder.lod_level = holder.dense, var.lod_level
+    else:
+        return
+    dense.dtype = var.dtype
+    dense.shape.extend(var.shape)

@@ -1,0 +1,68 @@
+"""Attributes that our ops spell in one way and Paddle's files in another."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.dtype import VarType
+from .._core.state import state
+from .._graph.operator import Operator
+from .._graph.shapes import KEEP_ONE_AXIS
+from .interfaces import Interface
+
+_TYPED_LISTS = {
+    VarType.BOOL: "bool_values",
+    VarType.INT8: "int8_values",
+    VarType.INT32: "int32_values",
+    VarType.INT64: "int64_values",
+    VarType.FP16: "fp16_values",
+    VarType.FP32: "fp32_values",
+    VarType.FP64: "fp64_values",
+}
+#: These choose outputs, seeds, messages or the form of a gradient. None changes what the op computes.
+_DISPENSABLE = frozenset(
+    "all_outputs share_ties closed is_sparse scale_grad_by_freq fix_seed seed name runs message is_test".split()
+)
+#: Attributes that spell out a level's behaviour, with the level's field. Its release does that unasked.
+_IMPLIED = {"truncate": "floor_divide_truncates", "halves_to_even": "round_halves_to_even"}
+_IMPLIED["correct_bias"] = "lamb_corrects_bias"
+
+
+def is_dispensable(op: Operator, name: str, value: Any, default: Any) -> bool:
+    """Whether an attribute that Paddle's op lacks can be left out."""
+    if name in _IMPLIED:
+        return bool(value == getattr(state.level, _IMPLIED[name]))
+    if name == "axis" and op.type.startswith(("elementwise_", "logical_")) and value == -1:
+        return True
+    return name in _DISPENSABLE or np.array_equal(value, default) or _is_float32_of(value, default)
+
+
+def _is_float32_of(value: Any, default: Any) -> bool:
+    return isinstance(default, float) and isinstance(value, float) and value == np.float32(default)
+
+
+def respell(op: Operator, attrs: dict[str, Any], expected: Interface) -> None:
+    """Change `attrs` in place."""
+    if op.attrs.get(KEEP_ONE_AXIS) and "shape" in attrs and not len(attrs["shape"]):
+        attrs["shape"] = [] if any(names for slot, names in op.inputs.items() if "Shape" in slot) else [1]
+    if op.type in ("assign_value", "set_value"):
+        _respell_values(op, attrs, expected)
+    elif op.type == "fill_constant" and not attrs["str_value"] and not op.inputs.get("ValueTensor"):
+        if not isinstance(value := attrs["value"], complex):  # `value` is only a float32.
+            is_whole = attrs["dtype"] in (VarType.INT32, VarType.INT64, VarType.BOOL)
+            attrs["str_value"] = str(int(value) if is_whole else float(value))
+    elif op.type == "fill_any" and "value_float" in expected.attrs:
+        value = attrs.pop("value", None) or attrs["value_float"] or attrs["value_int"]
+        attrs |= {"value_float": value, "value_int": int(value) if abs(value) < 2**31 else 0}
+    elif "size_list" in attrs:  # With tensors among the sizes, the slots hold them all.
+        sizes = attrs.pop("size_list")
+        attrs |= dict(zip(("out_w", "out_h", "out_d"), reversed(sizes)))
+
+
+def _respell_values(op: Operator, attrs: dict[str, Any], expected: Interface) -> None:
+    lists = [attrs.pop(name, ()) for name in ("values", *_TYPED_LISTS.values())]
+    values = next((np.ravel(given).tolist() for given in lists if np.size(given)), [])
+    if op.type == "set_value":
+        attrs["dtype"] = op.block._var_recursive(op.input("Input")[0]).dtype
+    typed = _TYPED_LISTS.get(attrs["dtype"], "values")
+    attrs[typed if typed in expected.attrs and values else "values"] = values

@@ -1,0 +1,7 @@
+"""Running exported models."""
+
+from .._core.namespace import lazy_names as _lazy_names
+from .config import *
+from .predictor import *
+
+__getattr__ = _lazy_names(__name__)

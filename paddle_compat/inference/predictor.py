@@ -1,0 +1,214 @@
+"""Predictor: runs one exported model, through handles on its inputs and outputs."""
+
+import copy
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+import torch
+
+from .._core import tensor as dygraph
+from .._core.arrays import from_numpy, to_numpy
+from .._core.checks import check_type
+from .._core.dtype import TO_TORCH
+from .._core.errors import nearest
+from .._core.lod import carry_lod, lod_of, with_lod
+from .._core.place import CPUPlace, CUDAPlace, Place, current_place, gpu_count, on_place
+from .._core.state import state
+from .._formats.models import Model
+from .._graph.executor import Storage, compiled
+from .._graph.scope import LoDTensor, Scope
+from .._graph.tape import each_tensor
+from .config import Config
+from .folding import fold
+
+__all__ = [
+    "DataType",
+    "Predictor",
+    "PredictorPool",
+    "Tensor",
+    "create_predictor",
+    "get_num_bytes_of_data_type",
+    "get_version",
+]
+
+
+class DataType(IntEnum):
+    FLOAT32, INT64, INT32, UINT8, INT8, FLOAT16, BOOL, FLOAT64, BFLOAT16 = range(9)
+
+
+def get_num_bytes_of_data_type(dtype: DataType) -> int:
+    return int(getattr(torch, DataType(dtype).name.lower()).itemsize)
+
+
+def get_version() -> str:
+    return f"version: {state.level.version}\n"
+
+
+class Tensor:
+    """A handle on one of a predictor's inputs or outputs."""
+
+    def __init__(self, name: str, dtype: torch.dtype, device: torch.device) -> None:
+        self._name, self._dtype, self._device = name, dtype, device
+        self._value: Any = None
+        self._shape: list[int] = []
+        self._lod: Sequence[Sequence[int]] = ()
+
+    def _hold(self, value: Any) -> None:
+        self._value, self._lod = value, lod_of(value)
+        if isinstance(value, torch.Tensor):
+            self._shape, self._dtype = list(value.shape), value.dtype
+
+    def _held(self) -> Any:
+        if self._value is None:
+            raise RuntimeError(
+                f"{self._name!r} has no value. Set the inputs with copy_from_cpu, then call run."
+            )
+        return with_lod(self._value, self._lod) if self._lod else self._value
+
+    def reshape(self, shape: Sequence[int]) -> None:
+        """Announce the next value's shape. As in Paddle, `copy_from_cpu` takes the array's own."""
+        self._shape = [int(size) for size in shape]
+
+    def copy_from_cpu(self, data: np.ndarray) -> None:
+        check_type(data, "data", np.ndarray)
+        self._value = from_numpy(data).to(self._device)
+        self._shape, self._dtype = list(data.shape), self._value.dtype
+
+    def share_external_data(self, data: Any) -> None:
+        check_type(data, "data", (LoDTensor, dygraph.Tensor))
+        self._hold(carry_lod(data._t, data._t.detach().to(self._device)))
+
+    def copy_to_cpu(self) -> Any:
+        return each_tensor(lambda x: to_numpy(x.to("cpu", copy=True)), self._held())
+
+    def shape(self) -> list[int]:
+        return list(self._shape)
+
+    def type(self) -> DataType:
+        return DataType[str(self._dtype).removeprefix("torch.").upper()]
+
+    def lod(self) -> list[list[int]]:
+        return [list(level) for level in self._lod]
+
+    def set_lod(self, lod: Sequence[Sequence[int]]) -> None:
+        self._lod = [list(level) for level in lod]
+
+
+def _place(config: Config) -> Place:
+    if config.use_gpu() and not gpu_count():
+        warnings.warn(
+            "enable_use_gpu was called, but there is no GPU, so the model runs on the CPU.", stacklevel=4
+        )
+    return CUDAPlace(config.gpu_device_id()) if config.use_gpu() and gpu_count() else CPUPlace()
+
+
+def _runner(model: Model, place: Place) -> Callable[[dict[str, Any]], list[Any]]:
+    scope, fetches = Scope(), model.fetches
+    for name, value in model.values.items():
+        scope.store(name, carry_lod(value, value.to(place.device)))
+    storage = Storage(model.program, scope, place.device)
+
+    def run(feeds: dict[str, Any]) -> list[Any]:
+        # The place belongs to the whole process, so threads leave it alone where they can.
+        with nullcontext() if current_place().device == place.device else on_place(place), torch.no_grad():
+            return compiled(storage.program, feeds, fetches)(list(feeds.values()), storage)
+
+    return run
+
+
+class Predictor:
+    def __init__(self, config: Config) -> None:
+        check_type(config, "config", Config)
+        model, self._place = config._read(), _place(config)
+        if config.ir_optim():
+            fold(model, config.pass_builder().all_passes())
+        self._program, self._feeds, self._fetches = model.program, model.feeds, model.fetches
+        self._read = {name for op in model.program.global_block().ops for name in op.input_arg_names}
+        self._run = _runner(model, self._place)
+        self._make_handles()
+
+    def _make_handles(self) -> None:
+        block, device = self._program.global_block(), self._place.device
+        self._inputs, self._outputs = (
+            {name: Tensor(name, TO_TORCH[block.var(name).dtype], device) for name in names}
+            for names in (self._feeds, self._fetches)
+        )
+
+    def clone(self, stream: Any = None) -> Any:
+        """Another predictor with the same weights and its own handles, for another thread."""
+        twin = copy.copy(self)
+        twin._make_handles()
+        return twin
+
+    def get_input_names(self) -> list[str]:
+        return list(self._feeds)
+
+    def get_output_names(self) -> list[str]:
+        return list(self._fetches)
+
+    def get_input_handle(self, name: str) -> Tensor:
+        return _handle(self._inputs, name, "input")
+
+    def get_output_handle(self, name: str) -> Tensor:
+        return _handle(self._outputs, name, "output")
+
+    get_input_tensor, get_output_tensor = get_input_handle, get_output_handle
+
+    def run(self, inputs: Sequence[Any] | None = None) -> Any:
+        """Run on what the handles hold. Given a list of Tensors instead, it returns a list of Tensors."""
+        if inputs is not None:
+            if len(inputs) != len(self._feeds):
+                raise ValueError(f"The model takes {len(self._feeds)} inputs, not {len(inputs)}.")
+            for name, x in zip(self._feeds, inputs):
+                handle = self._inputs[name]
+                handle.copy_from_cpu(x) if isinstance(x, np.ndarray) else handle.share_external_data(x)
+        self.zero_copy_run()
+        if inputs is None:
+            return True
+        return [
+            each_tensor(lambda x: dygraph.wrap(x.clone()), self._outputs[n]._value) for n in self._fetches
+        ]
+
+    def zero_copy_run(self) -> None:
+        feeds = {name: handle._held() for name, handle in self._inputs.items() if name in self._read}
+        for name, value in zip(self._fetches, self._run(feeds)):
+            self._outputs[name]._hold(value)
+
+    def clear_intermediate_tensor(self) -> None:
+        """Each intermediate value is already freed after its last use."""
+
+    def try_shrink_memory(self) -> int:
+        if self._place.device.type == "cuda":
+            torch.cuda.empty_cache()
+        return 0
+
+
+def _handle(handles: dict[str, Tensor], name: str, kind: str) -> Tensor:
+    if name not in handles:
+        raise ValueError(
+            f"The model has no {kind} {name!r}, only {', '.join(handles)}.{nearest(name, handles)}"
+        )
+    return handles[name]
+
+
+def create_predictor(config: Config) -> Predictor:
+    return Predictor(config)
+
+
+class PredictorPool:
+    """Predictors that share one copy of the weights."""
+
+    def __init__(self, config: Config, size: int = 1) -> None:
+        if size < 1:
+            raise ValueError(f"size must be at least 1, not {size}.")
+        first = Predictor(config)
+        self._predictors = [first, *(first.clone() for _ in range(size - 1))]
+
+    def retrieve(self, index: int) -> Predictor:
+        return self._predictors[index]
+
+    retrive = retrieve

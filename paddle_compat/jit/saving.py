@@ -1,0 +1,210 @@
+"""`jit.save` and `jit.load`."""
+
+import glob
+import inspect
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from .._core.checks import check_type
+from .._core.parameter import Trainable
+from .._core.tensor import Tensor
+from .._formats import models, parameters
+from .._formats.files import reading, writing
+from .._formats.pickles import read_pickle, write_pickle
+from .._graph.program import Program
+from .._graph.scope import Scope
+from ..nn import Layer
+from ..static import InputSpec
+from .dy2static.values import each_leaf
+from .static_function import StaticFunction
+from .tracing import ConcreteProgram, leaves
+from .translated_layer import TranslatedLayer
+
+__all__ = ["load", "save"]
+
+_SAVE_OPTIONS = """output_spec with_hook combine_params clip_extra skip_forward input_names_after_prune
+    skip_prune_program separate_parameters""".split()
+_DETAILS_SUFFIX = models.PARAMS_SUFFIX + ".info"
+
+
+def _check_options(given: dict[str, Any], known: Sequence[str], function: str) -> None:
+    if unknown := given.keys() - set(known):
+        raise ValueError(f"{function} has no option {min(unknown)!r}. It has {', '.join(known)}.")
+
+
+def save(layer: Any, path: str, input_spec: Sequence[Any] | None = None, **configs: Any) -> None:
+    """Write `path.pdmodel` and `path.pdiparams`, and such a pair for each other static method of the layer."""
+    _check_options(configs, _SAVE_OPTIONS, "jit.save")
+    if not StaticFunction.enabled:
+        raise RuntimeError("jit.save needs to_static, which enable_to_static(False) has turned off.")
+    if not (isinstance(layer, Layer | StaticFunction) or inspect.isroutine(layer)):
+        raise TypeError(f"jit.save takes a Layer or a function, not {type(layer).__name__}.")
+    if not os.path.basename(path):
+        raise ValueError(f"path must end in a prefix for the files' names, but is {path!r}.")
+    check_type(input_spec, "input_spec", (list, tuple, type(None)))
+    check_type(configs.get("output_spec"), "output_spec", (list, tuple, type(None)))
+    if configs.get("separate_parameters"):
+        raise NotImplementedError("jit.save does not support separate_parameters.")
+    if type(layer).__name__ == "DataParallel":
+        layer = layer._layers
+    specs = each_leaf(_as_spec, input_spec)
+    programs = {
+        name: _exported(traced, specs, configs)
+        for name, traced in _traces(layer, specs, configs.get("skip_forward"))
+    }
+    values = {name: parameters.values_of(parameters.persistables(p), Scope()) for name, p in programs.items()}
+    for name, program in programs.items():
+        prefix = os.fspath(path) if name == "forward" else f"{path}.{name}"
+        models.write_model(prefix, program, {} if configs.get("combine_params") else values[name])
+    if configs.get("combine_params"):
+        parameters.write_combined(
+            f"{path}{models.PARAMS_SUFFIX}", {k: v for d in values.values() for k, v in d.items()}
+        )
+    if details := _details(layer, programs):
+        with writing(f"{path}{_DETAILS_SUFFIX}") as file:
+            write_pickle(file, details, 2)
+
+
+def _as_spec(value: Any) -> Any:
+    return InputSpec.from_tensor(value) if isinstance(value, Tensor) else value
+
+
+def _traces(layer: Any, specs: Any, skip_forward: Any) -> Iterator[tuple[str, ConcreteProgram]]:
+    if not isinstance(layer, Layer):
+        yield "forward", trace(layer, specs)
+        return
+    members = {name: inspect.getattr_static(layer, name, None) for name in dir(layer) if name != "forward"}
+    others = sorted(name for name, member in members.items() if isinstance(member, StaticFunction))
+    if others and specs is not None:
+        raise ValueError(
+            f"input_spec must be None, since {others[0]} is a static function too. Give each its own."
+        )
+    if not skip_forward:
+        yield "forward", trace(layer, specs)
+    for name in others:
+        yield name, getattr(layer, name).concrete_program_specify_input_spec()
+    for name in layer._programs.keys() - {"forward"} if isinstance(layer, TranslatedLayer) else ():
+        yield name, trace(getattr(layer, name).__call__, layer._input_spec(name))
+
+
+def trace(target: Any, specs: Sequence[Any] | None) -> ConcreteProgram:
+    """The program of a function, or of a Layer with its hooks. It leaves the target as it was."""
+    function: Callable[..., Any] = target.forward if isinstance(target, Layer) else target
+    if isinstance(target, TranslatedLayer):
+        specs = target._input_spec() if specs is None else specs
+    if not isinstance(function, StaticFunction):
+        if specs is None and any(
+            p.default is p.empty for p in inspect.signature(function).parameters.values()
+        ):
+            raise ValueError(
+                "The model has no program yet. Give input_spec, or use to_static and call it once."
+            )
+        function = StaticFunction(function, specs or [])
+    specs = _completed(specs, function._input_spec)
+    if isinstance(target, Layer) and (target._forward_pre_hooks or target._forward_post_hooks):
+        specs = specs or [InputSpec.from_tensor(x) for x in function.inputs]
+        return StaticFunction(lambda *inputs: target(*inputs), specs).concrete_program
+    if function._programs and specs and _is_part_of(specs, function.concrete_program):
+        return function.concrete_program
+    return function.concrete_program_specify_input_spec(specs)
+
+
+def _completed(specs: Any, own: Any) -> Any:
+    """A function's own specs win, since those given to `save` may be examples, or only the inputs to keep."""
+    if specs is None or own is None:
+        return own if specs is None else specs
+    given, declared = ([x for x in leaves(nest) if isinstance(x, InputSpec)] for nest in (specs, own))
+    if len(given) > len(declared):
+        raise ValueError(f"input_spec has {len(given)} tensors, and the function's own has {len(declared)}.")
+    for a, b in zip(given, declared) if len(given) == len(declared) else ():
+        differ = len(a.shape) != len(b.shape) or any(
+            m != n and -1 not in (m, n) for m, n in zip(a.shape, b.shape)
+        )
+        if differ or a.dtype != b.dtype:
+            raise ValueError(f"input_spec has {a}, where the function's own has {b}.")
+    return own
+
+
+def _is_part_of(specs: Any, traced: ConcreteProgram) -> bool:
+    return sum(isinstance(x, InputSpec) for x in leaves(specs)) < len(traced.inputs)
+
+
+def _exported(traced: ConcreteProgram, specs: Any, configs: dict[str, Any]) -> Program:
+    feeds, fetches = [var.name for var in traced.inputs], [var.name for var in traced.outputs]
+    if (kept := configs.get("input_names_after_prune")) is not None:
+        feeds = [name for name in feeds if name in kept]
+    elif specs is not None:
+        feeds = _subset([x for x in leaves(specs) if isinstance(x, InputSpec)], feeds, "input_spec")
+    if configs.get("output_spec") is not None:
+        fetches = _subset(configs["output_spec"], fetches, "output_spec")
+    if not fetches:
+        raise ValueError("The function returns no tensor, so there is nothing to save.")
+    return models.for_inference(traced.main_program, feeds, fetches, not configs.get("skip_prune_program"))
+
+
+def _subset(chosen: Sequence[Any], names: list[str], what: str) -> list[str]:
+    """All the names, unless fewer are chosen, which must then be chosen by name."""
+    if len(chosen) == len(names):
+        return names
+    if strangers := [x.name for x in chosen if x.name not in names]:
+        raise ValueError(f"{what} has {strangers[0]!r}, but to leave some out it must use the names {names}.")
+    return [x.name for x in chosen]
+
+
+def _details(layer: Any, programs: dict[str, Program]) -> dict[str, dict[str, Any]]:
+    owner = (
+        layer if isinstance(layer, Layer) else getattr(getattr(layer, "_function", layer), "__self__", None)
+    )
+    keys = {id(x): key for key, x in owner.to_static_state_dict().items()} if isinstance(owner, Layer) else {}
+    details: dict[str, dict[str, Any]] = {}
+    for program in programs.values():
+        for name, x in program._captured.items():
+            details[name] = {"stop_gradient": bool(x.stop_gradient)}
+            details[name] |= {"structured_name": keys[id(x)]} if id(x) in keys else {}
+            details[name] |= {"trainable": x.trainable} if isinstance(x, Trainable) else {}
+    return details
+
+
+def load(path: str, **configs: Any) -> TranslatedLayer:
+    """Read a model that `jit.save` or `save_inference_model` wrote. It starts in evaluation mode."""
+    _check_options(configs, ("model_filename", "params_filename"), "jit.load")
+    return TranslatedLayer(
+        *read_functions(path, configs.get("model_filename"), configs.get("params_filename"))
+    )
+
+
+def read_functions(
+    path: Any, program_name: Any, params_name: Any
+) -> tuple[dict[str, models.Model], dict[str, Any]]:
+    """Each saved function's model, and what `save` noted of each variable."""
+    program_file, params = models.locate(path, program_name, params_name)
+    stem, suffix = os.path.splitext(program_file)
+    files = {"forward": (program_file, params)}
+    for other in (
+        sorted(glob.glob(f"{glob.escape(stem)}.*{suffix}")) if suffix in models.PROGRAM_SUFFIXES else ()
+    ):
+        if (name := other[len(stem) + 1 : -len(suffix)]).isidentifier():
+            files[name] = other, other.removesuffix(suffix) + models.PARAMS_SUFFIX
+    programs = {name: models.read_program(file) for name, (file, _) in files.items()}
+    variables = {name: parameters.persistables(program) for name, program in programs.items()}
+    # With `combine_params`, functions that have no file of their own share that of `forward`.
+    sharing = [name for name, (_, file) in files.items() if file == params or not os.path.exists(file)]
+    shared = models.read_values([var for name in sharing for var in variables[name]], params)
+    found = {
+        name: models.Model(
+            program, shared if name in sharing else models.read_values(variables[name], files[name][1])
+        )
+        for name, program in programs.items()
+    }
+    return found, _read_details(f"{params}.info")
+
+
+def _read_details(path: str) -> dict[str, Any]:
+    if not os.path.isfile(path):
+        return {}
+    with reading(path) as source:
+        details = read_pickle(source)
+    if not (isinstance(details, dict) and all(isinstance(item, dict) for item in details.values())):
+        raise source.error("is damaged: it should describe each of the model's variables")
+    return details
