@@ -89,10 +89,12 @@ class Block:
             initializer(var, self)
         return var
 
-    def create_parameter(self, *, initializer: Any = None, **fields: Any) -> StaticParameter:
-        fields = {"shape": None, "dtype": None, **fields}
+    def create_parameter(
+        self, shape: Any = None, *, initializer: Any = None, **fields: Any
+    ) -> StaticParameter:
+        fields = {"shape": shape, "dtype": None, **fields}
         parameter = StaticParameter(self.program.global_block(), **fields)
-        if initializer is not None:
+        if initializer is not None and not any(parameter.name in op.output_arg_names for op in self.ops):
             initializer(parameter, self)
         return parameter
 

@@ -67,7 +67,14 @@ def warpctc(
     infer=lambda x, *_, **__: Meta(x.shape[:1], x.dtype),
 )
 def warprnnt(
-    x: Tensor, label: Tensor, steps: Tensor, lengths: Tensor, *, blank: int = 0, fastemit_lambda: float = 0.0
+    x: Tensor,
+    label: Tensor,
+    steps: Tensor,
+    lengths: Tensor,
+    *,
+    blank: int = 0,
+    fastemit_lambda: float = 0.0,
+    num_threads: int = 1,
 ) -> Tensor:
     """`x` is `[batch, time, labels + 1, classes]`. As in Paddle, only a GPU applies log-softmax to it."""
     log_p = x.log_softmax(3) if x.is_cuda else x

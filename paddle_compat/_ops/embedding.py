@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .._core.dtype import INT, INT32_64, torch_dtype
+from .._core.lod import carry_lod
 from .._core.op_table import UNKNOWN, Meta, op
 
 # These say where a parameter server keeps the table.
@@ -104,7 +105,7 @@ def one_hot_v2(ids: Tensor, *, depth: int = -1, dtype: int = 5, allow_out_of_ran
     out = ids.unsqueeze(-1) == torch.arange(depth, device=ids.device)
     if not allow_out_of_range and ids.is_cpu and ((ids < 0) | (ids >= depth)).any():
         raise ValueError(f"one_hot needs ids in [0, {depth}), but they span [{ids.min()}, {ids.max()}].")
-    return out.to(torch_dtype(dtype))
+    return carry_lod(ids, out.to(torch_dtype(dtype)))
 
 
 @op(

@@ -170,6 +170,7 @@ class _Table(Layer):
 
     def update(self, sublayers: Any) -> None:
         """Add the items of a mapping, or `(key, value)` pairs."""
+        assert isinstance(sublayers, Iterable), f"Expected a mapping or pairs, not {sublayers!r}."
         for key, value in sublayers.items() if hasattr(sublayers, "items") else sublayers:
             self[key] = value
 

@@ -122,7 +122,8 @@ SAMPLES = [
             np.array([4, 2]),
             np.array([3, 3]),
         ),
-        [np.array([[2], [1]], "float32"), np.array([2])],
+        [np.array([2]), np.array([[2], [1]], "float32")],
+        static=False,
     ),
     Sample(
         F.gather_tree,

@@ -52,11 +52,11 @@ def edit_distance(
     input_length: Tensor | None = None,
     label_length: Tensor | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """The Levenshtein distance of each pair, and the number of pairs."""
+    """The Levenshtein distance of each pair, and the number of pairs. Paddle swaps the two in dygraph mode."""
     count, distance = ops.edit_distance(
         input, label, input_length, label_length, normalized=normalized, ignored_tokens=ignored_tokens or ()
     )
-    return distance, count
+    return (distance, count) if distance._is_variable else (count, distance)
 
 
 def gather_tree(ids: Tensor, parents: Tensor) -> Tensor:

@@ -29,6 +29,7 @@ def dropout(
     inplace: bool = False,
 ) -> Tensor:
     """With `axis`, the mask varies along those axes only."""
+    check_type(x, "x", Tensor)
     if not isinstance(p, Tensor):
         _check_probability(p)
         if p == 0:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..._core.checks import check_dtype, check_type
-from ..._core.dtype import FLOAT
+from ..._core.dtype import FLOAT, VarType
 from ..._core.tensor import Tensor
 from ..._ops import ops
 from .base import Initializer
@@ -15,6 +15,8 @@ __all__ = ["Assign", "Bilinear", "Constant", "ConstantInitializer", "Dirac", "Nu
 
 
 def _assigned(values: np.ndarray, dtype: Any) -> Tensor:
+    if dtype == VarType.FP32:
+        return ops.assign_value(shape=values.shape, dtype=dtype, fp32_values=values.astype("float32").ravel())
     return ops.assign_value(shape=values.shape, dtype=dtype, values=values)
 
 
@@ -34,6 +36,8 @@ class Constant(ConstantInitializer):
 
 
 class NumpyArrayInitializer(Initializer):
+    _cast_to = (VarType.FP16, VarType.BF16)
+
     def __init__(self, value: Any) -> None:
         check_type(value, "value", (np.ndarray, list, tuple, Tensor))
         self._value = np.array(value)
@@ -49,6 +53,8 @@ class Assign(NumpyArrayInitializer):
 
 class Bilinear(Initializer):
     """Filters with which a transposed convolution upsamples."""
+
+    _cast_to = (VarType.FP16, VarType.BF16, VarType.FP64)
 
     def _make(self, shape: Sequence[int], dtype: Any) -> Tensor:
         if len(shape) != 4 or shape[2] != shape[3]:

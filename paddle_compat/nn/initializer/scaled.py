@@ -71,13 +71,8 @@ class XavierInitializer(_Scaled):
         seed: int = 0,
         gain: float = 1.0,
     ) -> None:
-        self._uniform, self._fan_in, self._fan_out, self._seed, self._gain = (
-            uniform,
-            fan_in,
-            fan_out,
-            seed,
-            gain,
-        )
+        super().__init__(uniform, seed)
+        self._fan_in, self._fan_out, self._gain = fan_in, fan_out, gain
 
     def _deviation(self, fan_in: int, fan_out: int) -> float:
         return self._gain * math.sqrt(2 / (((self._fan_in or fan_in) + (self._fan_out or fan_out)) or 1))
@@ -116,7 +111,8 @@ class MSRAInitializer(_Scaled):
         mode: str = "fan_in",
     ) -> None:
         check_choice(mode, "mode", ("fan_in", "fan_out") if fan_in is None else ("fan_in",))
-        self._uniform, self._fan_in, self._seed, self._mode = uniform, fan_in, seed, mode
+        super().__init__(uniform, seed)
+        self._fan_in, self._mode = fan_in, mode
         self._negative_slope, self._nonlinearity = negative_slope, nonlinearity
 
     def _deviation(self, fan_in: int, fan_out: int) -> float:

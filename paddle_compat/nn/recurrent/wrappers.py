@@ -4,6 +4,7 @@ from typing import Any
 
 from ... import tensor as T
 from ..._core.checks import check_type
+from ..._core.state import state
 from ..._core.tensor import Tensor
 from ...utils.nests import flatten, map_structure, pack_sequence_as
 from ..base_layer import Layer
@@ -26,11 +27,12 @@ def rnn(
     for x in flatten(inputs) + flatten(() if initial_states is None else initial_states):
         check_type(x, "Each input and state", Tensor)
     check_type(sequence_length, "sequence_length", (Tensor, type(None)))
-    check_type(time_major, "time_major", bool)
-    check_type(is_reverse, "is_reverse", bool)
+    if state.static:  # Dygraph takes any truth value.
+        check_type(time_major, "time_major", bool)
+        check_type(is_reverse, "is_reverse", bool)
     states = initial_states
     if states is None:
-        states = cell.get_initial_states(batch_ref=inputs, batch_dim_idx=int(time_major))
+        states = cell.get_initial_states(batch_ref=inputs, batch_dim_idx=1 if time_major else 0)
     sequences = [x if time_major else swap_batch_and_time(x) for x in flatten(inputs)]
     count, width = size_of(sequences[0], 0), len(sequences)
     if sequence_length is not None:
