@@ -15,13 +15,15 @@ _TRAINING_ONLY = OpRole.Backward | OpRole.Optimize | OpRole.LRSched
 
 
 class Program:
+    _global_seed = 0
+
     def __init__(self) -> None:
         #: Grows at every edit. Whatever is derived from the program is cached against it.
         self._version = 0
         self._compiled: dict[Any, Any] = {}
         self.blocks = [Block(self, 0)]
         self.current_block_idx = 0
-        self._seed = 0
+        self._seed = Program._global_seed
         self._op_role: int = OpRole.Forward
         #: Dygraph tensors that ops use, by variable name. The executor reads and writes them, not the scope.
         self._captured: dict[str, Tensor] = {}
@@ -43,6 +45,10 @@ class Program:
         if not isinstance(seed, int):
             raise ValueError(f"random_seed must be an int, not {type(seed).__name__}.")
         self._seed = seed
+
+    def global_seed(self, seed: int = 0) -> None:
+        """Set `random_seed` on this program, and on every program that is made from now on."""
+        self.random_seed = Program._global_seed = seed
 
     @property
     def num_blocks(self) -> int:
