@@ -14,8 +14,7 @@ test: $(READY)
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/python tools/typecheck.py
-	$(BIN)/lint-imports
+	$(BIN)/python tools/check_source.py
 
 $(READY): pyproject.toml setup.py
 	$(PYTHON) -m venv .venv
