@@ -58,7 +58,8 @@ def lu(x: Tensor, *, pivots: bool = True) -> tuple[Tensor, Tensor, Tensor]:
 def lu_unpack(
     x: Tensor, pivots: Tensor, *, unpack_ludata: bool = True, unpack_pivots: bool = True
 ) -> tuple[Tensor, Tensor, Tensor]:
-    return tuple(torch.lu_unpack(x, pivots.int(), unpack_ludata, unpack_pivots))
+    permutation, lower, upper = torch.lu_unpack(x, pivots.int(), unpack_ludata, unpack_pivots)
+    return permutation, lower, upper
 
 
 class _Eig(torch.autograd.Function):

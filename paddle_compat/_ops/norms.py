@@ -17,9 +17,9 @@ def _norm(x: Tensor, p: float, axes: Sequence[int] | None, keepdim: bool) -> Ten
     if not (math.isinf(p) and x.requires_grad):
         return torch.linalg.vector_norm(x, p, axes, keepdim)
     # Each element that ties for the extreme gets the whole gradient, where torch would share it out.
-    size = x.abs()
+    size, summed = x.abs(), None if axes is None else list(axes)
     extreme = torch.linalg.vector_norm(x.detach(), p, axes, keepdim=True)
-    slope = torch.where((size == extreme) & size.isfinite(), size - size.detach(), 0).sum(axes, keepdim)
+    slope = torch.where((size == extreme) & size.isfinite(), size - size.detach(), 0).sum(summed, keepdim)
     return extreme.reshape(slope.shape) + slope
 
 

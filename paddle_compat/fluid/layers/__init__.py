@@ -4,6 +4,7 @@ from ..._core.namespace import lazy_names as _lazy_names
 from .activation import *
 from .control_flow import *
 from .dense import *
+from .distributions import *
 from .feeding import *
 from .learning_rate_scheduler import *
 from .lod_control_flow import *
