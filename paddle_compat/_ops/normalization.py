@@ -87,7 +87,7 @@ def group_norm(
         x = x.contiguous()
     if scale is None and bias is not None:  # torch's backward needs a scale beside a bias.
         scale = torch.ones_like(bias)
-    sizes = (*x.shape[:2], math.prod(x.shape[2:]))
+    sizes = (x.shape[0], x.shape[1], math.prod(x.shape[2:]))
     y, *statistics = torch.native_group_norm(x, _affine(scale, x), _affine(bias, x), *sizes, groups, epsilon)
     mean, inverse = (values.detach().to(_statistic_type(x.dtype)) for values in statistics)
     return in_layout(y, data_layout), mean, inverse.pow(-2).sub_(epsilon)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from numbers import Integral
 from typing import Any, ClassVar
 
-from .._core.dtype import HALF, torch_dtype
+from .._core.dtype import HALF, get_default_dtype, torch_dtype
 from .._core.place import as_place, on_place
 from .._core.state import state
 from .._core.tensor import Tensor
@@ -109,7 +109,7 @@ class _BatchNormBase(Layer):
         self._num_features, self._momentum, self._epsilon = num_features, momentum, epsilon
         self._weight_attr, self._bias_attr, self._name = weight_attr, bias_attr, name
         self._data_format, self._use_global_stats = data_format or self._formats[0], use_global_stats
-        self._dtype = dtype = statistics_dtype(self._dtype)
+        self._dtype = dtype = statistics_dtype(get_default_dtype())
         frozen = self._always_affine or state.level.batch_norm_keeps_frozen_affine
         create = self.create_parameter
         self.weight, self.bias = scale_and_bias(create, num_features, (weight_attr, bias_attr), dtype, frozen)
@@ -164,7 +164,7 @@ class SyncBatchNorm(_BatchNormBase):
     ) -> None:
         super().__init__(num_features, momentum, epsilon, weight_attr, bias_attr, data_format, None, name)
 
-    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
+    def forward(self, x: Tensor) -> Tensor:
         return ops.sync_batch_norm(
             *(x, self.weight, self.bias, self._mean, self._variance),
             is_test=not self.training,
@@ -295,7 +295,8 @@ class GroupNorm(Layer):
     ) -> None:
         super().__init__(dtype=dtype)
         self._num_groups, self._num_channels, self._epsilon = num_groups, num_channels, epsilon
-        self._weight_attr, self._bias_attr = attrs = (weight_attr, bias_attr) if affine else (False, False)
+        attrs: tuple[Any, Any] = (weight_attr, bias_attr) if affine else (False, False)
+        self._weight_attr, self._bias_attr = attrs
         self._data_format = norm_layout(data_format)
         frozen = affine and state.level.group_norm_keeps_frozen_affine
         with on_place(as_place(device)):
@@ -325,11 +326,13 @@ class LayerNorm(Layer):
         dtype: Any = None,
     ) -> None:
         super().__init__(dtype=dtype)
-        self._normalized_shape = (
+        self._normalized_shape: list[Any] = (
             [normalized_shape] if isinstance(normalized_shape, Integral) else list(normalized_shape)
         )
         self._epsilon = epsilon
-        attrs = (weight_attr, bias_attr if bias else False) if elementwise_affine else (False, False)
+        attrs: tuple[Any, Any] = (
+            (weight_attr, bias_attr if bias else False) if elementwise_affine else (False, False)
+        )
         self._weight_attr, self._bias_attr = attrs
         with on_place(as_place(device)):
             self.weight, self.bias = scale_and_bias(

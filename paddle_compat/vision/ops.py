@@ -287,7 +287,7 @@ class RoIPool(FunctionLayer, calls=roi_pool, options="output_size spatial_scale"
 
 
 class RoIAlign(FunctionLayer, calls=roi_align, options="output_size spatial_scale"):
-    def forward(self, x: Tensor, boxes: Tensor, boxes_num: Tensor, aligned: bool = True) -> Tensor:  # type: ignore[override]
+    def forward(self, x: Tensor, boxes: Tensor, boxes_num: Tensor, aligned: bool = True) -> Tensor:
         return super().forward(x, boxes, boxes_num, aligned=aligned)
 
 
