@@ -1,5 +1,6 @@
 """PaddlePaddle's Python API on PyTorch. Importing this also makes `import paddle` give it."""
 
+import os as _os
 from math import e, inf, nan, pi
 from typing import Any
 
@@ -51,3 +52,5 @@ def __getattr__(name: str) -> Any:
 
 
 _alias.install()
+if [name for name in _os.environ if name.startswith("FLAGS_")]:
+    _find("set_flags")  # Loading the flags applies those in the environment.

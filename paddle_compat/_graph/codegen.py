@@ -129,7 +129,7 @@ class _NoStorage:
 
 
 def _copied(value: Any) -> Any:
-    return each_tensor(lambda x: carry_lod(x, x.clone(memory_format=torch.preserve_format)), value)
+    return each_tensor(lambda x: carry_lod(x, x.clone()), value)
 
 
 def _unversioned(value: Any) -> Any:

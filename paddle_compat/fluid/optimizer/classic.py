@@ -91,6 +91,16 @@ class AdamOptimizer(Optimizer, optimizer.Adam):
         shared = self._use_global_beta_pow
         return {slot: x._replace(shared=shared and x.scalar) for slot, x in super()._state().items()}
 
+    def _create_accumulators(self, block: Any, parameters: Any) -> None:
+        """Shared powers exist from the first update on, even one that has no gradients."""
+        for param in [] if parameters else self._parameters()[:1]:
+            for x in self._state().values():
+                if x.shared:
+                    self._add_accumulator(
+                        x.name, param, self._rate_dtype(), x.first, [1], device="cpu", shared=True
+                    )
+        super()._create_accumulators(block, parameters)
+
     def _attrs(self, param: Any) -> dict[str, Any]:
         return super()._attrs(param) | {"use_global_beta_pow": self._use_global_beta_pow}
 

@@ -50,6 +50,9 @@ class Rewrite:
         self.narrowed: set[str] = set()
         self.kept_wide: set[str] = set()
         self.writers = Counter(n for block in program.blocks for op in block.ops for n in op.output_arg_names)
+        #: A branch that isn't taken leaves its results without a value, so the op that picks one can't cast them.
+        branches = (op for block in program.blocks for op in block.ops if op.type == "conditional_block")
+        self.from_sub_blocks = {name for op in branches for name in op.output_arg_names}
 
     def run(self, parameters: Collection[str] | None = None) -> set[str]:
         """Returns the parameters that are now 16-bit: the given ones, or at O2 those that no float32 op uses."""
@@ -91,6 +94,8 @@ class Rewrite:
         if entry.impure or (entry.overwritten and not entry.differentiable) or lists.black_varnames & {*used}:
             return True
         if any(op.block._var_recursive(n).type is VarType.LOD_TENSOR_ARRAY for n in used):
+            return True
+        if self.from_sub_blocks.intersection(op.input_arg_names):
             return True
         if self.level == "O2":
             return name in lists.black_list & EXTRA_BLACK_LIST and not state.level.short_amp_lists
