@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any, ClassVar
 
 from .base_layer import Layer
@@ -64,7 +65,7 @@ class FunctionLayer(Layer):
 
 def _with_signature(method: Callable[..., Any], parameters: list[inspect.Parameter]) -> Callable[..., Any]:
     """A copy of a method that `help` and `to_static` see the real parameters of."""
-    copy = type(method)(method.__code__, method.__globals__, method.__name__, None, method.__closure__)  # type: ignore[call-arg]
+    copy = FunctionType(method.__code__, method.__globals__, method.__name__, None, method.__closure__)
     this = inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)
     copy.__signature__ = inspect.Signature([this, *parameters])  # type: ignore[attr-defined]
     return copy

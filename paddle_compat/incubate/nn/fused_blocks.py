@@ -179,7 +179,8 @@ class FusedFeedForward(Layer):
         linears = self._linear1_weight, self._linear2_weight, self._linear1_bias, self._linear2_bias
         norms = self._ln1_scale, self._ln1_bias, self._ln2_scale, self._ln2_bias
         options = self._act_dropout_rate, self._dropout_rate, self._act_method, self._epsilon, self._epsilon
-        return F.fused_feedforward(src, *linears, *norms, *options, self._normalize_before, self.training)
+        arguments: list[Any] = [*linears, *norms, *options, self._normalize_before, self.training]
+        return F.fused_feedforward(src, *arguments)
 
 
 class FusedTransformerEncoderLayer(Layer):

@@ -206,9 +206,12 @@ def gumbel_softmax(
 
 
 logsigmoid = log_sigmoid
-elu_, hardtanh_, leaky_relu_, relu_, softmax_, thresholded_relu_ = map(
-    _inplace, (elu, hardtanh, leaky_relu, relu, softmax, thresholded_relu)
-)
+elu_ = _inplace(elu)
+hardtanh_ = _inplace(hardtanh)
+leaky_relu_ = _inplace(leaky_relu)
+relu_ = _inplace(relu)
+softmax_ = _inplace(softmax)
+thresholded_relu_ = _inplace(thresholded_relu)
 
 
 sigmoid, tanh, tanh_ = T.sigmoid, T.tanh, T.tanh_

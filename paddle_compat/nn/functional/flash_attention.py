@@ -40,10 +40,10 @@ def scaled_dot_product_attention(
 ) -> Tensor:
     """A boolean mask keeps the places where it is True, and any other is added to the scores."""
     if query.ndim == 3:
-        batched = (T.unsqueeze(x, 0) for x in (query, key, value))
-        return scaled_dot_product_attention(*batched, attn_mask, dropout_p, is_causal, training, scale=scale)[
+        q, k, v = (T.unsqueeze(x, 0) for x in (query, key, value))
+        return scaled_dot_product_attention(q, k, v, attn_mask, dropout_p, is_causal, training, scale=scale)[
             0
-        ]  # type: ignore[call-arg]
+        ]
     return ops.flash_attn(
         query, key, value, attn_mask, dropout=dropout_p, causal=is_causal, is_test=not training, scale=scale
     )[0]

@@ -79,5 +79,6 @@ class Dirac(Initializer):
         assert shape[0] % self._groups == 0, f"{shape[0]} filters don't divide into {self._groups} groups."
         values = np.zeros(shape, "float32")
         identity = np.tile(np.eye(shape[0] // self._groups, shape[1]), (self._groups, 1))
-        values[(..., *(size // 2 for size in shape[2:]))] = identity
+        center: Any = (..., *(size // 2 for size in shape[2:]))
+        values[center] = identity
         return _assigned(values, dtype)

@@ -26,7 +26,7 @@ class _Hook:
         vars(layer)[self.name] = self.compute_weight(layer)
 
 
-def _find(layer: Layer, kind: type, name: str) -> int | None:
+def _find(layer: Layer, kind: type[_Hook], name: str) -> int | None:
     hooks = layer._forward_pre_hooks.items()
     return next((key for key, hook in hooks if type(hook) is kind and hook.name == name), None)
 
@@ -60,7 +60,7 @@ def weight_norm(layer: Layer, name: str = "weight", dim: int | None = 0) -> Laye
     """Train a weight's length, `weight_g`, apart from its direction, `weight_v`."""
     hook, weight = WeightNorm(layer, name), layer._parameters[name]
     assert dim is None or -weight.ndim <= dim < weight.ndim, f"dim {dim} is out of range for {weight.shape}."
-    hook.dim = -1 if dim in (None, -1) else dim % weight.ndim  # type: ignore[operator]
+    hook.dim = -1 if dim in (None, -1) else dim % weight.ndim
     del layer._parameters[name]
     _add_copy(layer, f"{name}_v", ops.assign, weight)
     _add_copy(layer, f"{name}_g", hook.norm, weight)
