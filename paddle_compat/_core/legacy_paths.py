@@ -59,10 +59,9 @@ PATHS: dict[str, str] = {
     "fluid.dataloader.{batch_sampler,collate,dataset,sampler,worker}": "io",
     "framework.io": "io.checkpoints",
     # Static programs and fluid
-    "static.nn.common": "static.nn static.nn.convolution",
     "fluid.compiler": "static",
     "static.nn.sequence_lod": "fluid.layers.sequence",
-    "static.nn.{common,loss,metric}": "static.nn static",
+    "static.nn.{common,loss,metric}": "static.nn static static.nn.convolution",
     "fluid.layers.sequence_lod": "fluid.layers",
     "fluid.dygraph.{container,layers}": "nn",
     "fluid.dygraph.tracer": "fluid.tracer",

@@ -113,6 +113,11 @@ def _transpose_rule(
     return image_meta(x, max(weight.shape[1] * groups, -1), spatial, attrs["data_format"])
 
 
+def _biased(out: Tensor, bias: Tensor | None) -> Tensor:
+    """Added after the kernel, so that it rounds as a program's separate `elementwise_add` does."""
+    return out if bias is None else out.add_(per_channel(bias, out.ndim))
+
+
 def _register(rank: int, types: str, transposed_types: str) -> None:
     ones, zeros = (1,) * rank, (0,) * rank
     kernel, transposed_kernel = getattr(torch, f"conv{rank}d"), getattr(torch, f"conv_transpose{rank}d")
@@ -139,7 +144,9 @@ def _register(rank: int, types: str, transposed_types: str) -> None:
             paddings = [before for before, after in pairs if before == after]
             if len(paddings) < rank:
                 x, paddings = padded(x, pairs), zeros
-        return in_layout(kernel(x, weight, bias, strides, paddings, dilations, groups), data_format)
+        return in_layout(
+            _biased(kernel(x, weight, None, strides, paddings, dilations, groups), bias), data_format
+        )
 
     @op(transposed_types, _SIGNATURE, dtypes=_DTYPES, infer=_transpose_rule)
     def conv_transpose(
@@ -163,13 +170,12 @@ def _register(rank: int, types: str, transposed_types: str) -> None:
         margins = _output_margins(least, strides, dilations, output_size, output_padding)
         if all(before == after for before, after in pairs):
             out = transposed_kernel(
-                x, weight, bias, strides, [p for p, _ in pairs], margins, groups, dilations
+                x, weight, None, strides, [p for p, _ in pairs], margins, groups, dilations
             )
         else:
             out = transposed_kernel(x, weight, None, strides, zeros, zeros, groups, dilations)
             out = padded(out, [(-before, margin - after) for (before, after), margin in zip(pairs, margins)])
-            out = out if bias is None else out + per_channel(bias, out.ndim)
-        return in_layout(out, data_format)
+        return in_layout(_biased(out, bias), data_format)
 
 
 _register(2, "conv2d depthwise_conv2d", "conv2d_transpose depthwise_conv2d_transpose")

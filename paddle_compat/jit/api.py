@@ -33,7 +33,7 @@ def to_static(
     property: bool = False,
 ) -> Any:
     """Run a function, or a Layer's `forward`, as a static program. Control flow on tensors becomes ops."""
-    check_type(build_strategy, "build_strategy", (BuildStrategy, type(None)))
+    check_type(build_strategy or None, "build_strategy", (BuildStrategy, type(None)))
     if property:
         raise NotImplementedError("to_static does not support property=True.")
     if function is None:

@@ -40,7 +40,7 @@ def _apply(
         height = [1 if channel_last else 2]
         x, weight = ops.unsqueeze2(x, axes=height), ops.unsqueeze2(weight, axes=[2])
         return ops.squeeze2(_apply(op, 2, x, weight, bias, attrs), axes=height)
-    # Programs and AMP must see Paddle's two ops. Where no mode is on, torch's kernel adds the bias.
+    # Programs and AMP must see Paddle's two ops. Where no mode is on, one op adds the bias in place.
     if bias is None or not (state.detour or bias.ndim != 1):
         return op(x, weight, bias, **attrs)
     return ops.elementwise_add(op(x, weight, **attrs), bias, axis=-1 if channel_last or bias.ndim > 1 else 1)
