@@ -93,13 +93,19 @@ class Parameter(Handle, Trainable):
     __slots__ = ()
     persistable = True
 
-    def __init__(self, value: torch.Tensor, name: str | None = None, trainable: bool = True) -> None:
+    def __init__(
+        self, value: Any = None, name: Any = None, trainable: bool = True, *, requires_grad: bool = True
+    ) -> None:
+        """`value` is a tensor of ours or torch's. Paddle 3's `nn.Parameter(data, requires_grad)` works too."""
+        value = torch.empty(0) if value is None else value._t.detach() if isinstance(value, Tensor) else value
+        if isinstance(name, bool):
+            name, requires_grad = None, name
         if not isinstance(value, torch.nn.Parameter):
             value = torch.nn.Parameter(value.detach(), requires_grad=False)
         self._store, self._key = {"": value}, ""
         self._name = name or unique_name.generate("_eager_param_base")
         self.optimize_attr = {"learning_rate": 1.0}
-        self.trainable = trainable
+        self.trainable = trainable and requires_grad
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Parameter":
         _, (cls, value), fields = self.__reduce_ex__(4)

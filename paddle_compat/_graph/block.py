@@ -93,6 +93,7 @@ class Block:
         self, shape: Any = None, *, initializer: Any = None, **fields: Any
     ) -> StaticParameter:
         fields = {"shape": shape, "dtype": None, **fields}
+        fields.pop("attr", None)  # Paddle accepts it here, and doesn't read it.
         parameter = StaticParameter(self.program.global_block(), **fields)
         if initializer is not None and not any(parameter.name in op.output_arg_names for op in self.ops):
             initializer(parameter, self)

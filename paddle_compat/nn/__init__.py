@@ -1,6 +1,7 @@
 """Layers."""
 
 from .._core.namespace import lazy_names as _lazy_names
+from .._core.parameter import Parameter
 from . import functional, initializer
 from .activation import *
 from .attention import *

@@ -109,3 +109,9 @@ def test_parameters_as_a_vector():
         [3],
         [1, 2, 3],
     )
+
+
+def test_a_parameter_made_from_a_tensor_is_registered():
+    layer = nn.Layer()
+    layer.scale, layer.frozen = nn.Parameter(paddle.ones([2])), nn.Parameter(paddle.ones([1]), False)
+    assert [p.trainable for p in layer.parameters()] == [True, False]
