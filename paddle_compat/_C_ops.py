@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _legacy_C_ops
-from ._core.argument_order import ArgumentOrder, argument_order, parse_order
+from ._core.argument_order import KERNEL_TYPES, ArgumentOrder, argument_order, parse_order
 from ._core.namespace import missing_name
 from ._core.place import Place, current_place, on_place
 from ._core.state import state
@@ -12,27 +12,6 @@ from ._graph.by_slots import call_by_slots
 from ._graph.storage import write_to
 from ._ops import load_all
 
-#: Kernels whose op has another name.
-_TYPES = dict(
-    pair.split("=")
-    for pair in """add=elementwise_add add_n=sum all=reduce_all amax=reduce_amax amin=reduce_amin any=reduce_any
-    arange=range argmax=arg_max argmin=arg_min bicubic_interp=bicubic_interp_v2 bilinear=bilinear_tensor_product
-    bilinear_interp=bilinear_interp_v2 crop=crop_tensor cross_entropy_with_softmax=softmax_with_cross_entropy
-    det=determinant diag=diag_v2 divide=elementwise_div embedding=lookup_table_v2 expand=expand_v2
-    expand_as=expand_as_v2 flatten=flatten_contiguous_range floor_divide=elementwise_floordiv
-    fmax=elementwise_fmax fmin=elementwise_fmin full=fill_constant full_like=fill_any_like
-    gaussian=gaussian_random generate_proposals=generate_proposals_v2 grid_sample=grid_sampler
-    hardshrink=hard_shrink hardsigmoid=hard_sigmoid hardswish=hard_swish hardtanh=brelu
-    heaviside=elementwise_heaviside hsigmoid_loss=hierarchical_sigmoid isfinite=isfinite_v2 isinf=isinf_v2
-    isnan=isnan_v2 linear_interp=linear_interp_v2 matmul=matmul_v2 max=reduce_max maximum=elementwise_max
-    mean=reduce_mean mean_all=mean min=reduce_min minimum=elementwise_min multiply=elementwise_mul
-    nearest_interp=nearest_interp_v2 nonzero=where_index numel=size one_hot=one_hot_v2 ones=fill_constant
-    ones_like=fill_any_like prod=reduce_prod remainder=elementwise_mod reshape=reshape2 slogdet=slogdeterminant
-    split_with_num=split squeeze=squeeze2 subtract=elementwise_sub sum=reduce_sum topk=top_k_v2
-    transpose=transpose2 tril=tril_triu trilinear_interp=trilinear_interp_v2 triu=tril_triu
-    uniform=uniform_random unsqueeze=unsqueeze2 yolo_loss=yolov3_loss zeros=fill_constant
-    zeros_like=fill_any_like""".split()
-)
 #: Kernels whose arguments are not in their op's usual order. `-` is an argument that isn't used.
 _ORDERS = {
     "arange": "Start End Step | dtype | Out",
@@ -101,13 +80,13 @@ def __getattr__(name: str) -> Callable[..., Any]:
     if name.startswith("__"):
         raise AttributeError(name)
     kernel = name.removeprefix("final_state_").removesuffix("_")
-    type = _TYPES.get(kernel, kernel)
+    type = KERNEL_TYPES.get(kernel, kernel)
     by_position = _function(kernel, type, name.endswith("_")) if type in load_all() else None
     if name.startswith("final_state_") and by_position:
         return by_position
     by_pairs = getattr(_legacy_C_ops, name, None)
     if by_position is None and by_pairs is None:
-        raise missing_name(__name__, name, [*_TYPES, *load_all()])
+        raise missing_name(__name__, name, [*KERNEL_TYPES, *load_all()])
     return _either(by_position, by_pairs, load_all().get(name.removesuffix("_")))
 
 

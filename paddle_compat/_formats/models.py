@@ -7,15 +7,16 @@ from pathlib import Path
 
 from .._core.dtype import FLOAT, TO_TORCH, VarType
 from .._graph.dataflow import is_derived_grad
-from .._graph.operator import Operator
 from .._graph.program import Program
 from .._graph.pruning import prune_with_input
 from .._graph.tensor_attrs import slots_for
 from .._graph.variable import Variable
 from .._ops import load_all
+from .ends import append_fetch_ops, feed_names, fetch_names, prepend_feed_ops
 from .files import FormatError, Location, reading, writing
 from .parameters import Values, persistables, read_combined, read_separate, write_combined
-from .program_reader import parse_program
+from .pir import parse_pir
+from .program_reader import parse_program, refusal
 from .program_writer import serialize
 
 PROGRAM_SUFFIXES = (".pdmodel", ".json")
@@ -38,20 +39,6 @@ class Model:
     @property
     def fetches(self) -> list[str]:
         return fetch_names(self.program)
-
-
-def _ends(program: Program, type: str) -> list[Operator]:
-    return sorted(
-        (op for op in program.global_block().ops if op.type == type), key=lambda op: op.attrs["col"]
-    )
-
-
-def feed_names(program: Program) -> list[str]:
-    return [op.outputs["Out"][0] for op in _ends(program, "feed")]
-
-
-def fetch_names(program: Program) -> list[str]:
-    return [op.inputs["X"][0] for op in _ends(program, "fetch")]
 
 
 def locate(
@@ -112,7 +99,7 @@ def read_program(location: Location) -> Program:
         if source.peek(1) == b"\x80":
             raise source.error("is a checkpoint, with weights and no program. Read it with paddle.load")
         data = source.read(source.remaining)
-    program = parse_program(data, source.name)
+    program = (parse_pir if data.startswith(b"{") else parse_program)(data, source.name)
     check_runnable(program, source.name)
     drop_unread_outputs(program)
     return program
@@ -133,13 +120,6 @@ def read_values(variables: Sequence[Variable], params: Location) -> Values:
                 f"The model has {len(variables)} parameters, but {os.fspath(params)} doesn't exist."
             )
     return read_combined(params, variables)
-
-
-def refusal(name: str, lacking: Sequence[str]) -> NotImplementedError:
-    return NotImplementedError(
-        f"{name} uses ops that paddle_compat lacks: {', '.join(sorted(set(lacking)))}. "
-        "You can add an op in Python with paddle_compat.register_op; see docs/adding-an-op.md."
-    )
 
 
 def check_runnable(program: Program, name: str) -> None:
@@ -224,25 +204,6 @@ def _result(var: Variable, position: int) -> str:
         block.make_op("scale" if TO_TORCH[var.dtype] in FLOAT else "assign", {"X": var}, {"Out": out})
     )
     return name
-
-
-def prepend_feed_ops(
-    inference_program: Program, feed_target_names: Sequence[str], feed_holder_name: str = "feed"
-) -> None:
-    block = inference_program.global_block()
-    first = next(iter(block.ops), None)
-    holder = Variable(block, VarType.FEED_MINIBATCH, feed_holder_name, persistable=True)
-    for col, name in enumerate(feed_target_names):
-        block.place(block.make_op("feed", {"X": holder}, {"Out": block.var(name)}, {"col": col}), first)
-
-
-def append_fetch_ops(
-    inference_program: Program, fetch_target_names: Sequence[str], fetch_holder_name: str = "fetch"
-) -> None:
-    block = inference_program.global_block()
-    holder = Variable(block, VarType.FETCH_LIST, fetch_holder_name, persistable=True)
-    for col, name in enumerate(fetch_target_names):
-        block.place(block.make_op("fetch", {"X": name}, {"Out": holder}, {"col": col}))
 
 
 def write_program(location: Location, program: Program) -> None:

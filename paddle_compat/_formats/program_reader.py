@@ -1,5 +1,6 @@
 """Reading a ProgramDesc (`.pdmodel`, `__model__`) into a Program."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from .._core.dtype import TO_TORCH, VarType
@@ -29,6 +30,13 @@ def parse_program(data: bytes, name: str = "The data") -> Program:
         return _program(program_message().FromString(bytes(data)))
     except (DecodeError, ValueError, LookupError) as error:
         raise FormatError(f"{name} is truncated or damaged, or is not a Paddle program ({error}).") from error
+
+
+def refusal(name: str, lacking: Sequence[str]) -> NotImplementedError:
+    return NotImplementedError(
+        f"{name} uses ops that paddle_compat lacks: {', '.join(sorted(set(lacking)))}. "
+        "You can add an op in Python with paddle_compat.register_op; see docs/adding-an-op.md."
+    )
 
 
 def _program(message: Any) -> Program:

@@ -10,7 +10,8 @@ from .._core.parameter import Parameter
 from .._core.place import current_device
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
-from .._formats.models import Model, feed_names, fetch_names
+from .._formats.ends import feed_names, fetch_names
+from .._formats.models import Model
 from .._graph.executor import Storage, compiled
 from .._graph.inlining import inline
 from .._graph.program import Program

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..._core.arrays import to_numpy
-from ..._formats import models, parameters
+from ..._formats import parameters
+from ..._formats.ends import append_fetch_ops, fetch_names, prepend_feed_ops
 from ..._formats.files import writing
 from ..._formats.program_writer import serialize
 from ..._graph.by_slots import as_list
@@ -43,7 +44,6 @@ __all__ = [
 ]
 
 is_parameter, is_persistable = variable_io.is_parameter, parameters.is_persistable
-prepend_feed_ops, append_fetch_ops = models.prepend_feed_ops, models.append_fetch_ops
 
 
 def is_belong_to_optimizer(var: Variable) -> bool:
@@ -118,7 +118,7 @@ def save_inference_model(
             save_persistables(
                 executor, dirname, program, params_filename and os.path.basename(params_filename)
             )
-    return models.fetch_names(program) if export_for_deployment else [var.name for var in targets]
+    return fetch_names(program) if export_for_deployment else [var.name for var in targets]
 
 
 def load_inference_model(
