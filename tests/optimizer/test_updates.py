@@ -187,6 +187,7 @@ def test_fluid_adam_with_shared_powers_takes_the_same_steps(static):
     [
         (lambda o: o.LarsMomentum(0.1, 0.9, 0.5, 1.0), START * 0.95),
         (lambda o: o.DecayedAdagrad(0.1, 0.75, 0.0), START - 0.2 * np.sign(START)),
+        (lambda o: fluid.contrib.optimizer.Momentum(0.1, 0.9, rescale_grad=0.5), START * 0.9),
         (lambda o: o.Ftrl(0.1), START - 0.1 * np.sign(START)),
         (lambda o: o.Dpsgd(0.1, 1.0, 1.0, 0.0), START - 0.1 * START / np.linalg.norm(START)),
     ],
