@@ -7,6 +7,7 @@ PATHS: dict[str, str] = {
     "tensor.{attribute,logic,manipulation,math,ops,search,stat}": "tensor",
     "tensor.to_string": "tensor.printing",
     "autograd.{autograd,backward_mode}": "autograd",
+    "incubate.autograd.utils": "incubate.autograd.functional",
     "tensor.linalg": "tensor",
     # Distributions
     "distribution.{bernoulli,beta,binomial,categorical,cauchy,chi2,continuous_bernoulli,dirichlet}": "distribution",

@@ -120,3 +120,13 @@ def test_jacobian_and_hessian():
     assert hessian(x[0] * x[1] ** 2, x)[:].tolist() == [[0, 4], [4, 2]]
     batch = leaf([1.0, 2.0], [3.0, 4.0])
     assert jacobian(batch**2, batch, batch_axis=0)[1].tolist() == [[6, 0], [0, 8]]
+
+
+def test_derivatives_of_a_function():
+    from paddle_compat.incubate.autograd import Hessian, Jacobian, jvp, vjp
+
+    a, b, v = paddle.to_tensor([1.0, 2.0]), paddle.to_tensor([3.0, 4.0]), paddle.to_tensor([1.0, 10.0])
+    assert [slope.tolist() for slope in vjp(paddle.multiply, [a, b], v)[1]] == [[3, 40], [1, 20]]
+    assert jvp(lambda x: x.flip(0) ** 2, a, v)[1].tolist() == [40, 2]
+    assert Jacobian(paddle.multiply, [a, b])[:].tolist() == [[3, 0, 1, 0], [0, 4, 0, 2]]
+    assert Hessian(lambda x: (x**3).sum(), a)[:].tolist() == [[6, 0], [0, 12]]
