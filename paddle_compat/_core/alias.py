@@ -73,7 +73,7 @@ class _View(importlib.abc.Loader):
 
 @cache
 def _views() -> dict[str, list[str]]:
-    rows = {}
+    rows: dict[str, list[str]] = {}
     for pattern, sources in PATHS.items():
         stem, _, leaves = pattern.rstrip("}").partition("{")
         rows |= {f"{PACKAGE}.{stem}{leaf}": sources.split() for leaf in leaves.split(",")}

@@ -1,6 +1,6 @@
 """LoD: the offsets that divide a tensor's rows into sequences. They travel on the torch tensor."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -14,7 +14,7 @@ def lod_of(value: Any) -> LoD:
     return getattr(value, "paddle_lod", ())
 
 
-def with_lod(value: torch.Tensor, lod: Sequence[Sequence[int]]) -> torch.Tensor:
+def with_lod(value: torch.Tensor, lod: Sequence[Iterable[int]]) -> torch.Tensor:
     """The same values under other offsets. `value` keeps its own."""
     alias = value.view_as(value)
     alias.paddle_lod = tuple(tuple(map(int, level)) for level in lod)  # type: ignore[attr-defined]

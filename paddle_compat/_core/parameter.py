@@ -84,7 +84,7 @@ class Trainable:
     def trainable(self, trainable: bool) -> None:
         if not isinstance(trainable, bool):
             raise ValueError(f"trainable must be a bool, not {trainable!r}.")
-        self.stop_gradient = not trainable  # type: ignore[misc]
+        self.stop_gradient = not trainable
 
 
 class Parameter(Handle, Trainable):

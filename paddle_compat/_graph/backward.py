@@ -42,14 +42,20 @@ def append_backward(
     pairs = [(p, grads[p.name]) for p in parameters if p.name in grads]
     for parameter, grad in pairs:
         if grad.op is not None:
-            grad.op._set_attr("op_role_var", [*grad.op.attrs.get("op_role_var", ()), parameter.name, grad.name])
+            grad.op._set_attr(
+                "op_role_var", [*grad.op.attrs.get("op_role_var", ()), parameter.name, grad.name]
+            )
     return pairs
 
 
 def gradients(targets: Any, inputs: Any, target_gradients: Any = None, no_grad_set: Any = None) -> list[Any]:
     """Add the ops that differentiate the sum of `targets`. An input that they don't depend on gives None."""
     targets, inputs = _variables(targets, "targets"), _variables(inputs, "inputs")
-    seeds = [None] * len(targets) if target_gradients is None else _variables(target_gradients, "target_gradients")
+    seeds = (
+        [None] * len(targets)
+        if target_gradients is None
+        else _variables(target_gradients, "target_gradients")
+    )
     if len(seeds) != len(targets):
         raise ValueError(f"There are {len(targets)} targets, but {len(seeds)} target_gradients.")
     block = targets[0].block.program.current_block()
@@ -66,7 +72,9 @@ def _variables(given: Any, name: str) -> list[Any]:
 
 def _names(given: Iterable[Any], name: str) -> list[str]:
     for item in given:
-        check_type(item, f"Each item of {name}", (Variable, str) if not hasattr(item, "trainable") else object)
+        check_type(
+            item, f"Each item of {name}", (Variable, str) if not hasattr(item, "trainable") else object
+        )
     return [item if isinstance(item, str) else item.name for item in given]
 
 
@@ -100,7 +108,9 @@ class _Backward:
             for op in active:
                 self._append_grad_op(op)
         histories = self.flow.history.items()
-        return {name: self.total[v] for name, values in histories for v in reversed(values) if v in self.total}
+        return {
+            name: self.total[v] for name, values in histories for v in reversed(values) if v in self.total
+        }
 
     def _var(self, value: Value) -> Variable:
         return self.block._var_recursive(value.name)
@@ -137,7 +147,9 @@ class _Backward:
         for values in self.flow.history.values():
             var = self.block._find_var_recursive(values[0].name)
             # A sub-block's result counts among its op's inputs, but has no value before it.
-            is_set = var is not None and (var.op is None or var.is_data or var.persistable or var.block is not self.block)
+            is_set = var is not None and (
+                var.op is None or var.is_data or var.persistable or var.block is not self.block
+            )
             if values[0].writer is None and is_set:
                 consider(values[0], False, True)
         for op in self.flow.ops:
@@ -151,7 +163,9 @@ class _Backward:
             var = self._var(value)
             if value.writer is None and var.block is not self.block and var.op and not var.persistable:
                 raise NotImplementedError(
-                    at_user_line(f"A backward pass inside a sub-block can't continue outside it, to {var.name!r}.")
+                    at_user_line(
+                        f"A backward pass inside a sub-block can't continue outside it, to {var.name!r}."
+                    )
                 )
 
     def _declare(self, value: Value, name: str, type: VarType) -> Variable:
@@ -164,7 +178,11 @@ class _Backward:
 
     def _total_name(self, value: Value) -> str:
         earliest = next(v for v in self.flow.history[value.name] if v in self.terms)
-        return value.name + GRAD + ("" if value is earliest else f"@{self.flow.history[value.name].index(value)}")
+        return (
+            value.name
+            + GRAD
+            + ("" if value is earliest else f"@{self.flow.history[value.name].index(value)}")
+        )
 
     def _new_term(self, value: Value, sparse: bool = False) -> Variable:
         terms = self.partial.setdefault(value, [])
@@ -172,7 +190,9 @@ class _Backward:
         terms.append(self._declare(value, name, VarType.SELECTED_ROWS if sparse else self._var(value).type))
         return terms[-1]
 
-    def _emit(self, like: Operator | None, type: str, inputs: Any, outputs: Any, attrs: Any = None) -> Operator:
+    def _emit(
+        self, like: Operator | None, type: str, inputs: Any, outputs: Any, attrs: Any = None
+    ) -> Operator:
         op = self.block.make_op(type, inputs, outputs, attrs)
         if like is not None:
             op.attrs["op_device"], op.line = like.attrs.get("op_device", ""), like.line
@@ -185,7 +205,7 @@ class _Backward:
             return
         self.total[value] = terms[0]
         if len(terms) > 1:
-            dense = [term.type for term in terms if term.type is not VarType.SELECTED_ROWS]
+            dense: list[VarType] = [term.type for term in terms if term.type is not VarType.SELECTED_ROWS]
             self.total[value] = self._declare(value, self._total_name(value), (dense or [terms[0].type])[0])
             self._emit(like, "sum", {"X": terms}, {"Out": self.total[value]})
 
@@ -216,7 +236,8 @@ class _Backward:
             values = self.flow.inputs[op][slot]
             if any(value in self.wanted for value in values):
                 outputs[slot + GRAD] = [
-                    self._new_term(v, slot in sparse) if v is not None and v in self.wanted else EMPTY for v in values
+                    self._new_term(v, slot in sparse) if v is not None and v in self.wanted else EMPTY
+                    for v in values
                 ]
         attrs = {k: v for k, v in op.attrs.items() if k not in ("op_role", "op_role_var", "sub_block")}
         self._emit(op, f"{op.type}_grad", inputs, outputs, attrs).forward_id = op.id

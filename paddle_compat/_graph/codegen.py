@@ -286,9 +286,9 @@ class _Writer:
             )
             for i, value in enumerate(values):
                 result = results[i] if i < len(results) else None
-                if value in self.owned and (result is None or result.name == value.name):  # type: ignore[union-attr]
+                if value in self.owned and (result is None or result.name == value.name):
                     items[i] = f"unversioned({items[i]})"
-                    self.owned.add(result or value)  # type: ignore[arg-type]
+                    self.owned.add(result or value)
                 else:
                     items[i] = f"copied({items[i]})"
         if many and (items or not optional):

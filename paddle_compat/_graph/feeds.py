@@ -95,7 +95,8 @@ def fetch_targets(block: Block, fetch_list: Any) -> tuple[list[str], list[Operat
         return [], []
     if not isinstance(fetch_list, list | tuple | str | Tensor | Operator):
         raise TypeError(at_user_line(f"fetch_list must be a list, not {type(fetch_list).__name__}."))
-    names, ops = [], []
+    names: list[str] = []
+    ops: list[Operator] = []
     for item in fetch_list if isinstance(fetch_list, list | tuple) else [fetch_list]:
         if isinstance(item, tuple) and item and isinstance(item[0], list):
             item = item[0]  # What `minimize` returns.

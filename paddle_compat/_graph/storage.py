@@ -64,7 +64,7 @@ def assign_to(target: Tensor, value: Tensor) -> Tensor:
 def _write_variable(target: Tensor, value: Any) -> Variable:
     block = default_main_program().current_block()
     var = variable_in(block, target)
-    last = block.ops[-1] if block.ops else None
+    last: Any = block.ops[-1] if block.ops else None
     if (
         last is None
         or getattr(value, "op", None) is not last
@@ -98,7 +98,9 @@ def initializing(block: Block | None = None) -> Iterator[None]:
 
 def new_parameter(name: str, shape: Sequence[int], dtype: Any, initializer: Callable[..., Any]) -> Any:
     """A parameter of the current mode, set by `initializer(parameter, block)`."""
-    if state.convert and state.static:  # A traced function has no startup program: it captures dygraph tensors.
+    if (
+        state.convert and state.static
+    ):  # A traced function has no startup program: it captures dygraph tensors.
         with state.changed(static=False):
             return new_parameter(name, shape, dtype, initializer)
     if not state.static:

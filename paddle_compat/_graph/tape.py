@@ -113,9 +113,12 @@ def _pair_up(output: Any, seed: Any, pairs: list[tuple[torch.Tensor, torch.Tenso
         pairs.append((output, seed))
 
 
-def _differentiate(pairs: list[tuple[torch.Tensor, torch.Tensor]], leaves: list[Any], create_graph: bool) -> Any:
+def _differentiate(
+    pairs: list[tuple[torch.Tensor, torch.Tensor]], leaves: list[Any], create_graph: bool
+) -> Any:
     flat: list[torch.Tensor] = []
-    each_tensor(lambda leaf: leaf.requires_grad and flat.append(leaf), leaves)
+    each_tensor(flat.append, leaves)
+    flat = [leaf for leaf in flat if leaf.requires_grad]
     found = {}
     if pairs and flat:
         outputs, seeds = zip(*pairs)

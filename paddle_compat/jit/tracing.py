@@ -20,13 +20,7 @@ from .._graph.variable import is_variable
 from ..static import InputSpec, data
 from .dy2static.calls import convert_call
 from .dy2static.places import UNSET, Attribute, Changes, Unusable, watching
-from .dy2static.values import children, each_leaf, rebuilt
-
-
-def leaves(nest: Any) -> list[Any]:
-    found: list[Any] = []
-    each_leaf(found.append, nest)
-    return found
+from .dy2static.values import children, each_leaf, leaves, rebuilt
 
 
 class ConcreteProgram:
@@ -42,17 +36,21 @@ class ConcreteProgram:
         ):
             given = {name: self._declared(value, name) for name, value in arguments.arguments.items()}
             self.inputs = [x for x in leaves(given) if is_variable(x)]
-            call = inspect.BoundArguments(arguments.signature, given)  # type: ignore[arg-type]
+            call = inspect.BoundArguments(arguments.signature, given)
             try:
                 self._result = each_leaf(self._output, convert_call(function)(*call.args, **call.kwargs))
             finally:
                 self._stores = [self._undo(place) for place in attributes.values()]
         self._stores = [store for store in self._stores if store]
         self.outputs = [x for x in leaves(self._result) if is_variable(x)]
-        self.parameters = [x for x in self.main_program._captured.values() if isinstance(x, Trainable) or x.persistable]
+        self.parameters = [
+            x for x in self.main_program._captured.values() if isinstance(x, Trainable) or x.persistable
+        ]
         self._changed = [i for i, var in enumerate(self.inputs) if var.op is not None]
         stored = [x for _, value in self._stores for x in leaves(value) if is_variable(x)]
-        self._fetches = [var.name for var in (*self.outputs, *stored, *(self.inputs[i] for i in self._changed))]
+        self._fetches = [
+            var.name for var in (*self.outputs, *stored, *(self.inputs[i] for i in self._changed))
+        ]
 
     def _declared(self, value: Any, name: str) -> Any:
         if (items := children(value)) is not None:
@@ -76,7 +74,11 @@ class ConcreteProgram:
         found = [x for x in leaves(value) if is_variable(x) or isinstance(x, Unusable)]
         if found:
             place.set(place.original)
-        return (place, value) if found and all(getattr(x, "__dict__", {}).get("block") is block for x in found) else None
+        return (
+            (place, value)
+            if found and all(getattr(x, "__dict__", {}).get("block") is block for x in found)
+            else None
+        )
 
     def __call__(self, tensors: list[Tensor]) -> Any:
         feeds = {var.name: tensor._t for var, tensor in zip(self.inputs, tensors)}

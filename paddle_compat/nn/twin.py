@@ -70,7 +70,7 @@ class Mirror(OrderedDict[str, Any]):
         if isinstance(old := self.get(name), Handle):
             old._unbind(self.store, str(name))
 
-    def pop(self, name: str, *default: Any) -> Any:  # type: ignore[override]
+    def pop(self, name: str, *default: Any) -> Any:
         if name not in self:
             return super().pop(name, *default)
         value = self[name]

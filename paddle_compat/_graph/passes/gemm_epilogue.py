@@ -7,7 +7,7 @@ from ..._core.dtype import FLOAT, TO_TORCH
 from ..._ops import find_op
 from ..block import Block
 from ..dataflow import Dataflow, Value
-from ..operator import Operator
+from ..operator import Operator, Slots
 from ..variable import GRAD
 
 _ACTIVATIONS = ("relu", "gelu")
@@ -88,7 +88,9 @@ class _Fusion:
             return None
         activation = self._activation_after(add)
         last = self._grad(add) or activation or add
-        if not all(self.flow.holds_until(value, last) for value in operands) or not self._grads_chain(matmul, add):
+        if not all(self.flow.holds_until(value, last) for value in operands) or not self._grads_chain(
+            matmul, add
+        ):
             return None
         return _Linear(matmul, add, activation, self._activation_grad_before(matmul))
 
@@ -130,7 +132,9 @@ class _Fusion:
         elif activation is not None:
             elided.append(add._copy_to(self.block))
         attrs = {**_transposes(matmul), **_activation_attrs("activation", activation)}
-        fused = self._make(last, "fused_gemm_epilogue", {**matmul.inputs, "Bias": add.inputs["Y"]}, outputs, attrs)
+        fused = self._make(
+            last, "fused_gemm_epilogue", {**matmul.inputs, "Bias": add.inputs["Y"]}, outputs, attrs
+        )
         fused.elided = elided
         self.block.place(fused, before=last)
 
@@ -141,7 +145,7 @@ class _Fusion:
             return
         dout = add_grad.inputs["Out" + GRAD]
         sources = {"DX": (absorbed or matmul_grad, "X"), "DY": (matmul_grad, "Y"), "DBias": (add_grad, "Y")}
-        outputs = {slot: op.output(name + GRAD) if op else [] for slot, (op, name) in sources.items()}
+        outputs: Slots = {slot: op.output(name + GRAD) if op else [] for slot, (op, name) in sources.items()}
         inputs = {"DOut": dout, **matmul.inputs}
         if absorbed is not None and absorbed.type == "gelu_grad":
             inputs["ReserveSpace"] = absorbed.inputs["X"]

@@ -79,7 +79,7 @@ class StaticOptimizer:
         from ...static import amp
 
         options = dict(self._strategy.amp_configs)
-        lists = [
+        lists: list[Any] = [
             set(options.pop(f"custom_{name}")) for name in ("white_list", "black_list", "black_varnames")
         ]
         return amp.decorate(self._inner, amp.AutoMixedPrecisionLists(*lists), **options)

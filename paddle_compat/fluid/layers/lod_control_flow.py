@@ -118,7 +118,7 @@ class DynamicRNN(Stepper):
                 init = reorder_lod_tensor_by_rank(init, table)
         return self._remember(init, self._running)
 
-    def update_memory(self, ex_mem: Tensor, new_mem: Tensor) -> None:  # type: ignore[override]
+    def update_memory(self, ex_mem: Tensor, new_mem: Tensor) -> None:
         super().update_memory(ex_mem, new_mem)
 
     def _collected(self, array: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ from ...optimizer.lr import LRScheduler
 from . import sequences
 from .effects import at_run_time, with_trial
 from .source import converted
-from .values import as_tensor, each_leaf
+from .values import as_tensor, leaves
 
 #: Set on a function by `not_to_static`.
 NOT_TO_STATIC = "_not_to_static"
@@ -52,9 +52,7 @@ def _extreme(builtin: Callable[..., Any], of_two: Callable[..., Any]) -> Callabl
 
 def _print(*args: Any, **kwargs: Any) -> None:
     """A line with a tensor in it is printed at each run, and any other while tracing."""
-    found: list[Any] = []
-    each_leaf(found.append, args)
-    (at_run_time(print) if any(isinstance(x, Tensor) for x in found) else print)(*args, **kwargs)
+    (at_run_time(print) if any(isinstance(x, Tensor) for x in leaves(args)) else print)(*args, **kwargs)
 
 
 _BUILTINS: dict[int, Callable[..., Any]] = {

@@ -11,13 +11,11 @@ from ..._core.state import state
 from ..._core.tensor import Tensor, wrap
 from ..._graph.variable import is_variable
 from ..._ops import ops
-from .values import each_leaf
+from .values import each_leaf, leaves
 
 
 def _leaves(nest: Any, wanted: Callable[[Any], bool]) -> list[Any]:
-    found: list[Any] = []
-    each_leaf(lambda leaf: wanted(leaf) and found.append(leaf), nest)
-    return found
+    return list(filter(wanted, leaves(nest)))
 
 
 def _replaced(nest: Any, wanted: Callable[[Any], bool], values: Any) -> Any:

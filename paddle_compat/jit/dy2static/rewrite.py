@@ -223,7 +223,7 @@ class _Rewriter(ast.NodeTransformer):
         (test, *more), (right, *rest) = node.ops, node.comparators
         if more and not _binds(node) and not any(isinstance(n, ast.Call) for n in ast.walk(right)):
             again = code(ast.unparse(right), node).value
-            pair = [ast.Compare(node.left, [test], [right]), ast.Compare(again, more, rest)]
+            pair: list[ast.expr] = [ast.Compare(node.left, [test], [right]), ast.Compare(again, more, rest)]
             return self.visit(ast.fix_missing_locations(ast.copy_location(ast.BoolOp(ast.And(), pair), node)))
         if not more and isinstance(test, ast.Is | ast.IsNot) and getattr(right, "value", 0) is None:
             return self._call(f"is_none(X, {isinstance(test, ast.Is)})", node, X=node.left)

@@ -36,7 +36,9 @@ def as_array(items: Any) -> Any:
     """A list of tensors or numbers as a new tensor array, or None if it holds anything else."""
     if is_array(items):
         return items
-    if not isinstance(items, list) or not all(isinstance(x, (Tensor, *NUMBERS)) and not is_array(x) for x in items):
+    if not isinstance(items, list) or not all(
+        isinstance(x, (Tensor, *NUMBERS)) and not is_array(x) for x in items
+    ):
         return None
     return tensor.create_array("float32", [as_tensor(x) for x in items])
 
@@ -64,7 +66,17 @@ def rebuilt(like: Any, items: dict[Any, Any]) -> Any:
 
 def each_leaf(f: Callable[[Any], Any], value: Any) -> Any:
     items = children(value)
-    return f(value) if items is None else rebuilt(value, {key: each_leaf(f, item) for key, item in items.items()})
+    return (
+        f(value)
+        if items is None
+        else rebuilt(value, {key: each_leaf(f, item) for key, item in items.items()})
+    )
+
+
+def leaves(nest: Any) -> list[Any]:
+    found: list[Any] = []
+    each_leaf(found.append, nest)
+    return found
 
 
 def is_same_nest(a: Any, b: Any) -> bool:

@@ -31,7 +31,7 @@ def fc(
     name: str | None = None,
 ) -> Tensor:
     """The sum of each input's product with its own weight. The axes from `num_flatten_dims` on are flattened."""
-    inputs = list(x) if isinstance(x, list | tuple) else [x]
+    inputs: list[Any] = list(x) if isinstance(x, list | tuple) else [x]
     attrs = ParamAttr._to_attr(weight_attr)
     attrs = attrs if isinstance(attrs, list) else [attrs]
     if len(attrs) not in (1, len(inputs)):
@@ -41,7 +41,9 @@ def fc(
         check_type(item, "x", Tensor)
         dtype = check_dtype(item.dtype, "x", FLOAT)
         kept = item.ndim - 1 if num_flatten_dims == -1 else num_flatten_dims
-        weight = make_parameter(owner, copy.copy(attrs[i % len(attrs)]), [math.prod(item.shape[kept:]), size], dtype)
+        weight = make_parameter(
+            owner, copy.copy(attrs[i % len(attrs)]), [math.prod(item.shape[kept:]), size], dtype
+        )
         products.append(ops.mul(item, weight, x_num_col_dims=kept))
     out = products[0] if len(products) == 1 else ops.sum(products)
     if (bias := make_parameter(owner, bias_attr, [size], out.dtype, is_bias=True)) is not None:
@@ -50,10 +52,18 @@ def fc(
 
 
 def look_up(
-    type: str, input: Tensor, size: Sequence[int], is_sparse: bool, padding_idx: int | None, attr: Any, dtype: Any
+    type: str,
+    input: Tensor,
+    size: Sequence[int],
+    is_sparse: bool,
+    padding_idx: int | None,
+    attr: Any,
+    dtype: Any,
 ) -> Tensor:
     check_type(input, "input", Tensor)
-    table = make_parameter(unique_name.generate("embedding"), attr, size, check_dtype(dtype, "embedding", FLOAT))
+    table = make_parameter(
+        unique_name.generate("embedding"), attr, size, check_dtype(dtype, "embedding", FLOAT)
+    )
     padding = -1 if padding_idx is None else padding_idx + size[0] if padding_idx < 0 else padding_idx
     return getattr(ops, type)(table, input, is_sparse=is_sparse, padding_idx=padding)
 
