@@ -60,9 +60,9 @@ class _View(importlib.abc.Loader):
             if not name.startswith("__"):
                 if f"{module.__name__}.{name}" in _views():
                     return importlib.import_module(f"{module.__name__}.{name}")
-                for source in sources():
-                    if hasattr(source, name):
-                        return getattr(source, name)
+                # Asked from a frame of its own, a source that lacks the name raises no ImportError.
+                if source := next((s for s in sources() if hasattr(s, name)), None):
+                    return getattr(source, name)
             raise missing_name(module.__name__, name, [] if name.startswith("__") else names())
 
         vars(module).update(__getattr__=__getattr__, __dir__=names)

@@ -35,3 +35,9 @@ def test_the_version_follows_the_level(level):
     assert paddle_compat.__version__ == "2.6.2"
     level("1.8")
     assert paddle_compat.__version__ == "1.8.5"
+
+
+def test_a_legacy_path_lends_a_name_from_any_of_its_modules():
+    from paddle_compat.static.nn.common import deformable_conv
+
+    assert deformable_conv.__module__ == "paddle_compat.static.nn.convolution"
