@@ -3,13 +3,18 @@
 from ..._core.namespace import lazy_names as _lazy_names
 from .activation import *
 from .control_flow import *
+from .convolution import *
+from .creation import *
 from .dense import *
 from .distributions import *
+from .elementwise import *
 from .feeding import *
 from .learning_rate_scheduler import *
 from .lod_control_flow import *
 from .losses import *
+from .manipulation import *
 from .normalization import *
+from .products import *
 from .reduction import *
 from .sequence import *
 
