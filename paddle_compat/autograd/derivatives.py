@@ -24,6 +24,8 @@ class Jacobian:
                     f"{name} must have {0 + is_batched} or {1 + is_batched} dimensions, not {x.ndim}."
                 )
         self._ys, self._xs, self._row_axis = ys, xs, int(is_batched)
+        if is_batched:  # Whatever `shape` says, a batch is indexed by sample, row and column.
+            self._ys = ys.reshape([len(ys), -1])
         self._rows: dict[int, torch.Tensor] = {}
         self.shape = ys.shape + xs.shape[self._row_axis :]
 
@@ -35,7 +37,8 @@ class Jacobian:
             slope = None
             if total.requires_grad and x.requires_grad:
                 (slope,) = torch.autograd.grad(total, x, create_graph=True, allow_unused=True)
-            self._rows[i] = torch.zeros_like(x) if slope is None else slope
+            slope = torch.zeros_like(x) if slope is None else slope
+            self._rows[i] = slope.reshape(len(x), -1) if self._row_axis else slope
         return self._rows[i]
 
     def __getitem__(self, key: Any) -> Tensor:
@@ -44,8 +47,8 @@ class Jacobian:
             raise IndexError("A Jacobian's index can't hold an Ellipsis.")
         if self._ys.ndim == self._row_axis:
             return wrap(self._row(0))[key]
-        items += [slice(None)] * (len(self.shape) - len(items))
-        rows = range(self.shape[self._row_axis])[items[self._row_axis]]
+        items += [slice(None)] * (self._ys.ndim - len(items))
+        rows = range(self._ys.shape[self._row_axis])[items[self._row_axis]]
         items[self._row_axis] = 0 if isinstance(rows, int) else slice(None)
         chosen = [self._row(i) for i in ([rows] if isinstance(rows, int) else rows)]
         return wrap(torch.stack(chosen, self._row_axis))[tuple(items)]
@@ -94,4 +97,7 @@ def hessian(ys: Tensor, xs: Any, batch_axis: int | None = None) -> Any:
     if ys.size != torch.Size(shape).numel():
         raise ValueError(f"ys must hold one number for each sample, not the shape {ys.shape}.")
     slopes = jacobian(wrap(ys._t.reshape(shape)), xs, batch_axis)
-    return _each(lambda slope: _each(lambda x: Hessian(slope._evaluate_all(), x, batched), xs), slopes)
+    return _each(
+        lambda slope: _each(lambda x: Hessian(slope._evaluate_all().reshape(slope.shape), x, batched), xs),
+        slopes,
+    )

@@ -130,3 +130,11 @@ def test_derivatives_of_a_function():
     assert jvp(lambda x: x.flip(0) ** 2, a, v)[1].tolist() == [40, 2]
     assert Jacobian(paddle.multiply, [a, b])[:].tolist() == [[3, 0, 1, 0], [0, 4, 0, 2]]
     assert Hessian(lambda x: (x**3).sum(), a)[:].tolist() == [[6, 0], [0, 12]]
+
+
+def test_a_batch_of_scalars_is_indexed_with_a_row_axis():
+    batch = leaf([1.0, 2.0], [3.0, 4.0])
+    y = (batch**3).sum(1)
+    slopes = jacobian(y, batch, batch_axis=0)
+    assert (slopes.shape, slopes[:].tolist()) == ([2, 2], [[[3, 12]], [[27, 48]]])
+    assert hessian(y, batch, batch_axis=0)[1].tolist() == [[18, 0], [0, 24]]
