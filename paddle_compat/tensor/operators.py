@@ -18,6 +18,7 @@ __all__: list[str] = []
 Binary = Callable[[Tensor, Any], Tensor]
 _OPERANDS = (Tensor, int, float, complex, np.ndarray, np.generic, list, tuple, torch.Tensor)
 _FLOATS = frozenset({torch.float16, torch.bfloat16, torch.float32, torch.float64})
+_NUMBERS = frozenset({int, float})
 _new = object.__new__
 
 
@@ -44,18 +45,18 @@ def _hurried(general: Binary, kernel: Callable[..., torch.Tensor]) -> Binary:
         if not state.detour:
             try:
                 a = x._t
-                if isinstance(other, Tensor):
-                    b = other._t
-                    usable = a.dtype is b.dtype
+                dtype = a.dtype
+                if type(other) in _NUMBERS:
+                    b, usable = other, True
                 else:
-                    b = other
-                    usable = type(b) in (int, float)
-                if usable and a.dtype in _FLOATS:
+                    b = other._t
+                    usable = dtype is b.dtype
+                if usable and dtype in _FLOATS:
                     out = _new(Tensor)
                     out._t = kernel(a, b)
                     return out
-            except (RuntimeError, TypeError):
-                pass  # The general path says what is wrong.
+            except (AttributeError, RuntimeError, TypeError):
+                pass  # The general path converts the operand, or says what is wrong.
         return general(x, other)
 
     return operator
@@ -85,13 +86,13 @@ def _attach() -> None:
     add = _operator(_op("elementwise_add"), lambda x, n: _scale(x, 1, n))
     multiply = _operator(_op("elementwise_mul"), _scale)
     operators = {
-        "add": _hurried(add, torch.add),
-        "radd": _hurried(add, torch.add),
-        "sub": _hurried(_operator(_op("elementwise_sub"), lambda x, n: _scale(x, 1, -n)), torch.sub),
+        "add": _hurried(add, torch.Tensor.add),
+        "radd": _hurried(add, torch.Tensor.add),
+        "sub": _hurried(_operator(_op("elementwise_sub"), lambda x, n: _scale(x, 1, -n)), torch.Tensor.sub),
         "rsub": _hurried(_operator(_op("elementwise_sub"), lambda x, n: _scale(x, -1, n), True), torch.rsub),
-        "mul": _hurried(multiply, torch.mul),
-        "rmul": _hurried(multiply, torch.mul),
-        "truediv": _hurried(_operator(_true_divide, _divide_by_number), torch.div),
+        "mul": _hurried(multiply, torch.Tensor.mul),
+        "rmul": _hurried(multiply, torch.Tensor.mul),
+        "truediv": _hurried(_operator(_true_divide, _divide_by_number), torch.Tensor.div),
         "rtruediv": _operator(_true_divide, reflected=True),
         "pow": _hurried(_operator(_op("elementwise_pow"), lambda x, n: ops.pow(x, factor=n)), torch.pow),
         "rpow": _operator(_op("elementwise_pow"), reflected=True),
