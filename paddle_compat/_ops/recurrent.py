@@ -64,6 +64,7 @@ def rnn(
         )
     if (given := [list(s.shape) for s in states]) != (wanted := [[cells, x.shape[1], n] for n in widths]):
         raise ValueError(f"The initial states must have shapes {wanted}, not {given}.")
+    x = x.contiguous()  # Otherwise the rounding depends on whether gradients are on.
     training = not is_test or torch.is_grad_enabled()  # cuDNN has a backward in training mode only.
     settings = (
         _by_cell(weights, cells),

@@ -4,7 +4,6 @@ from typing import Any
 
 from ... import tensor as T
 from ..._core.checks import check_type
-from ..._core.state import state
 from ..._core.tensor import Tensor
 from ...utils.nests import flatten, map_structure, pack_sequence_as
 from ..base_layer import Layer
@@ -27,9 +26,6 @@ def rnn(
     for x in flatten(inputs) + flatten(() if initial_states is None else initial_states):
         check_type(x, "Each input and state", Tensor)
     check_type(sequence_length, "sequence_length", (Tensor, type(None)))
-    if state.static:  # Dygraph takes any truth value.
-        check_type(time_major, "time_major", bool)
-        check_type(is_reverse, "is_reverse", bool)
     states = initial_states
     if states is None:
         states = cell.get_initial_states(batch_ref=inputs, batch_dim_idx=1 if time_major else 0)
