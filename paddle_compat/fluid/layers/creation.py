@@ -11,6 +11,8 @@ from ..._core.checks import check_dtype, check_type
 from ..._core.dtype import as_dtype
 from ..._core.tensor import Tensor
 from ..._ops import ops
+from ...nn.parameters import create_parameter as create_parameter
+from ...static.variables import create_global_var as create_global_var
 from ...tensor import creation
 from ...tensor.creation import Scalar, Shape, checked_shape
 from ..legacy import legacy
