@@ -10,7 +10,17 @@ from .level import LEVELS, Level, level_from_environment
 class State:
     """Read these fields freely. Change them with `update` or `changed`, which keep `detour` right."""
 
-    __slots__ = ("cast_inputs", "convert", "detour", "level", "observers", "record", "static", "virtual_gpus")
+    __slots__ = (
+        "cast_inputs",
+        "convert",
+        "detour",
+        "level",
+        "observers",
+        "record",
+        "static",
+        "training",
+        "virtual_gpus",
+    )
 
     def __init__(self) -> None:
         self.level: Level = level_from_environment()
@@ -23,6 +33,8 @@ class State:
         self.observers: tuple[Callable[..., None], ...] = ()
         #: While `to_static` traces: gives the form of a function whose Python control flow becomes ops.
         self.convert: Callable[[Any], Any] | None = None
+        #: The last call to any Layer's `train` or `eval` in dygraph. `fluid.layers.dropout` follows it.
+        self.training = True
         self.virtual_gpus = 0
         #: Some mode is on, so the dispatchers must leave their fast path.
         self.detour = False

@@ -23,6 +23,7 @@ __getattr__ = _lazy_names(
         "_graph.executor": "Executor",
         "fluid.dygraph.checkpoint": "load_dygraph save_dygraph",
         "static.variable_io": "load load_program_state save set_program_state",
+        "fluid.input": "one_hot",
         "fluid.inputs": "DataFeeder data",
         "fluid.dygraph": "disable_dygraph disable_imperative enable_dygraph enable_imperative",
         "fluid.framework": """_non_static_mode in_dygraph_mode is_compiled_with_cinn is_compiled_with_rocm

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from .._core import unique_name
+from .._core.state import state
 from .._graph.by_slots import run_into
 
 
@@ -17,6 +18,20 @@ class Tracer:
     @_has_grad.setter
     def _has_grad(self, enabled: bool) -> None:
         torch.set_grad_enabled(enabled)
+
+    @property
+    def _train_mode(self) -> bool:
+        return state.training
+
+    @_train_mode.setter
+    def _train_mode(self, training: bool) -> None:
+        state.training = training
+
+    def train_mode(self) -> None:
+        state.training = True
+
+    def eval_mode(self) -> None:
+        state.training = False
 
     def trace_op(
         self,

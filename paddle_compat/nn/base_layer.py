@@ -248,11 +248,15 @@ class Layer(LayerState, ModuleApi):
         return self
 
     def train(self, mode: bool = True) -> Any:
+        if not state.static:
+            state.training = mode
         for layer in self.sublayers(include_self=True):
             layer.training = layer._twin.training = mode
         return self
 
     def eval(self) -> Any:
+        if not state.static:
+            state.training = False
         for layer in self.sublayers(include_self=True):
             layer.training = layer._twin.training = False
         return self

@@ -42,7 +42,7 @@ def guard(place: Any = None) -> Iterator[None]:
     with (
         program_guard(Program(), Program()),
         unique_name.guard(),
-        state.changed(static=False),
+        state.changed(static=False, training=True),
         on_place(as_place(place)),
         torch.enable_grad(),
     ):

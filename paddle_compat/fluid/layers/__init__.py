@@ -8,7 +8,9 @@ from .creation import *
 from .dense import *
 from .distributions import *
 from .elementwise import *
+from .features import *
 from .feeding import *
+from .images import *
 from .learning_rate_scheduler import *
 from .lod_control_flow import *
 from .losses import *
@@ -16,6 +18,7 @@ from .manipulation import *
 from .normalization import *
 from .products import *
 from .reduction import *
+from .resizing import *
 from .sequence import *
 
 __getattr__ = _lazy_names(__name__)

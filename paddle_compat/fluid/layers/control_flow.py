@@ -8,6 +8,7 @@ from ...static.nn.control_flow import case, cond, switch_case, while_loop
 from ...static.nn.statements import ConditionalBlock, Switch, While
 from ...static.nn.stepping import StaticRNN
 from ...tensor.array import array_length, array_read, array_write, create_array
+from .elementwise import equal, greater_equal, greater_than, increment, less_equal, less_than, not_equal  # noqa: F401
 from .lod_control_flow import *  # noqa: F403
 
 __all__ = [

@@ -9,16 +9,18 @@ from ..._ops import ops
 from ...nn.functional.conv import window_attrs
 from ...nn.functional.window_args import per_axis
 from ...static import nn
+from ...static.nn import convolution
 from ..legacy import legacy
 from ._families import REALS, expect, named
 
-__all__ = """adaptive_pool2d adaptive_pool3d conv2d conv2d_transpose conv3d conv3d_transpose pool2d
+__all__ = """adaptive_pool2d adaptive_pool3d conv2d conv2d_transpose conv3d conv3d_transpose deformable_conv pool2d
     pool3d""".split()
 
 Sizes = int | Sequence[int]
 
 conv2d, conv2d_transpose = legacy(nn.conv2d), legacy(nn.conv2d_transpose)
 conv3d, conv3d_transpose = legacy(nn.conv3d), legacy(nn.conv3d_transpose)
+deformable_conv = legacy(convolution.deformable_conv)
 
 
 def _pool(rank: int, layout: str) -> Callable[..., Tensor]:

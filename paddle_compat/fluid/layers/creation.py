@@ -11,8 +11,8 @@ from ..._core.checks import check_dtype, check_type
 from ..._core.dtype import as_dtype
 from ..._core.tensor import Tensor
 from ..._ops import ops
-from ...nn.parameters import create_parameter as create_parameter
-from ...static.variables import create_global_var as create_global_var
+from ...nn import parameters
+from ...static import variables
 from ...tensor import creation
 from ...tensor.creation import Scalar, Shape, checked_shape
 from ..legacy import legacy
@@ -25,6 +25,7 @@ __all__ = """arange assign cast create_global_var create_parameter create_tensor
 
 assign, cast, create_tensor = legacy(tensor.assign), legacy(tensor.cast), tensor.create_tensor
 fill_constant, linspace = legacy(creation.fill_constant), legacy(creation.linspace)
+create_parameter, create_global_var = parameters.create_parameter, variables.create_global_var
 diag_embed = legacy(creation.diag_embed)
 
 
@@ -168,13 +169,6 @@ def one_hot(input: Tensor, depth: int | Tensor, allow_out_of_range: bool = False
     expect(INDICES, input=input)
     check_type(depth, "depth", (int, np.integer, Tensor))
     return ops.one_hot(input, depth=depth, allow_out_of_range=allow_out_of_range)
-
-
-@legacy
-def appended_one_hot(input: Tensor, depth: int | Tensor, allow_out_of_range: bool = False) -> Tensor:
-    """`fluid.one_hot`: the row is a new last axis."""
-    expect(INDICES, input=input)
-    return ops.one_hot_v2(input, depth=depth, allow_out_of_range=allow_out_of_range)
 
 
 def _float(dtype: Any) -> Any:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..._core.tensor import Tensor
-from ...static.nn import dense
+from ...static.nn import dense, learned
 from ..legacy import legacy
 
-__all__ = ["embedding", "fc"]
+__all__ = ["bilinear_tensor_product", "embedding", "fc", "prelu"]
+
+bilinear_tensor_product, prelu = legacy(learned.bilinear_tensor_product), legacy(learned.prelu)
 
 
 @legacy

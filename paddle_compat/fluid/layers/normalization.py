@@ -1,15 +1,19 @@
 """Normalization and dropout."""
 
+from typing import Any
+
 from ..._core.checks import check_choice, check_type
+from ..._core.state import state
 from ..._core.tensor import Tensor
 from ..._ops import ops
 from ...nn.named_activation import activate
 from ...static import nn
+from ...static.nn.normalization import _creator, batch_norm_inputs
 from ..legacy import legacy
 from ._families import FLOATS, expect
 
-__all__ = """affine_channel batch_norm data_norm dropout group_norm instance_norm l2_normalize layer_norm lrn
-    spectral_norm""".split()
+__all__ = """affine_channel batch_norm data_norm dropout group_norm inplace_abn instance_norm l2_normalize
+    layer_norm lrn spectral_norm""".split()
 
 batch_norm, data_norm, group_norm = legacy(nn.batch_norm), legacy(nn.data_norm), legacy(nn.group_norm)
 instance_norm, layer_norm, spectral_norm = (
@@ -17,6 +21,41 @@ instance_norm, layer_norm, spectral_norm = (
     legacy(nn.layer_norm),
     legacy(nn.spectral_norm),
 )
+
+
+@legacy
+def inplace_abn(
+    input: Tensor,
+    act: str | None = None,
+    is_test: bool = False,
+    momentum: float | Tensor = 0.9,
+    epsilon: float = 1e-05,
+    param_attr: Any = None,
+    bias_attr: Any = None,
+    data_layout: str = "NCHW",
+    name: str | None = None,
+    moving_mean_name: str | None = None,
+    moving_variance_name: str | None = None,
+    do_model_average_for_mean_and_var: bool = True,
+    use_global_stats: bool = False,
+    act_alpha: float = 1.0,
+) -> Tensor:
+    """Batch normalization and an activation in one op."""
+    assert act in (None, "identity", "leaky_relu", "elu"), f"inplace_abn doesn't support the act {act!r}."
+    inputs = batch_norm_inputs(
+        *(_creator(name, "inplace_abn"), input, data_layout, (param_attr, bias_attr)),
+        *((moving_mean_name, moving_variance_name), do_model_average_for_mean_and_var),
+    )
+    return ops.inplace_abn(
+        *inputs,
+        is_test=is_test,
+        momentum=momentum,
+        epsilon=epsilon,
+        data_layout=data_layout,
+        use_global_stats=use_global_stats,
+        activation=act or "identity",
+        alpha=act_alpha,
+    )[0]
 
 
 @legacy
@@ -69,10 +108,12 @@ def dropout(
     if not isinstance(dropout_prob, Tensor) and dropout_prob == 0:
         return x
     expect(FLOATS, x=x)
+    if is_test is None:
+        is_test = not state.training and (not state.static or state.convert is not None)
     return ops.dropout(
         x,
         dropout_prob=dropout_prob,
-        is_test=bool(is_test),
+        is_test=is_test,
         fix_seed=seed is not None,
         seed=seed or 0,
         dropout_implementation=dropout_implementation,

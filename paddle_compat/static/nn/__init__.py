@@ -5,6 +5,7 @@ from ..callbacks import py_func
 from .control_flow import case, cond, switch_case, while_loop
 from .convolution import *
 from .dense import *
+from .learned import *
 from .normalization import *
 from .sequence import *
 from .stepping import *
