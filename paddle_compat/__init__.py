@@ -36,6 +36,7 @@ _find = _lazy_names(
         "HalfTensor BFloat16Tensor FloatTensor DoubleTensor",
         "utils": "check_shape disable_signal_handler",
         "reader": "batch",
+        "interop": "from_torch to_torch",
         "autograd": "grad",
         "framework": "CustomPlace IPUPlace MLUPlace NPUPlace XPUPlace get_flags set_flags",
         "io.checkpoints": "save load async_save clear_async_save_task_queue",

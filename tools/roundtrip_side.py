@@ -284,6 +284,8 @@ def static_model(path, writing):
             outputs = [paddle.tanh(static.nn.fc(x, 3)).max(axis=1)]
             executor.run(static.default_startup_program())
             static.save_inference_model(os.path.join(path, "model"), [x], outputs, executor)
+        elif RELEASE >= (3, 0) and not os.path.exists(os.path.join(path, "model.json")):
+            return predicted(os.path.join(path, "model"), [wave(5, 4)])
         else:
             program, _, outputs = static.load_inference_model(os.path.join(path, "model"), executor)
         return executor.run(program, {"x": wave(5, 4)}, outputs)

@@ -79,7 +79,7 @@ PATHS: dict[str, str] = {
     # Model files
     "static.io": "static.inference_models static.variable_io fluid.io",
     "fluid.dygraph.io": "jit.translated_layer",
-    "framework.{io,io_utils}": "io.checkpoints fluid.io",
+    "framework.{io,io_utils}": "io.checkpoints fluid.io fluid.tensor_files",
     # Distributed
     "distributed.fleet.base": "distributed.fleet",
     "distributed.fleet.base.role_maker": "distributed.fleet.role_maker",

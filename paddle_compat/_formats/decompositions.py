@@ -125,7 +125,7 @@ def _alpha_dropout(x: Any, **attrs: Any) -> Any:
 
 
 @_lowers("dropout", always=True)
-def _dropout(x: Any, seed: Any, **attrs: Any) -> Any:
+def _dropout(x: Any, seed_tensor: Any, **attrs: Any) -> Any:
     """Paddle's op has no `axis`, which only matters in training."""
     return (ops.dropout(x, **attrs | {"axis": ()})[0],) if attrs["axis"] and attrs["is_test"] else None
 

@@ -167,6 +167,18 @@ def drop_unread_outputs(program: Program) -> None:
     program._edited()
 
 
+def in_mode(program: Program, training: bool) -> Program:
+    """A copy of a loaded program, to run under autograd."""
+    program = program.clone()
+    for op in (op for block in program.blocks for op in block.ops if "is_test" in op.attrs):
+        op.attrs["is_test"] = not training
+    for (
+        var
+    ) in program.list_vars():  # Only `detach` is kept: other flags are those of the run that exported it.
+        var._stop_gradient &= var.op is not None and var.op.type in ("assign", "share_data")
+    return program
+
+
 def for_inference(
     program: Program, feeds: Sequence[str], fetches: Sequence[str], prune: bool = True
 ) -> Program:

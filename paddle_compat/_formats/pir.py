@@ -161,7 +161,9 @@ class _Reader:
 
     def _parameter(self, block: Block, node: Node, _: Any) -> None:
         result, top = node["O"], self.program.global_block()
-        self.names[result["%"]] = self._declare(top, result["TT"], node["A"][3], is_parameter=True)
+        # An RNN's dropout state is a parameter that isn't saved.
+        is_saved = bool(node.get("OA", [1])[0]) and not node["A"][3].endswith("_non_persistable")
+        self.names[result["%"]] = self._declare(top, result["TT"], node["A"][3], is_parameter=is_saved)
 
     def _data(self, block: Block, node: Node, _: Any) -> None:
         result, is_saved = node["O"][0], any(_attributes(node, "OA").get("persistable", ()))

@@ -17,7 +17,7 @@ _ROWS = """
     assign_value: -
     batch_norm sync_batch_norm: X Mean Variance Scale Bias
     bicubic_interp bilinear_interp linear_interp nearest_interp trilinear_interp: X .out_size .size_list .scale
-    bmm matmul mv dot cross kron: X Y
+    mv: X Vec
     box_coder: PriorBox PriorBoxVar TargetBox
     clip: X .min .max
     concat cumsum split_with_num: X .axis

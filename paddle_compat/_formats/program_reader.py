@@ -112,6 +112,8 @@ def _adapt(op: Operator, is_old: bool) -> None:
     """Say in attributes what the file's release took for granted."""
     if op.type == "write_to_array":
         op.inputs["Array"] = op.output("Out")
+    if op.type == "flip" and "dims" in op.attrs:
+        op.attrs["axis"] = op.attrs.pop("dims")
     if not is_old or op.type not in load_all():
         return
     if op.type == "elementwise_floordiv":

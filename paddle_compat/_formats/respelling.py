@@ -51,6 +51,12 @@ def respell(op: Operator, attrs: dict[str, Any], expected: Interface) -> None:
         if not isinstance(value := attrs["value"], complex):  # `value` is only a float32.
             is_whole = attrs["dtype"] in (VarType.INT32, VarType.INT64, VarType.BOOL)
             attrs["str_value"] = str(int(value) if is_whole else float(value))
+    elif op.type in ("cast", "transfer_dtype"):
+        attrs["in_dtype"] = op.block._var_recursive(op.input("X")[0]).dtype
+    elif op.type == "unpool":
+        attrs["unpooling_type"] = "max"
+    elif op.type == "flip" and "dims" in expected.attrs:
+        attrs["dims"] = attrs.pop("axis")
     elif op.type == "fill_any" and "value_float" in expected.attrs:
         value = attrs.pop("value", None) or attrs["value_float"] or attrs["value_int"]
         attrs |= {"value_float": value, "value_int": int(value) if abs(value) < 2**31 else 0}

@@ -125,6 +125,7 @@ __getattr__ = _lazy_names(
         "_graph.operator": "AttrType",
         "fluid.analysis_predictor": """AnalysisConfig AnalysisPredictor PaddleBuf PaddleDType PaddleTensor
             create_paddle_predictor""",
+        "fluid.tensor_files": "load_lod_tensor load_selected_rows save_lod_tensor save_selected_rows",
         "inference": "create_predictor",
         "_graph.scope": "LoDTensorArray SelectedRows",
         "framework.places": "CustomPlace IPUPlace MLUPlace NPUPlace XPUPlace",

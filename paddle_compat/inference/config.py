@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from typing import Any
 
+import torch
+
 from .._formats import models
 
 __all__ = ["Config", "PlaceType", "PrecisionType"]
@@ -16,6 +18,9 @@ Shapes = Mapping[str, Sequence[int]]
 
 class PrecisionType(IntEnum):
     Float32, Int8, Half, Bfloat16 = range(4)
+
+
+LOW_PRECISIONS = {PrecisionType.Half: torch.float16, PrecisionType.Bfloat16: torch.bfloat16}
 
 
 class PlaceType(IntEnum):
@@ -148,7 +153,7 @@ class Config:
         """Compile through torch-tensorrt. Without that or a GPU, the predictor says so and runs on torch."""
         if precision_mode == PrecisionType.Int8:
             raise NotImplementedError("precision_mode=Int8 is not supported.")
-        self._settings |= {"tensorrt": True, "workspace": workspace_size, "max_batch": max_batch_size}
+        self._settings |= {"tensorrt": True, "workspace": workspace_size}
         self._settings |= {"min_subgraph": min_subgraph_size, "trt_precision": PrecisionType(precision_mode)}
 
     def set_trt_dynamic_shape_info(

@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 from enum import IntEnum
 from typing import Any
@@ -22,7 +22,8 @@ from .._formats.models import Model
 from .._graph.executor import Storage, compiled
 from .._graph.scope import LoDTensor, Scope
 from .._graph.tape import each_tensor
-from .config import Config
+from . import tensorrt
+from .config import LOW_PRECISIONS, Config
 from .folding import fold
 
 __all__ = [
@@ -106,7 +107,9 @@ def _place(config: Config) -> Place:
     return CUDAPlace(config.gpu_device_id()) if config.use_gpu() and gpu_count() else CPUPlace()
 
 
-def _runner(model: Model, place: Place) -> Callable[[dict[str, Any]], list[Any]]:
+def _runner(model: Model, config: Config, place: Place) -> tensorrt.Runner:
+    if config.tensorrt_engine_enabled() and (compiler := tensorrt.load_compiler(place.device)):
+        return tensorrt.tensorrt_runner(model, config, place.device, compiler)
     scope, fetches = Scope(), model.fetches
     for name, value in model.values.items():
         scope.store(name, carry_lod(value, value.to(place.device)))
@@ -117,7 +120,14 @@ def _runner(model: Model, place: Place) -> Callable[[dict[str, Any]], list[Any]]
         with nullcontext() if current_place().device == place.device else on_place(place), torch.no_grad():
             return compiled(storage.program, feeds, fetches)(list(feeds.values()), storage)
 
-    return run
+    def run_in_low_precision(feeds: dict[str, Any]) -> list[Any]:
+        with torch.autocast("cuda", low):
+            return [
+                each_tensor(lambda x: x.float() if x.dtype is low else x, result) for result in run(feeds)
+            ]
+
+    low = LOW_PRECISIONS.get(config._settings.get("precision", 0))
+    return run_in_low_precision if low and place.device.type == "cuda" else run
 
 
 class Predictor:
@@ -128,7 +138,7 @@ class Predictor:
             fold(model, config.pass_builder().all_passes())
         self._program, self._feeds, self._fetches = model.program, model.feeds, model.fetches
         self._read = {name for op in model.program.global_block().ops for name in op.input_arg_names}
-        self._run = _runner(model, self._place)
+        self._run = _runner(model, config, self._place)
         self._make_handles()
 
     def _make_handles(self) -> None:

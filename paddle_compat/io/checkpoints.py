@@ -203,7 +203,7 @@ def _tensor_maker() -> Callable[[np.ndarray, str | None], Any]:
     return make
 
 
-def _exported_arrays(path: str, configs: dict[str, Any]) -> dict[str, np.ndarray]:
+def exported_arrays(path: str, configs: dict[str, Any]) -> dict[str, np.ndarray]:
     """An exported model's parameters, under the keys of the Layer that it came from, where those are known."""
     from ..jit.saving import read_functions
 
@@ -218,7 +218,7 @@ def _load_folder(path: str, configs: dict[str, Any]) -> dict[str, np.ndarray]:
     """The arrays in a folder with one binary file for each variable."""
     model = os.path.join(path, configs.get("model_filename") or "__model__")
     if any(map(os.path.isfile, (f"{path}.pdmodel", f"{path}.json", model))) or configs.get("params_filename"):
-        return _exported_arrays(path, configs)
+        return exported_arrays(path, configs)
     if not os.path.isdir(path):
         near = [path + suffix for suffix in (".pdparams", ".pdopt") if os.path.isfile(path + suffix)]
         raise ValueError(f"{path} doesn't exist." + (f" Give the whole name, {near[0]}." if near else ""))

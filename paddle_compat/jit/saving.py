@@ -66,6 +66,13 @@ def save(layer: Any, path: str, input_spec: Sequence[Any] | None = None, **confi
             write_pickle(file, details, 2)
 
 
+def model_of(layer: Any, input_spec: Sequence[Any] | None, configs: dict[str, Any]) -> models.Model:
+    """What `save` would write for `forward`, in memory."""
+    specs = each_leaf(_as_spec, input_spec)
+    program = _exported(trace(layer, specs), specs, configs)
+    return models.Model(program, parameters.values_of(parameters.persistables(program), Scope()))
+
+
 def _as_spec(value: Any) -> Any:
     return InputSpec.from_tensor(value) if isinstance(value, Tensor) else value
 

@@ -11,7 +11,7 @@ from .._core.place import current_device
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
 from .._formats.ends import feed_names, fetch_names
-from .._formats.models import Model
+from .._formats.models import Model, in_mode
 from .._graph.executor import Storage, compiled
 from .._graph.inlining import inline
 from .._graph.program import Program
@@ -76,13 +76,7 @@ class TranslatedLayer(Layer):
         if method_name not in self._programs:
             raise ValueError(f"The model has no function {method_name!r}, only {', '.join(self._programs)}.")
         if (method_name, self.training) not in self._by_mode:
-            program = self._by_mode[method_name, self.training] = self._programs[method_name].clone()
-            for op in (op for block in program.blocks for op in block.ops if "is_test" in op.attrs):
-                op.attrs["is_test"] = not self.training
-            for var in program.list_vars():  # The flags in a file are those of the run that exported it.
-                var._stop_gradient = (
-                    var._stop_gradient and var.op is not None and var.op.type in ("assign", "share_data")
-                )
+            self._by_mode[method_name, self.training] = in_mode(self._programs[method_name], self.training)
         program = self._by_mode[method_name, self.training]
         program._captured = {name: getattr(self, key) for name, key in self._keys.items()}
         return program

@@ -8,7 +8,7 @@ from .._core.children import export_to_children
 from .._core.level import DEFAULT, LEVELS
 from .._core.place import set_virtual_gpus
 from .._core.state import set_level
-from . import run, suite
+from . import convert, run, suite
 
 
 def _count(text: str) -> int:
@@ -20,10 +20,14 @@ def _count(text: str) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     shared = argparse.ArgumentParser(add_help=False)
     shared.add_argument("--api", choices=LEVELS, help=f"the Paddle release to behave as (default: {DEFAULT})")
-    shared.add_argument("--virtual-gpus", type=_count, metavar="N", help="offer N GPU places that compute on the CPU")
-    parser = argparse.ArgumentParser(prog="paddle-compat", description="PaddlePaddle programs, unmodified, on PyTorch.")
+    shared.add_argument(
+        "--virtual-gpus", type=_count, metavar="N", help="offer N GPU places that compute on the CPU"
+    )
+    parser = argparse.ArgumentParser(
+        prog="paddle-compat", description="PaddlePaddle programs, unmodified, on PyTorch."
+    )
     commands = parser.add_subparsers(dest="command", required=True)
-    for name, module in (("run", run), ("test", suite)):
+    for name, module in (("run", run), ("test", suite), ("convert", convert)):
         command = commands.add_parser(name, parents=[shared], help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(main=module.main, parser=command)

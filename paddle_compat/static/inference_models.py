@@ -30,7 +30,7 @@ __all__ = [
 ]
 
 
-def source_program(program: Any) -> Program:
+def _get_valid_program(program: Any) -> Program:
     """The default main program for None, and the Program inside a CompiledProgram."""
     program = default_main_program() if program is None else getattr(program, "_program", program)
     check_type(program, "program", Program)
@@ -84,7 +84,7 @@ def _exported(feed_vars: Any, fetch_vars: Any, options: dict[str, Any]) -> Progr
         check_choice(option, "An option", ("program", "clip_extra", "legacy_format", "skip_prune_program"))
     feeds, fetches = _names(feed_vars, "feed_vars"), _names(fetch_vars, "fetch_vars")
     return normalized(
-        source_program(options.get("program")), feeds, fetches, not options.get("skip_prune_program")
+        _get_valid_program(options.get("program")), feeds, fetches, not options.get("skip_prune_program")
     )
 
 
@@ -94,9 +94,11 @@ def serialize_program(feed_vars: Any, fetch_vars: Any, **kwargs: Any) -> bytes:
 
 def serialize_persistables(feed_vars: Any, fetch_vars: Any, executor: Any, **kwargs: Any) -> bytes | None:
     """None if the program has no parameters."""
-    values = parameters.values_of(
-        parameters.persistables(_exported(feed_vars, fetch_vars, kwargs)), global_scope()
-    )
+    return _serialize_persistables(_exported(feed_vars, fetch_vars, kwargs), executor)
+
+
+def _serialize_persistables(program: Program, executor: Any) -> bytes | None:
+    values = parameters.values_of(parameters.persistables(program), global_scope())
     parameters.write_combined(buffer := io.BytesIO(), values)
     return buffer.getvalue() or None
 
@@ -150,10 +152,10 @@ def load_inference_model(path_prefix: str | None, executor: Any, **kwargs: Any) 
             raise ValueError(f"load_inference_model has no option {option!r}.")
     if not isinstance(path_prefix, str | os.PathLike | None):
         raise ValueError(f"path_prefix must be a path, not {type(path_prefix).__name__}.")
-    return loaded(path_prefix, executor, kwargs.get("model_filename"), kwargs.get("params_filename"))
+    return _loaded(path_prefix, executor, kwargs.get("model_filename"), kwargs.get("params_filename"))
 
 
-def loaded(path: Any, executor: Any, program_file: Any, params_file: Any) -> list[Any]:
+def _loaded(path: Any, executor: Any, program_file: Any, params_file: Any) -> list[Any]:
     if path is not None:
         model = models.read_model(*models.locate(path, program_file, params_file))
     elif isinstance(program_file, bytes) and isinstance(params_file, bytes | None):
@@ -167,3 +169,18 @@ def loaded(path: Any, executor: Any, program_file: Any, params_file: Any) -> lis
         raise ValueError("Without a path, model_filename and params_filename must be the files' bytes.")
     put_in_scope(model.values, executor)
     return [model.program, model.feeds, [model.program.global_block().var(name) for name in model.fetches]]
+
+
+def load_from_folder(
+    dirname: str | None,
+    executor: Any,
+    model_filename: Any = None,
+    params_filename: Any = None,
+    pserver_endpoints: Any = None,
+) -> list[Any]:
+    """`load_inference_model` as 1.x spelt it."""
+    if pserver_endpoints:
+        raise NotImplementedError("pserver_endpoints is not supported: there are no parameter servers.")
+    if dirname is not None and not os.path.isdir(dirname):
+        raise ValueError(f"There is no folder {dirname}.")
+    return _loaded(dirname, executor, model_filename, params_filename)

@@ -22,7 +22,7 @@ from .._graph.program import Program
 from .._graph.program_state import optimizer_variables
 from .._graph.scope import global_scope
 from .._graph.variable import Variable, is_variable
-from .inference_models import put_in_scope, source_program
+from .inference_models import _get_valid_program, put_in_scope
 
 __all__ = [
     "is_persistable",
@@ -45,7 +45,7 @@ def _chosen(
     program: Any, variables: Iterable[Variable] | None, predicate: Predicate | None
 ) -> list[Variable]:
     variables = list(
-        filter(predicate, source_program(program).list_vars()) if variables is None else variables
+        filter(predicate, _get_valid_program(program).list_vars()) if variables is None else variables
     )
     if not all(map(is_variable, variables)):
         raise TypeError("vars must be a list of Variables.")
@@ -63,7 +63,10 @@ def save_vars(
     """One file a variable, or all in `filename`. With neither a folder nor a file name, returns the bytes."""
     values = parameters.values_of(_chosen(main_program, vars, predicate), global_scope())
     if not values:
-        warnings.warn("There is no variable to save.", stacklevel=2)
+        warnings.warn(
+            "no variable in your model, please ensure there are any variables in your model to save",
+            stacklevel=2,
+        )
     elif dirname is None and filename is None:
         parameters.write_combined(buffer := io.BytesIO(), values)
         return buffer.getvalue()
@@ -83,7 +86,7 @@ def load_vars(
     filename: str | bytes | None = None,
 ) -> None:
     """Read what `save_vars` wrote into the global scope."""
-    program, variables = source_program(main_program), _chosen(main_program, vars, predicate)
+    program, variables = _get_valid_program(main_program), _chosen(main_program, vars, predicate)
     if isinstance(filename, bytes):
         values = parameters.read_combined(io.BytesIO(filename), variables)
     elif filename is not None:
@@ -106,7 +109,7 @@ def save(program: Program, model_path: str, protocol: int = 4, **configs: Any) -
     protocol = configs.get("pickle_protocol", protocol)
     if not os.path.basename(model_path):
         raise AssertionError(f"model_path must end in a prefix for the files' names, but is {model_path!r}.")
-    program = source_program(program)
+    program = _get_valid_program(program)
     write_arrays(f"{model_path}.pdparams", _arrays(program.all_parameters()), protocol)
     write_arrays(f"{model_path}.pdopt", _arrays(optimizer_variables(program)), protocol)
     with writing(f"{model_path}.pdmodel") as file:
@@ -157,7 +160,7 @@ def load(
     program: Program, model_path: str, executor: Any = None, var_list: list[Variable] | None = None
 ) -> None:
     """Read what `save`, `save_params` or `save_persistables` wrote into the global scope."""
-    program, stem = source_program(program), _stem(model_path)
+    program, stem = _get_valid_program(program), _stem(model_path)
     if not os.path.exists(f"{stem}.pdparams"):
         if executor is None:
             raise ValueError(f"{stem}.pdparams doesn't exist, and files of the 1.x form need an executor.")
@@ -210,7 +213,7 @@ def load_program_state(model_path: str, var_list: list[Variable] | None = None) 
 def set_program_state(program: Program, state_dict: Mapping[str, Any]) -> None:
     """Set those of the program's persistable variables that the dict names."""
     check_type(state_dict, "state_dict", Mapping)
-    program, values = source_program(program), {}
+    program, values = _get_valid_program(program), {}
     for var in parameters.persistables(program):
         if var.name in state_dict:
             held = (
@@ -227,3 +230,15 @@ def set_program_state(program: Program, state_dict: Mapping[str, Any]) -> None:
     put_in_scope(values, None, program)
     if unused := state_dict.keys() - values.keys() - {NAME_TABLE}:
         warnings.warn(f"The program has no variables for these: {', '.join(sorted(unused))}.", stacklevel=2)
+
+
+def save_persistables(
+    executor: Any, dirname: str, main_program: Any = None, filename: str | None = None
+) -> Any:
+    return save_vars(executor, dirname, main_program, None, is_persistable, filename)
+
+
+def load_persistables(
+    executor: Any, dirname: str, main_program: Any = None, filename: str | None = None
+) -> None:
+    load_vars(executor, dirname, main_program, None, is_persistable, filename)

@@ -16,7 +16,7 @@ from ..._graph.program_state import optimizer_variables
 from ..._graph.scope import global_scope
 from ..._graph.variable import Variable, is_variable
 from ...static import inference_models, variable_io
-from ...static.inference_models import source_program
+from ...static.inference_models import _get_valid_program
 from ...static.variable_io import load, load_program_state, load_vars, save, save_vars, set_program_state
 
 __all__ = [
@@ -43,6 +43,8 @@ __all__ = [
     "set_program_state",
 ]
 
+load_inference_model = inference_models.load_from_folder
+save_persistables, load_persistables = variable_io.save_persistables, variable_io.load_persistables
 is_parameter, is_persistable = variable_io.is_parameter, parameters.is_persistable
 
 
@@ -65,27 +67,15 @@ def get_parameter_value(para: Variable, executor: Any) -> np.ndarray:
 
 
 def get_parameter_value_by_name(name: str, executor: Any, program: Program | None = None) -> np.ndarray:
-    return get_parameter_value(source_program(program).global_block().var(name), executor)
+    return get_parameter_value(_get_valid_program(program).global_block().var(name), executor)
 
 
 def save_params(executor: Any, dirname: str, main_program: Any = None, filename: str | None = None) -> Any:
     return save_vars(executor, dirname, main_program, None, is_parameter, filename)
 
 
-def save_persistables(
-    executor: Any, dirname: str, main_program: Any = None, filename: str | None = None
-) -> Any:
-    return save_vars(executor, dirname, main_program, None, is_persistable, filename)
-
-
 def load_params(executor: Any, dirname: str, main_program: Any = None, filename: str | None = None) -> None:
     load_vars(executor, dirname, main_program, None, is_parameter, filename)
-
-
-def load_persistables(
-    executor: Any, dirname: str, main_program: Any = None, filename: str | None = None
-) -> None:
-    load_vars(executor, dirname, main_program, None, is_persistable, filename)
 
 
 def save_inference_model(
@@ -107,30 +97,15 @@ def save_inference_model(
         raise ValueError("feeded_var_names must be a list of str.")
     if not targets or not all(map(is_variable, targets)):
         raise ValueError("target_vars must be a list of Variables.")
-    program = source_program(main_program)
+    program = _get_valid_program(main_program)
     path = os.path.join(dirname, os.path.basename(model_filename or "__model__"))
     if export_for_deployment:
         program = inference_models.normalized(program, feeds, [var.name for var in targets])
     data = serialize(program, strict=export_for_deployment)
     with writing(path if export_for_deployment else f"{path}.main_program") as file:
         file.write(data)
-        if not program_only and parameters.persistables(program):
+        if not program_only:
             save_persistables(
                 executor, dirname, program, params_filename and os.path.basename(params_filename)
             )
     return fetch_names(program) if export_for_deployment else [var.name for var in targets]
-
-
-def load_inference_model(
-    dirname: str | None,
-    executor: Any,
-    model_filename: Any = None,
-    params_filename: Any = None,
-    pserver_endpoints: Any = None,
-) -> list[Any]:
-    """The program, the names to feed and the variables to fetch. Parameters go to the global scope."""
-    if pserver_endpoints:
-        raise NotImplementedError("pserver_endpoints is not supported: there are no parameter servers.")
-    if dirname is not None and not os.path.isdir(dirname):
-        raise ValueError(f"There is no folder {dirname}.")
-    return inference_models.loaded(dirname, executor, model_filename, params_filename)

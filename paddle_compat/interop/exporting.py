@@ -1,0 +1,104 @@
+"""Turning a model into files that need neither Paddle nor this package."""
+
+import importlib.util
+import io
+import json
+import struct
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+
+from .._core.dtype import TO_TORCH
+from .._formats.files import Location, writing
+from .._formats.models import Model
+from ..inference.config import PassBuilder
+from ..inference.folding import fold
+from .program_module import ProgramModule
+
+Shapes = Mapping[str, Sequence[int]]
+_SAFETENSORS_TYPES = dict(
+    zip(
+        "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64".split(),
+        "BOOL U8 I8 I16 I32 I64 F16 BF16 F32 F64 C64".split(),
+    )
+)
+
+
+def examples(model: Model, shapes: Shapes, device: Any = "cpu") -> list[torch.Tensor]:
+    """An input to trace with for each feed. Free sizes differ from each other, or the tracer would tie them."""
+    if strangers := shapes.keys() - set(model.feeds):
+        raise ValueError(f"The model has no input {min(strangers)!r}, only {', '.join(model.feeds)}.")
+    inputs = []
+    for var in map(model.program.global_block().var, model.feeds):
+        guess = [size if size >= 0 else 32 * (axis + 1) if axis else 2 for axis, size in enumerate(var.shape)]
+        inputs.append(
+            torch.zeros(list(shapes.get(var.name, guess)), dtype=TO_TORCH[var.dtype], device=device)
+        )
+    return inputs
+
+
+def exported_program(
+    model: Model, shapes: Shapes | None = None, device: Any = "cpu", ranges: Any = None
+) -> Any:
+    """A `torch.export.ExportedProgram`, in which the sizes that the model leaves free stay free.
+
+    `ranges` narrows those to a least, usual and greatest shape for each input.
+    """
+    if loops := {op.type for op in model.program.global_block().ops if op.sub_block}:
+        raise NotImplementedError(
+            f"A model with {' and '.join(sorted(loops))} ops can't be exported to one graph."
+        )
+    inputs, auto = examples(model, shapes or {}, device), torch.export.Dim.AUTO
+    if ranges is None:
+        declared = (model.program.global_block().var(name).shape for name in model.feeds)
+        free = [{axis: auto for axis, size in enumerate(shape) if size < 0} for shape in declared]
+    else:
+        bounds = (enumerate(zip(least, most)) for least, _, most in ranges)
+        free = [{axis: auto(min=a, max=b) for axis, (a, b) in sizes if a < b} for sizes in bounds]
+    model = Model(model.program.clone(), {name: value.detach().cpu() for name, value in model.values.items()})
+    fold(model, PassBuilder().all_passes())
+    module = ProgramModule(model).eval().to(device)
+    with torch.no_grad():
+        return torch.export.export(module, tuple(inputs), dynamic_shapes=(tuple(free),), strict=False)
+
+
+def write_pt2(location: Location, model: Model, shapes: Shapes | None = None) -> None:
+    program = exported_program(model, shapes)
+    program.example_inputs = None
+    torch.export.save(program, buffer := io.BytesIO())
+    with writing(location) as file:
+        file.write(buffer.getbuffer())
+
+
+def write_onnx(
+    location: Location, model: Model, shapes: Shapes | None = None, opset: int | None = None
+) -> None:
+    if not (importlib.util.find_spec("onnx") and importlib.util.find_spec("onnxscript")):
+        raise ImportError("Writing ONNX needs onnx and onnxscript: pip install 'paddle_compat[onnx]'.")
+    names = {"input_names": model.feeds, "output_names": model.fetches}
+    result: Any = torch.onnx.export(
+        exported_program(model, shapes), opset_version=opset, verbose=False, **names
+    )
+    with writing(location) as file:
+        file.write(result.model_proto.SerializeToString())
+
+
+def write_safetensors(location: Location, values: Mapping[str, torch.Tensor]) -> None:
+    """A length, a JSON table of contents and the data, widest type first so that each stays aligned."""
+    ordered = sorted(values.items(), key=lambda item: -item[1].element_size())
+    table, at = {}, 0
+    for name, value in ordered:
+        if (type := _SAFETENSORS_TYPES.get(str(value.dtype).removeprefix("torch."))) is None:
+            raise ValueError(f"safetensors can't hold {name!r}, which is {value.dtype}.")
+        table[name] = {
+            "dtype": type,
+            "shape": list(value.shape),
+            "data_offsets": [at, at := at + value.nbytes],
+        }
+    header = json.dumps(table, separators=(",", ":")).encode()
+    header += b" " * (-len(header) % 8)
+    with writing(location) as file:
+        file.write(struct.pack("<Q", len(header)) + header)
+        for _, value in ordered:
+            file.write(value.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy().data)
