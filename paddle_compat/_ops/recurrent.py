@@ -92,3 +92,53 @@ def rnn(
     return out * ran, [
         torch.where(ran, new[:, packed.unsorted_indices], old) for new, old in zip(finals, states)
     ]
+
+
+def packed_lstm_shapes(inputs: int, hidden: int, layers: int, directions: int) -> list[tuple[int, ...]]:
+    """The parts of cuDNN's one flat weight, which are in the order of the `rnn` op's list."""
+    widths = [inputs] * directions + [hidden * directions] * (directions * (layers - 1))
+    matrices = [(4 * hidden, n) for width in widths for n in (width, hidden)]
+    return [*matrices, *[(4 * hidden,)] * len(matrices)]
+
+
+def _lstm_rule(x: Meta, h: Meta, c: Meta, *_: Any, is_bidirec: bool, **__: Any) -> Any:
+    out, finals = _rule(x, [h, c], is_bidirec=is_bidirec)
+    return out, *finals
+
+
+@op(
+    "cudnn_lstm",
+    "Input InitH InitC W? WeightList*? SequenceLength? -> Out LastH LastC",
+    dtypes={"Input": FLOAT, "InitH": FLOAT, "InitC": FLOAT},
+    ignores="input_size seed",
+    infer=_lstm_rule,
+)
+def cudnn_lstm(
+    x: Tensor,
+    h: Tensor,
+    c: Tensor,
+    packed: Tensor | None,
+    weights: Sequence[Tensor] | None,
+    lengths: Tensor | None,
+    *,
+    dropout_prob: float = 0.0,
+    is_bidirec: bool = False,
+    hidden_size: int = 100,
+    num_layers: int = 1,
+    is_test: bool = False,
+) -> Any:
+    if not weights:
+        if packed is None:
+            raise ValueError("cudnn_lstm needs W or WeightList.")
+        shapes = packed_lstm_shapes(x.shape[2], hidden_size, num_layers, 1 + is_bidirec)
+        parts = packed.reshape(-1).split([torch.Size(shape).numel() for shape in shapes])
+        weights = [part.view(shape) for part, shape in zip(parts, shapes)]
+    out, finals = rnn(
+        *(x, [h, c], weights, lengths),
+        dropout_prob=dropout_prob,
+        is_bidirec=is_bidirec,
+        num_layers=num_layers,
+        mode="LSTM",
+        is_test=is_test,
+    )
+    return out, *finals

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+import torch
+
 from .._core import unique_name
+from .._core.checks import require
 from .._core.tensor import Tensor
 from .._graph.storage import new_state, write_to
 from .._ops import ops
@@ -44,3 +47,18 @@ def auc(
         attrs = {"curve": curve, "num_thresholds": num_thresholds, "slide_steps": steps}
         areas.append(ops.auc(input, label, *states[-2:], ins_tag_weight, **attrs)[0])
     return areas[1], areas[0], states
+
+
+def ctr_metric_bundle(input: Tensor, label: Tensor, ins_tag_weight: Tensor | None = None) -> tuple[Tensor, ...]:
+    """Sums over all runs: squared error, absolute error, prediction, its sigmoid, label, and count of samples."""
+    require(input.shape == label.shape, f"input and label must have one shape, not {input.shape} and {label.shape}.")
+    error = input - label
+    rows = ops.fill_constant_batch_size_like(label, shape=[-1, 1], value=1.0)
+    terms = [error * error, ops.abs(error), input, ops.sigmoid(input), label, rows]
+    sums = [term.sum().astype("float32").reshape([1]) for term in terms]
+    if ins_tag_weight is not None:
+        weight = ins_tag_weight.reshape([-1])[:1].astype("float32")
+        sums[3], sums[5] = sums[3] * weight, sums[5] * weight
+    totals = [new_state(unique_name.generate("_generated_var"), [1], "float32") for _ in sums]
+    with torch.no_grad():
+        return tuple(write_to(total, total + batch) for total, batch in zip(totals, sums))

@@ -5,6 +5,7 @@ from typing import Any
 
 from ... import tensor as T
 from ..._core.tensor import Tensor
+from ..._graph.program import block_guard, default_main_program
 from ...utils.nests import flatten, map_structure, pack_sequence_as
 
 #: `step(time, carried)` gives `(outputs, carried)`. `time` is an int64 tensor of shape `[1]`.
@@ -28,35 +29,34 @@ def where_rows(chosen: Tensor, x: Tensor, y: Tensor) -> Tensor:
 
 def repeat_while(step: Step, carried: Any, more: Callable[[Tensor, Any], Tensor]) -> tuple[Any, Any]:
     """Step once, and again while `more(time, carried)`. Returns the outputs, time first, and what is carried."""
-    first, carried = step(T.zeros([1], "int64"), carried)
-    time = T.ones([1], "int64")
+    time = T.zeros([1], "int64")
     if time._is_variable:
-        return _record_loop(step, more, first, time, carried)
-    outputs = [first]
-    while more(time, carried):
+        return _record_loop(step, more, time, carried)
+    outputs: list[Any] = []
+    while not outputs or more(time, carried):
         latest, carried = step(time, carried)
         outputs.append(latest)
         time = time + 1
     return stacked(outputs), carried
 
 
-def _record_loop(
-    step: Step, more: Callable[..., Tensor], first: Any, time: Tensor, carried: Any
-) -> tuple[Any, Any]:
+def _record_loop(step: Step, more: Callable[..., Tensor], time: Tensor, carried: Any) -> tuple[Any, Any]:
+    """`step` is called once only, as it may make parameters."""
     from ...static.nn import while_loop
 
-    arrays = [T.array_write(x, T.zeros([1], "int64")) for x in flatten(first)]
+    outside, arrays = default_main_program().current_block(), []
 
     def body(time: Tensor, *values: Tensor) -> list[Tensor]:
         outputs, after = step(time, pack_sequence_as(carried, values))
-        for x, array in zip(flatten(outputs), arrays):
-            T.array_write(x, time, array)
+        with block_guard(outside):
+            arrays.append(map_structure(lambda x: T.create_array(x.dtype), outputs))
+        map_structure(lambda x, array: T.array_write(x, time, array), outputs, arrays[0])
         return [time + 1, *flatten(after)]
 
     def test(time: Tensor, *values: Tensor) -> Tensor:
-        return more(time, pack_sequence_as(carried, values))
+        return T.logical_or(time == 0, more(time, pack_sequence_as(carried, values)))
 
     # Copies, as the loop overwrites its variables, and a cell may return one tensor twice.
     _, *values = while_loop(test, body, [time, *map(T.assign, flatten(carried))])
-    sequences = [T.tensor_array_to_tensor(array, 0, use_stack=True)[0] for array in arrays]
-    return pack_sequence_as(first, sequences), pack_sequence_as(carried, values)
+    sequences = map_structure(lambda array: T.tensor_array_to_tensor(array, 0, use_stack=True)[0], arrays[0])
+    return sequences, pack_sequence_as(carried, values)

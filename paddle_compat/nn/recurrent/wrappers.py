@@ -43,7 +43,8 @@ def rnn(
             new = map_structure(lambda after, before: where_rows(values[-1], after, before), new, old)
         return outputs, new
 
-    if isinstance(count, int):
+    # A cell that is not a Layer may make parameters whenever it is called, so a program records it once.
+    if isinstance(count, int) and (isinstance(cell, Layer) or not sequences[0]._is_variable):
         steps = []
         for values in zip(*map(T.unbind, sequences)):
             latest, states = step(values, states)
@@ -53,8 +54,10 @@ def rnn(
         outputs, states = repeat_while(
             lambda time, old: step([T.squeeze(T.gather(x, time), 0) for x in sequences], old),
             states,
-            lambda time, _: time < count.astype("int64"),
+            lambda time, _: time < (count if isinstance(count, int) else count.astype("int64")),
         )
+        if isinstance(count, int):
+            outputs = map_structure(lambda x: T.reshape(x, [count] + [0] * (x.ndim - 1)), outputs)
     if is_reverse:
         outputs = map_structure(lambda x: T.flip(x, [0]), outputs)
     return outputs if time_major else map_structure(swap_batch_and_time, outputs), states
