@@ -66,6 +66,8 @@ PATHS: dict[str, str] = {
     "fluid.layers.{nn,ops,tensor}": "fluid.layers",
     "fluid.layers.loss": "fluid.layers fluid.layers.losses",
     "fluid.layers.utils": "utils.nests utils.arguments",
+    "fluid.layers.rnn": "fluid.layers",
+    "fluid.contrib.layers.metric_op": "metric.functional",
     "fluid.layers.sequence_lod": "fluid.layers",
     "fluid.dygraph.{container,layers}": "nn",
     "fluid.dygraph.tracer": "fluid.tracer",

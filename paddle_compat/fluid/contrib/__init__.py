@@ -2,4 +2,6 @@
 
 from ..._core.namespace import lazy_names as _lazy_names
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__, {"fluid.contrib.layers": "BasicGRUUnit BasicLSTMUnit basic_gru basic_lstm ctr_metric_bundle"}
+)

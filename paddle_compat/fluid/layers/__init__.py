@@ -2,10 +2,13 @@
 
 from ..._core.namespace import lazy_names as _lazy_names
 from .activation import *
+from .cells import *
 from .control_flow import *
 from .convolution import *
 from .creation import *
+from .decoding import *
 from .dense import *
+from .detection import *
 from .distributions import *
 from .elementwise import *
 from .features import *
@@ -15,10 +18,13 @@ from .learning_rate_scheduler import *
 from .lod_control_flow import *
 from .losses import *
 from .manipulation import *
+from .metric_op import *
 from .normalization import *
 from .products import *
+from .recurrent import *
 from .reduction import *
 from .resizing import *
 from .sequence import *
+from .tagging import *
 
 __getattr__ = _lazy_names(__name__)
