@@ -49,6 +49,8 @@ class Level:
     minus_one_ends_reverse_slice: bool = True
     #: `where(mask, 1.0, 0.0)` is float64, not the default float type.
     where_of_numbers_is_float64: bool = True
+    #: `fluid.layers.stack(x)` means `stack([x])`.
+    stack_takes_bare_tensor: bool = False
     vsplit_takes_indices: bool = False
     #: `nonzero(as_tuple=True)` gives vectors, not columns.
     nonzero_gives_vectors: bool = False
@@ -198,6 +200,7 @@ _V1_8 = replace(
     name="1.8",
     version="1.8.5",
     lamb_corrects_bias=False,
+    stack_takes_bare_tensor=True,
     starts_static=True,
     exports_to_folders=True,
 )

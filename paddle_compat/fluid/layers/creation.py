@@ -106,7 +106,7 @@ def full_like(
     stop_gradient: bool = True,
     name: str | None = None,
 ) -> Tensor:
-    return _finished(creation.full_like(input, fill_value), out, device, stop_gradient)
+    return _finished(creation.full_like(input, fill_value, dtype or "float32"), out, device, stop_gradient)
 
 
 @legacy

@@ -9,6 +9,7 @@ import torch
 from ... import tensor
 from ..._core.checks import check_type
 from ..._core.dtype import VarType
+from ..._core.state import state
 from ..._core.tensor import Tensor
 from ..._ops import ops
 from ...nn.named_activation import activate
@@ -83,6 +84,8 @@ def concat(input: Sequence[Tensor] | Tensor, axis: int | Tensor = 0, name: str |
 
 @legacy
 def stack(x: Sequence[Tensor] | Tensor, axis: int | None = 0, name: str | None = None) -> Tensor:
+    if state.level.stack_takes_bare_tensor and isinstance(x, Tensor) and x.type != VarType.LOD_TENSOR_ARRAY:
+        x = [x]
     return tensor.stack(x, axis or 0)
 
 
