@@ -16,6 +16,19 @@ SIDE = Path(__file__).with_name("roundtrip_side.py")
 ASK = "import paddle; assert not hasattr(paddle, 'register_op'), 'not the real Paddle'; print(paddle.__version__)"
 
 
+def drop_call_stacks(folder: Path) -> None:
+    """Paddle records the writer's source paths in each op. Everything else in the files stays as it is."""
+    from paddle_compat._formats.schema import program_message
+
+    for file in folder.rglob("*"):
+        if file.suffix == ".pdmodel" or (file.name in ("__model__", "model") and file.is_file()):
+            message = program_message().FromString(file.read_bytes())
+            for attr in (attr for block in message.blocks for op in block.ops for attr in op.attrs):
+                if attr.name == "op_callstack":
+                    del attr.strings[:]
+            file.write_bytes(message.SerializeToString())
+
+
 def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--only", default="", metavar="REGEX", help="the cases to run")
@@ -43,6 +56,8 @@ def main(argv: list[str] | None = None) -> int:
                 failed |= bool(
                     subprocess.run([*command, action, str(folder), group, args.only], env=env).returncode
                 )
+    if args.keep:
+        drop_call_stacks(args.keep)
     return int(failed)
 
 

@@ -38,13 +38,10 @@ def static_mode():
     if RELEASE >= (2, 0):
         paddle.enable_static()
     scope = static.Scope() if hasattr(static, "Scope") else paddle.fluid.Scope()
+    programs = static.Program(), static.Program()
     names = paddle.utils.unique_name if RELEASE >= (2, 0) else static.unique_name
     try:
-        with (
-            static.scope_guard(scope),
-            static.program_guard(static.Program(), static.Program()),
-            names.guard(),
-        ):
+        with static.scope_guard(scope), names.guard(), static.program_guard(*programs):
             yield static, static.Executor(paddle.CPUPlace() if RELEASE >= (2, 0) else static.CPUPlace())
     finally:
         if RELEASE >= (2, 0):

@@ -143,7 +143,11 @@ def check_runnable(program: Program, name: str) -> None:
             }
             extra = [f"input {slot}" for slot in op.inputs.keys() - slots - {*entry.ignores}]
             # Paddle's optimised models fold an activation or a sum into an op through such attributes.
-            fused = (a for a, value in op.attrs.items() if a.startswith(("fuse_", "fused_")) and value)
+            fused = (
+                a
+                for a, value in op.attrs.items()
+                if a.startswith("fuse") and value and type(value) is not float
+            )
             extra += [attr for attr in fused if attr not in entry.attrs and attr not in entry.ignores]
             lacking += [f"{op.type} with {what}" for what in extra]
     if lacking:

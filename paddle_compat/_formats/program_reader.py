@@ -13,6 +13,7 @@ from .._graph.variable import EMPTY, StaticParameter, Variable
 from .._ops import load_all
 from .attributes import Kind, read_attr
 from .files import FormatError
+from .respelling import RENAMED
 from .schema import program_message
 
 #: A file gives its release as one number. A development build gives 0.
@@ -112,8 +113,9 @@ def _adapt(op: Operator, is_old: bool) -> None:
     """Say in attributes what the file's release took for granted."""
     if op.type == "write_to_array":
         op.inputs["Array"] = op.output("Out")
-    if op.type == "flip" and "dims" in op.attrs:
-        op.attrs["axis"] = op.attrs.pop("dims")
+    for old, new in RENAMED.get(op.type, {}).items():
+        if old in op.attrs:
+            op.attrs[new] = op.attrs.pop(old)
     if not is_old or op.type not in load_all():
         return
     if op.type == "elementwise_floordiv":

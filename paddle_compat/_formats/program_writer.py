@@ -151,6 +151,7 @@ class _Writer:
         if expected is None:
             return attrs | {name: (kind_of(value), value) for name, value in given.items()}
         respell(op, given, expected)
+        attrs["use_mkldnn"] = Kind.BOOL, False  # Older predictors read it without checking that it is there.
         for name, attr in expected.attrs.items():
             if (value := given.pop(name, attr.default)) is not None:
                 attrs.setdefault(name, (attr.kind, value))

@@ -10,6 +10,8 @@ from .._graph.operator import Operator
 from .._graph.shapes import KEEP_ONE_AXIS
 from .interfaces import Interface
 
+#: Attributes that had other names in 1.8.
+RENAMED = {"flip": {"dims": "axis"}, "roll": {"dims": "axis"}, "trace": {"dim1": "axis1", "dim2": "axis2"}}
 _TYPED_LISTS = {
     VarType.BOOL: "bool_values",
     VarType.INT8: "int8_values",
@@ -45,6 +47,9 @@ def respell(op: Operator, attrs: dict[str, Any], expected: Interface) -> None:
     """Change `attrs` in place."""
     if op.attrs.get(KEEP_ONE_AXIS) and "shape" in attrs and not len(attrs["shape"]):
         attrs["shape"] = [] if any(names for slot, names in op.inputs.items() if "Shape" in slot) else [1]
+    for old, new in RENAMED.get(op.type, {}).items():
+        if old in expected.attrs:
+            attrs[old] = attrs.pop(new)
     if op.type in ("assign_value", "set_value"):
         _respell_values(op, attrs, expected)
     elif op.type == "fill_constant" and not attrs["str_value"] and not op.inputs.get("ValueTensor"):
@@ -53,10 +58,11 @@ def respell(op: Operator, attrs: dict[str, Any], expected: Interface) -> None:
             attrs["str_value"] = str(int(value) if is_whole else float(value))
     elif op.type in ("cast", "transfer_dtype"):
         attrs["in_dtype"] = op.block._var_recursive(op.input("X")[0]).dtype
+    elif op.type == "rnn":  # Our op reads these from its weights.
+        weights = [op.block._var_recursive(name) for name in op.input("WeightList")]
+        attrs |= {"input_size": weights[0].shape[1], "hidden_size": weights[1].shape[1]}
     elif op.type == "unpool":
         attrs["unpooling_type"] = "max"
-    elif op.type == "flip" and "dims" in expected.attrs:
-        attrs["dims"] = attrs.pop("axis")
     elif op.type == "fill_any" and "value_float" in expected.attrs:
         value = attrs.pop("value", None) or attrs["value_float"] or attrs["value_int"]
         attrs |= {"value_float": value, "value_int": int(value) if abs(value) < 2**31 else 0}

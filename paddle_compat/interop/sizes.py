@@ -46,7 +46,10 @@ def with_symbolic_sizes(program: Program) -> Program:
         if name not in block.vars:
             Variable(block, name=name)
         return block.place(
-            block.make_op("call_python", {"X": inputs}, {"Out": name}, {"function": function}), before
+            block.make_op(
+                "call_python", {"X": inputs}, {"Out": name}, {"function": function, "results": None}
+            ),
+            before,
         )
 
     for op in list(block.ops):

@@ -1,0 +1,91 @@
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+import paddle_compat as paddle
+from paddle_compat import fluid, inference
+from paddle_compat.inference import tensorrt
+
+
+def predict(predictor, array):
+    predictor.get_input_handle("x").copy_from_cpu(array)
+    predictor.run()
+    return predictor.get_output_handle(predictor.get_output_names()[0]).copy_to_cpu()
+
+
+@pytest.mark.parametrize("optimize", [True, False])
+def test_batch_norm_is_folded_and_results_are_kept(optimize, net, prefix, image):
+    config = inference.Config(f"{prefix}.pdmodel", f"{prefix}.pdiparams")
+    config.switch_ir_optim(optimize)
+    predictor = inference.create_predictor(config)
+    assert ("batch_norm" in [op.type for op in predictor._program.global_block().ops]) is not optimize
+    np.testing.assert_allclose(predict(predictor, image), net(paddle.to_tensor(image)), atol=1e-5)
+
+
+def test_random_ops_are_not_folded(tmp_path):
+    paddle.jit.save(
+        lambda x: x + paddle.rand([4]) * 2, tmp_path / "f", [paddle.static.InputSpec([4], name="x")]
+    )
+    predictor, zeros = inference.create_predictor(inference.Config(tmp_path)), np.zeros(4, "float32")
+    assert not np.array_equal(predict(predictor, zeros), predict(predictor, zeros))
+
+
+def test_clones_serve_threads(net, prefix, image):
+    pool, inputs = inference.PredictorPool(inference.Config(prefix), 4), [image * i for i in range(4)]
+    with ThreadPoolExecutor(4) as threads:
+        results = list(threads.map(predict, map(pool.retrieve, range(4)), inputs))
+    np.testing.assert_allclose(results, [net(paddle.to_tensor(x)).numpy() for x in inputs], atol=1e-5)
+
+
+def test_mistakes_are_named(prefix):
+    config = inference.Config(prefix)
+    predictor = inference.create_predictor(config)
+    with pytest.raises(ValueError, match="no input 'image', only x"):
+        predictor.get_input_handle("image")
+    with pytest.raises(RuntimeError, match="'x' has no value"):
+        predictor.run()
+    with pytest.raises(NotImplementedError, match="enable_xpu"):
+        config.enable_xpu()
+
+
+def test_the_1x_predictor(net, prefix, image):
+    predictor = fluid.core.create_paddle_predictor(fluid.core.AnalysisConfig(prefix))
+    (result,) = predictor.run([fluid.core.PaddleTensor(image)])
+    np.testing.assert_allclose(result.as_ndarray(), net(paddle.to_tensor(image)), atol=1e-5)
+
+
+def test_without_a_gpu_tensorrt_says_so_once(net, prefix, image):
+    config = inference.Config(prefix)
+    config.enable_tensorrt_engine()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("default")
+        predictors = [inference.create_predictor(config) for _ in range(2)]
+    assert sum("not TensorRT" in str(warning.message) for warning in caught) == 1
+    np.testing.assert_allclose(predict(predictors[0], image), net(paddle.to_tensor(image)), atol=1e-5)
+
+
+def test_what_reaches_torch_tensorrt(net, prefix, image, monkeypatch):
+    calls = []
+
+    def compile(program, **options):
+        calls.append(options)
+        return program.module()
+
+    compiler = SimpleNamespace(Input=dict, dynamo=SimpleNamespace(compile=compile))
+    monkeypatch.setattr(tensorrt, "load_compiler", lambda device: compiler)
+    config = inference.Config(prefix)
+    config.enable_tensorrt_engine(1 << 20, precision_mode=inference.PrecisionType.Half)
+    config.set_trt_dynamic_shape_info({"x": [1, 2, 2, 2]}, {"x": [4, 2, 8, 9]}, {"x": [2, 2, 4, 4]})
+    predictor = inference.create_predictor(config)
+    for x in (image, image[:1, :, :3]):
+        np.testing.assert_allclose(predict(predictor, x), net(paddle.to_tensor(x)), atol=1e-5)
+    (options,) = calls
+    shapes = {"min_shape": (1, 2, 2, 2), "opt_shape": (2, 2, 4, 4), "max_shape": (4, 2, 8, 9)}
+    assert options["arg_inputs"] == [shapes | {"dtype": torch.float32}]
+    assert (options["workspace_size"], options["autocast_low_precision_type"]) == (1 << 20, torch.float16)
+    with pytest.raises(ValueError, match="outside TensorRT's range"):
+        predict(predictor, np.zeros((5, 2, 4, 4), "float32"))

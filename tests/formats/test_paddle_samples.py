@@ -1,0 +1,35 @@
+"""Files that real Paddle wrote, with its results. `tools/roundtrip.py --keep` makes them."""
+
+import importlib.util
+from pathlib import Path
+
+import pytest
+
+SAMPLES = Path(__file__).with_name("samples")
+SIDE = Path(__file__).parents[2] / "tools" / "roundtrip_side.py"
+CASES = sorted((path.parent.name, path.name) for path in SAMPLES.glob("*/*"))
+
+
+def side():
+    """The cases, as the current level sees them."""
+    spec = importlib.util.spec_from_file_location("roundtrip_side", SIDE)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+@pytest.mark.parametrize(("release", "name"), CASES)
+def test_gives_paddles_results(release, name, level):
+    level(release)
+    cases = side()
+    if release == "1.8":
+        cases.paddle.enable_static()
+    assert cases.check(cases.CASES[name], str(SAMPLES / release / name)) < 1e-5
+
+
+def test_a_file_without_zero_dim_keeps_its_shapes_at_a_later_level():
+    import paddle_compat as paddle
+
+    old, new = (paddle.jit.load(SAMPLES / release / "jit_branches") for release in ("2.4", "2.6"))
+    assert old(paddle.ones([2, 3]))[1].shape == [1]
+    assert new(paddle.ones([2, 3]))[1].shape == []
