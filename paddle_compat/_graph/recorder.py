@@ -28,7 +28,7 @@ def record(entry: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]
                 check_dtype(var.dtype, f"{entry.type}'s input {slot}", allowed)
     op = block.make_op(entry.type, given, {}, attrs)
     move_tensor_attrs_to_slots(op)
-    prefix = unique_name.generate(entry.type)
+    prefix = _maker_of(inputs) or unique_name.generate(entry.type)
     stop_gradient = not (entry.differentiable and torch.is_grad_enabled())
 
     def new_variable(meta: Meta | list[Meta] | None) -> Any:
@@ -49,6 +49,15 @@ def record(entry: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]
             op.outputs[out.name] = [var.name for var in (result if isinstance(result, list) else [result])]
     block.place(op)
     return results
+
+
+def _maker_of(inputs: Sequence[Any]) -> str | None:
+    """A layer function's op shares the function's number, or `conv2d_2.w_0` would follow `conv2d_0.w_0`."""
+    maker = None
+    for x in inputs:
+        if isinstance(x, StaticParameter) and x._made_by:
+            maker, x._made_by = x._made_by, None
+    return maker
 
 
 def _declared(block: Block, given: Any) -> Any:

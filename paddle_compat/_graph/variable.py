@@ -163,6 +163,9 @@ class Variable(Tensor, metaclass=_AdmitsTensors):
 
 
 class StaticParameter(Variable, Trainable):
+    #: The call, such as `conv2d_0`, that has made the parameter and has yet to record the op that reads it.
+    _made_by: str | None = None
+
     def __init__(
         self,
         block: "Block",

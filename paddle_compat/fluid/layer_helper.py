@@ -93,7 +93,7 @@ class LayerHelper:
         default_initializer: Any = None,
         stop_gradient: bool = False,
     ) -> Any:
-        parameter = make_parameter(self.name, attr, shape, dtype, is_bias, default_initializer)
+        parameter = make_parameter(self.name, attr, shape, dtype, is_bias, default_initializer, False)
         if parameter is not None and stop_gradient:
             parameter.stop_gradient = True
         return parameter

@@ -158,7 +158,7 @@ class Layer(LayerState, ModuleApi):
         default_initializer: Any = None,
     ) -> Any:
         """A parameter named after this layer, or None if `attr` is False."""
-        return make_parameter(self._full_name, attr, shape, dtype, is_bias, default_initializer)
+        return make_parameter(self._full_name, attr, shape, dtype, is_bias, default_initializer, False)
 
     def _check_new_member(self, name: str, table: str) -> None:
         if "_twin" not in vars(self):

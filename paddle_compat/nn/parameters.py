@@ -61,8 +61,12 @@ def make_parameter(
     dtype: Any,
     is_bias: bool = False,
     default_initializer: Any = None,
+    for_one_call: bool = True,
 ) -> Any:
-    """A parameter named after its owner, as in `linear_0.w_0`, or None if `attr` is False."""
+    """A parameter named after its owner, as in `linear_0.w_0`, or None if `attr` is False.
+
+    `for_one_call` says that the owner is a call to a layer function, which goes on to use the parameter.
+    """
     attr, dtype = ParamAttr._to_attr(attr), as_dtype(dtype)
     if attr is False:
         return None
@@ -78,6 +82,8 @@ def make_parameter(
     parameter.optimize_attr = {"learning_rate": attr.learning_rate}
     parameter.regularizer, parameter.need_clip = attr.regularizer, attr.need_clip
     parameter.do_model_average = attr.do_model_average
+    if for_one_call and parameter._is_variable:
+        parameter._made_by = owner
     return parameter
 
 
@@ -96,4 +102,6 @@ def create_parameter(
     check_type(attr, "attr", (ParamAttr, type(None)))
     check_type(default_initializer, "default_initializer", (Initializer, type(None)))
     owner = unique_name.generate("create_parameter")
-    return make_parameter(owner, attr or ParamAttr(name=name), shape, dtype, is_bias, default_initializer)
+    return make_parameter(
+        owner, attr or ParamAttr(name=name), shape, dtype, is_bias, default_initializer, False
+    )

@@ -88,7 +88,7 @@ def generate_mask_labels(
     polygons = np.split(points.detach().cpu().numpy().reshape(-1, 2), corners[1:-1])
     usable = ((classes.flatten() > 0) & (is_crowd.flatten() == 0)).tolist()
     results = []
-    for info, span, boxes, own in zip(infos, pairwise(images), by_image(rois.detach()), by_image(labels)):
+    for info, span, boxes, own in zip(infos, pairwise(images), by_image(rois), by_image(labels)):
         shapes = [polygons[objects[i] : objects[i + 1]] for i in range(*span) if usable[i]]
         own = own.flatten().int()
         if (own > 0).any():
@@ -96,6 +96,6 @@ def generate_mask_labels(
             boxes = boxes[chosen]
         else:
             chosen, boxes = (own == 0).nonzero()[0], boxes[:1]
-        targets = _targets(shapes, boxes / info[2], own[chosen], num_classes, resolution)
+        targets = _targets(shapes, (boxes / info[2]).detach(), own[chosen], num_classes, resolution)
         results.append((boxes, chosen.int()[:, None], targets))
     return tuple(map(joined, zip(*results)))

@@ -34,8 +34,8 @@ def _large_enough(boxes: Tensor, info: Tensor, least: float, offset: int) -> Ten
     return (sizes >= max(least, 1)).all(-1) & ((centres <= info[:2].flip(0)).all(-1) | (not offset))
 
 
-def _proposals_rule(scores: Meta, *_: Any, all_outputs: bool, **__: Any) -> tuple[Meta, ...]:
-    return some_rows(4, scores.dtype), some_rows(1, scores.dtype), COUNTS
+def _proposals_rule(scores: Meta, *_: Any, all_outputs: bool, **__: Any) -> Any:
+    return some_rows(4, scores.dtype), some_rows(1, scores.dtype), COUNTS if all_outputs else None
 
 
 def _register(type: str, info_slot: str, columns: int) -> None:

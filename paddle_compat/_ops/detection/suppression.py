@@ -120,9 +120,13 @@ def _multiclass(
     return found, torch.cat(indices).int()[:, None]
 
 
-def _detections_rule(boxes: Meta, *_: Any, all_outputs: bool = False, **__: Any) -> tuple[Meta, ...]:
+def _detections_rule(boxes: Meta, *_: Any, all_outputs: bool = False, **__: Any) -> Any:
     width, lod_level = 2 + max(boxes.shape[-1], 4), int(not all_outputs)
-    return some_rows(width, boxes.dtype, lod_level), some_rows(1, torch.int32, lod_level), COUNTS
+    return (
+        some_rows(width, boxes.dtype, lod_level),
+        some_rows(1, torch.int32, lod_level),
+        COUNTS if all_outputs else None,
+    )
 
 
 def _results(found: list[Tensor], indices: Tensor, counted: bool) -> tuple[Tensor, ...]:
