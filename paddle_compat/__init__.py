@@ -1,6 +1,7 @@
 """PaddlePaddle's Python API on PyTorch. Importing this also makes `import paddle` give it."""
 
 import os as _os
+import sys as _sys
 from math import e, inf, nan, pi
 from typing import Any
 
@@ -40,6 +41,9 @@ _find = _lazy_names(
         "autograd": "grad",
         "framework": "CustomPlace IPUPlace MLUPlace NPUPlace XPUPlace get_flags set_flags",
         "io.checkpoints": "save load async_save clear_async_save_task_queue",
+        "amp": "autocast get_autocast_dtype is_autocast_enabled",
+        "amp.casting": "get_autocast_cpu_dtype get_autocast_gpu_dtype",
+        "nn.functional": "adaptive_avg_pool1d conv1d conv2d conv3d group_norm layer_norm",
         "nn.lazy": "LazyGuard",
         "hapi": "Model flops summary",
         "utils.dlpack": "from_dlpack to_dlpack",
@@ -49,6 +53,8 @@ _find = _lazy_names(
 
 
 def __getattr__(name: str) -> Any:
+    if name == "paddle":  # Paddle's package holds a reference to itself, and programs use it.
+        return _sys.modules[__name__]
     return _state.level.version if name == "__version__" else _find(name)
 
 

@@ -17,7 +17,8 @@ PATHS: dict[str, str] = {
     "distribution.transform": "distribution distribution.transform_base",
     # Layers
     "nn.layer": "nn",
-    "nn.layer.{activation,common,container,conv,distance,layers,loss,norm,pooling,rnn,vision}": "nn",
+    "nn.layer.{activation,common,container,conv,distance,loss,norm,pooling,rnn,vision}": "nn",
+    "nn.layer.layers": "nn _graph.modes",
     "nn.layer.transformer": "nn nn.transformer",
     "nn.decode": "nn",
     "nn.functional.{common,distance,extension,input,loss}": "nn.functional",

@@ -20,3 +20,11 @@ def disable_static(place: Any = None) -> None:
 
 def in_dynamic_mode() -> bool:
     return not state.static
+
+
+def in_to_static_mode() -> bool:
+    """Whether `to_static` is tracing."""
+    return state.static and state.convert is not None
+
+
+in_declarative_mode = in_to_static_mode

@@ -18,6 +18,7 @@ from .._ops import ops
 from .amp_lists import NEVER_CAST, black_list, customized, listed_as, stays_wide, supports, white_list
 
 __all__ = [
+    "autocast",
     "amp_guard",
     "auto_cast",
     "get_autocast_cpu_dtype",
@@ -148,8 +149,18 @@ def is_autocast_enabled(device_type: Any = None) -> bool:
 
 
 def get_autocast_dtype(device_type: Any = None) -> str:
-    """The type that `auto_cast` is casting to, or "float32" outside it."""
-    return dtype_name(state.cast_inputs.dtype) if isinstance(state.cast_inputs, Policy) else "float32"
+    """The type that `auto_cast` is casting to, or outside it the default, "float16"."""
+    return dtype_name(state.cast_inputs.dtype) if isinstance(state.cast_inputs, Policy) else "float16"
 
 
 get_autocast_cpu_dtype = get_autocast_gpu_dtype = get_autocast_dtype
+
+
+get_autocast_cpu_dtype = get_autocast_gpu_dtype = get_autocast_dtype
+
+
+def autocast(
+    device_type: str | None, dtype: Any = "float16", enabled: bool = True, cache_enabled: bool = True
+) -> Any:
+    """`auto_cast` at level O1, with PyTorch's arguments. As in Paddle, the current place decides the device."""
+    return auto_cast(enabled, dtype=dtype)

@@ -20,12 +20,15 @@ from .._graph.scope import LoDTensor, Scope
 from .._graph.variable import EMPTY, GRAD
 from .._ops import load_all
 from ..framework.flags import FLAGS
+from ..utils import cpp_extension
 
 Tensor = DenseTensor = LoDTensor
 _Scope = Scope
 VarBase = _tensor.Tensor
 ops = _legacy_C_ops
-eager = SimpleNamespace(Tensor=_tensor.Tensor, ops=SimpleNamespace(legacy=ops))
+eager = SimpleNamespace(
+    Tensor=_tensor.Tensor, _run_custom_op=cpp_extension.load, ops=SimpleNamespace(legacy=ops)
+)
 EnforceNotMet = OpError
 get_cuda_device_count = gpu_count
 

@@ -1,6 +1,6 @@
 """ParamAttr, and making a parameter from one."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,10 @@ class ParamAttr:
         self.name, self.initializer, self.learning_rate = name, initializer, learning_rate
         self.regularizer, self.trainable = regularizer, trainable
         self.do_model_average, self.need_clip = do_model_average, need_clip
+
+    def _weight(self, name: str, shape: list[int], initializer: Any, make: Callable[..., Any]) -> Any:
+        """What the layer gets. A subclass may compute it from several parameters."""
+        return make(name, shape, initializer)
 
     @staticmethod
     def _to_attr(arg: Any) -> Any:
@@ -76,15 +80,19 @@ def make_parameter(
             raise TypeError(f"A parameter of dtype {dtype} needs an initializer.")
         initializer = Constant(0.0) if is_bias else XavierUniform()
     name = attr.name or unique_name.generate(f"{owner}.{'b' if is_bias else 'w'}")
-    make = lazy_parameter if LazyGuard.active and not state.static else new_parameter
-    parameter = make(name, [int(size) for size in shape], dtype, initializer)
-    parameter.trainable = bool(attr.trainable)
-    parameter.optimize_attr = {"learning_rate": attr.learning_rate}
-    parameter.regularizer, parameter.need_clip = attr.regularizer, attr.need_clip
-    parameter.do_model_average = attr.do_model_average
-    if for_one_call and parameter._is_variable:
-        parameter._made_by = owner
-    return parameter
+    new = lazy_parameter if LazyGuard.active and not state.static else new_parameter
+
+    def make(name: str, shape: list[int], initializer: Any) -> Any:
+        parameter = new(name, shape, dtype, initializer)
+        parameter.trainable = bool(attr.trainable)
+        parameter.optimize_attr = {"learning_rate": attr.learning_rate}
+        parameter.regularizer, parameter.need_clip = attr.regularizer, attr.need_clip
+        parameter.do_model_average = attr.do_model_average
+        if for_one_call and parameter._is_variable:
+            parameter._made_by = owner
+        return parameter
+
+    return attr._weight(name, [int(size) for size in shape], initializer, make)
 
 
 def create_parameter(

@@ -8,6 +8,7 @@ from .._graph.program import (
     default_main_program,
     default_startup_program,
     device_guard,
+    name_scope,
     program_guard,
 )
 from .._graph.scope import Scope, global_scope, scope_guard
@@ -16,6 +17,7 @@ from .callbacks import *
 from .compiler import *
 from .input_spec import *
 from .variables import *
+from .weight_norm import *
 
 __getattr__ = _lazy_names(
     __name__,
@@ -25,6 +27,7 @@ __getattr__ = _lazy_names(
             load_inference_model normalize_program save_inference_model save_to_file serialize_persistables
             serialize_program""",
         "static.variable_io": "is_persistable load load_program_state load_vars save save_vars set_program_state",
+        "framework": "cpu_places cuda_places",
         "nn.parameters": "create_parameter",
         "metric.functional": "accuracy auc ctr_metric_bundle",
     },

@@ -8,6 +8,7 @@ import torch
 from .._core.dtype import as_dtype
 from .._core.size import Size
 from .._core.tensor import Tensor
+from .._graph.storage import write_to
 from .._ops import ops
 from ._arguments import INTEGER
 from ._keywords import creator
@@ -16,7 +17,7 @@ from .gathering import take_along_axis
 from .joining import concat, split
 from .memory import rebind
 
-__all__ = ["Size", "cat", "concatenate", "take_along_dim"]
+__all__ = ["softmax", "Size", "cat", "concatenate", "take_along_dim"]
 
 cat = concatenate = concat
 take_along_dim = Tensor.take_along_dim = take_along_axis  # type: ignore[attr-defined]
@@ -149,3 +150,11 @@ def set_(
         value = value.as_strided(sizes, stride or value.stride(), offset // value.element_size())
     rebind(x, value)
     return x
+
+
+@method
+def softmax(input: Tensor, dim: int | None = None, dtype: Any = None, *, out: Tensor | None = None) -> Tensor:
+    """Unlike `nn.functional.softmax`, the default axis is 0 for 0, 1 or 3 dimensions, and otherwise 1."""
+    axis = int(input.ndim not in (0, 1, 3)) if dim is None else dim
+    result = ops.softmax(input if dtype is None else input.astype(dtype), axis=axis)
+    return result if out is None else write_to(out, result)

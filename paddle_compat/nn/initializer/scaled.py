@@ -46,7 +46,7 @@ class _Scaled(Initializer):
         raise NotImplementedError
 
     def _make(self, shape: Sequence[int], dtype: Any) -> Tensor:
-        std, seed = self._deviation(*_fans(shape)), op_seed(self._seed)
+        std, seed = self._deviation(*fans(shape)), op_seed(self._seed)
         if self._uniform:
             return ops.uniform_random(
                 shape=shape, dtype=dtype, min=-std * 3**0.5, max=std * 3**0.5, seed=seed
@@ -54,7 +54,7 @@ class _Scaled(Initializer):
         return ops.gaussian_random(shape=shape, dtype=dtype, mean=0.0, std=std, seed=seed)
 
 
-def _fans(shape: Sequence[int]) -> tuple[int, int]:
+def fans(shape: Sequence[int]) -> tuple[int, int]:
     """Matrices are `[in, out]`, and convolution filters `[out, in, ...]`."""
     if len(shape) <= 2:
         return (shape[0], shape[-1]) if shape else (1, 1)
