@@ -61,6 +61,12 @@ def respell(op: Operator, attrs: dict[str, Any], expected: Interface) -> None:
     elif op.type == "rnn":  # Our op reads these from its weights.
         weights = [op.block._var_recursive(name) for name in op.input("WeightList")]
         attrs |= {"input_size": weights[0].shape[1], "hidden_size": weights[1].shape[1]}
+    elif op.type == "unique_consecutive":  # Ours gives every output, and Paddle's only those asked for.
+        attrs |= {"return_inverse": True, "return_counts": True}
+    elif op.type in ("slice", "strided_slice"):
+        has_tensors = any(names for slot, names in op.inputs.items() if slot != "Input")
+        attrs["infer_flags"] = [-1 if has_tensors else 1] * len(attrs["axes"])
+        attrs |= {name: np.clip(attrs[name], -(2**31) + 1, 2**31 - 1) for name in ("starts", "ends")}
     elif op.type == "unpool":
         attrs["unpooling_type"] = "max"
     elif op.type == "fill_any" and "value_float" in expected.attrs:

@@ -1,17 +1,20 @@
 """Work that a predictor does once, at load: computing constants, and folding scales into convolutions."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 import torch
 
+from .._core.dispatch import plain
 from .._core.dtype import VarType
+from .._core.op_table import Op
 from .._core.place import CPUPlace, on_place
 from .._formats.models import Model
 from .._graph.codegen import compile_ops
 from .._graph.dataflow import Dataflow
 from .._graph.operator import Operator
+from .._graph.tensor_attrs import slots_for, supplied_attrs
 from .._graph.variable import Variable
 from .._ops import load_all
 
@@ -26,6 +29,7 @@ def fold(model: Model, passes: Collection[str]) -> None:
             _fold_constants(model)
         if "conv_bn_fuse_pass" in passes:
             _fold_into_convolutions(model)
+    model.program._edited()
     read = {name for block in model.program.blocks for op in block.ops for name in op.input_arg_names}
     model.values = {name: value for name, value in model.values.items() if name in read}
 
@@ -38,7 +42,10 @@ def _writes(model: Model) -> Counter[str]:
 def _fold_constants(model: Model) -> None:
     block, writes = model.program.global_block(), _writes(model)
     for op in list(block.ops):
-        entry, inputs, outputs = load_all().get(op.type), op.input_arg_names, op.output_arg_names
+        entry = load_all().get(op.type)
+        if entry is not None:
+            _fold_attributes(op, entry, lambda name: None if writes[name] else model.values.get(name))
+        inputs, outputs = op.input_arg_names, op.output_arg_names
         if entry is None or entry.impure or entry.overwritten or not outputs:
             continue
         if not all(name in model.values and not writes[name] for name in inputs):
@@ -57,6 +64,16 @@ def _fold_constants(model: Model) -> None:
             for name, value in zip(outputs, values):
                 model.values[name], block.vars[name].persistable, writes[name] = value, True, 0
             block.erase(op)
+
+
+def _fold_attributes(op: Operator, entry: Op, constant: Callable[[str], Any]) -> None:
+    """An attribute that constant tensors supply becomes a plain one."""
+    for attr, slot in list(supplied_attrs(op, entry)):
+        given = list(map(constant, op.inputs[slot.name]))
+        if all(value is not None for value in given) and not op.attrs.get("str_value"):
+            op.attrs[attr] = plain(given if slot.many else given[0], entry.attrs[attr])
+            for source in slots_for(entry, attr):
+                op.inputs.pop(source.name, None)
 
 
 def _fold_into_convolutions(model: Model) -> None:

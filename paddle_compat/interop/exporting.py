@@ -15,6 +15,7 @@ from .._formats.models import Model
 from ..inference.config import PassBuilder
 from ..inference.folding import fold
 from .program_module import ProgramModule
+from .sizes import inline_sizes
 
 Shapes = Mapping[str, Sequence[int]]
 _SAFETENSORS_TYPES = dict(
@@ -58,6 +59,7 @@ def exported_program(
         free = [{axis: auto(min=a, max=b) for axis, (a, b) in sizes if a < b} for sizes in bounds]
     model = Model(model.program.clone(), {name: value.detach().cpu() for name, value in model.values.items()})
     fold(model, PassBuilder().all_passes())
+    inline_sizes(model)
     module = ProgramModule(model).eval().to(device)
     with torch.no_grad():
         return torch.export.export(module, tuple(inputs), dynamic_shapes=(tuple(free),), strict=False)

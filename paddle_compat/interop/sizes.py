@@ -14,6 +14,7 @@ import torch
 
 from .._core.dtype import INT32_64, TO_TORCH
 from .._core.place import current_device
+from .._formats.models import Model
 from .._graph.operator import Operator
 from .._graph.program import Program
 from .._graph.tensor_attrs import supplied_attrs
@@ -21,17 +22,35 @@ from .._graph.variable import Variable
 from .._ops import load_all
 
 Sizes = list[Any]
-#: Sizes aren't negative, so rounding down is also rounding towards zero.
+
+
+def _truncated(a: Any, b: Any) -> Any:
+    return a // b if (a >= 0) == (b > 0) else -(-a // b)
+
+
 _ARITHMETIC = {
     "elementwise_add": operator.add,
     "elementwise_sub": operator.sub,
     "elementwise_mul": operator.mul,
-    "elementwise_div": operator.floordiv,
+    "elementwise_div": _truncated,
     "elementwise_floordiv": operator.floordiv,
     "elementwise_mod": operator.mod,
 }
 _JOINING = frozenset("assign cast concat stack reshape2 squeeze2 unsqueeze2 flatten_contiguous_range".split())
 _LONGEST = 16
+
+
+def inline_sizes(model: Model) -> None:
+    """Turn the model's short integer vectors into ops, for `with_symbolic_sizes` to see their values."""
+    block = model.program.global_block()
+    first = block.ops[0]
+    written = {name for op in block.ops for name in op.output_arg_names}
+    for name, value in list(model.values.items()):
+        if value.dtype in INT32_64 and value.ndim < 2 and value.numel() <= _LONGEST and name not in written:
+            var = block.vars[name]
+            var.persistable, var._shape = False, tuple(model.values.pop(name).shape)
+            attrs = {"shape": list(value.shape), "dtype": var.dtype, "values": value.reshape(-1).tolist()}
+            block.place(block.make_op("assign_value", {}, {"Out": name}, attrs), first)
 
 
 def with_symbolic_sizes(program: Program) -> Program:
@@ -114,6 +133,6 @@ def _rule(op: Operator, lists: dict[str, str]) -> Callable[..., list[Sizes]] | N
         bias *= 1 if attrs["bias_after_scale"] else factor
         return lambda sizes: [[size * factor + bias for size in sizes]]
     if op.type in _ARITHMETIC and op.input("Y")[0] in lists:
-        combine = _ARITHMETIC[op.type]
+        combine = _truncated if attrs.get("truncate") else _ARITHMETIC[op.type]
         return lambda a, b: [[combine(a[i % len(a)], b[i % len(b)]) for i in range(max(len(a), len(b)))]]
     return None
