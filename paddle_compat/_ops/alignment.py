@@ -230,8 +230,8 @@ def crf_decoding(x: Tensor, moves: Tensor, label: Tensor | None, given: Tensor |
     return (right if given is None else right & live).long()
 
 
-def _crf_rule(x: Meta, moves: Meta, label: Meta, lengths: Meta | None, **_: Any) -> Any:
-    return x, x, moves, Meta((x.shape[0] if lengths else -1, 1), x.dtype)
+def _crf_rule(x: Meta, moves: Meta, label: Meta, lengths: Meta | None, *, all_outputs: bool) -> Any:
+    return *((x, x, moves) if all_outputs else [None] * 3), Meta((x.shape[0] if lengths else -1, 1), x.dtype)
 
 
 @op(
