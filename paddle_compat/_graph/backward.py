@@ -12,6 +12,7 @@ from .._ops import find_op
 from .block import Block
 from .dataflow import Dataflow, Value, seed_slot, values_in
 from .operator import Operator, OpRole
+from .passes.recompute import recompute
 from .tensor_attrs import attrs_while_building
 from .variable import EMPTY, GRAD, Variable
 
@@ -28,9 +29,8 @@ def append_backward(
     check_type(loss, "loss", Variable)
     check_type(parameter_list, "parameter_list", (list, tuple, set, type(None)))
     check_type(callbacks, "callbacks", (list, tuple, type(None)))
-    for option, given in (("checkpoints", checkpoints), ("distop_context", distop_context)):
-        if given:
-            raise NotImplementedError(f"append_backward does not support {option}.")
+    if distop_context:
+        raise NotImplementedError("append_backward does not support distop_context.")
     block = loss.block
     if parameter_list:
         parameters = [block._var_recursive(name) for name in _names(parameter_list, "parameter_list")]
@@ -45,6 +45,8 @@ def append_backward(
             grad.op._set_attr(
                 "op_role_var", [*grad.op.attrs.get("op_role_var", ()), parameter.name, grad.name]
             )
+    if checkpoints:
+        recompute(block, checkpoints)
     return pairs
 
 

@@ -4,6 +4,7 @@ from ..._core.namespace import lazy_names as _lazy_names
 from .job import Fleet, fleet
 from .role_maker import PaddleCloudRoleMaker, Role, UserDefinedRoleMaker
 from .strategy import DistributedStrategy
+from .topology import CommunicateTopology
 
 init, distributed_optimizer, minimize = fleet.init, fleet.distributed_optimizer, fleet.minimize
 worker_index = rank = fleet.worker_index

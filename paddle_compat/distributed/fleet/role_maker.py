@@ -24,7 +24,7 @@ class RoleMakerBase:
         return ranks.rank()
 
     def _worker_num(self) -> int:
-        return ranks.world_size()
+        return len(ranks.endpoints()) or ranks.world_size()
 
     def _is_first_worker(self) -> bool:
         return self._worker_index() == 0

@@ -11,23 +11,32 @@ from ..._core.errors import at_user_line
 from ..._graph.block import Block
 from ..._graph.operator import OpRole
 from ..._graph.passes.batching import fuse_all_reduce, fuse_optimizer_ops
-from ..._graph.passes.data_parallel import all_reduce_gradients, broadcast_parameters, scale_loss_gradient
+from ..._graph.passes.data_parallel import (
+    all_reduce_gradients,
+    broadcast_parameters,
+    scale_loss_gradient,
+    sum_over_replicas,
+)
 from ..._graph.passes.gemm_epilogue import fuse_gemm_epilogue
 from ..._graph.passes.quantization import Quantization
 from ..._graph.program import Program, default_startup_program, program_guard
 from ..._ops import ops
 from ...nn.clip import ClipGradByGlobalNorm
+from ...optimizer import SGD, Momentum
+from . import meta_optimizers as meta
+from .local_sgd import average_periodically
 from .pipeline.schedule import PipelineRunner
 from .pipeline.sections import Layout, split
 from .strategy import DistributedStrategy
 
-_SUPPORTED = ("amp", "qat", "pipeline")
+_NOT_WITH_PIPELINE = ("gradient_merge", "fp16_allreduce", "localsgd")
+_SUPPORTED = ("amp", "qat", "pipeline", "recompute", "lamb", "lars", *_NOT_WITH_PIPELINE)
 
 
 class StaticOptimizer:
     def __init__(self, optimizer: Any, strategy: DistributedStrategy) -> None:
         self._inner, self._strategy = optimizer, copy.deepcopy(strategy)
-        #: The optimizer that runs: the user's, or its AMP form.
+        #: The optimizer that runs: the user's, in the wrappers of its strategies.
         self._active = optimizer
 
     def __getattr__(self, name: str) -> Any:
@@ -43,23 +52,63 @@ class StaticOptimizer:
         no_grad_set: Any = None,
     ) -> tuple[list[Any], list[Any]]:
         strategy = self._strategy
-        if refused := [name for name in strategy._switched_on() if name not in _SUPPORTED]:
-            raise NotImplementedError(at_user_line(f"The strategy {', '.join(refused)} is not supported."))
+        self._check_strategy()
         main, startup = loss.block.program, startup_program or default_startup_program()
+        block, world = main.global_block(), ranks.world_size()
+        is_local = strategy.localsgd and world > 1 and meta.applies_to(self._inner, "localsgd", SGD, Momentum)
         with program_guard(main, startup):
             if strategy.qat:
-                self._quantization().rewrite(main.global_block())
-            self._active = self._with_amp() if strategy.amp else self._inner
+                self._quantization().rewrite(block)
+            self._wrap()
             pairs = self._active.backward(loss, startup, parameter_list, no_grad_set)
             if strategy.pipeline:
                 return self._pipeline(main, startup, pairs), pairs
-            if ranks.world_size() > 1:
-                self._average(main.global_block(), ranks.world_size())
-                all_reduce_gradients(main.global_block(), [grad for _, grad in pairs])
+            if world > 1:
                 broadcast_parameters(startup.global_block())
-            updates = self._active.apply_gradients(pairs)
-            self._fuse(main.global_block())
+            updates = self._active.apply_gradients(pairs if is_local else self._synchronized(block, pairs))
+            if is_local:
+                average_periodically([parameter for parameter, _ in pairs], **strategy.localsgd_configs)
+            for each in main.blocks if strategy.gradient_merge else [block]:
+                self._fuse(each)
             return updates, pairs
+
+    def _check_strategy(self) -> None:
+        chosen = self._strategy._switched_on()
+        if refused := [name for name in chosen if name not in _SUPPORTED]:
+            raise NotImplementedError(at_user_line(f"The strategy {', '.join(refused)} is not supported."))
+        if "pipeline" in chosen and (refused := [name for name in chosen if name in _NOT_WITH_PIPELINE]):
+            raise NotImplementedError(at_user_line(f"pipeline can't be combined with {', '.join(refused)}."))
+
+    def _wrap(self) -> None:
+        strategy = self._strategy
+        if strategy.lamb:
+            self._inner = meta.LambOptimizer.wrap(self._inner, strategy)
+        if strategy.lars:
+            self._inner = meta.LarsOptimizer.wrap(self._inner, strategy)
+        self._active = self._inner
+        if strategy.recompute:
+            self._active = meta.RecomputeOptimizer.wrap(self._active, strategy)
+        if strategy.amp:
+            self._active = meta.AMPOptimizer.wrap(self._active, strategy)
+            self._active._set_distributed(ranks.world_size() > 1 and not strategy.pipeline)
+        if strategy.gradient_merge:
+            self._active = meta.GradientMergeOptimizer.wrap(self._active, strategy)
+
+    def _synchronized(self, block: Block, pairs: list[Any]) -> list[Any]:
+        """The gradients to update with. They are averaged over the replicas by the time that happens."""
+        self._average(block, ranks.world_size())
+        if self._strategy.gradient_merge:
+            self._active.reduce = lambda merged: self._summed(block.program.current_block(), merged)
+        elif self._strategy.fp16_allreduce:
+            with block.program._backward_role_guard():
+                return self._summed(block, pairs)
+        elif ranks.world_size() > 1:
+            all_reduce_gradients(block, [grad for _, grad in pairs])
+        return pairs
+
+    def _summed(self, block: Block, pairs: list[Any]) -> list[Any]:
+        grads = sum_over_replicas(block, [grad for _, grad in pairs], self._strategy.fp16_allreduce)
+        return [(parameter, grad) for (parameter, _), grad in zip(pairs, grads)]
 
     def _average(self, block: Block, count: int) -> None:
         scaling = self._strategy.gradient_scale_configs["scale_strategy"]
@@ -74,15 +123,6 @@ class StaticOptimizer:
             fuse_all_reduce(block, strategy.fuse_grad_size_in_MB * 2**20)
         if strategy.build_strategy.fuse_all_optimizer_ops:
             fuse_optimizer_ops(block)
-
-    def _with_amp(self) -> Any:
-        from ...static import amp
-
-        options = dict(self._strategy.amp_configs)
-        lists: list[Any] = [
-            set(options.pop(f"custom_{name}")) for name in ("white_list", "black_list", "black_varnames")
-        ]
-        return amp.decorate(self._inner, amp.AutoMixedPrecisionLists(*lists), **options)
 
     def _quantization(self) -> Quantization:
         options = dict(self._strategy.qat_configs)
@@ -136,6 +176,10 @@ class StaticOptimizer:
             raise NotImplementedError("With amp or ClipGradByGlobalNorm, every stage must have a parameter.")
         if is_global and section.shares_parameters:
             raise NotImplementedError("ClipGradByGlobalNorm does not support a parameter that stages share.")
+        if is_global and "_grad_clip" not in vars(self._inner):
+            raise NotImplementedError(
+                "With ClipGradByGlobalNorm, a pipeline needs an optimizer that isn't wrapped."
+            )
         if self._strategy.amp:
             self._active.reduce_found_inf = lambda found: ops.cast(
                 ops.c_allreduce_max(ops.cast(found, out_dtype=VarType.INT32), ring_id=ring),

@@ -2,17 +2,12 @@
 
 from typing import Any
 
-from ..._core.state import state
 from ..._graph.program import default_main_program
 from ...optimizer import averaging
 from ...optimizer.averaging import ExponentialMovingAverage
+from ...optimizer.wrappers import require_static
 
 __all__ = ["ExponentialMovingAverage", "LookaheadOptimizer", "ModelAverage"]
-
-
-def _require_static(name: str) -> None:
-    if not state.static:
-        raise RuntimeError(f"fluid's {name} works in static mode only. Use the one in paddle.incubate.")
 
 
 class ModelAverage(averaging.ModelAverage):
@@ -24,7 +19,7 @@ class ModelAverage(averaging.ModelAverage):
         regularization: Any = None,
         name: str | None = None,
     ) -> None:
-        _require_static("ModelAverage")
+        require_static("ModelAverage")
         everything = default_main_program().global_block().all_parameters()
         chosen = [param for param in everything if param.do_model_average is not False]
         super().__init__(average_window_rate, chosen, min_average_window, max_average_window, name)
@@ -32,5 +27,5 @@ class ModelAverage(averaging.ModelAverage):
 
 class LookaheadOptimizer(averaging.LookAhead):
     def __init__(self, inner_optimizer: Any, alpha: float = 0.5, k: int = 5) -> None:
-        _require_static("LookaheadOptimizer")
+        require_static("LookaheadOptimizer")
         super().__init__(inner_optimizer, alpha, k)
