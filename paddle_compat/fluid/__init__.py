@@ -23,6 +23,8 @@ __getattr__ = _lazy_names(
         "_graph.executor": "Executor",
         "fluid.dygraph.checkpoint": "load_dygraph save_dygraph",
         "static.variable_io": "load load_program_state save set_program_state",
+        "fluid.dygraph.nn": """BatchNorm BilinearTensorProduct Conv2D Conv2DTranspose Conv3D Conv3DTranspose Dropout
+            Embedding Flatten GRUUnit GroupNorm InstanceNorm LayerNorm Linear NCE PRelu Pool2D SpectralNorm TreeConv""",
         "fluid.input": "one_hot",
         "fluid.inputs": "DataFeeder data",
         "fluid.dygraph": "disable_dygraph disable_imperative enable_dygraph enable_imperative",

@@ -1,11 +1,12 @@
 """`to_static` and its switches."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import partial, wraps
 from types import ModuleType
 from typing import Any
 
 from .._core.checks import check_type
+from .._core.state import state
 from ..nn import Layer
 from ..static import BuildStrategy
 from .dy2static.calls import NOT_TO_STATIC, ignored_modules
@@ -108,3 +109,15 @@ class ProgramTranslator:
 
     def get_code(self, dygraph_func: Callable[..., Any]) -> str:
         return to_static(dygraph_func).code
+
+
+def dygraph_to_static_func(dygraph_func: Callable[..., Any]) -> Callable[..., Any]:
+    """In static mode, the function adds its ops to the current program, with its control flow converted."""
+
+    @wraps(dygraph_func)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        translator = ProgramTranslator()
+        converts = state.static and translator.enable_to_static
+        return (translator.get_func(dygraph_func) if converts else dygraph_func)(*args, **kwargs)
+
+    return call

@@ -10,9 +10,14 @@ __getattr__ = _lazy_names(
     {
         "amp": "AmpScaler amp_decorate amp_guard",
         "fluid.dygraph.base": "grad no_grad no_grad_",
+        "jit.api": "dygraph_to_static_func",
         "jit": """TracedLayer TranslatedLayer
             ProgramTranslator declarative not_to_static set_code_level set_verbosity to_static""",
         "fluid.dygraph.checkpoint": "load_dygraph save_dygraph",
+        "distributed.environment": "ParallelEnv",
+        "fluid.dygraph.nn": """BCELoss BatchNorm BilinearTensorProduct Conv2D Conv2DTranspose Conv3D Conv3DTranspose
+            Dropout Embedding Flatten GRUCell GRUUnit GroupNorm InstanceNorm L1Loss LSTMCell LayerNorm Linear MSELoss
+            NCE NLLLoss PRelu Pool2D SpectralNorm TreeConv""",
         "nn": "Layer LayerList ParameterList Sequential",
     },
 )

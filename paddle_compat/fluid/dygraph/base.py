@@ -22,6 +22,7 @@ from ..._graph.scope import LoDTensor
 from ...tensor import to_tensor
 
 __all__ = [
+    "BackwardStrategy",
     "disable_dygraph",
     "disable_imperative",
     "enable_dygraph",
@@ -34,6 +35,12 @@ __all__ = [
 enable_dygraph = enable_imperative = disable_static
 disable_dygraph = disable_imperative = enable_static
 enabled = in_dynamic_mode
+
+
+class BackwardStrategy:
+    """An argument of `backward` in 1.x. It only orders the additions of gradients."""
+
+    sort_sum_gradient = False
 
 
 @contextmanager

@@ -1,0 +1,11 @@
+"""Every layer of 1.x dygraph."""
+
+from ...._core.namespace import lazy_names as _lazy_names
+from ....nn import Layer
+from .cells import *
+from .convolution import *
+from .dense import *
+from .losses import *
+from .normalization import *
+
+__getattr__ = _lazy_names(__name__)
