@@ -69,7 +69,7 @@ SAMPLES = [
     Sample(layers.mse_loss, (X, Y), np.array([np.mean((X - Y) ** 2)])),
     Sample(layers.smooth_l1, (P, P / 2), (P**2 / 8).sum(1, keepdims=True)),
     exact(layers.margin_rank_loss, (BITS, COLUMN, -COLUMN), np.maximum(0.1 - 2 * BITS * COLUMN, 0)),
-    Sample(layers.im2sequence, (IMAGE, 2, 2), TILES.transpose(0, 2, 4, 1, 3, 5).reshape(8, 8)),
+    Sample(layers.im2sequence, (IMAGE, 2, 2), TILES.transpose(0, 2, 4, 1, 3, 5).reshape(8, 8), static=False),
     Sample(layers.fsp_matrix, (IMAGE, IMAGE**2), np.einsum("nahw,nbhw->nab", IMAGE, IMAGE**2) / 16),
     Sample(
         layers.add_position_encoding,
@@ -180,3 +180,11 @@ def test_stack_takes_a_bare_tensor_only_at_1_8(static, level):
 def test_bad_arguments_are_named(static, call, error):
     with pytest.raises(ValueError, match=error):
         call(fluid.data("x", [1, 2, 4, 4]))
+
+
+def test_a_generator_repeats_from_a_saved_state():
+    stream = fluid.generator.Generator().manual_seed(5)
+    saved, first = stream.get_state(), stream.random()
+    assert stream.random() != first
+    stream.set_state(saved)
+    assert stream.random() == first

@@ -100,7 +100,7 @@ def split(
 def expand(x: Tensor, expand_times: Shape, name: str | None = None) -> Tensor:
     """`x` tiled this many times along each axis."""
     expect(REALS | {torch.bool}, x=x)
-    times = integers(expand_times, "expand_times")
+    times = expand_times if isinstance(expand_times, Tensor) else integers(expand_times, "expand_times")
     if x._is_variable and x.dtype == VarType.BOOL and x.stop_gradient:
         raise ValueError("expand takes a bool variable only if its stop_gradient is False.")
     return ops.expand(x, expand_times=times)

@@ -7,7 +7,6 @@ import torch
 
 from ... import tensor
 from ..._core.checks import check_dtype
-from ..._core.state import state
 from ..._core.tensor import Tensor
 from ..._ops import ops
 from ..legacy import legacy
@@ -64,7 +63,7 @@ def cumsum(
 @legacy
 def isfinite(x: Tensor) -> Tensor:
     """Whether every element is finite."""
-    expect(REALS, x=x)
+    expect(REALS - {torch.float16}, x=x)
     return ops.isfinite(x)
 
 
@@ -124,7 +123,7 @@ def nonzero(input: Tensor, as_tuple: bool = False) -> Any:
 
 
 def _index_dtype(x: Tensor, dtype: Any) -> Any:
-    expect(REALS - {torch.float16} if state.static else REALS, x=x)
+    expect(REALS - {torch.float16}, x=x)
     return check_dtype(dtype, "the index", INDICES)
 
 
