@@ -38,6 +38,11 @@ class LoDTensor:
 
     _get_dims = shape
 
+    def _get_float_element(self, index: int) -> float:
+        return float(self._value().reshape(-1)[index])
+
+    _get_double_element = _get_float_element
+
     def _set_dims(self, dims: Sequence[int]) -> None:
         """Change the shape. The values are kept if their number is."""
         value = self._value()

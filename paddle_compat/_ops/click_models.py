@@ -64,13 +64,12 @@ def filter_by_instag(
     if not kept.any():
         # Adding an empty slice's sum gives `Ins` a gradient of zeros.
         filler = rows[:0].sum(0, keepdim=True).to(rows.dtype) + out_val_if_empty
-        return (
-            with_lod(filler, [[0, 1]]),
-            torch.zeros(1, 1, device=rows.device),
-            bounds.new_tensor([[0, 1, 1]]),
-        )
+        results = filler, bounds.new_zeros(1, 1, dtype=torch.float32), bounds.new_tensor([[0, 1, 1]])
+        return tuple(with_lod(result, [[0, 1]]) for result in results)
     lengths = bounds.diff()[kept]
-    ends = lengths.cumsum(0)
-    out = with_lod(rows[kept.repeat_interleave(bounds.diff())], [[0, *ends.tolist()]])
-    places = torch.stack([ends - lengths, bounds[:-1][kept], lengths], 1)
-    return out, torch.ones(len(lengths), 1, dtype=torch.float32, device=rows.device), places
+    ends, singles = lengths.cumsum(0), [range(len(lengths) + 1)]
+    return (
+        with_lod(rows[kept.repeat_interleave(bounds.diff())], [[0, *ends.tolist()]]),
+        with_lod(bounds.new_ones(len(lengths), 1, dtype=torch.float32), singles),
+        with_lod(torch.stack([ends - lengths, bounds[:-1][kept], lengths], 1), singles),
+    )

@@ -30,13 +30,17 @@ def im2sequence(
 ) -> Tensor:
     """A sequence of windows for each image. `Y / out_stride` is the part of each image that isn't padding."""
     top, left, bottom, right = paddings
-    patches = F.pad(x, (left, right, top, bottom)).unfold(2, kernels[0], strides[0])
+    sizes, short = None, [0, 0]
+    if real_sizes is not None and len(x) > 1:
+        sizes = real_sizes.long()
+        sizes = -(-sizes // sizes.new_tensor(out_stride))
+        short = (sizes.amax(0) - sizes.new_tensor(x.shape[2:])).clamp(min=0).tolist()
+    patches = F.pad(x, (left, right + short[1], top, bottom + short[0])).unfold(2, kernels[0], strides[0])
     patches = patches.unfold(3, kernels[1], strides[1]).permute(0, 2, 3, 1, 4, 5).flatten(3)
     count, rows, columns = patches.shape[:3]
-    if real_sizes is None or count == 1:
+    if sizes is None:
         return with_lod(patches.flatten(0, 2), [[i * rows * columns for i in range(count + 1)]])
-    sizes = real_sizes.long()
-    sizes = -(-sizes // sizes.new_tensor(out_stride)) + sizes.new_tensor([top + bottom, left + right])
+    sizes = sizes + sizes.new_tensor([top + bottom, left + right])
     windows = (sizes - sizes.new_tensor(kernels)) // sizes.new_tensor(strides) + 1
     kept = (torch.arange(rows, device=x.device) < windows[:, :1])[:, :, None]
     kept = kept & (torch.arange(columns, device=x.device) < windows[:, 1:])[:, None]

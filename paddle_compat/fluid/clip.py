@@ -1,5 +1,6 @@
 """Gradient clipping under its 1.x names."""
 
+from .._core.namespace import lazy_names as _lazy_names
 from ..nn.clip import (
     ClipGradBase,
     ClipGradByGlobalNorm,
@@ -27,3 +28,7 @@ __all__ = [
     "append_gradient_clip_ops",
     "set_gradient_clip",
 ]
+
+__getattr__ = _lazy_names(
+    __name__, {"nn.clip": "_allow_pure_fp16_global_norm_clip _allow_pure_bf16_global_norm_clip"}
+)

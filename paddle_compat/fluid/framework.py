@@ -15,6 +15,7 @@ from .._core.place import as_place, current_place, on_place, set_place
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.modes import in_dynamic_mode
+from .._graph.program import Program, default_main_program
 from .._graph.variable import GRAD, StaticParameter
 from .op_protos import OpProtoHolder as OpProtoHolder
 from .tracer import TRACER, Tracer
@@ -94,6 +95,10 @@ def _varbase_creator(
 _create_tensor = _varbase_creator
 
 
+def _get_var(name: str, program: Program | None = None) -> Tensor:
+    return (program or default_main_program()).global_block().var(name)
+
+
 def require_version(min_version: str, max_version: str | None = None) -> None:
     """Raise unless the release that the API level stands for is in the range."""
 
@@ -118,7 +123,7 @@ __getattr__ = _lazy_names(
     {
         "_graph.block": "Block",
         "_graph.operator": "Operator",
-        "_graph.program": """Program default_main_program default_startup_program device_guard name_scope
+        "_graph.program": """default_startup_program device_guard name_scope
             program_guard switch_main_program switch_startup_program""",
         "_graph.variable": "Variable grad_var_name",
         "fluid.layer_helper": "LayerHelper",

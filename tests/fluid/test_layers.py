@@ -188,3 +188,14 @@ def test_a_generator_repeats_from_a_saved_state():
     assert stream.random() != first
     stream.set_state(saved)
     assert stream.random() == first
+
+
+def test_contrib_shuffles_and_joins_columns():
+    x = paddle.to_tensor(X)
+    assert sorted(fluid.contrib.layers.shuffle_batch(x, 1).tolist()) == sorted(X.tolist())
+    np.testing.assert_allclose(fluid.contrib.layers.partial_sum([x, x], 1, 2), 2 * X[:, 1:3])
+    np.testing.assert_allclose(fluid.contrib.layers.partial_concat([x, x], 3), X[:, [3, 3]])
+
+
+def test_get_places_lists_devices():
+    assert layers.device.get_places(2, "CPU") == [fluid.CPUPlace()] * 2

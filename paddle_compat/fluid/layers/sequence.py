@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 
+import torch
+
 from ..._core.tensor import Tensor
 from ..._ops import ops
 from ...nn.functional import sequence_mask
 from ...static.nn import sequence
 from ...static.nn.sequence import *  # noqa: F403
+from ._families import REALS, expect
 
 __all__ = ["lod_append", "lod_reset", "sequence_mask"]
 __all__ += sequence.__all__
@@ -23,6 +26,7 @@ def lod_append(x: Tensor, level: Tensor | Sequence[int]) -> Tensor:
     """`x` with these offsets as a new innermost level."""
     if x is None or not isinstance(level, Tensor | list | tuple):
         raise ValueError("lod_append needs a tensor, and a level that is a list, a tuple or a tensor.")
+    expect(REALS - {torch.float16}, x=x)
     if isinstance(level, Tensor):
         return ops.lod_reset(x, level, append=True)
     return ops.lod_reset(x, target_lod=level, append=True)

@@ -1,6 +1,7 @@
 """Layers that never left `fluid.contrib`."""
 
 from ...._core.namespace import lazy_names as _lazy_names
+from .nn import *
 from .rnn_impl import *
 
 __getattr__ = _lazy_names(__name__, {"metric.functional": "ctr_metric_bundle"})
