@@ -124,6 +124,7 @@ def _alpha_dropout(x: Any, **attrs: Any) -> Any:
     return x if attrs.get("is_test") else None
 
 
+@_lowers("dropout_nd")
 @_lowers("dropout", always=True)
 def _dropout(x: Any, seed_tensor: Any, **attrs: Any) -> Any:
     """Paddle's op has no `axis`, which only matters in training."""

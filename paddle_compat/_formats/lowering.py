@@ -62,7 +62,10 @@ def _decompose(op: Operator) -> bool:
         return False
     block, entry = op.block, load_all()[op.type]
     decompose, always = DECOMPOSITIONS[op.type]
-    if (interface(op.type, state.level.name) and not always) or any(supplied_attrs(op, entry)):
+    expected = interface(op.type, state.level.name)
+    # A later release may have an op of the same name as one of ours, with other slots.
+    is_native = expected is not None and entry.inputs[0].name in expected.inputs
+    if (is_native and not always) or any(supplied_attrs(op, entry)):
         return False
     inputs: list[Any] = []
     for slot in entry.inputs:

@@ -81,7 +81,7 @@ def _fold_into_convolutions(model: Model) -> None:
     block, writes = model.program.global_block(), _writes(model)
     flow = Dataflow(block.ops)
     for op in flow.ops:
-        if op.type == "batch_norm" and _uses_saved_statistics(op):
+        if op.type == "batch_norm" and uses_saved_statistics(op):
             writes.subtract(op.output("MeanOut") + op.output("VarianceOut"))
     constants = {name: value for name, value in model.values.items() if writes[name] <= 0}
     for conv in flow.ops:
@@ -115,7 +115,7 @@ def _fold_into_convolutions(model: Model) -> None:
                 conv.inputs[slot], model.values[var.name] = [var.name], value.to(weight.dtype)
 
 
-def _uses_saved_statistics(op: Operator) -> bool:
+def uses_saved_statistics(op: Operator) -> bool:
     attrs = op.attrs
     return bool(
         attrs.get("use_global_stats") or (attrs.get("is_test") and not attrs.get("trainable_statistics"))
@@ -127,7 +127,7 @@ def _as_affine(op: Operator, x: str, constants: dict[str, Any], channels: int) -
     others = [name for name in op.input_arg_names if name != x]
     if len(others) + 1 != len(op.input_arg_names) or not all(name in constants for name in others):
         return None
-    if op.type == "batch_norm" and _uses_saved_statistics(op) and op.attrs.get("data_layout") != "NHWC":
+    if op.type == "batch_norm" and uses_saved_statistics(op) and op.attrs.get("data_layout") != "NHWC":
         given = {slot: constants[names[0]].double() for slot, names in op.inputs.items() if slot != "X"}
         scale = given.get("Scale", 1.0) * torch.rsqrt(given["Variance"] + op.attrs.get("epsilon", 1e-5))
         return scale, given.get("Bias", 0.0) - given["Mean"] * scale

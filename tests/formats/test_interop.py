@@ -74,3 +74,12 @@ def test_convert_reports_a_missing_model(tmp_path, capsys):
     with pytest.raises(SystemExit):
         main(["convert", str(tmp_path / "absent"), "--to", "pt2"])
     assert "There is no model at" in capsys.readouterr().err
+
+
+def test_a_loaded_module_updates_its_statistics_in_training(net, image, tmp_path):
+    net.train()
+    paddle.jit.save(net, tmp_path / "net", [paddle.to_tensor(image)])
+    module = paddle.to_torch(tmp_path / "net").train()
+    module(torch.from_numpy(image)).sum().backward()
+    net(paddle.to_tensor(image))
+    np.testing.assert_allclose(module.batch_norm2d_0_w_1, net.norm._mean, rtol=1e-5)
