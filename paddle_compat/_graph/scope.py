@@ -38,16 +38,21 @@ class LoDTensor:
 
     _get_dims = shape
 
-    def _get_float_element(self, index: int) -> float:
-        return float(self._value().reshape(-1)[index])
-
-    _get_double_element = _get_float_element
-
     def _set_dims(self, dims: Sequence[int]) -> None:
         """Change the shape. The values are kept if their number is."""
         value = self._value()
         same = value.numel() == torch.Size(dims).numel()
         self._t = carry_lod(value, value.reshape(list(dims)) if same else value.new_zeros(list(dims)))
+
+    def _get_float_element(self, index: int) -> float:
+        return self._value().reshape(-1)[index].item()
+
+    def _set_float_element(self, index: int, value: float) -> None:
+        changed = self._value().clone(memory_format=torch.contiguous_format)
+        changed.view(-1)[index] = float(value)
+        self._t = carry_lod(self._t, changed)
+
+    _get_double_element, _set_double_element = _get_float_element, _set_float_element
 
     def _copy(self, place: Any) -> "LoDTensor":
         return LoDTensor(carry_lod(self._t, self._value().to(as_place(place).device, copy=True)))

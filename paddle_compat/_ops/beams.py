@@ -47,7 +47,9 @@ def beam_search(
     ended, before = pre_ids.reshape(-1)[:count] == end_id, pre_scores.reshape(-1, 1)[:count]
     totals, columns = (scores if is_accumulated else before + scores.log()).sort(descending=True, stable=True)
     totals, columns = totals[:, :beam_size], columns[:, :beam_size]
-    words = (columns if ids is None else ids.flatten(1).gather(1, columns)).masked_fill(ended[:, None], end_id)
+    words = (columns if ids is None else ids.flatten(1).gather(1, columns)).masked_fill(
+        ended[:, None], end_id
+    )
     # A prefix that has ended has one candidate, itself. Of equal scores, the later prefix's wins.
     offered = ~ended[:, None] | (torch.arange(totals.shape[1], device=scores.device) == 0)
     rows, places = offered.flip(0).nonzero(as_tuple=True)
@@ -67,7 +69,7 @@ def beam_search(
 @op(
     "beam_search_decode",
     "Ids Scores -> SentenceIds SentenceScores",
-    dtypes={"Ids": {torch.int64}},
+    dtypes={"Ids": {torch.int64}, "Scores": FLOAT32_64},
     infer=lambda ids, scores, **_: (Meta((-1,), torch.int64, 2), Meta((-1,), scores.dtype, 2)),
     differentiable=False,
     own_lod=True,
@@ -75,7 +77,9 @@ def beam_search(
 def beam_search_decode(ids: list[Tensor], scores: list[Tensor], *, beam_size: int, end_id: int) -> Any:
     """Follow the beams back through arrays of `beam_search`'s results. A source's best sentence is its first."""
     if not ids or len(ids) != len(scores) or any(len(lod_of(step)) != 2 for step in ids):
-        raise ValueError("beam_search_decode needs two arrays of one length, whose items have two LoD levels.")
+        raise ValueError(
+            "beam_search_decode needs two arrays of one length, whose items have two LoD levels."
+        )
     beams = torch.arange(beam_size, device=ids[0].device)
     rows = beams.new_zeros(len(lod_of(ids[0])[0]) - 1, beam_size)
     live, last, steps = rows.bool(), scores[0].new_full(rows.shape, 0), []

@@ -156,7 +156,9 @@ class ChunkEvaluator(MetricBase):
 
     def update(self, num_infer_chunks: Any, num_label_chunks: Any, num_correct_chunks: Any) -> None:
         _check_numbers(
-            num_infer_chunks=num_infer_chunks, num_label_chunks=num_label_chunks, num_correct_chunks=num_correct_chunks
+            num_infer_chunks=num_infer_chunks,
+            num_label_chunks=num_label_chunks,
+            num_correct_chunks=num_correct_chunks,
         )
         self.num_infer_chunks += num_infer_chunks
         self.num_label_chunks += num_label_chunks
@@ -198,6 +200,14 @@ class Auc(MetricBase):
         _check_arrays(preds=preds, labels=labels)
         self._area.update(preds, labels)
 
+    @property
+    def _stat_pos(self) -> list[float]:
+        return self._area._stat_pos.tolist()
+
+    @property
+    def _stat_neg(self) -> list[float]:
+        return self._area._stat_neg.tolist()
+
     def reset(self) -> None:
         self._area.reset()
 
@@ -222,7 +232,9 @@ class DetectionMAP:
     ) -> None:
         if class_num is None:
             raise ValueError("DetectionMAP needs class_num.")
-        truth = T.concat([x.astype(gt_box.dtype) for x in (gt_label, gt_difficult, gt_box) if x is not None], 1)
+        truth = T.concat(
+            [x.astype(gt_box.dtype) for x in (gt_label, gt_difficult, gt_box) if x is not None], 1
+        )
         given = input, truth, class_num, background_label, overlap_threshold, evaluate_difficult
         self.has_state, *states = (
             new_state(unique_name.generate(f"map_eval_{name}"), shape, dtype)

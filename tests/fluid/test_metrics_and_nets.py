@@ -52,3 +52,18 @@ def test_convolution_groups():
         simple = nets.simple_img_conv_pool(run.data(x), 1, 1, 2, 2, param_attr=ones)
         simple, group = run([simple, nets.img_conv_group(run.data(x), [2, 1], 2, param_attr=ones)])
     assert (simple.item(), group.item()) == pytest.approx((x.max(), 8 * x.sum()), rel=1e-5)
+
+
+def test_shuffle_batch_draws_a_new_order_at_each_run():
+    with Run() as run:
+        shuffled = fluid.contrib.layers.shuffle_batch(run.data(np.arange(20.0)[:, None]), 7)
+        first, second = (run([shuffled])[0].ravel().tolist() for _ in range(2))
+    assert first != second
+    assert sorted(first) == sorted(second) == list(range(20))
+
+
+def test_partial_layers_and_places():
+    x = paddle.to_tensor([[1.0, 2, 3]])
+    assert fluid.contrib.layers.partial_concat([x, 2 * x], 1, 1).tolist() == [[2, 4]]
+    assert fluid.contrib.layers.partial_sum([x, 2 * x], 1).tolist() == [[6, 9]]
+    assert fluid.layers.device.get_places(2, "CPU") == [fluid.CPUPlace()] * 2

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..._core.dtype import INT32_64, REAL
+from ..._core.dtype import FLOAT32_64, INT32_64, REAL
 from ..._core.lod import carry_lod, is_valid_lod, lod_of, with_lod
 from ..._core.op_table import Meta, op
 from ..._core.samples import chosen_samples
@@ -122,7 +122,7 @@ def sequence_reshape(x: Tensor, *, new_dim: int) -> Tensor:
     return with_lod(x.reshape(-1, new_dim).clone(), [offsets_of(sizes // new_dim)])
 
 
-@op("sequence_reverse", "X -> Y", dtypes=REAL | {torch.uint8, torch.int8}, infer=lambda x: x)
+@op("sequence_reverse", "X -> Y", dtypes=FLOAT32_64 | INT32_64 | {torch.uint8, torch.int8}, infer=lambda x: x)
 def sequence_reverse(x: Tensor) -> Tensor:
     parts = segments(x)
     return carry_lod(x, x[(parts.starts + parts.lengths - 1)[parts.owners] - parts.steps()])

@@ -3,5 +3,9 @@
 from ..._core.namespace import lazy_names as _lazy_names
 
 __getattr__ = _lazy_names(
-    __name__, {"fluid.contrib.layers": "BasicGRUUnit BasicLSTMUnit basic_gru basic_lstm ctr_metric_bundle"}
+    __name__,
+    {
+        "fluid.contrib.layers": "BasicGRUUnit BasicLSTMUnit basic_gru basic_lstm ctr_metric_bundle"
+        " multiclass_nms2 partial_concat partial_sum shuffle_batch"
+    },
 )

@@ -23,7 +23,14 @@ __all__ = """arange assign cast create_global_var create_parameter create_tensor
     one_hot ones ones_like randint randn randperm range sampling_id tril triu uniform_random
     uniform_random_batch_size_like zeros zeros_like""".split()
 
-assign, cast, create_tensor = legacy(tensor.assign), legacy(tensor.cast), tensor.create_tensor
+cast, create_tensor = legacy(tensor.cast), tensor.create_tensor
+
+
+@legacy
+def assign(input: Any, output: Tensor | None = None) -> Tensor:
+    return tensor.assign(input, output)
+
+
 fill_constant, linspace = legacy(creation.fill_constant), legacy(creation.linspace)
 create_parameter, create_global_var = parameters.create_parameter, variables.create_global_var
 diag_embed = legacy(creation.diag_embed)

@@ -70,6 +70,10 @@ class DynamicRNN(Stepper):
     lod_rank_table: Tensor | None = None
     block = Stepper._steps
 
+    @property
+    def step_idx(self) -> Tensor:
+        return self._step
+
     def _table(self, method: str) -> Tensor:
         if self.lod_rank_table is None:
             raise ValueError(f"{method} must follow a step_input.")
@@ -106,6 +110,7 @@ class DynamicRNN(Stepper):
     ) -> Tensor:
         """A value for each sequence. `need_reorder` says that `init` is in the batch's order, not yet sorted."""
         self._check_open("memory", *([] if init is None else [init]))
+        check_type(shape, "shape", (list, tuple, type(None)))
         table = self._table("memory")
         with self._outside():
             if init is None:
