@@ -60,6 +60,7 @@ PATHS: dict[str, str] = {
     "fluid.dataloader": "io",
     "fluid.dataloader.{batch_sampler,collate,dataset,sampler,worker}": "io",
     "framework.io": "io.checkpoints",
+    "vision.models._utils": "vision.models.features",
     # Static programs and fluid
     "fluid.compiler": "static",
     "static.nn.sequence_lod": "fluid.layers.sequence",

@@ -38,7 +38,7 @@ class NoLength(AssertionError, TypeError):
 
 @method
 def is_tensor(x: Any) -> bool:
-    return isinstance(x, Tensor) and not x._is_variable
+    return isinstance(x, Tensor)
 
 
 def _type_of(x: Tensor) -> torch.dtype:

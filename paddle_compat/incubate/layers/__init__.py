@@ -1,0 +1,6 @@
+"""Layers for recommendation models, which 1.x kept in `fluid.contrib.layers`."""
+
+from ..._core.namespace import lazy_names as _lazy_names
+from .nn import *
+
+__getattr__ = _lazy_names(__name__)
