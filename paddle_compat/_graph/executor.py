@@ -1,5 +1,6 @@
 """Executor: runs a program, through a generated function that is cached for each feed and fetch."""
 
+import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -89,7 +90,9 @@ def compiled(
     key = (program._version, tuple(feeds), tuple(fetches), fed_lod, pruning, connected, state.observers)
     cache = program._compiled
     if key not in cache:
-        for old in [old for old in cache if old[0] != key[0]] or list(cache)[: max(len(cache) + 1 - CACHE_SIZE, 0)]:
+        for old in [old for old in cache if old[0] != key[0]] or list(cache)[
+            : max(len(cache) + 1 - CACHE_SIZE, 0)
+        ]:
             del cache[old]
         block = program.global_block()
         ops = block.ops
@@ -114,6 +117,17 @@ def run_program(
         for prepare in program._before_run:
             prepare(scope)
         return function(list(feeds.values()), Storage(program, scope, place.device))
+
+
+class FetchHandler:
+    """Every `period_secs` of `train_from_dataset`, `handler` gets the values of some persistable variables."""
+
+    def __init__(self, var_dict: dict[str, Any], period_secs: float = 60) -> None:
+        self.var_dict, self.period_secs = var_dict, period_secs
+
+    def handler(self, res_dict: dict[str, Any]) -> None:
+        for key, value in res_dict.items():
+            print(f"{key}: {value}")
 
 
 class Executor:
@@ -155,3 +169,34 @@ class Executor:
                 ops = [op for op in block.ops if op._is_optimize_op()]
             values = run_program(source, feeds, names, scope, self.place, ops if use_prune else None)
         return [fetched(name, value, return_numpy) for name, value in zip(names, values)]
+
+    def train_from_dataset(
+        self,
+        program: Any = None,
+        dataset: Any = None,
+        scope: Scope | None = None,
+        thread: int = 0,
+        debug: bool = False,
+        fetch_list: Any = None,
+        fetch_info: Sequence[str] | None = None,
+        print_period: int = 100,
+        fetch_handler: FetchHandler | None = None,
+    ) -> None:
+        """Run the program on each batch of a dataset of slot files, and print the fetches now and then."""
+        if dataset is None:
+            raise RuntimeError("dataset is needed, and should be initialized.")
+        fetch_list, fetch_info, scope = fetch_list or [], fetch_info or [], scope or global_scope()
+        assert len(fetch_list) == len(fetch_info), "fetch_info must have a label for each item of fetch_list."
+        names, handled = [var.name for var in dataset.use_var], time.monotonic()
+        for step, batch in enumerate(dataset._batches(), 1):
+            values = self.run(program, dict(zip(names, batch)), fetch_list, scope=scope, return_numpy=False)
+            if values and step % print_period == 0:
+                shown = (f"{label}: {x.__array__().ravel()}" for label, x in zip(fetch_info, values))
+                print(f"batch: [{step}]", *shown, sep=", ")
+            if fetch_handler and time.monotonic() - handled >= fetch_handler.period_secs:
+                watched = fetch_handler.var_dict.items()
+                fetch_handler.handler({key: fetched(key, scope.load(var.name), True) for key, var in watched})
+                handled = time.monotonic()
+
+    #: In Paddle it differs only in sending no gradients to a parameter server.
+    infer_from_dataset = train_from_dataset

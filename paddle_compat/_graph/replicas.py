@@ -10,6 +10,7 @@ from .._core.errors import at_user_line
 from .._core.lod import lod_of
 from .._core.place import Place, on_place
 from .._core.samples import batch_size, joined, samples
+from .._ops.reading import EOFException, read
 from .codegen import Compiled, compile_ops
 from .dataflow import Dataflow, handed_over, values_in
 from .executor import CACHE_SIZE, Storage, uses_lod
@@ -30,7 +31,8 @@ class Replicas:
         for op in flow.ops:
             if op._is_optimize_op() or any(value.writer in shared for value in values_in(flow.inputs[op])):
                 shared.add(op)
-        self.each = [op for op in flow.ops if op not in shared]
+        self.reads = [op for op in flow.ops if op.type == "read"]
+        self.each = [op for op in flow.ops if op not in shared and op not in self.reads]
         self.once = [op for op in flow.ops if op in shared and op not in self.sums]
         #: What each replica writes for itself, such as batch norm's statistics. The first one's are the scope's.
         self.private = {name for op in self.each for name in op.output_arg_names}
@@ -51,7 +53,7 @@ class Replicas:
     def __call__(
         self, place: Place, feed: Any, fetches: Sequence[str], scope: Scope, merged: bool
     ) -> list[Any]:
-        parts = self._split(feed, place.device)
+        parts = self._with_reads(self._split(feed, place.device), place)
         lod = any(map(lod_of, parts[0].values()))
         each, names, once, passed, after = self._plan(tuple(parts[0]), tuple(fetches), lod)
         storages = [Storage(self.program, s, place.device) for s in (scope, *self._replica_scopes(scope))]
@@ -67,6 +69,20 @@ class Replicas:
             late = dict(zip(after, once([totals[name] for name in passed], storages[0])))
         results = [[late[name] if name in late else run[name] for run in runs] for name in fetches]
         return [joined(values) for values in results] if merged else results
+
+    def _with_reads(self, parts: list[dict[str, Any]], place: Place) -> list[dict[str, Any]]:
+        """Take every replica's batch from the readers before any replica runs."""
+        for op in self.reads:
+            for i, part in enumerate(parts):
+                try:
+                    with on_place(place):
+                        part.update(zip(op.output("Out"), read(reader=op.attrs["reader"])))
+                except EOFException:
+                    if i == 0 or self.is_training or op.attrs["drop_last"]:
+                        raise
+                    parts = parts[:i]
+                    break
+        return parts
 
     def _replica_scopes(self, scope: Scope) -> list[Scope]:
         for own in self.scopes:

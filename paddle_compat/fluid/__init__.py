@@ -25,6 +25,10 @@ __getattr__ = _lazy_names(
         "static.variable_io": "load load_program_state save set_program_state",
         "fluid.dygraph.nn": """BatchNorm BilinearTensorProduct Conv2D Conv2DTranspose Conv3D Conv3DTranspose Dropout
             Embedding Flatten GRUUnit GroupNorm InstanceNorm LayerNorm Linear NCE PRelu Pool2D SpectralNorm TreeConv""",
+        "fluid.data_feed_desc": "DataFeedDesc",
+        "fluid.parallel_executor": "ParallelExecutor",
+        "fluid.transpiler": "memory_optimize release_memory",
+        "io.slot_datasets": "DatasetFactory InMemoryDataset QueueDataset",
         "fluid.input": "one_hot",
         "fluid.inputs": "DataFeeder data",
         "fluid.dygraph": "disable_dygraph disable_imperative enable_dygraph enable_imperative",

@@ -33,10 +33,6 @@ EnforceNotMet = OpError
 get_cuda_device_count = gpu_count
 
 
-class EOFException(Exception):
-    """A reader has no more data."""
-
-
 op_proto_and_checker_maker = SimpleNamespace(
     OpRole=OpRole,
     kOpRoleAttrName=lambda: "op_role",
@@ -123,6 +119,7 @@ __getattr__ = _lazy_names(
     __name__,
     {
         "_ops.watchers.statistics": "clear_low_precision_op_list get_low_precision_op_list",
+        "_ops.reading": "EOFException",
         "_core.place": "CUDAPinnedPlace is_compiled_with_cuda",
         "_graph.desc": "BlockDesc OpDesc ProgramDesc VarDesc get_grad_op_desc",
         "_graph.operator": "AttrType",

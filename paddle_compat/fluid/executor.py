@@ -27,4 +27,4 @@ def _fetch_var(name: str, scope: Scope | None = None, return_numpy: bool = True)
     return fetched(name, value, return_numpy)
 
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(__name__, {"_graph.executor": "FetchHandler"})

@@ -1,5 +1,6 @@
 """DataLoader, on torch's. Batches cross from the workers as torch tensors, in shared memory."""
 
+import importlib
 import itertools
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -94,6 +95,11 @@ def _delivered(batch: Any, place: Place, static: bool) -> Any:
     return map_fields(deliver, batch)
 
 
+def _fluid_reader() -> Any:
+    """fluid builds on this package, so it loads only when one of its loaders is asked for."""
+    return importlib.import_module("paddle_compat.fluid.reader")
+
+
 class DataLoader:
     """Batches of a dataset: lists of Tensors in dygraph mode, and feeds in static mode."""
 
@@ -144,6 +150,26 @@ class DataLoader:
         self.use_buffer_reader, self.use_shared_memory = use_buffer_reader, use_shared_memory
         self._persistent_workers = persistent_workers
         self._kept: data.DataLoader | None = None
+
+    @staticmethod
+    def from_generator(
+        feed_list: Sequence[Any] | None = None,
+        capacity: int | None = None,
+        use_double_buffer: bool = True,
+        iterable: bool = True,
+        return_list: bool = False,
+        use_multiprocess: bool = False,
+        drop_last: bool = True,
+    ) -> Any:
+        """A loader of 1.x, which is then given a generator of samples or batches."""
+        return _fluid_reader().GeneratorLoader(
+            feed_list, capacity, use_double_buffer, iterable, return_list, drop_last
+        )
+
+    @staticmethod
+    def from_dataset(dataset: Any, places: Any, drop_last: bool = True) -> Any:
+        """A loader of 1.x over an InMemoryDataset or a QueueDataset."""
+        return _fluid_reader().DatasetLoader(dataset, places, drop_last)
 
     def _torch_loader(self) -> data.DataLoader:
         """Made for each epoch, since programs replace `batch_sampler` and `collate_fn` between them."""

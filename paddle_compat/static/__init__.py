@@ -28,6 +28,7 @@ __getattr__ = _lazy_names(
             serialize_program""",
         "static.variable_io": "is_persistable load load_program_state load_vars save save_vars set_program_state",
         "framework": "cpu_places cuda_places",
+        "fluid.parallel_executor": "ParallelExecutor",
         "nn.parameters": "create_parameter",
         "metric.functional": "accuracy auc ctr_metric_bundle",
     },

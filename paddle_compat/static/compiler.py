@@ -139,7 +139,6 @@ class CompiledProgram:
             "gradient_scale_strategy": build.gradient_scale_strategy
             == build.GradientScaleStrategy.Customized,
             "num_iteration_per_run": run.num_iteration_per_run != 1,
-            "_dry_run": run._dry_run,
         }
         if names := [name for name, is_set in refused.items() if is_set]:
             raise NotImplementedError(
@@ -173,6 +172,10 @@ class CompiledProgram:
             return self._program._runner(place, feed, fetches, scope, merged)
         if self._built[0] != self._program._version:
             self._built = self._program._version, self._build(place)
+        if self._exec_strategy._dry_run:
+            if fetches:
+                raise ValueError(at_user_line("With _dry_run no op runs, so nothing can be fetched."))
+            return []
         if self._share_vars_from is not None:
             scope = self._share_vars_from._scope or scope
         self._scope, built = scope, self._built[1]

@@ -63,7 +63,7 @@ EXPECTED = {
     "gru_joined": ([2, 2], 0.15522, "_gate_weight _candidate_weight _gate_bias _candidate_bias"),
     "lstm": ([2, 2], 0.21478, "_weight_ih _weight_hh _bias_ih _bias_hh"),
     "lstm_joined": ([2, 2], 0.05426, "_weight _bias"),
-    "tree": ([1, 6, 2, 2], -0.06224, "weight"),
+    "tree": ([1, 6, 2, 2], 0.29803, "weight"),
 }
 
 

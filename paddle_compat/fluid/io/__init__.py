@@ -3,4 +3,12 @@
 from ..._core.namespace import lazy_names as _lazy_names
 from .saving import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "fluid.reader": "DataLoader PyReader default_collate_fn",
+        "io": "BatchSampler Dataset IterableDataset",
+        "reader": """ComposeNotAligned batch buffered cache chain compose firstn map_readers multiprocess_reader
+            shuffle xmap_readers""",
+    },
+)

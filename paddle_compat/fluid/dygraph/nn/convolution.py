@@ -56,7 +56,7 @@ class _Convolution(Layer):
             per_axis(padding, rank, "padding"),
             per_axis(filter_size, rank, "filter_size"),
         )
-        self._output_size = None
+        self._output_size, self._adds_bias = None, True
         self._attrs = window_attrs(rank, stride, padding, dilation, groups, "NCHW" if rank == 2 else "NCDHW")
         if self._transposed:
             sides, initializer = [num_channels, num_filters // groups], None
@@ -70,7 +70,7 @@ class _Convolution(Layer):
 
     @legacy
     def forward(self, input: Tensor) -> Tensor:
-        given = self._rank, input, self.weight, self.bias, self._attrs
+        given = self._rank, input, self.weight, self.bias if self._adds_bias else None, self._attrs
         out = convolve_transposed(*given, 0, self._output_size) if self._transposed else convolve(*given)
         return activate(out, self._act)
 
@@ -127,6 +127,7 @@ class Conv3DTranspose(_Convolution):
     ) -> None:
         window = filter_size, stride, padding, dilation, groups
         super().__init__(num_channels, num_filters, *window, param_attr, bias_attr, use_cudnn, act, dtype)
+        self._adds_bias = bool(bias_attr)  # By default Paddle makes a bias, and leaves it unused.
 
 
 class Pool2D(Layer):

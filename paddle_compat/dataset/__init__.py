@@ -1,0 +1,5 @@
+"""Readers of published data sets, from Paddle's cache folder. Nothing is downloaded."""
+
+from .._core.namespace import lazy_names as _lazy_names
+
+__getattr__ = _lazy_names(__name__)
