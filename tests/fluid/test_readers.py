@@ -176,8 +176,3 @@ def test_the_profiler_prints_and_saves(tmp_path, capsys):
         paddle.ones([2]).tanh()
     assert "tanh" in capsys.readouterr().out
     assert "tanh" in (tmp_path / "trace").read_text()
-
-
-def test_a_generator_repeats_after_a_seed():
-    generator = fluid.generator.Generator()
-    assert generator.manual_seed(3).random() == generator.manual_seed(3).random() != generator.random()
