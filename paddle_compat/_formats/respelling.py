@@ -82,5 +82,6 @@ def _respell_values(op: Operator, attrs: dict[str, Any], expected: Interface) ->
     values = next((np.ravel(given).tolist() for given in lists if np.size(given)), [])
     if op.type == "set_value":
         attrs["dtype"] = op.block._var_recursive(op.input("Input")[0]).dtype
+        attrs["shape"] = attrs["shape"] or [1] * len(values)
     typed = _TYPED_LISTS.get(attrs["dtype"], "values")
     attrs[typed if typed in expected.attrs and values else "values"] = values

@@ -78,7 +78,10 @@ def window_count(size: int, extent: int, stride: int, pair: tuple[int, int], cei
     if size < 0:
         return -1
     # Paddle divides towards zero, so a window that is a little too large still counts as one.
-    count = int((size + sum(pair) - extent + (stride - 1 if ceil_mode else 0)) / stride) + 1
+    span = size + sum(pair) - extent + (stride - 1 if ceil_mode else 0)
+    count = (
+        span // stride if span >= 0 else -(-span // stride)
+    ) + 1  # Integers only, so a size may be symbolic.
     if count < 1:
         raise ValueError(f"A window of {extent} doesn't fit a size of {size} with the padding {pair}.")
     return count
