@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import torch
 
 from ... import tensor
 from ..._core.checks import check_type
@@ -22,6 +23,14 @@ __all__ = """abs acos acosh asin asinh atan atanh brelu ceil clamp clip clip_by_
 
 def _plain(type: str) -> Callable[..., Tensor]:
     def layer(x: Tensor, name: str | None = None) -> Tensor:
+        if type in (
+            "ceil",
+            "floor",
+            "log",
+            "reciprocal",
+            "round",
+        ):  # The other ops make this check themselves.
+            expect(FLOATS, x=x)
         return getattr(ops, type)(x)
 
     return named(type, layer)
@@ -58,7 +67,7 @@ def sign(x: Tensor | np.ndarray) -> Tensor:
 def pow(x: Tensor, factor: float | Tensor = 1.0, name: str | None = None) -> Tensor:
     expect(REALS, x=x)
     if isinstance(factor, Tensor):
-        expect(FLOATS, factor=factor)
+        expect({torch.float32}, factor=factor)
     return ops.pow(x, factor=factor)
 
 

@@ -149,6 +149,8 @@ def crop_tensor(
     x: Tensor, shape: Shape | None = None, offsets: Shape | None = None, name: str | None = None
 ) -> Tensor:
     expect(REALS - {torch.float16}, x=x)
+    if isinstance(shape, Tensor):
+        return ops.crop_tensor(x, shape=shape, offsets=[0] * x.ndim if offsets is None else offsets)
     return tensor.crop(x, integers(shape, "shape"), offsets)
 
 
