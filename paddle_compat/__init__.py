@@ -39,6 +39,7 @@ _find = _lazy_names(
         "reader": "batch",
         "interop": "from_torch to_torch",
         "autograd": "grad",
+        "distributed": "DataParallel",
         "framework": "CustomPlace IPUPlace MLUPlace NPUPlace XPUPlace get_flags set_flags",
         "io.checkpoints": "save load async_save clear_async_save_task_queue",
         "amp": "autocast get_autocast_dtype is_autocast_enabled",

@@ -94,6 +94,8 @@ PATHS: dict[str, str] = {
     "distributed.fleet.base.role_maker": "distributed.fleet.role_maker",
     "distributed.fleet.base.distributed_strategy": "distributed.fleet.strategy",
     "distributed.fleet.base.topology": "distributed.fleet.topology",
+    "distributed.fleet.recompute": "distributed.fleet.utils",
+    "distributed.{collective,parallel}": "distributed distributed.data_parallel",
     "distributed.passes.pass_base": "distributed.passes",
     # Framework
     "common_ops_import": "fluid.framework fluid.data_feeder fluid.layer_helper nn.parameters fluid.initializer",

@@ -119,6 +119,8 @@ class Level:
     #: Lamb scales its step by the trust ratio even for a parameter without weight decay.
     lamb_always_adapts: bool = False
     lamb_corrects_bias: bool = True
+    #: `distributed.alltoall` takes its output before its input.
+    alltoall_output_first: bool = False
     #: For AdamW.
     weight_decay_may_be_int: bool = False
 
@@ -126,6 +128,7 @@ class Level:
 _V2_6 = Level("2.6", "2.6.2")
 _V3_3 = replace(
     _V2_6,
+    alltoall_output_first=True,
     name="3.3",
     version="3.3.1",
     weight_decay_may_be_int=True,

@@ -6,6 +6,7 @@ Groups are made when an op first runs, so a program can be built and inspected w
 import atexit
 import os
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 import torch.distributed as dist
@@ -49,23 +50,24 @@ def connect() -> None:
         )
     backend = "cpu:gloo,cuda:nccl" if current_device().type == "cuda" else "gloo"
     method = "env://" if "MASTER_ADDR" in os.environ else f"tcp://{address}"
-    dist.init_process_group(backend, method, rank=rank(), world_size=world_size())
-    atexit.register(_disconnect)
-
-
-def _disconnect() -> None:
-    if dist.is_initialized():
-        dist.destroy_process_group()
+    store, index, size = next(dist.rendezvous(method, rank(), world_size()))
+    # The agent's store outlives a restart, and still holds the addresses of the ranks that ended.
+    if os.environ.get("TORCHELASTIC_USE_AGENT_STORE") == "True":
+        store = dist.PrefixStore(f"attempt_{os.environ.get('TORCHELASTIC_RESTART_COUNT')}", store)
+    dist.init_process_group(backend, store=dist.PrefixStore("job", store), rank=index, world_size=size)
+    atexit.register(release)
 
 
 #: The ranks of each ring but 0, which is the whole job. Every rank must declare every ring, in one order.
 _rings: list[tuple[int, ...]] = []
+_timeouts: list[timedelta | None] = []
 _groups: list[Any] = []
 
 
-def new_ring(ranks: Sequence[int]) -> int:
+def new_ring(ranks: Sequence[int], timeout: timedelta | None = None) -> int:
     """Declare a group of ranks. Returns the `ring_id` for collective ops."""
     _rings.append(tuple(ranks))
+    _timeouts.append(timeout)
     return len(_rings)
 
 
@@ -78,5 +80,21 @@ def ring_ranks(ring_id: int) -> tuple[int, ...]:
 def process_group(ring_id: int) -> Any:
     connect()
     while len(_groups) < len(_rings):
-        _groups.append(dist.new_group(list(_rings[len(_groups)])))
+        members = list(_rings[len(_groups)])
+        # Ops need no backend in a ring of one.
+        _groups.append(dist.new_group(members, _timeouts[len(_groups)]) if len(members) > 1 else None)
+    if ring_id and _groups[ring_id - 1] is None:
+        raise ValueError(f"The group with ring_id {ring_id} has one rank, or has been destroyed.")
     return _groups[ring_id - 1] if ring_id else dist.group.WORLD
+
+
+def release(ring_id: int = 0) -> None:
+    """Destroy a ring's process group. Ring 0 takes all the others with it."""
+    if not ring_id:
+        if dist.is_initialized():
+            dist.destroy_process_group()
+        for table in (_rings, _timeouts, _groups):
+            table.clear()
+    elif ring_id <= len(_groups) and _groups[ring_id - 1] is not None:
+        dist.destroy_process_group(_groups[ring_id - 1])
+        _groups[ring_id - 1] = None

@@ -78,6 +78,9 @@ class Program:
     def all_parameters(self) -> list[Any]:
         return [parameter for block in self.blocks for parameter in block.iter_parameters()]
 
+    #: The parameter and gradient whose update new ops belong to.
+    _op_role_var: tuple[str, ...] = ()
+
     @contextmanager
     def _role_guard(self, role: int) -> Iterator[None]:
         before, self._op_role = self._op_role, role
@@ -89,8 +92,15 @@ class Program:
     def _backward_role_guard(self) -> AbstractContextManager[None]:
         return self._role_guard(OpRole.Backward)
 
-    def _optimized_guard(self, param_and_grads: Any = ()) -> AbstractContextManager[None]:
-        return self._role_guard(OpRole.Optimize)
+    @contextmanager
+    def _optimized_guard(self, param_and_grads: Any = ()) -> Iterator[None]:
+        before = self._op_role_var
+        self._op_role_var = tuple(getattr(x, "name", x) for x in param_and_grads if x is not None)
+        try:
+            with self._role_guard(OpRole.Optimize):
+                yield
+        finally:
+            self._op_role_var = before
 
     def _lr_schedule_guard(self, is_with_opt: bool = False) -> AbstractContextManager[None]:
         return self._role_guard(OpRole.LRSched | (OpRole.Optimize if is_with_opt else 0))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,7 +12,7 @@ from torch import Tensor
 from .._core.dtype import torch_dtype
 from .._core.op_table import Meta, op
 from .._core.place import current_device
-from .._core.ranks import process_group, ring_ranks
+from .._core.ranks import process_group, rank, ring_ranks
 from .shape_rules import like_first
 
 #: A message's header holds its rank and its sizes, so that batch sizes may vary.
@@ -37,13 +38,90 @@ def _sum_sparse_rows(x: Tensor, ring_id: int) -> Tensor:
     return sum(parts[1:], parts[0]).to(x.device)
 
 
-for _name, _reduction in {"sum": "SUM", "max": "MAX", "min": "MIN", "prod": "PRODUCT"}.items():
-    op(f"c_allreduce_{_name}", "X -> Out", infer=like_first, differentiable=False, impure=True)(
-        _all_reduce(getattr(dist.ReduceOp, _reduction))
-    )
+def _reduce(reduction: Any) -> Callable[..., Tensor]:
+    def reduce(x: Tensor, *, ring_id: int = 0, root_id: int = 0) -> Tensor:
+        """Ranks other than the root get their input back."""
+        ranks, out = ring_ranks(ring_id), x.clone(memory_format=torch.contiguous_format)
+        if len(ranks) > 1:
+            dist.reduce(out, ranks[root_id], reduction, process_group(ring_id))
+        return out if ranks[root_id] == rank() else x
+
+    return reduce
 
 
-@op("c_broadcast", "X -> Out", infer=like_first, differentiable=False, impure=True)
+_REDUCTIONS = {
+    "sum": dist.ReduceOp.SUM,
+    "max": dist.ReduceOp.MAX,
+    "min": dist.ReduceOp.MIN,
+    "prod": dist.ReduceOp.PRODUCT,
+}
+_collective = partial(op, signature="X -> Out", infer=like_first, differentiable=False, impure=True)
+
+for _name, _reduction in _REDUCTIONS.items():
+    _collective(f"c_allreduce_{_name}")(_all_reduce(_reduction))
+    _collective(f"c_reduce_{_name}")(_reduce(_reduction))
+
+
+def _gathered(x: Meta, *, nranks: int = 1, **_: Any) -> Meta:
+    rows = x.shape[0] if x.shape else 1
+    return Meta((-1 if rows < 0 else rows * nranks, *x.shape[1:]), x.dtype)
+
+
+def _divided(x: Meta, *, nranks: int = 1, **_: Any) -> Meta:
+    return Meta((-1 if x.shape[0] < 0 else x.shape[0] // nranks, *x.shape[1:]), x.dtype)
+
+
+def _rows(x: Tensor, ring_id: int, nranks: int) -> list[Tensor]:
+    """Equal parts along axis 0, one for each rank."""
+    if nranks != len(ring_ranks(ring_id)) or len(x) % nranks:
+        raise ValueError(f"{len(x)} rows and nranks={nranks} don't fit {len(ring_ranks(ring_id))} ranks.")
+    return list(x.contiguous().tensor_split(nranks))
+
+
+@_collective("c_allgather", infer=_gathered)
+def all_gather(x: Tensor, *, ring_id: int = 0, nranks: int = 1) -> Tensor:
+    x = torch.atleast_1d(x).contiguous()
+    if len(ring_ranks(ring_id)) == 1:
+        return x.clone()
+    out = x.new_empty(len(x) * nranks, *x.shape[1:])
+    dist.all_gather(_rows(out, ring_id, nranks), x, process_group(ring_id))
+    return out
+
+
+@_collective("c_reducescatter", infer=_divided)
+def reduce_scatter(x: Tensor, *, ring_id: int = 0, nranks: int = 1, reduction: str = "sum") -> Tensor:
+    parts = _rows(x, ring_id, nranks)
+    out = parts[0].clone()
+    if nranks > 1:
+        dist.reduce_scatter(out, parts, _REDUCTIONS[reduction], process_group(ring_id))
+    return out
+
+
+@_collective("c_scatter", infer=_divided)
+def scatter(x: Tensor, *, ring_id: int = 0, root: int = 0, nranks: int = 1) -> Tensor:
+    parts, source = _rows(x, ring_id, nranks), ring_ranks(ring_id)[root]
+    out = parts[0].clone()
+    if nranks > 1:
+        dist.scatter(out, parts if source == rank() else None, source, process_group(ring_id))
+    return out
+
+
+@_collective("alltoall")
+def all_to_all(x: Tensor, *, ring_id: int = 0) -> Tensor:
+    out = x.clone(memory_format=torch.contiguous_format)
+    if len(ring_ranks(ring_id)) > 1:
+        dist.all_to_all_single(out, x.contiguous(), group=process_group(ring_id))
+    return out
+
+
+@_collective("barrier")
+def barrier(x: Tensor, *, ring_id: int = 0) -> Tensor:
+    if len(ring_ranks(ring_id)) > 1:
+        dist.barrier(process_group(ring_id))
+    return x
+
+
+@_collective("c_broadcast")
 def broadcast(x: Tensor, *, ring_id: int = 0, root: int = 0) -> Tensor:
     ranks = ring_ranks(ring_id)
     out = x.clone(memory_format=torch.contiguous_format)
@@ -56,11 +134,13 @@ _sending: list[Any] = []
 
 
 @op("send_v2", "X ->", ignores="dynamic_shape", differentiable=False, impure=True)
-def send(x: Tensor, *, ring_id: int = 0, peer: int = 0) -> None:
-    """Starts the send and returns, so that two stages may send to each other. See `finish_sends`."""
+def send(x: Tensor, *, ring_id: int = 0, peer: int = 0, wait: bool = False) -> None:
+    """Without `wait`, it returns at once, so that two stages may send to each other. See `finish_sends`."""
     header = torch.tensor([x.ndim, *x.shape, *[0] * (_HEADER - 1 - x.ndim)], device=x.device)
     for message in (header, x.detach().to_dense().contiguous()):
         _sending.append(dist.isend(message, ring_ranks(ring_id)[peer], process_group(ring_id)))
+    if wait:
+        finish_sends()
 
 
 def finish_sends() -> None:

@@ -1,6 +1,15 @@
 """Jobs with several ranks, on torch.distributed."""
 
 from .._core.namespace import lazy_names as _lazy_names
+from .communication import *
+from .communication import stream
 from .environment import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "distributed.data_parallel": "DataParallel",
+        "distributed.fleet.topology": "ParallelMode",
+        "distributed.spawning": "spawn",
+    },
+)

@@ -5,6 +5,7 @@ from typing import Any
 
 from .._core import ranks
 from .._core.place import current_place
+from .communication import Group
 
 __all__ = ["ParallelEnv", "get_rank", "get_world_size", "init_parallel_env"]
 
@@ -22,11 +23,14 @@ class ParallelEnv:
         self.rank = self.local_rank = ranks.rank()
         self.world_size = self.nranks = ranks.world_size()
         self.device_id = self.dev_id = current_place().index
+        self.device_type = "gpu" if current_place().is_gpu_place() else "cpu"
         self.trainer_endpoints = ranks.endpoints()
         self.current_endpoint = os.environ.get("PADDLE_CURRENT_ENDPOINT", "")
 
 
-def init_parallel_env() -> None:
-    """Join the other ranks now, and not at the first collective."""
-    if ranks.world_size() > 1:
-        ranks.connect()
+def init_parallel_env() -> Group | None:
+    """Join the other ranks now, and not at the first collective. Returns the group of all, if there are several."""
+    if ranks.world_size() == 1:
+        return None
+    ranks.connect()
+    return Group(0)

@@ -1,15 +1,20 @@
 """Fleet: turning a one-process training program into one rank of a job."""
 
 from ..._core.namespace import lazy_names as _lazy_names
+from .host_collectives import UtilBase
 from .job import Fleet, fleet
 from .role_maker import PaddleCloudRoleMaker, Role, UserDefinedRoleMaker
 from .strategy import DistributedStrategy
-from .topology import CommunicateTopology
+from .topology import CommunicateTopology, HybridCommunicateGroup
 
 init, distributed_optimizer, minimize = fleet.init, fleet.distributed_optimizer, fleet.minimize
 worker_index = rank = fleet.worker_index
 worker_num = nranks = world_size = fleet.worker_num
 worker_endpoints, barrier_worker = fleet.worker_endpoints, fleet.barrier_worker
 is_worker, is_first_worker, is_server = fleet.is_worker, fleet.is_first_worker, fleet.is_server
+distributed_model, get_hybrid_communicate_group = fleet.distributed_model, fleet.get_hybrid_communicate_group
+distributed_scaler, local_rank, util = fleet.distributed_scaler, fleet.local_rank, fleet.util
+init_worker = stop_worker = init_server = run_server = fleet.init_worker
+_final_strategy = fleet._final_strategy
 
 __getattr__ = _lazy_names(__name__)

@@ -1,23 +1,33 @@
 """The Fleet object, whose methods are the functions of `paddle.distributed.fleet`."""
 
-from typing import Any
-
-import torch.distributed as dist
+import os
+from typing import Any, NoReturn
 
 from ..._core import ranks
 from ..._core.checks import check_type
 from ..._core.errors import at_user_line
 from ..._core.state import state
+from ..communication import barrier
+from ..data_parallel import DataParallel
+from .host_collectives import UtilBase
 from .role_maker import PaddleCloudRoleMaker, RoleMakerBase
 from .static_optimizer import StaticOptimizer
 from .strategy import DistributedStrategy
+from .topology import AXES, HybridCommunicateGroup, topology_of
+
+
+class NoParameterServers(NotImplementedError, ValueError):
+    """Paddle raises ValueError for a parameter-server call in a collective job."""
 
 
 class Fleet:
+    util = UtilBase()
+
     def __init__(self) -> None:
         self._role_maker: RoleMakerBase | None = None
         self._user_defined_strategy = DistributedStrategy()
         self._optimizer: Any = None
+        self._hcg: HybridCommunicateGroup | None = None
 
     def init(
         self,
@@ -26,14 +36,24 @@ class Fleet:
         strategy: DistributedStrategy | None = None,
         log_level: str | int = "INFO",
     ) -> "Fleet":
-        """Say who this process is. It joins the other ranks at its first collective."""
+        """Say who this process is. In static mode, it joins the other ranks only at its first collective."""
         check_type(role_maker, "role_maker", (RoleMakerBase, type(None)))
         check_type(is_collective, "is_collective", bool)
         check_type(strategy, "strategy", (DistributedStrategy, type(None)))
         role = role_maker or PaddleCloudRoleMaker(is_collective)
         role._generate_role()
         self._role_maker, self._user_defined_strategy = role, strategy or DistributedStrategy()
+        self._hcg = None
+        if not state.static and self.worker_num() > 1:
+            self.get_hybrid_communicate_group()
+            ranks.connect()
         return self
+
+    def get_hybrid_communicate_group(self) -> HybridCommunicateGroup:
+        if self._hcg is None:
+            topology = topology_of(self._user_defined_strategy.hybrid_configs, self.worker_num())
+            self._hcg = HybridCommunicateGroup(topology)
+        return self._hcg
 
     @property
     def _role(self) -> RoleMakerBase:
@@ -62,16 +82,60 @@ class Fleet:
 
     def barrier_worker(self) -> None:
         if self.worker_num() > 1:
-            dist.barrier(ranks.process_group(0))
+            barrier()
+
+    def local_rank(self) -> int:
+        return int(os.environ.get("PADDLE_RANK_IN_NODE") or os.environ.get("LOCAL_RANK") or 0)
+
+    def init_worker(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise NoParameterServers(
+            at_user_line("This call is for parameter-server mode, which is not supported.")
+        )
+
+    stop_worker = init_server = run_server = init_worker
+
+    def _final_strategy(self) -> DistributedStrategy:
+        return self._user_defined_strategy
+
+    def _require_data_parallel(self) -> None:
+        strategy = self._user_defined_strategy
+        degrees = [f"{axis}_degree" for axis in AXES if axis != "dp"]
+        refused = [name for name in degrees if strategy.hybrid_configs[name] > 1]
+        if refused := refused + ([] if state.static else strategy._switched_on()):
+            mode = "static" if state.static else "dygraph"
+            raise NotImplementedError(
+                at_user_line(f"In {mode} mode, fleet does not support {', '.join(refused)}.")
+            )
+
+    def distributed_model(self, model: Any) -> Any:
+        """The model in DataParallel, or with one rank the model itself."""
+        self._require_data_parallel()
+        if self.worker_num() == 1:
+            return model
+        strategy = self._user_defined_strategy
+        return DataParallel(
+            model,
+            None,
+            strategy.fuse_grad_size_in_MB,
+            strategy.last_comm_group_size_MB,
+            strategy.find_unused_parameters,
+        )
+
+    def distributed_scaler(self, scaler: Any) -> Any:
+        """Data-parallel ranks have the same gradients, so their scalers already agree on an overflow."""
+        self._require_data_parallel()
+        return scaler
 
     def distributed_optimizer(self, optimizer: Any, strategy: DistributedStrategy | None = None) -> Any:
         """An optimizer whose `minimize` applies the strategy: this one, or else the one given to `init`."""
         self.worker_num()
         check_type(strategy, "strategy", (DistributedStrategy, type(None)))
-        if not state.static:
-            raise NotImplementedError(at_user_line("fleet.distributed_optimizer supports static mode only."))
         self._user_defined_strategy = strategy or self._user_defined_strategy
-        self._optimizer = StaticOptimizer(optimizer, self._user_defined_strategy)
+        self._require_data_parallel()
+        # In dygraph mode, the model's backward pass averages the gradients.
+        self._optimizer = (
+            StaticOptimizer(optimizer, self._user_defined_strategy) if state.static else optimizer
+        )
         return self._optimizer
 
     def minimize(self, *args: Any, **kwargs: Any) -> Any:

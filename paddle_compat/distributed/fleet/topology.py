@@ -2,11 +2,14 @@
 
 import math
 from collections import namedtuple
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
-__all__ = ["CommunicateTopology", "ParallelMode"]
+from ..._core import ranks
+from ..communication import Group, new_group
+
+__all__ = ["CommunicateTopology", "HybridCommunicateGroup", "ParallelMode"]
 
 
 class ParallelMode:
@@ -61,3 +64,91 @@ class CommunicateTopology:
 
     def get_rank_from_stage(self, global_rank: int, **kwargs: int) -> int:
         return self._coords.index(self.get_coord(global_rank)._replace(**kwargs))
+
+
+#: Each axis of the grid, by its name in `hybrid_configs`.
+AXES = {"dp": "data", "pp": "pipe", "sharding": "sharding", "sep": "sep", "mp": "model"}
+
+
+def topology_of(hybrid_configs: Mapping[str, Any], world: int) -> CommunicateTopology:
+    """A `dp_degree` of -1 takes the ranks that the other degrees leave."""
+    degrees = {axis: hybrid_configs[f"{axis}_degree"] for axis in hybrid_configs["order"]}
+    others = math.prod(degree for axis, degree in degrees.items() if axis != "dp")
+    if degrees["dp"] < 0 or (degrees["dp"] == others == 1):
+        degrees["dp"] = max(world // max(others, 1), 1)
+    if math.prod(degrees.values()) != world:
+        raise ValueError(f"The degrees of hybrid_configs, {degrees}, don't multiply to {world} ranks.")
+    return CommunicateTopology([AXES[axis] for axis in degrees], list(degrees.values()))
+
+
+def _accessors(axis: str) -> tuple[Any, ...]:
+    """The methods for an axis's group: itself, this rank's index in it, its size and its first rank."""
+    return (
+        lambda self: self._groups[axis],
+        lambda self: self._groups[axis].rank,
+        lambda self: self._groups[axis].nranks,
+        lambda self: self._groups[axis].ranks[0],
+    )
+
+
+class HybridCommunicateGroup:
+    """This rank's group along each axis of a topology."""
+
+    def __init__(self, topology: CommunicateTopology) -> None:
+        self._topo, self.global_rank, self.nranks = topology, ranks.rank(), ranks.world_size()
+        if topology.world_size() != self.nranks:
+            raise ValueError(
+                f"The topology has {topology.world_size()} ranks, but the job has {self.nranks}."
+            )
+        self._groups: dict[str, Group] = {}
+        for axis in AXES.values():
+            lists = topology.get_fused_ranks([axis] if axis in topology.get_hybrid_group_names() else [])
+            groups = [Group(0)] if len(lists) == 1 else [new_group(members) for members in lists]
+            self._groups[axis] = next(group for group in groups if group.is_member())
+
+    (
+        get_data_parallel_group,
+        get_data_parallel_rank,
+        get_data_parallel_world_size,
+        get_data_parallel_group_src_rank,
+    ) = _accessors("data")
+    (
+        get_model_parallel_group,
+        get_model_parallel_rank,
+        get_model_parallel_world_size,
+        get_model_parallel_group_src_rank,
+    ) = _accessors("model")
+    (
+        get_sharding_parallel_group,
+        get_sharding_parallel_rank,
+        get_sharding_parallel_world_size,
+        get_sharding_parallel_group_src_rank,
+    ) = _accessors("sharding")
+    (
+        get_sep_parallel_group,
+        get_sep_parallel_rank,
+        get_sep_parallel_world_size,
+        get_sep_parallel_group_src_rank,
+    ) = _accessors("sep")
+    get_pipe_parallel_group, get_stage_id, get_pipe_parallel_world_size = _accessors("pipe")[:3]
+
+    def topology(self) -> CommunicateTopology:
+        return self._topo
+
+    def get_global_rank(self) -> int:
+        return self.global_rank
+
+    def get_rank_from_stage(self, stage_id: int, **kwargs: int) -> int:
+        return self._topo.get_rank_from_stage(self.global_rank, pipe=stage_id, **kwargs)
+
+    def get_parallel_mode(self) -> int:
+        modes = {
+            "pipe": ParallelMode.PIPELINE_PARALLEL,
+            "model": ParallelMode.TENSOR_PARALLEL,
+            "sep": ParallelMode.SEGMENT_PARALLEL,
+            "sharding": ParallelMode.SHARDING_PARALLEL,
+        }
+        return next(
+            (mode for axis, mode in modes.items() if self._groups[axis].nranks > 1),
+            ParallelMode.DATA_PARALLEL,
+        )

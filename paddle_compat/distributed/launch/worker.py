@@ -15,9 +15,10 @@ def main() -> int:
         PADDLE_TRAINER_ID=rank,
         PADDLE_TRAINERS_NUM=os.environ["WORLD_SIZE"],
         PADDLE_RANK_IN_NODE=str(local_rank),
-        PADDLE_CURRENT_ENDPOINT=os.environ["PADDLE_TRAINER_ENDPOINTS"].split(",")[int(rank)],
         FLAGS_selected_gpus=devices.split(",")[local_rank],
     )
+    if endpoints := os.environ.get("PADDLE_TRAINER_ENDPOINTS"):
+        os.environ["PADDLE_CURRENT_ENDPOINT"] = endpoints.split(",")[int(rank)]
     if os.environ.get("PADDLE_COMPAT_WITH_COVERAGE"):
         script[:0] = ["-m", "coverage", "run", "--branch", "-p"]
     with open(os.path.join(log_dir, f"workerlog.{local_rank}"), "ab", buffering=0) as log:

@@ -18,6 +18,7 @@ __getattr__ = _lazy_names(
         "fluid.dygraph.nn": """BCELoss BatchNorm BilinearTensorProduct Conv2D Conv2DTranspose Conv3D Conv3DTranspose
             Dropout Embedding Flatten GRUCell GRUUnit GroupNorm InstanceNorm L1Loss LSTMCell LayerNorm Linear MSELoss
             NCE NLLLoss PRelu Pool2D SpectralNorm TreeConv""",
+        "fluid.dygraph.parallel": "DataParallel ParallelEnv prepare_context",
         "nn": "Layer LayerList ParameterList Sequential",
     },
 )

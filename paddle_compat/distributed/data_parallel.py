@@ -1,0 +1,111 @@
+"""DataParallel: torch's DDP around a Layer's twin."""
+
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import torch.distributed as dist
+from torch.nn.parallel import DistributedDataParallel
+
+from .._core.checks import check_type
+from .._core.errors import at_user_line
+from .._core.state import state
+from .._core.tensor import Tensor
+from ..nn import Layer
+from ..nn.twin import to_paddle, to_torch
+from .communication import Group, broadcast
+
+__all__ = ["DataParallel", "sync_params_buffers"]
+
+
+def sync_params_buffers(
+    model: Layer,
+    comm_group: Group | None = None,
+    src_rank: int = 0,
+    is_model_parallel: bool = False,
+    fuse_params: bool = True,
+) -> None:
+    """Give every rank `src_rank`'s state dict, but for the tensors marked `no_sync`."""
+    for tensor in model._state_dict_impl(use_hook=False).values():
+        if not (
+            getattr(tensor, "no_sync", False)
+            or (is_model_parallel and getattr(tensor, "is_distributed", False))
+        ):
+            broadcast(tensor, src_rank, comm_group)
+
+
+class _Reducer(DistributedDataParallel):
+    def _build_parameters_for_reducer(self) -> tuple[list[Any], list[bool]]:
+        """DDP expects sparse gradients only of torch's own embeddings, and knows nothing of `no_sync` marks."""
+        root: Any = self.module.layer
+        layers = (
+            x for x in root.sublayers(True) if getattr(x, "_sparse", False) or getattr(x, "_is_sparse", False)
+        )
+        sparse = {id(p._t) for layer in layers for p in layer.parameters(False)}
+        local = {id(p._t) for p in root.parameters() if getattr(p, "no_sync", False)}
+        if local:
+            raise NotImplementedError("DataParallel does not support parameters that are marked no_sync.")
+        parameters, expected = super()._build_parameters_for_reducer()  # type: ignore[no-untyped-call]
+        return parameters, [flag or id(p) in sparse for p, flag in zip(parameters, expected)]
+
+
+class DataParallel(Layer):
+    """Starts every rank from the first one's weights, and averages gradients during the backward pass."""
+
+    def __init__(
+        self,
+        layers: Layer,
+        strategy: Any = None,
+        comm_buffer_size: float = 25,
+        last_comm_buffer_size: float = 1,
+        find_unused_parameters: bool = False,
+        group: Group | None = None,
+    ) -> None:
+        check_type(layers, "layers", Layer)
+        assert not state.static, "DataParallel works in dygraph mode only. A static program uses fleet."
+        super().__init__(f"{layers.full_name()}_data_parallel")
+        self._layers, self.group, self.find_unused_parameters = (
+            layers,
+            group or Group(0),
+            find_unused_parameters,
+        )
+        self._reducer: _Reducer | None = None
+        if self.group.nranks <= 1:
+            return
+        if not dist.is_initialized():
+            raise RuntimeError(at_user_line("Call paddle.distributed.init_parallel_env before DataParallel."))
+        sync_params_buffers(layers, self.group, self.group.ranks[0])
+        if any(parameter.trainable for parameter in layers.parameters()):
+            self._reducer = _Reducer(
+                layers._twin,
+                broadcast_buffers=False,
+                init_sync=False,
+                process_group=self.group.process_group,
+                bucket_cap_mb=comm_buffer_size,  # type: ignore[arg-type]
+                find_unused_parameters=find_unused_parameters,
+            )
+
+    def forward(self, *inputs: Any, **kwargs: Any) -> Any:
+        if self._reducer is None or state.static:
+            return self._layers(*inputs, **kwargs)
+        inputs, kwargs = to_torch((inputs, kwargs))
+        return to_paddle(self._reducer(*inputs, **kwargs))
+
+    def no_sync(self) -> AbstractContextManager[None]:
+        """Gradients of the passes inside add up locally, and are averaged with those of the next pass outside."""
+        return nullcontext() if self._reducer is None else self._reducer.no_sync()
+
+    def scale_loss(self, loss: Tensor) -> Tensor:
+        """For 1.x programs. The backward pass averages, so the loss is left as it is."""
+        return loss
+
+    def apply_collective_grads(self) -> None:
+        """For 1.x programs. The backward pass has already done it."""
+
+    def state_dict(self, *args: Any, **kwargs: Any) -> Any:
+        """The wrapped layer's, so that a checkpoint loads with or without this wrapper."""
+        return self._layers.state_dict(*args, **kwargs)
+
+    def set_state_dict(self, state_dict: Any, use_structured_name: bool = True) -> Any:
+        return self._layers.set_state_dict(state_dict, use_structured_name)
+
+    set_dict = load_dict = set_state_dict
