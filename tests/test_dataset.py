@@ -83,3 +83,8 @@ def test_movielens_joins_its_tables(cached):
         archive.writestr("ml-1m/users.dat", "4::F::25::10::48067\n")
         archive.writestr("ml-1m/ratings.dat", "4::9::4::0\n")
     assert list(dataset.movielens.train()()) == [[4, 1, 2, 10, 9, [0], [1, 0], [3.0]]]
+
+
+def test_wmt16_builds_its_dictionaries(cached):
+    pack(cached("wmt16/wmt16.tar.gz"), {"wmt16/train": "a b b\tc\n"})
+    assert list(dataset.wmt16.train(4, 4, "de")()) == [([0, 3, 1], [0, 2, 3, 3], [2, 3, 3, 1])]

@@ -33,6 +33,9 @@ class Place:
     def _equals(self, other: object) -> bool:
         return self == other
 
+    def _type(self) -> int:
+        return ("gpu", "cpu", "gpu_pinned").index(self.kind)
+
     def set_place(self, place: "Place") -> None:
         self.kind, self.index, self.device = place.kind, place.index, place.device
 

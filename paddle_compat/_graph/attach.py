@@ -37,6 +37,7 @@ _MEMBERS: dict[type, dict[str, Any]] = {
         "parse_from_string": staticmethod(_parsed),
         "state_dict": program_state.state_dict,
         "set_state_dict": program_state.set_state_dict,
+        "_inference_optimize": pruning.for_inference,
         "_prune": pruning.prune,
         "_prune_with_input": pruning.prune_with_input,
     },

@@ -38,7 +38,10 @@ def append_backward(
         parameters = [p for p in block.program.global_block().all_parameters() if p.trainable]
     if loss.op is not None:
         loss.op._set_attr("op_role", OpRole.Forward | OpRole.Loss)
-    grads = _Backward(block, no_grad_set, callbacks or ()).run([loss], [None], None)
+    backward = _Backward(block, no_grad_set, callbacks or ())
+    # Paddle differentiates every result, also one that no parameter leads to. We do where that is the point.
+    backward.requested = {p.name for p in parameters} or set(block.vars)
+    grads = backward.run([loss], [None], None)
     pairs = [(p, grads[p.name]) for p in parameters if p.name in grads]
     for parameter, grad in pairs:
         if grad.op is not None:
@@ -85,6 +88,8 @@ class _Backward:
         check_type(no_grad_set, "no_grad_set", (set, list, tuple, type(None)))
         self.block, self.flow, self.callbacks = block, Dataflow(block.ops), callbacks
         self.blocked = set(_names(no_grad_set or (), "no_grad_set"))
+        #: Variables that take a gradient even if their inputs take none.
+        self.requested: set[str] = set()
         #: The values that take a gradient, and the number of terms in each one's.
         self.wanted: set[Value] = set()
         self.terms: Counter[Value] = Counter()
@@ -143,7 +148,9 @@ class _Backward:
             if var is None or var.stop_gradient or value.name in self.blocked:
                 return
             is_source = (is_leaf or var._wants_gradient) if sources is None else value.name in sources
-            if (inherits or is_source) and TO_TORCH[var.dtype] in FLOAT | COMPLEX:
+            if (inherits or is_source or value.name in self.requested) and TO_TORCH[
+                var.dtype
+            ] in FLOAT | COMPLEX:
                 self.wanted.add(value)
 
         for values in self.flow.history.values():

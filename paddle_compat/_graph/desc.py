@@ -1,5 +1,6 @@
 """The `desc` of a program, block, op or variable: a live view with the methods of Paddle's C++ descriptions."""
 
+import hashlib
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -204,7 +205,17 @@ class ProgramDesc(_View):
         return serialize(self._target)
 
     def flush(self) -> None:
-        """Paddle copies edits to its protobuf here. A view has no second copy."""
+        """Paddle copies edits to its protobuf here. A view has no second copy, and only notes the version."""
+        vars(self._target)["_flushed"] = self._target._version
+
+    def need_update(self) -> bool:
+        """Whether the program has been edited since `flush`."""
+        return vars(self._target).get("_flushed") != self._target._version
+
+    def cached_hash_str(self) -> str:
+        """A key that equal programs share."""
+        self.flush()
+        return hashlib.sha256(self.serialize_to_string()).hexdigest()
 
     def get_feed_target_names(self) -> list[str]:
         return [op.output("Out")[0] for op in self._target.blocks[0].ops if op.type == "feed"]

@@ -16,7 +16,9 @@ def prune_with_input(program: Program, feeded_var_names: Any, targets: Any) -> P
         raise ValueError(f"feeded_var_names must hold names, not {fed!r}.")
     if not targets or not all(isinstance(target, Variable | Operator | str) for target in targets):
         raise ValueError(f"The targets must be variables, names or ops, not {targets!r}.")
-    names = [block.var(t if isinstance(t, str) else t.name).name for t in targets if not isinstance(t, Operator)]
+    names = [
+        block.var(t if isinstance(t, str) else t.name).name for t in targets if not isinstance(t, Operator)
+    ]
     # An optimizer writes a parameter, but a request for the parameter is not one for the update.
     trains = any(isinstance(target, Operator) and target._is_optimize_op() for target in targets)
     flow = Dataflow([op for op in block.ops if trains or not op._is_optimize_op()])
@@ -41,3 +43,10 @@ def prune_with_input(program: Program, feeded_var_names: Any, targets: Any) -> P
 
 def prune(program: Program, targets: Any) -> Program:
     return prune_with_input(program, [], targets)
+
+
+def for_inference(program: Program, prune_read_op: bool = True) -> Program:
+    """A copy whose ops have `is_test` set, and which by default is fed in place of its readers."""
+    copy = program._copy(lambda op: not (prune_read_op and op.type == "read"))
+    copy._set_is_test()
+    return copy

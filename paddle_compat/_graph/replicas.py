@@ -105,8 +105,13 @@ class Replicas:
                 raise ValueError(at_user_line(f"The feeds must have one batch size, not {sorted(sizes)}."))
             size = sizes.pop()
             step = max(-(-size // self.count), 1)
+            shared = {
+                n
+                for n, x in whole.items()
+                if block.vars[n].persistable and (not x.ndim or batch_size(x) != size)
+            }
             parts = [
-                {n: x if block.vars[n].persistable else samples(x, at, at + step) for n, x in whole.items()}
+                {n: x if n in shared else samples(x, at, at + step) for n, x in whole.items()}
                 for at in range(0, size, step)
             ]
             for part in parts:

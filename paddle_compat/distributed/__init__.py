@@ -10,6 +10,7 @@ __getattr__ = _lazy_names(
     {
         "distributed.data_parallel": "DataParallel",
         "distributed.fleet.topology": "ParallelMode",
+        "io.slot_datasets": "InMemoryDataset QueueDataset",
         "distributed.spawning": "spawn",
     },
 )

@@ -95,6 +95,10 @@ def _varbase_creator(
 _create_tensor = _varbase_creator
 
 
+def _var_base_to_np(var_base: Tensor) -> Any:
+    return var_base.numpy()
+
+
 def _get_var(name: str, program: Program | None = None) -> Tensor:
     return (program or default_main_program()).global_block().var(name)
 

@@ -129,12 +129,11 @@ class InMemoryDataset(DatasetBase):
         self.queue_num = queue_num
 
     def load_into_memory(self, is_shuffle: bool = False) -> None:
-        """Add the samples of the files to those already loaded."""
-        loaded = [
+        """Read the files, in place of whatever was loaded."""
+        self._memory = [
             [_without_zeros(slot) if var.lod_level else slot for var, slot in zip(self.use_var, sample)]
             for sample in self._read(self.filelist)
         ]
-        self._memory = (self._memory or []) + loaded
         if is_shuffle:
             self.local_shuffle()
 

@@ -129,7 +129,7 @@ class ExponentialMovingAverage(Swappable):
         self, decay: float = 0.999, thres_steps: Tensor | None = None, name: str | None = None
     ) -> None:
         if not state.static:
-            raise RuntimeError("ExponentialMovingAverage works in static mode only.")
+            raise RuntimeError("In dygraph, don't support ExponentialMovingAverage.")
         program = default_main_program()
         self._decay_var = new_state("scheduled_ema_decay_rate", [1], "float32", decay)
         self._steps = new_state("@EMA_STEP_COUNTER@", [1], "int64")

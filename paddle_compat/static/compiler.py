@@ -163,7 +163,8 @@ class CompiledProgram:
             fuse_all_reduce(block)
         if strategy.fuse_all_optimizer_ops or strategy.fuse_adamw:
             fuse_optimizer_ops(block)
-        return Replicas(program, count, self._loss_name is not None) if self._is_data_parallel else program
+        trains = any(op._is_backward_op() for op in block.ops)
+        return Replicas(program, count, trains) if self._is_data_parallel else program
 
     def _runner(
         self, place: Place, feed: Any, fetches: Sequence[str], scope: Scope, merged: bool

@@ -125,6 +125,12 @@ def _grad_ivar(x: Tensor) -> Tensor | None:
     return out
 
 
+@method
+def _grad_value(x: Tensor) -> Any:
+    grad = _grad_ivar(x)
+    return None if grad is None else grad.value().get_tensor()
+
+
 def _set_grad(x: Tensor, value: Tensor | None) -> None:
     if value is not None:
         check_type(value, "grad", Tensor)

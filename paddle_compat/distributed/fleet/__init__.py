@@ -17,4 +17,10 @@ distributed_scaler, local_rank, util = fleet.distributed_scaler, fleet.local_ran
 init_worker = stop_worker = init_server = run_server = fleet.init_worker
 _final_strategy = fleet._final_strategy
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "io.slot_datasets": "DatasetBase InMemoryDataset QueueDataset",
+        "io.slot_generators": "DataGenerator MultiSlotDataGenerator MultiSlotStringDataGenerator",
+    },
+)

@@ -5,6 +5,7 @@ from typing import Any
 from ..._core.tensor import Tensor
 from ...nn import Layer
 from ..layer_helper import LayerHelper
+from .base import to_variable
 
 
 class LayerObjectHelper(LayerHelper):
@@ -21,6 +22,8 @@ class LayerObjectHelper(LayerHelper):
     ) -> Tensor:
         helper = LayerHelper(self.name, name=self.name, bias_attr=bias_attr)
         return helper.append_bias_op(input_var, dim_start, dim_end)
+
+    to_variable = staticmethod(to_variable)
 
     def input_dtype(self, inputs_in: Any) -> Any:  # type: ignore[override]
         return LayerHelper(self.name, name=self.name, input=inputs_in).input_dtype()

@@ -54,7 +54,7 @@ class Optimizer(optimizer.Optimizer):
     def state_dict(self) -> dict[str, Any]:
         steps = getattr(self._learning_rate, "step_num", None)
         return super().state_dict() | (
-            {} if steps is None else {"global_step": Tensor(np.array([steps], "int32"))}
+            {} if steps is None else {"global_step": Tensor(np.array([steps], "int32"), name="global_step")}
         )
 
     def set_state_dict(self, state_dict: Mapping[str, Any]) -> None:

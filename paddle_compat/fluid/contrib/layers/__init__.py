@@ -3,5 +3,9 @@
 from ...._core.namespace import lazy_names as _lazy_names
 from .nn import *
 from .rnn_impl import *
+from .trees import *
 
-__getattr__ = _lazy_names(__name__, {"metric.functional": "ctr_metric_bundle", "fluid.layers.detection.suppression": "multiclass_nms2"})
+__getattr__ = _lazy_names(
+    __name__,
+    {"metric.functional": "ctr_metric_bundle", "fluid.layers.detection.suppression": "multiclass_nms2"},
+)
