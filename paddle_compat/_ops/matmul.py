@@ -93,7 +93,17 @@ def mul(x: Tensor, y: Tensor, *, x_num_col_dims: int = 1, y_num_col_dims: int = 
 
 
 def _old_matmul_rule(x: Meta, y: Meta, *, transpose_X: bool, transpose_Y: bool, **_: Any) -> Meta | None:
-    return _matmul_rule(x, y, trans_x=transpose_X, trans_y=transpose_Y)
+    row, column = len(x.shape) == 1, len(y.shape) == 1
+    a, b = x._replace(shape=(1,) * row + x.shape), y._replace(shape=y.shape + (1,) * column)
+    out = _matmul_rule(a, b, trans_x=transpose_X, trans_y=transpose_Y)
+    if out is None:
+        return None
+    shape = list(out.shape)
+    if row and shape[-2] == 1:
+        del shape[-2]
+    if column and shape[-1] == 1:
+        del shape[-1]
+    return out._replace(shape=tuple(shape))
 
 
 @op(

@@ -199,3 +199,8 @@ def test_contrib_shuffles_and_joins_columns():
 
 def test_get_places_lists_devices():
     assert layers.device.get_places(2, "CPU") == [fluid.CPUPlace()] * 2
+
+
+def test_matmul_of_a_transposed_vector_has_its_static_shape(static):
+    out = layers.matmul(fluid.data("x", [-1]), fluid.data("y", [4]), True, True)
+    assert tuple(out.shape) == (-1, 4)
