@@ -3,5 +3,6 @@
 from .._core.namespace import lazy_names as _lazy_names
 from .config import *
 from .predictor import *
+from .tensorrt import *
 
 __getattr__ = _lazy_names(__name__)

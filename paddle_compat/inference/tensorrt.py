@@ -1,5 +1,6 @@
 """Running a predictor's model through torch-tensorrt."""
 
+import importlib.metadata
 import threading
 import warnings
 from collections.abc import Callable
@@ -11,7 +12,20 @@ from .._core.dtype import TO_TORCH
 from .._formats.models import Model
 from .config import LOW_PRECISIONS, Config
 
+__all__ = ["get_trt_compile_version", "get_trt_runtime_version"]
+
 Runner = Callable[[dict[str, Any]], list[Any]]
+
+
+def get_trt_runtime_version() -> tuple[int, ...]:
+    """Zeros if TensorRT isn't installed, as in a Paddle built without it."""
+    try:
+        return tuple(map(int, importlib.metadata.version("tensorrt").split(".")[:3]))
+    except importlib.metadata.PackageNotFoundError:
+        return 0, 0, 0
+
+
+get_trt_compile_version = get_trt_runtime_version
 
 
 def load_compiler(device: torch.device) -> Any:

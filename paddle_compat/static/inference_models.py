@@ -75,7 +75,10 @@ def normalize_program(program: Program, feed_vars: Any, fetch_vars: Any, **kwarg
 
 def normalized(program: Program, feeds: Sequence[str], fetches: Sequence[str], prune: bool = True) -> Program:
     if any(op.type == "auc" for op in program.global_block().ops):
-        warnings.warn("Set the auc states to zeros before you save an inference model.", stacklevel=3)
+        warnings.warn(
+            "please ensure that you have set the auc states to zeros before saving inference model",
+            stacklevel=3,
+        )
     return models.for_inference(program, feeds, fetches, prune)
 
 

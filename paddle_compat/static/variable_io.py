@@ -166,7 +166,9 @@ def load(
             raise ValueError(f"{stem}.pdparams doesn't exist, and files of the 1.x form need an executor.")
         if os.path.isdir(model_path):
             files = set(_files_in(model_path))
-            var_list = [var for var in program.list_vars() if var.name in files]
+            var_list = [
+                var for var in (program.list_vars() if var_list is None else var_list) if var.name in files
+            ]
             if unused := files - {var.name for var in var_list}:
                 warnings.warn(
                     f"The program doesn't use these files: {', '.join(sorted(unused))}.", stacklevel=2
