@@ -9,7 +9,6 @@ from torch import Tensor
 
 from .._core.checks import check_axis
 from .._core.dtype import BOOL, COMPLEX, FLOAT32_64, NUMBER, torch_dtype
-from .._core.errors import RequirementError
 from .._core.op_table import UNKNOWN, Meta, gradient, op
 from .shape_rules import like_first, sizes
 
@@ -30,7 +29,7 @@ def _copy_zeros(old: Sequence[int], shape: Sequence[Any]) -> list[Any]:
 
 def _reshape_rule(x: Meta, *, shape: Sequence[Any]) -> Meta:
     if list(shape).count(-1) > 1 or any(size is not UNKNOWN and size < -1 for size in shape):
-        raise RequirementError(f"The shape {list(shape)} may hold one -1, and no other negative size.")
+        raise ValueError(f"The shape {list(shape)} may hold one -1, and no other negative size.")
     new = list(sizes(_copy_zeros(x.shape, shape)))
     total = element_count(x.shape)
     if total > 0 and new.count(-1) == list(shape).count(-1):
