@@ -67,3 +67,13 @@ def test_partial_layers_and_places():
     assert fluid.contrib.layers.partial_concat([x, 2 * x], 1, 1).tolist() == [[2, 4]]
     assert fluid.contrib.layers.partial_sum([x, 2 * x], 1).tolist() == [[6, 9]]
     assert fluid.layers.device.get_places(2, "CPU") == [fluid.CPUPlace()] * 2
+
+
+def test_sequence_convolution_layers_stay_within_a_sequence():
+    ones = fluid.initializer.Constant(1.0)
+    window = fluid.dygraph.nn.SequenceConv("window", 1, param_attr=ones)
+    ahead = fluid.dygraph.nn.RowConv("ahead", 1, ones)
+    with Run() as run:
+        x = run.data([[1.0], [2], [4], [8]], [[3, 1]])
+        got = [np.array(out).ravel().tolist() for out in run([window(x), ahead(x)], return_numpy=False)]
+    assert got == [[3, 7, 6, 8], [3, 6, 4, 8]]

@@ -7,5 +7,6 @@ from .convolution import *
 from .dense import *
 from .losses import *
 from .normalization import *
+from .sequence import *
 
 __getattr__ = _lazy_names(__name__)
