@@ -6,7 +6,7 @@ from torch import Tensor
 from .._core.op_table import op
 
 
-@op("tree_conv", "NodesVector EdgeSet Filter -> Out")
+@op("tree_conv", "NodesVector EdgeSet Filter -> Out", own_lod=True)
 def tree_conv(nodes: Tensor, edges: Tensor, filter: Tensor, *, max_depth: int = 2) -> Tensor:
     """Edges are (parent, child), counted from 1, up to the first 0. The filter's thirds weigh left, right and top."""
     live = (edges != 0).all(-1).cumprod(1).to(nodes.dtype)
