@@ -1,5 +1,6 @@
 """DataParallel: torch's DDP around a Layer's twin."""
 
+import inspect
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -15,6 +16,10 @@ from ..nn.twin import to_paddle, to_torch
 from .communication import Group, broadcast
 
 __all__ = ["DataParallel", "sync_params_buffers"]
+
+#: As in Paddle, each rank keeps its own buffers. Newer torch releases have another name for the option.
+_NEWER = "forward_sync_buffers" in inspect.signature(DistributedDataParallel).parameters
+_LOCAL_BUFFERS: dict[str, Any] = {"forward_sync_buffers" if _NEWER else "broadcast_buffers": False}
 
 
 def sync_params_buffers(
@@ -34,17 +39,16 @@ def sync_params_buffers(
 
 
 class _Reducer(DistributedDataParallel):
-    def _build_parameters_for_reducer(self) -> tuple[list[Any], list[bool]]:
+    def _build_params_for_reducer(self) -> tuple[list[Any], list[bool]]:
         """DDP expects sparse gradients only of torch's own embeddings, and knows nothing of `no_sync` marks."""
         root: Any = self.module.layer
         layers = (
             x for x in root.sublayers(True) if getattr(x, "_sparse", False) or getattr(x, "_is_sparse", False)
         )
         sparse = {id(p._t) for layer in layers for p in layer.parameters(False)}
-        local = {id(p._t) for p in root.parameters() if getattr(p, "no_sync", False)}
-        if local:
+        if any(getattr(p, "no_sync", False) for p in root.parameters()):
             raise NotImplementedError("DataParallel does not support parameters that are marked no_sync.")
-        parameters, expected = super()._build_parameters_for_reducer()  # type: ignore[no-untyped-call]
+        parameters, expected = super()._build_params_for_reducer()  # type: ignore[no-untyped-call]
         return parameters, [flag or id(p) in sparse for p, flag in zip(parameters, expected)]
 
 
@@ -77,11 +81,11 @@ class DataParallel(Layer):
         if any(parameter.trainable for parameter in layers.parameters()):
             self._reducer = _Reducer(
                 layers._twin,
-                broadcast_buffers=False,
                 init_sync=False,
                 process_group=self.group.process_group,
                 bucket_cap_mb=comm_buffer_size,  # type: ignore[arg-type]
                 find_unused_parameters=find_unused_parameters,
+                **_LOCAL_BUFFERS,
             )
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:

@@ -10,7 +10,8 @@ from paddle_compat.distributed import fleet
 
 JOB = Path(__file__).parent / "jobs" / "static_training.py"
 FP32 = ["data", "data+clip", "pipeline", "pipeline+F-then-B", "pipeline+clip", "pipeline+tied"]
-AMP = ["data+amp", "pipeline+amp"]
+FP32 += ["data+recompute+merge+clip", "pipeline+recompute", "data+localsgd", "data+adaptive"]
+AMP = ["data+amp", "pipeline+amp", "data+amp+recompute+merge", "data+fp16"]
 QAT = "pipeline+amp+qat"
 
 
@@ -22,7 +23,7 @@ def torchrun(ranks, folder, names):
 
 @pytest.fixture(scope="module")
 def two_ranks(tmp_path_factory):
-    return torchrun(2, tmp_path_factory.mktemp("results"), [*FP32, *AMP, QAT])
+    return torchrun(2, tmp_path_factory.mktemp("results"), [*FP32, *AMP, QAT, "data+localsgd+k3"])
 
 
 @pytest.fixture
@@ -33,7 +34,9 @@ def one_process(static):
 
 def assert_same_training(ranks, want, tolerance):
     losses = [rank.pop("losses") for rank in ranks]
-    np.testing.assert_allclose(np.mean([x for x in losses if len(x)], 0), want.pop("losses"), atol=tolerance, rtol=0)
+    np.testing.assert_allclose(
+        np.mean([x for x in losses if len(x)], 0), want.pop("losses"), atol=tolerance, rtol=0
+    )
     assert set().union(*ranks) == set(want)
     for rank in ranks:
         for name, weight in rank.items():
@@ -55,10 +58,20 @@ def test_a_quantized_pipeline_stays_near_the_plain_one(two_ranks):
     assert 0 < np.abs(rounded - plain).max() < 0.3
 
 
+def test_local_sgd_replicas_drift_apart_between_averages(two_ranks, one_process):
+    """They average after steps 1, 2, 5 and 8, so the first three losses are those of one process."""
+    first, second = two_ranks("data+localsgd+k3")
+    error = np.abs((first["losses"] + second["losses"]) / 2 - one_process("data")["losses"])
+    assert error[:3].max() < 1e-5 < error[3]
+    assert not np.allclose(first["linear_0.w_0"], second["linear_0.w_0"])
+
+
 def test_each_stage_holds_only_its_own_weights(two_ranks):
     first, second = two_ranks("pipeline")
     assert set(first) & set(second) == {"losses"}
 
 
 def test_two_replicas_of_a_pipeline(tmp_path, one_process):
-    assert_same_training(torchrun(4, tmp_path, ["pipeline+clip"])("pipeline+clip"), one_process("pipeline+clip"), 1e-5)
+    assert_same_training(
+        torchrun(4, tmp_path, ["pipeline+clip"])("pipeline+clip"), one_process("pipeline+clip"), 1e-5
+    )

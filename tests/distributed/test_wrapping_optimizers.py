@@ -1,5 +1,9 @@
+import weakref
+
 import numpy as np
 import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import paddle_compat as paddle
 from paddle_compat import nn
@@ -104,3 +108,33 @@ def test_topology():
     grid = fleet.CommunicateTopology(["data", "model"], [2, 3])
     assert grid.get_comm_list("data") == [[0, 3], [1, 4], [2, 5]]
     assert (grid.get_rank(data=1, model=0), grid.get_axis_list("model", 2)) == (3, [2, 5])
+
+
+class PeakMemory(TorchDispatchMode):
+    """The most bytes that the results of torch's ops held at once."""
+
+    def __init__(self):
+        super().__init__()
+        self.alive, self.peak = weakref.WeakSet(), 0
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        out = func(*args, **(kwargs or {}))
+        if isinstance(out, torch.Tensor):
+            self.alive.add(out.untyped_storage())
+            self.peak = max(self.peak, sum(storage.nbytes() for storage in self.alive))
+        return out
+
+
+def test_recompute_holds_fewer_activations():
+    def peak(every):
+        with S.program_guard(S.Program(), S.Program()):
+            hidden = [S.data("x", [None, 4])]
+            for _ in range(16):
+                hidden.append(paddle.tanh(nn.Linear(4, 4)(hidden[-1])))
+            S.append_backward(hidden[-1].mean(), checkpoints=hidden[every::every] if every else None)
+            S.Executor().run(S.default_startup_program())
+            with PeakMemory() as memory:
+                S.Executor().run(feed={"x": np.ones((1000, 4), "float32")})
+        return memory.peak
+
+    assert peak(4) < 0.6 * peak(0)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from ... import tensor as T
 from ..._core import ranks, unique_name
 from ..._core.dtype import VarType
 from ..._graph.program import default_main_program, default_startup_program
@@ -21,14 +22,44 @@ def average_periodically(parameters: Sequence[Any], k_steps: int, begin_step: in
         write_to(step, ops.increment(step))
         zero, period = (ops.fill_constant(shape=[1], dtype=VarType.INT64, value=n) for n in (0, k_steps))
         is_due = ops.logical_or(ops.less_than(step, zero), ops.equal(ops.elementwise_mod(step, period), zero))
-        snapshots = [_snapshot(parameter) for parameter in parameters]
         with conditional_block([is_due]):
-            for parameter, snapshot in zip(parameters, snapshots):
-                change = ops.c_allreduce_sum(ops.elementwise_sub(parameter, snapshot))
-                write_to(
-                    snapshot, ops.elementwise_add(snapshot, ops.scale(change, scale=1 / ranks.world_size()))
-                )
-                write_to(parameter, ops.assign(snapshot))
+            _average(parameters)
+
+
+def average_adaptively(
+    parameters: Sequence[Any], loss: Any, rate: Any, init_k_steps: int, begin_step: int
+) -> None:
+    """The period is `sqrt(init_k_steps * r / r0)`, from 1 to 16, where r is the mean loss over the rate."""
+
+    def ratio() -> Any:
+        total = ops.c_allreduce_sum(T.reshape(T.cast(loss, "float32"), [1]))
+        return total / T.cast(rate, "float32")
+
+    with default_main_program()._optimized_guard():
+        step, due, first = (
+            new_state(unique_name.generate(f"local_sgd_{name}"), [1], dtype, value)
+            for name, dtype, value in (
+                ("step", "int64", 0),
+                ("due", "int64", begin_step + init_k_steps),
+                ("ratio", "float32", 0),
+            )
+        )
+        write_to(step, ops.increment(step))
+        with conditional_block([step == 1]):
+            write_to(first, ratio())
+        with conditional_block([ops.logical_or(step <= begin_step, step == due)]):
+            _average(parameters)
+        with conditional_block([step == due]):
+            period = T.clip(T.ceil(T.sqrt(ratio() / first * init_k_steps)), 1, 16)
+            write_to(due, step + T.cast(period, "int64"))
+
+
+def _average(parameters: Sequence[Any]) -> None:
+    for parameter in parameters:
+        snapshot = _snapshot(parameter)
+        change = ops.c_allreduce_sum(ops.elementwise_sub(parameter, snapshot))
+        write_to(snapshot, ops.elementwise_add(snapshot, ops.scale(change, scale=1 / ranks.world_size())))
+        write_to(parameter, ops.assign(snapshot))
 
 
 def _snapshot(parameter: Any) -> Any:

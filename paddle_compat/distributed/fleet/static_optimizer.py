@@ -24,12 +24,12 @@ from ..._ops import ops
 from ...nn.clip import ClipGradByGlobalNorm
 from ...optimizer import SGD, Momentum
 from . import meta_optimizers as meta
-from .local_sgd import average_periodically
+from .local_sgd import average_adaptively, average_periodically
 from .pipeline.schedule import PipelineRunner
 from .pipeline.sections import Layout, split
 from .strategy import DistributedStrategy
 
-_NOT_WITH_PIPELINE = ("gradient_merge", "fp16_allreduce", "localsgd")
+_NOT_WITH_PIPELINE = ("gradient_merge", "fp16_allreduce", "localsgd", "adaptive_localsgd")
 _SUPPORTED = ("amp", "qat", "pipeline", "recompute", "lamb", "lars", *_NOT_WITH_PIPELINE)
 
 
@@ -55,7 +55,11 @@ class StaticOptimizer:
         self._check_strategy()
         main, startup = loss.block.program, startup_program or default_startup_program()
         block, world = main.global_block(), ranks.world_size()
-        is_local = strategy.localsgd and world > 1 and meta.applies_to(self._inner, "localsgd", SGD, Momentum)
+        is_local = (
+            (strategy.localsgd or strategy.adaptive_localsgd)
+            and world > 1
+            and meta.applies_to(self._inner, "localsgd", SGD, Momentum)
+        )
         with program_guard(main, startup):
             if strategy.qat:
                 self._quantization().rewrite(block)
@@ -66,8 +70,12 @@ class StaticOptimizer:
             if world > 1:
                 broadcast_parameters(startup.global_block())
             updates = self._active.apply_gradients(pairs if is_local else self._synchronized(block, pairs))
-            if is_local:
-                average_periodically([parameter for parameter, _ in pairs], **strategy.localsgd_configs)
+            trained = [parameter for parameter, _ in pairs]
+            if is_local and strategy.localsgd:
+                average_periodically(trained, **strategy.localsgd_configs)
+            elif is_local:
+                rate = self._inner._global_learning_rate()
+                average_adaptively(trained, loss, rate, **strategy.adaptive_localsgd_configs)
             for each in main.blocks if strategy.gradient_merge else [block]:
                 self._fuse(each)
             return updates, pairs
@@ -78,6 +86,15 @@ class StaticOptimizer:
             raise NotImplementedError(at_user_line(f"The strategy {', '.join(refused)} is not supported."))
         if "pipeline" in chosen and (refused := [name for name in chosen if name in _NOT_WITH_PIPELINE]):
             raise NotImplementedError(at_user_line(f"pipeline can't be combined with {', '.join(refused)}."))
+        if {"localsgd", "adaptive_localsgd"}.intersection(chosen):
+            # Averaging would miss the master weights, and the next update would undo it.
+            is_pure = "amp" in chosen and any(
+                self._strategy.amp_configs[f"use_pure_{x}16"] for x in ("fp", "bf")
+            )
+            if is_pure or "fp16_allreduce" in chosen:
+                raise NotImplementedError(
+                    "localsgd can't be combined with fp16_allreduce or pure 16-bit amp."
+                )
 
     def _wrap(self) -> None:
         strategy = self._strategy

@@ -18,7 +18,11 @@ __all__ = ["embedding", "fc"]
 def activate(x: Tensor, act: str | None) -> Tensor:
     """Apply the op that a layer's `act` names, with the op's own defaults."""
     check_type(act, "act", (str, type(None)))
-    return x if act is None else getattr(ops, act)(x)
+    out = x if act is None else getattr(ops, act)(x)
+    if out is not x and out._is_variable and ".tmp_" in x.name:
+        # Programs fetch and checkpoint a layer's result by name, as in `fc_0.tmp_2`.
+        out.block._rename_var(out.name, unique_name.generate(x.name.rpartition("_")[0]))
+    return out
 
 
 def fc(
