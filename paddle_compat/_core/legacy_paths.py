@@ -72,6 +72,7 @@ PATHS: dict[str, str] = {
     "fluid.layers.loss": "fluid.layers fluid.layers.losses",
     "fluid.layers.utils": "utils.nests utils.arguments",
     "fluid.layers.rnn": "fluid.layers",
+    "fluid.contrib.layers.nn": "fluid.contrib.layers",
     "fluid.contrib.layers.metric_op": "metric.functional",
     "fluid.layers.sequence_lod": "fluid.layers",
     "fluid.dygraph.{container,layers}": "nn",

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core import unique_name
 from .._core.checks import check_dtype, check_type
 from .._core.dtype import BOOL, FLOAT, INT, as_dtype
 from .._core.errors import at_user_line
@@ -47,3 +48,13 @@ def create_global_var(
         check_type(size, "Each size in shape", (int, np.integer))
     check_dtype(dtype, "dtype", BOOL | INT | FLOAT)
     return new_state(name, [int(size) for size in shape], dtype, value)
+
+
+def seed_variable(seed: Any, owner: str) -> Tensor:
+    """The variable in which a random op keeps its seed between runs."""
+    if isinstance(seed, Tensor):
+        return seed
+    if not isinstance(seed, int | None):
+        raise ValueError(f"seed must be an int or a Tensor, not {seed!r}.")
+    first = np.random.randint(-65536, 65536) if seed is None else seed
+    return new_state(unique_name.generate(f"{owner}_seed"), [1], "int64", first)

@@ -1,18 +1,16 @@
 """Layers that sample and rearrange the pixels of images."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
 import torch
 
-from ..._core import unique_name
 from ..._core.checks import check_choice, check_type
 from ..._core.tensor import Tensor
-from ..._graph.storage import new_state, write_to
+from ..._graph.storage import write_to
 from ..._ops import ops
 from ...nn import functional
 from ...nn.functional.window_args import per_axis
+from ...static.variables import seed_variable
 from ...tensor.creation import Shape
 from ..legacy import legacy
 from ._families import FLOATS, REALS, expect
@@ -93,16 +91,6 @@ def similarity_focus(input: Tensor, axis: int, indexes: list[int], name: str | N
     if not indexes:
         raise ValueError("indexes must not be empty.")
     return ops.similarity_focus(input, axis=axis, indexes=indexes)
-
-
-def seed_variable(seed: Any, owner: str) -> Tensor:
-    """The variable in which a random op keeps its seed between runs."""
-    if isinstance(seed, Tensor):
-        return seed
-    if not isinstance(seed, int | None):
-        raise ValueError(f"seed must be an int or a Tensor, not {seed!r}.")
-    first = np.random.randint(-65536, 65536) if seed is None else seed
-    return new_state(unique_name.generate(f"{owner}_seed"), [1], "int64", first)
 
 
 @legacy

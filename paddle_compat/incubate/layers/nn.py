@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..._core import unique_name
-from ..._core.dtype import VarType
 from ..._core.tensor import Tensor
+from ..._graph.storage import write_to
 from ..._ops import ops
-from ...nn.initializer.base import op_seed
 from ...nn.parameters import make_parameter
 from ...static.nn.dense import activate
+from ...static.variables import seed_variable
 
 __all__ = ["batch_fc", "partial_concat", "partial_sum", "rank_attention", "shuffle_batch"]
 
@@ -26,15 +26,11 @@ def partial_sum(input: Sequence[Tensor], start_index: int = 0, length: int = -1)
 
 
 def shuffle_batch(x: Tensor, seed: int | Tensor | None = None) -> Tensor:
-    """The vectors along the last axis, in a random order."""
-    if not isinstance(seed, Tensor):
-        first = op_seed(seed or 0)
-        seed = (
-            ops.fill_constant(shape=[1], value=first, dtype=VarType.INT64)
-            if first
-            else ops.randint(shape=[1], low=1, high=2**31, dtype=VarType.INT64)
-        )
-    return ops.shuffle_batch(x, seed)[0]
+    """The vectors along the last axis, in a new order on each run."""
+    kept = seed_variable(seed, "shuffle_batch")
+    out, _, following = ops.shuffle_batch(x, kept)
+    write_to(kept, following)
+    return out
 
 
 def batch_fc(

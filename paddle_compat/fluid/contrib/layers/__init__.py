@@ -1,7 +1,7 @@
 """Layers that never left `fluid.contrib`."""
 
 from ...._core.namespace import lazy_names as _lazy_names
-from .nn import *
+from ....incubate.layers import *
 from .rnn_impl import *
 from .trees import *
 
