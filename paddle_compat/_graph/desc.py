@@ -215,7 +215,8 @@ class ProgramDesc(_View):
     def cached_hash_str(self) -> str:
         """A key that equal programs share."""
         self.flush()
-        return hashlib.sha256(self.serialize_to_string()).hexdigest()
+        attrs = [sorted(op.attrs.items()) for block in self._target.blocks for op in block.ops]
+        return hashlib.sha256(f"{self._target}{attrs}".encode()).hexdigest()
 
     def get_feed_target_names(self) -> list[str]:
         return [op.output("Out")[0] for op in self._target.blocks[0].ops if op.type == "feed"]

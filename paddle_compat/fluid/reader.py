@@ -209,12 +209,16 @@ class GeneratorLoader:
     def __iter__(self) -> "GeneratorLoader":
         assert self.iterable, "DataLoader is not iterable"
         assert self._batches is not None, "Data source of DataLoader has not set yet"
+        self._reset()
+        self._epoch = self._steps()
+        return self
+
+    def _reset(self) -> None:
+        """Abandon the pass that is being iterated."""
         if self._epoch is not None:
             self._epoch.close()
         if self.thread is not None:
             self.thread.join()
-        self._epoch = self._steps()
-        return self
 
     def __call__(self) -> "GeneratorLoader":
         return self
@@ -232,6 +236,10 @@ class PyReader(GeneratorLoader):
 
     decorate_sample_list_generator = decorate_paddle_reader = GeneratorLoader.set_sample_list_generator
     decorate_batch_generator = decorate_tensor_provider = GeneratorLoader.set_batch_generator
+
+    @property
+    def _loader(self) -> GeneratorLoader:
+        return self
 
     def decorate_sample_generator(
         self, sample_generator: Reader, batch_size: int, drop_last: bool = True, places: Any = None

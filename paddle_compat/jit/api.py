@@ -7,8 +7,10 @@ from typing import Any
 
 from .._core.checks import check_type
 from .._core.state import state
+from .._core.tensor import Tensor
 from ..nn import Layer
 from ..static import BuildStrategy
+from ..utils.nests import flatten
 from .dy2static.calls import NOT_TO_STATIC, ignored_modules
 from .static_function import StaticFunction
 
@@ -121,3 +123,11 @@ def dygraph_to_static_func(dygraph_func: Callable[..., Any]) -> Callable[..., An
         return (translator.get_func(dygraph_func) if converts else dygraph_func)(*args, **kwargs)
 
     return call
+
+
+def extract_vars(inputs: Any) -> list[Tensor]:
+    """The tensors of nested inputs, in order."""
+    found = flatten(inputs)
+    for item in found:
+        check_type(item, "Each input", Tensor)
+    return found

@@ -176,3 +176,19 @@ def test_the_profiler_prints_and_saves(tmp_path, capsys):
         paddle.ones([2]).tanh()
     assert "tanh" in capsys.readouterr().out
     assert "tanh" in (tmp_path / "trace").read_text()
+
+
+def test_replicas_without_a_backward_pass_take_the_last_batches():
+    x, y = inputs()
+    loader = fluid.io.DataLoader.from_generator([x, y], 2, iterable=False, drop_last=False)
+    loader.set_sample_generator(samples, 1).start()
+    program = fluid.CompiledProgram(fluid.default_main_program()).with_data_parallel(places=[CPU, CPU])
+    assert drained(lambda: fluid.Executor(CPU).run(program, fetch_list=[y])) == [[0, 1], [2, 3], [4]]
+
+
+def test_a_program_for_inference_is_fed_in_place_of_its_reader():
+    x, y = inputs()
+    fluid.io.PyReader([x, y], 2, iterable=False)
+    total = layers.reduce_sum(x)
+    program = fluid.default_main_program()._inference_optimize()
+    assert fluid.Executor(CPU).run(program, {"x": np.ones((2, 2), "float32")}, [total])[0].tolist() == [4]

@@ -7,7 +7,7 @@ from ...._core.tensor import Tensor
 from ...._ops import ops
 from ....nn.named_activation import activate
 from ....nn.parameters import make_parameter
-from ...layers._families import FLOATS, INDICES, expect
+from ...layers._families import FLOATS, expect
 from ...legacy import legacy
 
 __all__ = ["tree_conv"]
@@ -27,7 +27,6 @@ def tree_conv(
 ) -> Tensor:
     """`[batch, nodes, output_size, num_filters]`, from each node and its descendants. The bias is opt-in."""
     expect(FLOATS, nodes_vector=nodes_vector)
-    expect(INDICES, edge_set=edge_set)
     owner, dtype = name or unique_name.generate("tree_conv"), nodes_vector.dtype
     weight = make_parameter(owner, param_attr, [nodes_vector.shape[2], 3, output_size, num_filters], dtype)
     out = ops.tree_conv(nodes_vector, edge_set, weight, max_depth=max_depth)
