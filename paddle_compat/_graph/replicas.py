@@ -101,18 +101,16 @@ class Replicas:
             sizes = {batch_size(x) for name, x in whole.items() if not block.vars[name].persistable} or {
                 self.count
             }
-            if len(sizes) > 1:
-                raise ValueError(at_user_line(f"The feeds must have one batch size, not {sorted(sizes)}."))
-            size = sizes.pop()
-            step = max(-(-size // self.count), 1)
-            shared = {
-                n
-                for n, x in whole.items()
-                if block.vars[n].persistable and (not x.ndim or batch_size(x) != size)
-            }
+            steps = {size: max(-(-size // self.count), 1) for size in sizes}
+            counts = {-(-size // step) for size, step in steps.items()}
+            if len(counts) > 1:
+                message = f"Feeds with the batch sizes {sorted(sizes)} don't make equally many parts."
+                raise ValueError(at_user_line(message))
+            # A persistable feed that is not a batch goes whole to every replica.
+            cut = {n: steps[batch_size(x)] for n, x in whole.items() if x.ndim and batch_size(x) in steps}
             parts = [
-                {n: x if n in shared else samples(x, at, at + step) for n, x in whole.items()}
-                for at in range(0, size, step)
+                {n: samples(x, i * cut[n], (i + 1) * cut[n]) if n in cut else x for n, x in whole.items()}
+                for i in range(counts.pop())
             ]
             for part in parts:
                 for name, value in part.items():
