@@ -53,7 +53,12 @@ class _Windows:
     def torch_arguments(self) -> tuple[Any, ...] | None:
         """None where torch can't: it pads both sides alike, and by little, and drops a window of only padding."""
         for n, k, s, before, after, count in self.axes:
-            if before != after or 2 * before > k or k > n or (count - 1) * s >= n + before:
+            if (
+                before != after
+                or 2 * before > k
+                or k > n
+                or (self.ceil_mode and (count - 1) * s >= n + before)
+            ):
                 return None
         return self.kernel, self.strides, [axis[3] for axis in self.axes]
 

@@ -38,7 +38,7 @@ def to_static(
     """Run a function, or a Layer's `forward`, as a static program. Control flow on tensors becomes ops."""
     check_type(build_strategy or None, "build_strategy", (BuildStrategy, type(None)))
     if property:
-        raise NotImplementedError("to_static does not support property=True.")
+        return _as_property if function is None else _as_property(function)
     if function is None:
         return partial(to_static, input_spec=input_spec)
     if isinstance(function, Layer):
@@ -49,6 +49,12 @@ def to_static(
     if isinstance(function, staticmethod | classmethod):
         return type(function)(to_static(function.__func__, input_spec))
     return StaticFunction(function, input_spec)
+
+
+def _as_property(function: Any) -> Any:
+    """A property is a constant of the model, so it is never traced."""
+    function.is_property = True
+    return function
 
 
 declarative = to_static

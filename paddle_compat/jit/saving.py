@@ -19,13 +19,12 @@ from ..static import InputSpec
 from .dy2static.values import each_leaf
 from .static_function import StaticFunction
 from .tracing import ConcreteProgram, leaves
-from .translated_layer import TranslatedLayer
+from .translated_layer import INFER_PARAMS_INFO_SUFFIX, TranslatedLayer
 
 __all__ = ["load", "save"]
 
 _SAVE_OPTIONS = """output_spec with_hook combine_params clip_extra skip_forward input_names_after_prune
     skip_prune_program separate_parameters""".split()
-_DETAILS_SUFFIX = models.PARAMS_SUFFIX + ".info"
 
 
 def _check_options(given: dict[str, Any], known: Sequence[str], function: str) -> None:
@@ -48,11 +47,19 @@ def save(layer: Any, path: str, input_spec: Sequence[Any] | None = None, **confi
         raise NotImplementedError("jit.save does not support separate_parameters.")
     if type(layer).__name__ == "DataParallel":
         layer = layer._layers
+    members = (inspect.getattr_static(layer, name, None) for name in dir(layer))
+    if configs.get("combine_params") and any(
+        inspect.isfunction(f) and hasattr(f, "is_property") for f in members
+    ):
+        raise NotImplementedError(
+            "jit.save can't write property=True values, which only Paddle's C++ loader reads."
+        )
     specs = each_leaf(_as_spec, input_spec)
     programs = {
         name: _exported(traced, specs, configs)
         for name, traced in _traces(layer, specs, configs.get("skip_forward"))
     }
+    os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
     values = {name: parameters.values_of(parameters.persistables(p), Scope()) for name, p in programs.items()}
     for name, program in programs.items():
         prefix = os.fspath(path) if name == "forward" else f"{path}.{name}"
@@ -62,7 +69,7 @@ def save(layer: Any, path: str, input_spec: Sequence[Any] | None = None, **confi
             f"{path}{models.PARAMS_SUFFIX}", {k: v for d in values.values() for k, v in d.items()}
         )
     if details := _details(layer, programs):
-        with writing(f"{path}{_DETAILS_SUFFIX}") as file:
+        with writing(f"{path}{INFER_PARAMS_INFO_SUFFIX}") as file:
             write_pickle(file, details, 2)
 
 
@@ -154,9 +161,10 @@ def _subset(chosen: Sequence[Any], names: list[str], what: str) -> list[str]:
     """All the names, unless fewer are chosen, which must then be chosen by name."""
     if len(chosen) == len(names):
         return names
-    if strangers := [x.name for x in chosen if x.name not in names]:
+    kept = [getattr(x, "_result_name", None) or x.name for x in chosen]
+    if strangers := [name for name in kept if name not in names]:
         raise ValueError(f"{what} has {strangers[0]!r}, but to leave some out it must use the names {names}.")
-    return [x.name for x in chosen]
+    return kept
 
 
 def _details(layer: Any, programs: dict[str, Program]) -> dict[str, dict[str, Any]]:

@@ -86,7 +86,11 @@ class ConcreteProgram:
         values = iter(function(list(feeds.values()), Storage(self.main_program, Scope(), current_device())))
 
         def filled(leaf: Any) -> Any:
-            return _wrapped(next(values)) if is_variable(leaf) else leaf
+            if not is_variable(leaf):
+                return leaf
+            if isinstance(value := _wrapped(next(values)), Tensor):
+                vars(value)["_result_name"] = leaf.name  # Lets `jit.save` take it in `output_spec`.
+            return value
 
         result = each_leaf(filled, self._result)
         for place, value in self._stores:

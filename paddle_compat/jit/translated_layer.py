@@ -24,6 +24,12 @@ from .dy2static.calls import NOT_TO_STATIC
 
 __all__ = ["TranslatedLayer"]
 
+INFER_MODEL_SUFFIX, INFER_PARAMS_SUFFIX, INFER_PARAMS_INFO_SUFFIX = (
+    ".pdmodel",
+    ".pdiparams",
+    ".pdiparams.info",
+)
+
 
 class _Method:
     """One of the saved functions."""
