@@ -7,6 +7,7 @@ from typing import Any
 
 from torch import Tensor
 
+from .._core.errors import OpError
 from .._core.lod import carry_lod
 from .._core.op_table import op
 from .._core.place import as_place
@@ -16,7 +17,7 @@ class EOFException(Exception):
     """A reader has no more data."""
 
 
-class ReaderError(SystemError):
+class ReaderError(SystemError, OpError):
     """A reader's generator raised the error that is this one's cause."""
 
 

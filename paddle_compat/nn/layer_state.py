@@ -2,7 +2,7 @@
 
 import warnings
 from collections import OrderedDict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -101,12 +101,15 @@ class LayerState:
         return HookRemoveHelper(self._state_dict_hooks, hook)
 
     def set_state_dict(
-        self: Any, state_dict: Mapping[str, Any], use_structured_name: bool = True
+        self: Any, state_dict: Any = None, use_structured_name: bool = True, *, stat_dict: Any = None
     ) -> tuple[list[str], list[str]]:
         """Load values, and return the missing keys and the unexpected ones.
 
-        A value that is absent, or has the wrong shape, is skipped with a warning.
+        A value that is absent, or has the wrong shape, is skipped with a warning. 1.x spelt the argument `stat_dict`.
         """
+        state_dict = stat_dict if state_dict is None else state_dict
+        if state_dict is None:
+            raise TypeError("set_state_dict needs a state_dict.")
         missing, matched = [], set()
         for path, target in self._state_dict_impl(use_hook=False).items():
             key = path if use_structured_name else target.name
