@@ -24,6 +24,11 @@ def _scales(scale: Any, rank: int) -> list[Any]:
     return list(scale[:rank]) if len(scale) >= rank else list(scale[:1]) * rank
 
 
+def _scaled(size: int, scale: float) -> int:
+    """A whole scale leaves a symbolic size symbolic, for `torch.export`."""
+    return size * int(scale) if scale % 1 == 0 else int(np.float32(size) * np.float32(scale))
+
+
 def _target(
     sizes: Sequence[int],
     method: str,
@@ -35,14 +40,11 @@ def _target(
     """The sizes of the result, from the first of the ways to give them that is in use."""
     if len(sizes) not in _RANKS.get(method, ()):
         raise ValueError(f"The method {method!r} can't resize an input with {len(sizes)} spatial axes.")
-    scaled = [
-        UNKNOWN if n < 0 or s is UNKNOWN else int(np.float32(n) * np.float32(s))
-        for n, s in zip(sizes, scales)
-    ]
+    scaled = [UNKNOWN if n < 0 or s is UNKNOWN else _scaled(n, s) for n, s in zip(sizes, scales)]
     target = size_list or out_size or scaled or declared[-len(sizes) :]
     if len(target) != len(sizes) or 0 in sizes or any(n is not UNKNOWN and n < 1 for n in target):
         raise ValueError(f"The sizes {list(sizes)} can't be resized to {list(target)}.")
-    return [-1 if n is UNKNOWN else int(n) for n in target]
+    return [-1 if n is UNKNOWN else torch.sym_int(n) for n in target]
 
 
 def _rule(x: Meta, *, data_layout: str, interp_method: str, scale: Any, **attrs: Any) -> Meta:
@@ -99,7 +101,7 @@ def _resized(
     axes = list(zip(sizes, target, scales))
     if method == "nearest":
         # torch ignores the scale where a size stays or doubles, and finds float64's points in float64.
-        whole = all(s is None or n * s == count for n, count, s in axes)
+        whole = all(s is None or n * (s if s % 1 else int(s)) == count for n, count, s in axes)
         if whole and not align_corners and (x.dtype is torch.float32 or x.dtype in HALF):
             return getattr(torch._C._nn, f"upsample_nearest{rank}d")(x, target, *scales)
         for axis, (n, count, s) in enumerate(axes, 2):

@@ -67,7 +67,6 @@ def exported_program(
 
 def write_pt2(location: Location, model: Model, shapes: Shapes | None = None) -> None:
     program = exported_program(model, shapes)
-    program.example_inputs = None
     torch.export.save(program, buffer := io.BytesIO())
     with writing(location) as file:
         file.write(buffer.getbuffer())

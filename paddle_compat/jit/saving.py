@@ -161,7 +161,7 @@ def _subset(chosen: Sequence[Any], names: list[str], what: str) -> list[str]:
     """All the names, unless fewer are chosen, which must then be chosen by name."""
     if len(chosen) == len(names):
         return names
-    kept = [getattr(x, "_result_name", None) or x.name for x in chosen]
+    kept = [dict(enumerate(names)).get(getattr(x, "_result_position", -1), x.name) for x in chosen]
     if strangers := [name for name in kept if name not in names]:
         raise ValueError(f"{what} has {strangers[0]!r}, but to leave some out it must use the names {names}.")
     return kept

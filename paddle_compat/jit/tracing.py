@@ -89,7 +89,8 @@ class ConcreteProgram:
             if not is_variable(leaf):
                 return leaf
             if isinstance(value := _wrapped(next(values)), Tensor):
-                vars(value)["_result_name"] = leaf.name  # Lets `jit.save` take it in `output_spec`.
+                # Lets `jit.save` take it in `output_spec`.
+                vars(value)["_result_position"] = self._fetches.index(leaf.name)
             return value
 
         result = each_leaf(filled, self._result)
