@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import torch
 
@@ -60,7 +61,8 @@ def write_separate(folder: Location, values: Mapping[str, torch.Tensor]) -> None
 
 
 def read_combined(location: Location, variables: Iterable[Variable]) -> Values:
-    ordered, values = sorted({var.name: var for var in variables}.items()), {}
+    ordered = sorted({var.name: var for var in variables}.items())
+    values: dict[str, Any] = {}
     if not ordered:
         return {}
     with reading(location) as source:

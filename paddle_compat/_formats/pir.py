@@ -59,7 +59,8 @@ def _nodes(body: Node) -> Iterator[Node]:
 
 
 def _attribute(node: Node) -> Any:
-    kind, value = _name(node), node.get("D")
+    kind = _name(node)
+    value: Any = node.get("D")
     if "VD" in node:  # JSON has no infinity or NaN.
         return float(node["VD"])
     if kind == "a_array":

@@ -79,7 +79,7 @@ def respell(op: Operator, attrs: dict[str, Any], expected: Interface) -> None:
 
 def _respell_values(op: Operator, attrs: dict[str, Any], expected: Interface) -> None:
     lists = [attrs.pop(name, ()) for name in ("values", *_TYPED_LISTS.values())]
-    values = next((np.ravel(given).tolist() for given in lists if np.size(given)), [])
+    values: Any = next((np.ravel(given).tolist() for given in lists if np.size(given)), [])
     if op.type == "set_value":
         attrs["dtype"] = op.block._var_recursive(op.input("Input")[0]).dtype
         attrs["shape"] = attrs["shape"] or [1] * len(values)

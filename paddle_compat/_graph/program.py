@@ -15,6 +15,10 @@ _TRAINING_ONLY = OpRole.Backward | OpRole.Optimize | OpRole.LRSched
 
 
 class Program:
+    #: `attach` adds these, which need modules above this one.
+    desc: Any
+    parse_from_string: Any
+
     _global_seed = 0
 
     def __init__(self) -> None:

@@ -66,7 +66,7 @@ def _write_variable(target: Tensor, value: Any) -> Variable:
     var = variable_in(block, target)
     last: Any = block.ops[-1] if block.ops else None
     if (
-        last is None
+        not block.ops
         or getattr(value, "op", None) is not last
         or value.name in last.input_arg_names
         or value.persistable

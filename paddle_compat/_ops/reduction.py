@@ -11,7 +11,7 @@ from .._core.checks import check_axis
 from .._core.dtype import BOOL, COMPLEX, FLOAT, INT, NUMBER, REAL, torch_dtype
 from .._core.op_table import UNKNOWN, Meta, gradient, op
 
-Axes = Sequence[int]
+Axes = list[int] | tuple[int, ...]
 
 
 def reduced_axes(dim: Any, ndim: int, reduce_all: bool = False) -> list[int]:

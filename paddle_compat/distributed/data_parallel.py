@@ -48,7 +48,7 @@ class _Reducer(DistributedDataParallel):
         sparse = {id(p._t) for layer in layers for p in layer.parameters(False)}
         if any(getattr(p, "no_sync", False) for p in root.parameters()):
             raise NotImplementedError("DataParallel does not support parameters that are marked no_sync.")
-        parameters, expected = super()._build_params_for_reducer()  # type: ignore[no-untyped-call]
+        parameters, expected = super()._build_params_for_reducer()
         return parameters, [flag or id(p) in sparse for p, flag in zip(parameters, expected)]
 
 
@@ -83,7 +83,7 @@ class DataParallel(Layer):
                 layers._twin,
                 init_sync=False,
                 process_group=self.group.process_group,
-                bucket_cap_mb=comm_buffer_size,  # type: ignore[arg-type]
+                bucket_cap_mb=comm_buffer_size,
                 find_unused_parameters=find_unused_parameters,
                 **_LOCAL_BUFFERS,
             )

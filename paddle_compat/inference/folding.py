@@ -54,7 +54,9 @@ def _fold_constants(model: Model) -> None:
         if not all(v is not None and writes[v.name] == 1 and v.type is VarType.LOD_TENSOR for v in results):
             continue
         given = [model.values[name] for name in inputs]
-        if sum(v._byte_size() for v in results) > 8 * (_GROWTH + sum(x.numel() for x in given)):  # type: ignore[union-attr]
+        if sum(v._byte_size() for v in results if v is not None) > 8 * (
+            _GROWTH + sum(x.numel() for x in given)
+        ):
             continue
         before = torch.get_rng_state()
         values = compile_ops(block, [op], inputs, outputs, lod=True, is_body=True)(given, None)

@@ -77,7 +77,7 @@ def write_onnx(
 ) -> None:
     if not (importlib.util.find_spec("onnx") and importlib.util.find_spec("onnxscript")):
         raise ImportError("Writing ONNX needs onnx and onnxscript: pip install 'paddle_compat[onnx]'.")
-    names = {"input_names": model.feeds, "output_names": model.fetches}
+    names: dict[str, Any] = {"input_names": model.feeds, "output_names": model.fetches}
     result: Any = torch.onnx.export(
         exported_program(model, shapes), opset_version=opset, verbose=False, **names
     )

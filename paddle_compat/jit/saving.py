@@ -46,7 +46,7 @@ def save(layer: Any, path: str, input_spec: Sequence[Any] | None = None, **confi
     if configs.get("separate_parameters"):
         raise NotImplementedError("jit.save does not support separate_parameters.")
     if type(layer).__name__ == "DataParallel":
-        layer = layer._layers
+        layer = layer._layers  # type: ignore[union-attr]
     members = (inspect.getattr_static(layer, name, None) for name in dir(layer))
     if configs.get("combine_params") and any(
         inspect.isfunction(f) and hasattr(f, "is_property") for f in members

@@ -55,7 +55,9 @@ class Accuracy(Metric):
     def compute(self, pred: Tensor, label: Tensor, *args: Any) -> Tensor:
         """For each of the `maxk` best classes, 1 if it is the label. A label is an index or one-hot."""
         best = tensor.slice(tensor.argsort(pred, descending=True), [pred.ndim - 1], [0], [self.maxk])
-        if label.ndim == 1:
+        if label.ndim == 1 or (
+            label.ndim == 2 and label.shape[1] == 1
+        ):  # A program may be fed [n] for [n, 1].
             label = tensor.reshape(label, [-1, 1])
         elif label.shape[-1] != 1:
             label = tensor.argmax(label, axis=-1, keepdim=True)

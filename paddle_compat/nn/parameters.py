@@ -83,7 +83,7 @@ def make_parameter(
     new = lazy_parameter if LazyGuard.active and not state.static else new_parameter
 
     def make(name: str, shape: list[int], initializer: Any) -> Any:
-        parameter = new(name, shape, dtype, initializer)
+        parameter: Any = new(name, shape, dtype, initializer)
         parameter.trainable = bool(attr.trainable)
         parameter.optimize_attr = {"learning_rate": attr.learning_rate}
         parameter.regularizer, parameter.need_clip = attr.regularizer, attr.need_clip

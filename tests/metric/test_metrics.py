@@ -64,3 +64,13 @@ def test_static_auc_has_a_total_and_a_window(static):
         executor.run(feed={"x": BINARY, "label": y}, fetch_list=[total, latest]) for y in (TRUTH, 1 - TRUTH)
     ]
     assert runs == [[0.75, 0.75], [0.5, 0.25]]
+
+
+@pytest.mark.usefixtures("static")
+def test_accuracy_takes_labels_fed_without_their_unit_axis():
+    scores, labels = paddle.static.data("scores", [None, 2]), paddle.static.data("labels", [None, 1], "int64")
+    feed = {"scores": np.eye(2, dtype="float32")[[0, 1, 1]], "labels": np.array([0, 1, 0])}
+    (correct,) = paddle.static.Executor().run(
+        feed=feed, fetch_list=[paddle.metric.Accuracy().compute(scores, labels)]
+    )
+    assert correct.tolist() == [[1], [1], [0]]

@@ -35,7 +35,7 @@ class MetaOptimizer(wrappers.Wrapper):
         self.user_defined_strategy = user_defined_strategy
 
     @cached_property
-    def _optimizer(self) -> Any:  # type: ignore[override]
+    def _optimizer(self) -> Any:
         return self.wrap(self.inner_opt, self.user_defined_strategy)
 
     @staticmethod
@@ -53,11 +53,11 @@ class AMPOptimizer(MetaOptimizer):
         options["use_pure_fp16"] |= options["use_bf16"]
         if options.pop("use_optimizer_fp16"):
             raise NotImplementedError("amp_configs does not support use_optimizer_fp16.")
-        lists: list[Any] = [
+        white, black, names = [
             set(options.pop(f"custom_{name}")) for name in ("white_list", "black_list", "black_varnames")
         ]
         dtype = "bfloat16" if options["use_bf16"] else "float16"
-        return amp.decorate(inner, amp.AutoMixedPrecisionLists(*lists, dtype=dtype), **options)
+        return amp.decorate(inner, amp.AutoMixedPrecisionLists(white, black, names, dtype=dtype), **options)
 
 
 class RecomputeOptimizer(MetaOptimizer):

@@ -27,7 +27,8 @@ class CommunicateTopology:
         if len(hybrid_group_names) != len(dims):
             raise ValueError(f"There are {len(hybrid_group_names)} hybrid_group_names, but {len(dims)} dims.")
         self._parallel_names, self._dims = list(hybrid_group_names), list(dims)
-        self.coordinate: Any = namedtuple("Coordinate", self._parallel_names)  # type: ignore[misc]
+        make: Any = namedtuple
+        self.coordinate = make("Coordinate", self._parallel_names)
         self._coords = [self.coordinate(*coord) for coord in product(*map(range, dims))]
 
     def get_hybrid_group_names(self) -> list[str]:

@@ -4,6 +4,7 @@ from ..._core.checks import check_type
 from ..._core.dtype import VarType
 from ..._core.tensor import Tensor
 from ..._ops import ops
+from ...static.nn import dense
 from ..legacy import legacy
 from ._families import FLOATS, INDICES, expect
 
@@ -27,10 +28,7 @@ def hash(input: Tensor, hash_size: int, num_hash: int = 1, name: str | None = No
     return ops.hash(input, num_hash=num_hash, mod_by=hash_size)
 
 
-@legacy
-def continuous_value_model(input: Tensor, cvm: Tensor, use_cvm: bool = True) -> Tensor:
-    expect(FLOATS, input=input)
-    return ops.cvm(input, cvm, use_cvm=use_cvm)
+continuous_value_model = legacy(dense.continuous_value_model)
 
 
 @legacy

@@ -10,4 +10,4 @@ from .normalization import *
 from .sequence import *
 from .stepping import *
 
-__getattr__ = _lazy_names(__name__, {"fluid.layers.features": "continuous_value_model"})
+__getattr__ = _lazy_names(__name__)

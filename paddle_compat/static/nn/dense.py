@@ -12,7 +12,7 @@ from ..._core.tensor import Tensor
 from ..._ops import ops
 from ...nn.parameters import ParamAttr, make_parameter
 
-__all__ = ["embedding", "fc"]
+__all__ = ["continuous_value_model", "embedding", "fc"]
 
 
 def activate(x: Tensor, act: str | None) -> Tensor:
@@ -83,3 +83,10 @@ def embedding(
 ) -> Tensor:
     """A row of a new table for each id. `is_sparse` makes the table's gradient hold only the rows used."""
     return look_up("lookup_table_v2", input, size, is_sparse, padding_idx, param_attr, dtype)
+
+
+def continuous_value_model(input: Tensor, cvm: Tensor, use_cvm: bool = True) -> Tensor:
+    """Embeddings whose first two columns, the shows and the clicks, become log rates or are dropped."""
+    check_type(input, "input", Tensor)
+    check_dtype(input.dtype, "input", FLOAT)
+    return ops.cvm(input, cvm, use_cvm=use_cvm)

@@ -162,9 +162,9 @@ def multi_box_head(
         heads.append([*(y.transpose([0, 2, 3, 1]).flatten(1) for y in maps), *priors])
     if count == 1:  # As in Paddle, one input's results keep these shapes.
         return tuple(heads[0])
-    offsets, logits, *priors = zip(*heads)
+    offsets, logits, *boxes = zip(*heads)
     return (
         T.concat(offsets, 1).reshape([0, -1, 4]),
         T.concat(logits, 1).reshape([0, -1, num_classes]),
-        *(T.concat([part.flatten(0, 2) for part in parts]) for parts in priors),
+        *(T.concat([part.flatten(0, 2) for part in parts]) for parts in boxes),
     )
