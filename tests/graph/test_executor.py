@@ -43,7 +43,9 @@ def test_a_spare_feed_only_warns(loss):
 
 
 def test_running_before_the_startup_program(loss):
-    with pytest.raises(RuntimeError, match=r"'fc_0.w_0' has no value.*startup program[\s\S]*test_executor.py"):
+    with pytest.raises(
+        RuntimeError, match=r"'fc_0.w_0' has no value.*startup program[\s\S]*test_executor.py"
+    ):
         S.Executor().run(feed={"image": ONES})
 
 
@@ -99,7 +101,10 @@ def test_shapes_with_unknown_sizes():
     assert paddle.nonzero(x).shape == (-1, 2)
 
 
-def test_a_variable_has_no_truth_value():
+def test_a_variable_has_no_truth_value(level):
+    with pytest.warns(UserWarning):  # Before 3.0, every variable is true.
+        assert S.data("y", [1]) > 0
+    level("3.3")
     with pytest.raises(TypeError, match="cond"):
         bool(S.data("x", [1]) > 0)
 
@@ -124,7 +129,13 @@ def test_data_feeder_casts_reshapes_and_builds_lod():
 
 @pytest.mark.parametrize(
     ("pool", "want"),
-    [("sum", [4, 9, 2]), ("average", [2, 9, 2]), ("max", [3, 9, 2]), ("first", [3, 9, 2]), ("last", [1, 9, 2])],
+    [
+        ("sum", [4, 9, 2]),
+        ("average", [2, 9, 2]),
+        ("max", [3, 9, 2]),
+        ("first", [3, 9, 2]),
+        ("last", [1, 9, 2]),
+    ],
 )
 def test_lod_travels_through_ops(pool, want):
     x = fluid.layers.data("x", [1], lod_level=1)

@@ -39,7 +39,9 @@ def linear(inputs, outputs):
     return nn.Linear(inputs, outputs, bias_attr=nn.initializer.Uniform())
 
 
-@pytest.mark.parametrize(("name", "make"), [("relu", nn.ReLU), ("gelu", nn.GELU), ("gelu", lambda: nn.GELU(True))])
+@pytest.mark.parametrize(
+    ("name", "make"), [("relu", nn.ReLU), ("gelu", nn.GELU), ("gelu", lambda: nn.GELU(True))]
+)
 def test_a_grad_op_absorbs_only_the_activation_that_feeds_it(name, make):
     net = nn.Sequential(linear(5, 7), make(), linear(7, 4), linear(4, 3), make())
     counts = fused_counts(net(data()).square().mean())
@@ -105,3 +107,18 @@ def test_the_triton_kernels_run_a_fused_program(make, monkeypatch):
     fused_counts(loss, [loss, "x@GRAD", *(f"{p.name}@GRAD" for p in net.parameters())])
     launched = {name: count - before[name] for name, count in kernels.launch_counts().items()}
     assert launched == {"forward": 2, "backward_dx": 2, "backward_dw": 2}
+
+
+@pytest.mark.parametrize("make", [nn.ReLU, nn.GELU])
+def test_in_float16_on_a_cpu_fusing_changes_no_bit(make):
+    net = nn.Sequential(linear(64, 256), make(), linear(256, 64), linear(64, 64), make())
+    loss = net(S.data("x", [None, 32, 64])).mean()
+    optimizer = S.amp.decorate(paddle.optimizer.SGD(0.0), S.amp.AutoMixedPrecisionLists({"gelu"}))
+    fetches = [loss, *(grad for _, grad in optimizer.minimize(loss)[1])]
+    fused = S.default_main_program().clone()
+    new_pass("fuse_gemm_epilogue").apply([fused], [S.default_startup_program()])
+    assert [op.type for op in fused.global_block().ops].count("fused_gemm_epilogue_grad") == 3
+    executor, feed = S.Executor(), {"x": np.random.RandomState(0).randn(16, 32, 64).astype("float32")}
+    executor.run(S.default_startup_program())
+    for got, want in zip(executor.run(fused, feed, fetches), executor.run(None, feed, fetches)):
+        np.testing.assert_array_equal(got, want)
