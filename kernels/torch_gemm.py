@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from .activations import activate, activation_backward
-from .half_matmul import matmul, needs_upcast
+from .half_matmul import needs_upcast
 
 Gradients = tuple[Tensor | None, Tensor | None, Tensor | None]
 
@@ -14,13 +14,10 @@ def forward(x: Tensor, w: Tensor, bias: Tensor | None, activation: str, keep: bo
     if _autocasting(x):
         with torch.autocast(x.device.type, enabled=False):
             return forward(x, w, bias, activation, keep)
-    if bias is None:
-        z = matmul(x, w)
-    elif x.is_cpu and x.dtype.itemsize == 2:
-        # Rounding the product first, as the separate ops do, keeps every ReLU's sign, and so the whole run.
-        z = matmul(x, w) + bias
+    if needs_upcast(x):
+        z = _affine(x.float(), w.float(), None if bias is None else bias.float()).to(x.dtype)
     else:
-        z = torch.addmm(bias, x, w)
+        z = _affine(x, w, bias)
     if activation == "relu" and not keep:
         return z.relu_(), z
     return activate(z, activation), z
@@ -73,3 +70,7 @@ def backward(
 def _autocasting(x: Tensor) -> bool:
     """The Triton path computes in its operands' dtype even under autocast, so this one must too."""
     return torch._C._is_any_autocast_enabled() and not x.is_meta and torch.is_autocast_enabled(x.device.type)
+
+
+def _affine(x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
+    return torch.mm(x, w) if bias is None else torch.addmm(bias, x, w)

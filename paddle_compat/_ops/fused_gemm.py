@@ -7,8 +7,9 @@ from torch import Tensor
 
 from .. import kernels
 from .._core.checks import check_choice
-from .._core.dtype import FLOAT
+from .._core.dtype import FLOAT, HALF
 from .._core.op_table import Meta, op
+from ..kernels.activations import activate
 
 
 def _kernel_activation(activation: str, approximate: bool) -> str:
@@ -22,7 +23,15 @@ def _as_matrix(x: Tensor, transposed: bool) -> Tensor:
 
 
 def _forward_rule(
-    x: Meta, y: Meta, bias: Meta, *, trans_x: bool, trans_y: bool, activation: str, all_outputs: bool, **_: Any
+    x: Meta,
+    y: Meta,
+    bias: Meta,
+    *,
+    trans_x: bool,
+    trans_y: bool,
+    activation: str,
+    all_outputs: bool,
+    **_: Any,
 ) -> tuple[Meta, Meta | None]:
     _kernel_activation(activation, False)
     if len(x.shape) < 2 or len(y.shape) != 2 or len(bias.shape) != 1:
@@ -50,7 +59,12 @@ def fused_gemm_epilogue(
     """ReserveSpace is the value before the activation. Paddle's own op always has GELU's tanh form."""
     operands = _as_matrix(x, trans_x), y.mT if trans_y else y, bias
     kind = _kernel_activation(activation, approximate)
-    if torch.is_grad_enabled() and any(operand.requires_grad for operand in operands):
+    before: Tensor | None
+    if x.is_cpu and x.dtype in HALF and kernels.selected_path(x.device) == "torch":
+        # Nothing is fused here, so round as the separate ops do. Every ReLU then keeps its sign.
+        before = kernels.matmul(*operands[:2]) + bias
+        out, before = activate(before, kind), before if all_outputs else None
+    elif torch.is_grad_enabled() and any(operand.requires_grad for operand in operands):
         out = kernels.gemm_epilogue(*operands, kind)
         before = kernels.gemm_epilogue(*operands, "none") if all_outputs else None
     else:
