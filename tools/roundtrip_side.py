@@ -10,17 +10,18 @@ import os
 import re
 import sys
 import traceback
+from typing import Any
 
 import numpy as np
 
 import paddle
 
 RELEASE = tuple(map(int, paddle.__version__.split(".")[:2]))
-CASES = {}
+CASES: Any = {}
 
 
-def case(since=(1, 8), until=(9, 9)):
-    def enter(function):
+def case(since: Any = (1, 8), until: Any = (9, 9)) -> Any:
+    def enter(function: Any) -> Any:
         if since <= RELEASE <= until:
             CASES[function.__name__] = function
         return function
@@ -28,12 +29,12 @@ def case(since=(1, 8), until=(9, 9)):
     return enter
 
 
-def wave(*shape):
+def wave(*shape: int) -> Any:
     return np.sin(np.arange(np.prod(shape)) * 0.7 + 0.3).reshape(shape).astype("float32")
 
 
 @contextlib.contextmanager
-def static_mode():
+def static_mode() -> Any:
     static = importlib.import_module("paddle.static" if RELEASE >= (2, 0) else "paddle.fluid")
     if RELEASE >= (2, 0):
         paddle.enable_static()
@@ -48,7 +49,7 @@ def static_mode():
             paddle.disable_static()
 
 
-def fluid_net(fluid):
+def fluid_net(fluid: Any) -> Any:
     layers = fluid.layers
     image = fluid.data("image", [None, 2, 6, 6])
     hidden = layers.batch_norm(layers.conv2d(image, 3, 3, padding=1), act="relu")
@@ -58,7 +59,7 @@ def fluid_net(fluid):
     return scores, layers.mean(layers.square(scores))
 
 
-def fluid_export(path, writing, **names):
+def fluid_export(path: str, writing: bool, **names: Any) -> Any:
     with static_mode() as (_, executor):
         from paddle import fluid
 
@@ -73,17 +74,17 @@ def fluid_export(path, writing, **names):
 
 
 @case(until=(2, 4))
-def fluid_model_folder(path, writing):
+def fluid_model_folder(path: str, writing: bool) -> Any:
     return fluid_export(path, writing)
 
 
 @case(until=(2, 4))
-def fluid_model_combined(path, writing):
+def fluid_model_combined(path: str, writing: bool) -> Any:
     return fluid_export(path, writing, model_filename="model", params_filename="params")
 
 
 @case(until=(2, 4))
-def fluid_loop_and_lod(path, writing):
+def fluid_loop_and_lod(path: str, writing: bool) -> Any:
     with static_mode() as (_, executor):
         from paddle import fluid
 
@@ -107,7 +108,7 @@ def fluid_loop_and_lod(path, writing):
         return executor.run(program, {"words": words}, outputs)
 
 
-def resumed(path, writing, save, load):
+def resumed(path: str, writing: bool, save: Any, load: Any) -> Any:
     """The losses of two steps that follow a checkpoint."""
     with static_mode() as (static, executor):
         x = static.data("x", [None, 4])
@@ -126,12 +127,12 @@ def resumed(path, writing, save, load):
 
 
 @case(until=(2, 6))
-def static_checkpoint(path, writing):
+def static_checkpoint(path: str, writing: bool) -> Any:
     return resumed(path, writing, lambda s, _, p, at: s.save(p, at), lambda s, e, p, at: s.load(p, at, e))
 
 
 @case(until=(2, 4))
-def fluid_persistables(path, writing):
+def fluid_persistables(path: str, writing: bool) -> Any:
     from paddle.fluid import io
 
     save, load = io.save_persistables, io.load_persistables
@@ -139,7 +140,7 @@ def fluid_persistables(path, writing):
 
 
 @case(until=(2, 4))
-def dygraph_files(path, writing):
+def dygraph_files(path: str, writing: bool) -> Any:
     from paddle.fluid import dygraph
 
     with dygraph.guard():
@@ -152,7 +153,7 @@ def dygraph_files(path, writing):
 
 
 @case(since=(2, 0))
-def dygraph_checkpoint(path, writing):
+def dygraph_checkpoint(path: str, writing: bool) -> Any:
     with paddle.utils.unique_name.guard():
         layer, losses = paddle.nn.Linear(4, 3), []
         optimizer = paddle.optimizer.Adam(
@@ -171,7 +172,7 @@ def dygraph_checkpoint(path, writing):
         return losses[-3:]
 
 
-def predicted(prefix, inputs):
+def predicted(prefix: str, inputs: Any) -> Any:
     program = prefix + (".json" if os.path.exists(prefix + ".json") else ".pdmodel")
     config = paddle.inference.Config(program, prefix + ".pdiparams")
     config.disable_glog_info()
@@ -184,7 +185,7 @@ def predicted(prefix, inputs):
     return [predictor.get_output_handle(name).copy_to_cpu() for name in predictor.get_output_names()]
 
 
-def exported(path, writing, make, shape, examples):
+def exported(path: str, writing: bool, make: Any, shape: Any, examples: Any) -> Any:
     """A layer's results, against those of its file under the predictor and under `jit.load`."""
     prefix, results = os.path.join(path, "model"), []
     if writing:
@@ -208,8 +209,8 @@ FULL_GRAPH = {"full_graph": True} if RELEASE >= (2, 6) else {}
 if RELEASE >= (2, 0):
     nn, F = paddle.nn, paddle.nn.functional
 
-    class Images(nn.Layer):
-        def __init__(self):
+    class Images(nn.Layer):  # type: ignore[name-defined]
+        def __init__(self) -> None:
             super().__init__()
             self.body = nn.Sequential(
                 nn.Conv2D(2, 4, 3, padding=1), nn.BatchNorm2D(4), nn.Hardswish(), nn.MaxPool2D(2)
@@ -219,30 +220,30 @@ if RELEASE >= (2, 0):
             )
             self.head = nn.Sequential(nn.AdaptiveAvgPool2D(1), nn.Flatten(), nn.Dropout(), nn.Linear(4, 3))
 
-        def forward(self, x):
+        def forward(self, x: Any) -> Any:
             y = self.up(self.body(x))
             y = y + F.interpolate(F.interpolate(y, scale_factor=2), paddle.shape(y)[2:], mode="bilinear")
             y = F.pad(y, [1, 0, 0, 1], mode="reflect")[:, :, 1:, ::2]
             return F.softmax(self.head(y)), y.reshape([paddle.shape(x)[0], 4, -1]).std(axis=2)
 
-    class Words(nn.Layer):
-        def __init__(self):
+    class Words(nn.Layer):  # type: ignore[name-defined]
+        def __init__(self) -> None:
             super().__init__()
             self.table, self.recurrent = nn.Embedding(7, 4), nn.LSTM(4, 4)
             self.encoder = nn.TransformerEncoderLayer(4, 2, 8, activation="gelu")
 
-        def forward(self, x):
+        def forward(self, x: Any) -> Any:
             y = self.encoder(self.recurrent(self.table(x))[0])
             left, right = paddle.split(F.normalize(y, axis=2), 2, axis=2)
             y = paddle.concat([right.clip(-0.5, 0.5), left * paddle.to_tensor([1.0, 2.0])], axis=2)
             return paddle.where(y > 0, y, paddle.zeros_like(y)).cumsum(1), paddle.topk(y.sum(1), 2)[0]
 
-    class Branches(nn.Layer):
-        def __init__(self):
+    class Branches(nn.Layer):  # type: ignore[name-defined]
+        def __init__(self) -> None:
             super().__init__()
             self.linear = nn.Linear(3, 3)
 
-        def forward(self, x):
+        def forward(self, x: Any) -> Any:
             if x.sum() > 0:
                 y = self.linear(x) + 1
             else:
@@ -256,24 +257,24 @@ if RELEASE >= (2, 0):
 
 
 @case(since=(2, 0))
-def jit_images(path, writing):
+def jit_images(path: str, writing: bool) -> Any:
     return exported(path, writing, Images, [None, 2, None, None], [wave(1, 2, 4, 6), wave(3, 2, 8, 4)])
 
 
 @case(since=(2, 0))
-def jit_words(path, writing):
+def jit_words(path: str, writing: bool) -> Any:
     return exported(
         path, writing, Words, [None, None], [np.arange(6).reshape(2, 3), np.arange(5).reshape(1, 5)]
     )
 
 
 @case(since=(2, 0))
-def jit_branches(path, writing):
+def jit_branches(path: str, writing: bool) -> Any:
     return exported(path, writing, Branches, [None, 3], [wave(1, 3), -abs(wave(2, 3))])
 
 
 @case(since=(2, 0))
-def static_model(path, writing):
+def static_model(path: str, writing: bool) -> Any:
     with static_mode() as (static, executor):
         program = static.default_main_program()
         if writing:
@@ -288,8 +289,8 @@ def static_model(path, writing):
         return executor.run(program, {"x": wave(5, 4)}, outputs)
 
 
-def vision_cases():
-    def run(name, path, writing):
+def vision_cases() -> Any:
+    def run(name: str, path: str, writing: bool) -> Any:
         size = {"LeNet": (1, 28, 28), "inception_v3": (3, 96, 96)}.get(name, (3, 64, 64))
         size = (3, 224, 224) if name in ("alexnet", "googlenet") else size
         make = functools.partial(getattr(paddle.vision.models, name), num_classes=10)
@@ -301,7 +302,7 @@ def vision_cases():
     }
 
 
-def largest_error(got, wanted):
+def largest_error(got: Any, wanted: Any) -> Any:
     """Relative to each result's largest value."""
     if [np.shape(x) for x in got] != [x.shape for x in wanted]:
         raise AssertionError(
@@ -310,12 +311,12 @@ def largest_error(got, wanted):
     return max(float(np.abs(x - y).max() / (np.abs(y).max() or 1)) for x, y in zip(got, wanted))
 
 
-def check(function, path):
+def check(function: Any, path: str) -> Any:
     with np.load(os.path.join(path, "results.npz")) as saved:
         return largest_error(function(path, False), [saved[f"arr_{i}"] for i in range(len(saved.files))])
 
 
-def main(action, folder, group, pattern):
+def main(action: str, folder: str, group: str, pattern: str) -> Any:
     failures = 0
     for name, function in (CASES if group == "formats" else vision_cases()).items():
         path = os.path.join(folder, name)

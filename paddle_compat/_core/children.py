@@ -13,7 +13,9 @@ _BOOTSTRAP = str(Path(__file__).parent.parent / "migrate" / "bootstrap")
 
 def export_to_children() -> None:
     """Children in the same `sys.prefix` get `paddle` from us. Another environment keeps its real Paddle."""
-    paths = [path for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path and path != _BOOTSTRAP]
+    paths = [
+        path for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path and path != _BOOTSTRAP
+    ]
     os.environ["PYTHONPATH"] = os.pathsep.join([_BOOTSTRAP, *paths])
     os.environ["PADDLE_COMPAT_PREFIX"] = sys.prefix
     os.environ[level.VARIABLE] = state.level.name

@@ -64,15 +64,10 @@ def assign_to(target: Tensor, value: Tensor) -> Tensor:
 def _write_variable(target: Tensor, value: Any) -> Variable:
     block = default_main_program().current_block()
     var = variable_in(block, target)
-    last: Any = block.ops[-1] if block.ops else None
-    if (
-        not block.ops
-        or getattr(value, "op", None) is not last
-        or value.name in last.input_arg_names
-        or value.persistable
-    ):
+    last = getattr(value, "op", None)
+    if last is None or block.ops[-1:] != [last] or value.name in last.input_arg_names or value.persistable:
         value = ops.assign(value)
-        last = block.ops[-1]
+    last = block.ops[-1]
     last._rename_output(value.name, var.name)
     block._remove_var(value.name)
     var.op = last

@@ -26,7 +26,9 @@ def conditional_block(conditions: list[Tensor], is_scalar_condition: bool = True
 
 
 @contextmanager
-def _sub_block(type: str, values: str, condition: str, given: list[Tensor], attrs: dict[str, Any]) -> Iterator[Block]:
+def _sub_block(
+    type: str, values: str, condition: str, given: list[Tensor], attrs: dict[str, Any]
+) -> Iterator[Block]:
     program = default_main_program()
     parent = program.current_block()
     conditions = [variable_in(parent, x).name for x in given]

@@ -27,7 +27,9 @@ def _chunks(labels: Tensor, lengths: Tensor, scheme: str, types: int, excluded: 
     places = torch.arange(labels.shape[1], device=labels.device)
     labels = labels.where(places < lengths[:, None], types * tags)
     if (labels > types * tags).any():
-        raise ValueError(f"With {types} chunk types in the {scheme} scheme, no label can exceed {types * tags}.")
+        raise ValueError(
+            f"With {types} chunk types in the {scheme} scheme, no label can exceed {types * tags}."
+        )
     kind, tag = labels // tags, labels % tags
     cut = (kind[:, 1:] != kind[:, :-1]) | torch.isin(tag[:, 1:], tag.new_tensor(opening))
     cut |= torch.isin(tag[:, :-1], tag.new_tensor(closing))
@@ -56,7 +58,9 @@ def chunk_eval(
     """A label is `type * tags + tag`, and the one after the last type's means "outside"."""
     check_choice(chunk_scheme, "chunk_scheme", _SCHEMES)
     if inference.numel() != label.numel():
-        raise ValueError(f"chunk_eval needs a label for each tag: {list(inference.shape)}, {list(label.shape)}.")
+        raise ValueError(
+            f"chunk_eval needs a label for each tag: {list(inference.shape)}, {list(label.shape)}."
+        )
     both = torch.stack([inference.reshape(label.shape), label], -1)
     both, lengths = padded(with_lod(both, lod_of(label)), None if lod_of(label) else given)
     found, wanted = (

@@ -55,7 +55,9 @@ def print_(
 
 
 @op("assert", "Cond Data*? ->", differentiable=False, impure=True)
-def assert_(condition: Tensor, data: Sequence[Tensor] | None, *, summarize: int = -1, message: str = "") -> None:
+def assert_(
+    condition: Tensor, data: Sequence[Tensor] | None, *, summarize: int = -1, message: str = ""
+) -> None:
     if condition.numel() != 1:
         raise ValueError(f"The condition must have one element, not {condition.numel()}.")
     if not condition.item():
@@ -70,6 +72,8 @@ def is_unset(x: Tensor | None) -> Tensor:
 
 
 @op("call_python", "X* -> Out*", infer=lambda _, *, results, **__: list(results()), impure=True, own_lod=True)
-def call_python(xs: Sequence[Any], *, function: Callable[..., Any], results: Callable[[], Sequence[Meta]]) -> Any:
+def call_python(
+    xs: Sequence[Any], *, function: Callable[..., Any], results: Callable[[], Sequence[Meta]]
+) -> Any:
     """`function` takes and returns torch values, and autograd sees through it. `results` declares them."""
     return list(function(*xs))

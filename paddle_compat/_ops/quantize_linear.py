@@ -79,7 +79,13 @@ def quantize_linear(
     infer=like_first,
 )
 def dequantize_linear(
-    x: Tensor, scale: Tensor, zero_point: Tensor, *, quant_axis: int = 0, bit_length: int = 8, only_observer: bool = False
+    x: Tensor,
+    scale: Tensor,
+    zero_point: Tensor,
+    *,
+    quant_axis: int = 0,
+    bit_length: int = 8,
+    only_observer: bool = False,
 ) -> Tensor:
     if only_observer:
         return x.clone()

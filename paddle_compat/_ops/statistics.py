@@ -91,7 +91,7 @@ def quantile(
     interpolation: str = "linear",
     skip_nan: bool = False,
 ) -> Tensor:
-    values, _, last = _ranked(x, axis, skip_nan)
+    values, _, last = _ranked(x, list(axis), skip_nan)
     rank = q.detach().reshape(-1).double() * last
     if interpolation in ("lower", "higher", "nearest"):
         rank = {"lower": torch.floor, "higher": torch.ceil, "nearest": torch.round}[interpolation](rank)

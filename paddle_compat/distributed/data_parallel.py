@@ -109,7 +109,7 @@ class DataParallel(Layer):
         """The wrapped layer's, so that a checkpoint loads with or without this wrapper."""
         return self._layers.state_dict(*args, **kwargs)
 
-    def set_state_dict(self, state_dict: Any, use_structured_name: bool = True) -> Any:
-        return self._layers.set_state_dict(state_dict, use_structured_name)
+    def set_state_dict(self, *args: Any, **kwargs: Any) -> Any:
+        return self._layers.set_state_dict(*args, **kwargs)
 
     set_dict = load_dict = set_state_dict

@@ -17,7 +17,9 @@ def convert_dtype(dtype: Any) -> str:
     return numpy_dtype(dtype).name
 
 
-def check_type(input: Any, input_name: str, expected_type: Any, op_name: str, extra_message: str = "") -> None:
+def check_type(
+    input: Any, input_name: str, expected_type: Any, op_name: str, extra_message: str = ""
+) -> None:
     """As in Paddle, this and the other checks apply only in static mode."""
     if state.static:
         checks.check_type(input, f"{op_name}: {input_name}", expected_type)

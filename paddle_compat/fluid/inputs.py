@@ -38,8 +38,12 @@ class DataFeeder:
         rows = list(iterable)
         for row in rows:
             if len(row) != len(self._variables):
-                raise ValueError(at_user_line(f"A sample has {len(row)} fields for the inputs {self.feed_names}."))
-        return {var.name: self._stacked(var, [row[i] for row in rows]) for i, var in enumerate(self._variables)}
+                raise ValueError(
+                    at_user_line(f"A sample has {len(row)} fields for the inputs {self.feed_names}.")
+                )
+        return {
+            var.name: self._stacked(var, [row[i] for row in rows]) for i, var in enumerate(self._variables)
+        }
 
     def _stacked(self, var: Variable, items: list[Any]) -> LoDTensor:
         lengths = []
@@ -52,17 +56,27 @@ class DataFeeder:
                 array = array.reshape(var.shape)
         except (TypeError, ValueError) as error:
             declared = f"shape {var.shape} and lod_level {var.lod_level}"
-            raise ValueError(at_user_line(f"The samples for {var.name!r} don't fit its {declared}: {error}")) from None
-        return LoDTensor(with_lod(from_numpy(array, copy=False).to(self.place.device), lengths_to_offsets(lengths)))
+            raise ValueError(
+                at_user_line(f"The samples for {var.name!r} don't fit its {declared}: {error}")
+            ) from None
+        return LoDTensor(
+            with_lod(from_numpy(array, copy=False).to(self.place.device), lengths_to_offsets(lengths))
+        )
 
-    def feed_parallel(self, iterable: Sequence[Any], num_places: int | None = None) -> Iterator[dict[str, LoDTensor]]:
+    def feed_parallel(
+        self, iterable: Sequence[Any], num_places: int | None = None
+    ) -> Iterator[dict[str, LoDTensor]]:
         """One feed for each replica, from one batch each."""
         if num_places is not None and num_places != len(iterable):
             raise ValueError(f"There are {len(iterable)} batches for {num_places} places.")
         return map(self.feed, iterable)
 
     def decorate_reader(
-        self, reader: Callable[[], Any], multi_devices: bool, num_places: int | None = None, drop_last: bool = True
+        self,
+        reader: Callable[[], Any],
+        multi_devices: bool,
+        num_places: int | None = None,
+        drop_last: bool = True,
     ) -> Callable[[], Iterator[Any]]:
         """A reader of feeds, or with `multi_devices` of lists with one feed for each replica."""
 
@@ -75,6 +89,8 @@ class DataFeeder:
                     yield group if multi_devices else group[0]
                     group = []
             if group and not drop_last:
-                raise ValueError(f"The last {len(group)} batches can't fill the replicas. Use drop_last=True.")
+                raise ValueError(
+                    f"The last {len(group)} batches can't fill the replicas. Use drop_last=True."
+                )
 
         return feeds

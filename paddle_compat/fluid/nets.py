@@ -12,7 +12,13 @@ from . import layers
 from .layers.recurrent import check_floats
 from .legacy import legacy
 
-__all__ = ["glu", "img_conv_group", "scaled_dot_product_attention", "sequence_conv_pool", "simple_img_conv_pool"]
+__all__ = [
+    "glu",
+    "img_conv_group",
+    "scaled_dot_product_attention",
+    "sequence_conv_pool",
+    "simple_img_conv_pool",
+]
 
 
 def simple_img_conv_pool(
@@ -59,7 +65,9 @@ def img_conv_group(
     settings = [value if hasattr(value, "__len__") else [value] * count for value in given]
     require(all(len(values) == count for values in settings), f"A list of settings must have {count} items.")
     for filters, size, padding, attr, normalized, rate in zip(conv_num_filter, *settings):
-        x = layers.conv2d(x, filters, size, padding=padding, param_attr=attr, act=None if normalized else conv_act)
+        x = layers.conv2d(
+            x, filters, size, padding=padding, param_attr=attr, act=None if normalized else conv_act
+        )
         if normalized:
             x = layers.batch_norm(x, act=conv_act)
             x = layers.dropout(x, rate) if abs(rate) > 1e-5 else x
@@ -76,7 +84,9 @@ def sequence_conv_pool(
     bias_attr: Any = None,
 ) -> Tensor:
     check_floats(input=input)
-    x = layers.sequence_conv(input, num_filters, filter_size, param_attr=param_attr, bias_attr=bias_attr, act=act)
+    x = layers.sequence_conv(
+        input, num_filters, filter_size, param_attr=param_attr, bias_attr=bias_attr, act=act
+    )
     return layers.sequence_pool(x, pool_type)
 
 

@@ -49,9 +49,14 @@ def auc(
     return areas[1], areas[0], states
 
 
-def ctr_metric_bundle(input: Tensor, label: Tensor, ins_tag_weight: Tensor | None = None) -> tuple[Tensor, ...]:
+def ctr_metric_bundle(
+    input: Tensor, label: Tensor, ins_tag_weight: Tensor | None = None
+) -> tuple[Tensor, ...]:
     """Sums over all runs: squared error, absolute error, prediction, its sigmoid, label, and count of samples."""
-    require(input.shape == label.shape, f"input and label must have one shape, not {input.shape} and {label.shape}.")
+    require(
+        input.shape == label.shape,
+        f"input and label must have one shape, not {input.shape} and {label.shape}.",
+    )
     error = input - label
     rows = ops.fill_constant_batch_size_like(label, shape=[-1, 1], value=1.0)
     terms = [error * error, ops.abs(error), input, ops.sigmoid(input), label, rows]

@@ -18,7 +18,9 @@ _NO_TESTS = 5
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--static", action="store_true", help="start each file in static mode")
     parser.add_argument(
-        "paths", nargs=argparse.REMAINDER, help="files, or folders of test_*.py; then, after --, options for pytest"
+        "paths",
+        nargs=argparse.REMAINDER,
+        help="files, or folders of test_*.py; then, after --, options for pytest",
     )
 
 
@@ -46,7 +48,15 @@ def _run_file(file: Path, static: bool, options: list[str]) -> Counter[str]:
     with tempfile.TemporaryDirectory() as scratch:
         report, settings = Path(scratch, "report.xml"), Path(scratch, "pytest.ini")
         settings.write_text("[pytest]\n")
-        command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "--disable-warnings", "--import-mode=importlib"]
+        command = [
+            sys.executable,
+            "-m",
+            "pytest",
+            "-q",
+            "--tb=short",
+            "--disable-warnings",
+            "--import-mode=importlib",
+        ]
         command += ["-p", f"{__package__}.pytest_plugin", "-p", "no:cacheprovider", "-c", str(settings)]
         command += [f"--rootdir={file.parent}", f"--confcutdir={file.parent}", f"--junitxml={report}"]
         environment = os.environ | {FILE: str(file), STATIC: "1" if static else ""}

@@ -50,7 +50,9 @@ def Print(
     )
 
 
-def Assert(cond: Tensor, data: Sequence[Tensor] | None = None, summarize: int = 20, name: str | None = None) -> None:
+def Assert(
+    cond: Tensor, data: Sequence[Tensor] | None = None, summarize: int = 20, name: str | None = None
+) -> None:
     """Stop the run with a ValueError that shows `data`, unless `cond` holds."""
     check_type(cond, "cond", Tensor)
     check_dtype(cond.dtype, "cond", BOOL)
@@ -68,7 +70,11 @@ def _call(function: Callable[..., Any], values: Sequence[Any]) -> list[Any]:
     results = function(*(None if x is None else LoDTensor(carry_lod(x, x.detach().clone())) for x in values))
     results = [] if results is None else results if isinstance(results, list | tuple) else [results]
     return [
-        None if x is None else x._t if isinstance(x, LoDTensor) else from_numpy(np.asarray(x)).to(current_device())
+        None
+        if x is None
+        else x._t
+        if isinstance(x, LoDTensor)
+        else from_numpy(np.asarray(x)).to(current_device())
         for x in results
     ]
 
@@ -115,5 +121,7 @@ def py_func(
         return _WithBackward.apply(func, backward_func, shown, *values)
 
     block = default_main_program().current_block()
-    block.append_op("call_python", {"X": inputs}, {"Out": outputs}, {"function": run, "results": lambda: metas})
+    block.append_op(
+        "call_python", {"X": inputs}, {"Out": outputs}, {"function": run, "results": lambda: metas}
+    )
     return out

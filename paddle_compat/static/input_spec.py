@@ -16,7 +16,11 @@ class InputSpec:
     """None or -1 in `shape` is a size that may vary."""
 
     def __init__(
-        self, shape: Sequence[int | None], dtype: Any = "float32", name: str | None = None, stop_gradient: bool = False
+        self,
+        shape: Sequence[int | None],
+        dtype: Any = "float32",
+        name: str | None = None,
+        stop_gradient: bool = False,
     ) -> None:
         check_type(shape, "shape", (list, tuple))
         if not all(size is None or isinstance(size, int | np.integer) for size in shape):
@@ -56,4 +60,5 @@ class InputSpec:
         return hash((self.shape, self.dtype, self.stop_gradient))
 
     def __repr__(self) -> str:
-        return f"InputSpec(shape={self.shape}, dtype={self.dtype}, name={self.name}, stop_gradient={self.stop_gradient})"
+        fields = (f"{name}={getattr(self, name)}" for name in ("shape", "dtype", "name", "stop_gradient"))
+        return f"InputSpec({', '.join(fields)})"

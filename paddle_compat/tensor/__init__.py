@@ -10,12 +10,12 @@ from .contractions import *
 from .conversion import *
 from .counting import *
 from .creation import *
+from .cumulative import *
 from .decompositions import *
 from .gathering import *
 from .gradients import *
 from .joining import *
 from .norms import *
-from .cumulative import *
 from .operators import *
 from .printing import *
 from .products import *
@@ -26,8 +26,8 @@ from .reshaping import *
 from .searching import *
 from .slicing import *
 from .solvers import *
-from .torch_style import *
 from .statistics import *
+from .torch_style import *
 from .unary import *
 
 __getattr__ = _lazy_names(__name__)

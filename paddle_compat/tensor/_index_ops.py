@@ -8,8 +8,8 @@ from .._core.dtype import VarType
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._ops import ops
-from .array import with_item
 from ._arguments import tensor_like
+from .array import with_item
 
 _FAR = 2**31 - 1
 

@@ -50,7 +50,9 @@ class DistPassTestBase(unittest.TestCase):
     def apply_passes(self, main_prog: static.Program, startup_prog: static.Program) -> None:
         raise NotImplementedError(f"{type(self).__name__} must define apply_passes.")
 
-    def check_main(self, model: Callable[..., Any] | None = None, gpus: Sequence[int] | None = None, **kwargs: Any) -> None:
+    def check_main(
+        self, model: Callable[..., Any] | None = None, gpus: Sequence[int] | None = None, **kwargs: Any
+    ) -> None:
         with_passes = self._distributed_launch(model, True, gpus, **kwargs)
         self.check_results(self._distributed_launch(model, False, gpus, **kwargs), with_passes)
 
@@ -63,7 +65,9 @@ class DistPassTestBase(unittest.TestCase):
                     self.assertEqual(np.shape(plain), np.shape(rewritten), where)
                     np.testing.assert_allclose(plain, rewritten, self.rtol, self.atol, self.equal_nan, where)
 
-    def _distributed_launch(self, model: Any, apply_pass: bool, gpus: Sequence[int] | None = None, **kwargs: Any) -> Any:
+    def _distributed_launch(
+        self, model: Any, apply_pass: bool, gpus: Sequence[int] | None = None, **kwargs: Any
+    ) -> Any:
         gpus = range(gpu_count()) if gpus is None else gpus
         self.assertTrue(gpus, "This test needs GPUs. Without any, pass --virtual-gpus 2.")
         export_to_children()
@@ -75,7 +79,9 @@ class DistPassTestBase(unittest.TestCase):
             launch = [sys.executable, "-m", "paddle_compat.distributed.launch", "--log_dir", scratch]
             launch += ["--gpus", ",".join(map(str, gpus)), str(folder / "rank.py"), scratch]
             done = subprocess.run(launch, stderr=subprocess.PIPE, text=True)
-            self.assertEqual(done.returncode, 0, f"The job with apply_pass={apply_pass} failed:\n{done.stderr}")
+            self.assertEqual(
+                done.returncode, 0, f"The job with apply_pass={apply_pass} failed:\n{done.stderr}"
+            )
             return [pickle.loads((folder / f"result.{rank}").read_bytes()) for rank in range(len(gpus))]
 
     def _train(self, model: Any, apply_pass: bool, kwargs: dict[str, Any]) -> list[Any]:
@@ -85,7 +91,9 @@ class DistPassTestBase(unittest.TestCase):
                 main, startup, inputs, outputs, reader = (model or self.get_model)(place, **kwargs)
                 if apply_pass:
                     self.apply_passes(main, startup)
-            names = [getattr(x, "name", x) for x in (inputs if isinstance(inputs, list | tuple) else [inputs])]
+            names = [
+                getattr(x, "name", x) for x in (inputs if isinstance(inputs, list | tuple) else [inputs])
+            ]
             executor = static.Executor(place)
             executor.run(startup)
             return [executor.run(main, dict(zip(names, batch, strict=True)), outputs) for batch in reader()]

@@ -7,7 +7,11 @@ import numpy as np
 
 
 def fake_imdb_reader(
-    word_dict_size: int, sample_num: int, lower_seq_len: int = 100, upper_seq_len: int = 200, class_dim: int = 2
+    word_dict_size: int,
+    sample_num: int,
+    lower_seq_len: int = 100,
+    upper_seq_len: int = 200,
+    class_dim: int = 2,
 ) -> Callable[[], Iterator[tuple[np.ndarray, Any]]]:
     """A reader of (word ids, class) samples, drawn from NumPy's global generator."""
 

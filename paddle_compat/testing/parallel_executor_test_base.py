@@ -60,7 +60,9 @@ class TestParallelExecutorBase(unittest.TestCase):
         if use_parallel_executor:
             program = static.CompiledProgram(main).with_data_parallel(loss.name, strategy)
         losses = [
-            executor.run(program, feed_data_reader.get_next(executor, program) if feed_data_reader else feed, [loss])[0]
+            executor.run(
+                program, feed_data_reader.get_next(executor, program) if feed_data_reader else feed, [loss]
+            )[0]
             for _ in range(iter + 2)
         ]
         means = [float(step.mean()) for step in losses]
@@ -69,6 +71,8 @@ class TestParallelExecutorBase(unittest.TestCase):
         return losses[0], losses[-1], sum(means) - (means[0] + means[-1]) / 2
 
     @classmethod
-    def check_pass_conflict(cls, method: Callable[..., Any], use_device: Any = DeviceType.CUDA, **options: Any) -> None:
+    def check_pass_conflict(
+        cls, method: Callable[..., Any], use_device: Any = DeviceType.CUDA, **options: Any
+    ) -> None:
         """Check that the network trains with these options together."""
         cls.check_network_convergence(method, use_device, iter=0, **options)

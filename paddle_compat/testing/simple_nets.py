@@ -51,7 +51,9 @@ def bow_net(
 ) -> Tensor:
     """A bag of words: the sum of a text's embeddings, then two tanh layers."""
     words, label = layers.data("words", [1], dtype="int64", lod_level=1), _label()
-    features = layers.tanh(layers.sequence_pool(layers.embedding(words, [dict_dim, emb_dim], is_sparse), "sum"))
+    features = layers.tanh(
+        layers.sequence_pool(layers.embedding(words, [dict_dim, emb_dim], is_sparse), "sum")
+    )
     for width in (hid_dim, hid_dim2):
         features = layers.fc(features, width, act="tanh")
     return _loss(features, label, class_dim)

@@ -51,7 +51,9 @@ def aligned(actual: np.ndarray, expected: np.ndarray, what: str) -> Sequence[np.
     raise AssertionError(f"{what} has shape {list(actual.shape)}, not {list(expected.shape)}.")
 
 
-def assert_output_close(actual: np.ndarray, expected: np.ndarray, what: str, atol: float, equal_nan: bool) -> None:
+def assert_output_close(
+    actual: np.ndarray, expected: np.ndarray, what: str, atol: float, equal_nan: bool
+) -> None:
     rtol = {"uint16": 1e-2, "float16": 1e-3}.get(actual.dtype.name, 1e-5)
     if actual.dtype == expected.dtype == np.uint16:
         atol = max(atol, 0.03)
@@ -62,7 +64,13 @@ def assert_output_close(actual: np.ndarray, expected: np.ndarray, what: str, ato
 
 
 def assert_gradient_close(
-    actual: np.ndarray, expected: np.ndarray, what: str, limit: float, *, fine: bool, atol: float | None = None
+    actual: np.ndarray,
+    expected: np.ndarray,
+    what: str,
+    limit: float,
+    *,
+    fine: bool,
+    atol: float | None = None,
 ) -> None:
     """Compare by relative error, which is eased for small elements. `fine` is for float64, `atol` for bfloat16."""
     actual, expected = aligned(actual, expected, what)

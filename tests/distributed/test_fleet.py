@@ -78,6 +78,10 @@ def test_quantization_follows_its_rule(clone_first):
         total, count = 0.9 * total + np.abs(batch).max(), 0.9 * count + 1
         got, grad = executor.run(main, {"x": batch}, [out, "linear_0.w_0@GRAD"])
         np.testing.assert_allclose(got, rounded(batch, total / count) @ stored, rtol=1e-5)
-        np.testing.assert_allclose(grad, rounded(batch, total / count).T @ np.ones((4, 2)), rtol=1e-5, atol=1e-5)
+        np.testing.assert_allclose(
+            grad, rounded(batch, total / count).T @ np.ones((4, 2)), rtol=1e-5, atol=1e-5
+        )
     for _ in range(2):  # The test program doesn't move the average.
-        np.testing.assert_allclose(executor.run(test, {"x": x}, [out])[0], rounded(x, total / count) @ stored, rtol=1e-5)
+        np.testing.assert_allclose(
+            executor.run(test, {"x": x}, [out])[0], rounded(x, total / count) @ stored, rtol=1e-5
+        )

@@ -43,7 +43,9 @@ def test_an_unknown_pass_or_attribute():
         passes.new_pass("fuse_all_reduce", {"max_size": 1})
 
 
-@pytest.mark.parametrize(("limit", "buckets"), [(10**6, [["a", "b"], ["c", "d"]]), (16, []), (24, [["a", "b"], ["c", "d"]])])
+@pytest.mark.parametrize(
+    ("limit", "buckets"), [(10**6, [["a", "b"], ["c", "d"]]), (16, []), (24, [["a", "b"], ["c", "d"]])]
+)
 def test_buckets_respect_their_size_and_their_readers(limit, buckets):
     block = S.default_main_program().global_block()
     for name in "abcd":

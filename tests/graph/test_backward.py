@@ -31,7 +31,9 @@ def counted_loop(times, step, start):
 
 def test_gradient_of_a_gradient(x):
     (first,) = S.gradients(paddle.tanh(x) * x * x, x)
-    assert_fetches([first, *S.gradients(first, x)], [[0.65873, 1.94316, 4.13871], [2.31541, -2.56339, 1.94839]])
+    assert_fetches(
+        [first, *S.gradients(first, x)], [[0.65873, 1.94316, 4.13871], [2.31541, -2.56339, 1.94839]]
+    )
 
 
 def test_third_order(x):

@@ -59,7 +59,10 @@ def test_dense_gradients_share_a_bucket_and_an_update():
     compiled = S.CompiledProgram(S.default_main_program()).with_data_parallel(loss.name, strategy)
     ops = compiled._build(paddle.CPUPlace()).program.global_block().ops
     assert [len(op.input("X")) for op in ops if op.type == "pack_bucket"] == [6]
-    assert sorted(op.input("X")[0] for op in ops if op.type == "c_allreduce_sum") == ["bucket_0", "embedding_0.w_0@GRAD"]
+    assert sorted(op.input("X")[0] for op in ops if op.type == "c_allreduce_sum") == [
+        "bucket_0",
+        "embedding_0.w_0@GRAD",
+    ]
     counts = Counter(op.type for op in ops)
     assert (counts["merged_adam"], counts["adam"]) == (1, 1)
 
@@ -75,13 +78,19 @@ def test_dense_gradients_share_a_bucket_and_an_update():
 def test_fusions_keep_the_losses(optimizer):
     def train(**options):
         return Base.check_network_convergence(
-            sparse_bag_of_words, DeviceType.CPU, get_data_from_feeder=text_batch, optimizer=optimizer, **options
+            sparse_bag_of_words,
+            DeviceType.CPU,
+            get_data_from_feeder=text_batch,
+            optimizer=optimizer,
+            **options,
         )
 
     first, last, _ = train()
     assert first.shape == (4,)
     assert last.mean() < first.mean()
-    np.testing.assert_allclose(train(fuse_all_reduce_ops=True, fuse_all_optimizer_ops=True)[1], last, atol=1e-6)
+    np.testing.assert_allclose(
+        train(fuse_all_reduce_ops=True, fuse_all_optimizer_ops=True)[1], last, atol=1e-6
+    )
     np.testing.assert_allclose(train(use_parallel_executor=False)[1], last.mean(), atol=1e-6)
 
 
@@ -90,9 +99,13 @@ def test_each_replica_normalizes_its_own_part():
     out = fluid.layers.batch_norm(x, moving_mean_name="mean")
     executor = fluid.Executor(fluid.CPUPlace())
     executor.run(fluid.default_startup_program())
-    (got,) = executor.run(fluid.CompiledProgram(fluid.default_main_program()).with_data_parallel(), ramp(8), [out])
+    (got,) = executor.run(
+        fluid.CompiledProgram(fluid.default_main_program()).with_data_parallel(), ramp(8), [out]
+    )
     np.testing.assert_allclose(got[:, 0], [-1, 1] * 4, atol=1e-3)
-    np.testing.assert_allclose(np.array(S.global_scope().find_var("mean").get_tensor()), [0.01, 0.02], rtol=1e-5)
+    np.testing.assert_allclose(
+        np.array(S.global_scope().find_var("mean").get_tensor()), [0.01, 0.02], rtol=1e-5
+    )
 
 
 def test_a_misspelt_option():

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from sample_table import Sample, check, each, wave
 
 import paddle_compat as paddle
 from paddle_compat import ops
 from paddle_compat._core.level import LEVELS
 from paddle_compat._core.state import state
+from sample_table import Sample, check, each, wave
 
 X, M, V = wave(2, 3, 4), wave(3, 4), wave(4)
 N = wave(3, 4, phase=2.0)

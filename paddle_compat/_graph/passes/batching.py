@@ -36,8 +36,15 @@ def _first_dependent(flow: Dataflow, op: Operator) -> int:
     """The position of the first op that reads this op's results, or overwrites one of its variables."""
     results = list(values_in(flow.outputs[op]))
     later = [reader for value in results for reader in value.readers]
-    later += [v.writer for value in (*results, *values_in(flow.inputs[op])) for v in flow.history[value.name] if v.writer]
-    return min((at for other in later if (at := flow.position[other]) > flow.position[op]), default=len(flow.ops))
+    later += [
+        v.writer
+        for value in (*results, *values_in(flow.inputs[op]))
+        for v in flow.history[value.name]
+        if v.writer
+    ]
+    return min(
+        (at for other in later if (at := flow.position[other]) > flow.position[op]), default=len(flow.ops)
+    )
 
 
 def _replace(block: Block, old: list[Operator], new: list[Operator]) -> None:
@@ -85,7 +92,9 @@ def fuse_optimizer_ops(block: Block) -> None:
         attrs = {name: op.attrs.get(name, default) for name, default in table[op.type].attrs.items()}
         if shared.keys() - {slot.name for slot in merged.inputs}:
             return None
-        if any(name not in merged.attrs and value != table[op.type].attrs[name] for name, value in attrs.items()):
+        if any(
+            name not in merged.attrs and value != table[op.type].attrs[name] for name, value in attrs.items()
+        ):
             return None
         dtype = block._var_recursive(op.inputs["Param"][0]).dtype
         return repr((op.type, sorted(op.inputs), shared, attrs, dtype, op.attrs.get("op_device")))
@@ -94,7 +103,9 @@ def fuse_optimizer_ops(block: Block) -> None:
         if len(ops) > 1:
             merged = table[f"merged_{ops[0].type}"]
             single = {slot.name for slot in merged.inputs if not slot.many}
-            inputs = {s: ops[0].inputs[s] if s in single else [op.inputs[s][0] for op in ops] for s in ops[0].inputs}
+            inputs = {
+                s: ops[0].inputs[s] if s in single else [op.inputs[s][0] for op in ops] for s in ops[0].inputs
+            }
             outputs = {slot: [op.outputs[slot][0] for op in ops] for slot in ops[0].outputs}
             attrs = {name: value for name, value in ops[0].attrs.items() if name in merged.attrs}
             _replace(block, ops, [block.make_op(merged.type, inputs, outputs, attrs)])

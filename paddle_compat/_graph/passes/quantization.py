@@ -68,10 +68,15 @@ class Quantization:
         if not var.persistable:
             inputs |= {"InAccum": kept("accum", 1, 1), "InState": kept("state", 1, 1)}
             measured |= {"OutAccum": inputs["InAccum"], "OutState": inputs["InState"]}
-        steps, rounded = (Variable(block, name=f"{stem}.{end}") for end in ("quantized", "quantized.dequantized"))
+        steps, rounded = (
+            Variable(block, name=f"{stem}.{end}") for end in ("quantized", "quantized.dequantized")
+        )
         steps._set_meta(var._meta)
         rounded._set_meta(var._meta)
-        attrs = {"quant_axis": axis, "bit_length": self.weight_bits if var.persistable else self.activation_bits}
+        attrs = {
+            "quant_axis": axis,
+            "bit_length": self.weight_bits if var.persistable else self.activation_bits,
+        }
         attrs["op_device"] = op.attrs.get("op_device", "")
         training = {"is_test": for_test, "moving_rate": MOVING_RATE}
         block.place(block.make_op("quantize_linear", inputs, {"Y": steps, **measured}, attrs | training), op)

@@ -66,10 +66,15 @@ class BasicGRUUnit(_Unit):
         if not self._parameters:
             self._gate_weight = self._new_weight(input, 2, "_gate")
             self._candidate_weight = self._new_weight(input, 1, "_candidate")
-            self._gate_bias, self._candidate_bias = self._new_bias(2, "_gate"), self._new_bias(1, "_candidate")
+            self._gate_bias, self._candidate_bias = (
+                self._new_bias(2, "_gate"),
+                self._new_bias(1, "_candidate"),
+            )
         gates = self._gate_activation(_projected(input, pre_hidden, self._gate_weight, self._gate_bias))
         reset, update = T.split(gates, 2, 1)
-        new = self._activation(_projected(input, reset * pre_hidden, self._candidate_weight, self._candidate_bias))
+        new = self._activation(
+            _projected(input, reset * pre_hidden, self._candidate_weight, self._candidate_bias)
+        )
         return update * pre_hidden + (1 - update) * new
 
 
@@ -109,7 +114,12 @@ class RNNCell:
         return self.call(inputs, states, **kwargs)
 
     def get_initial_states(
-        self, batch_ref: Any, shape: Any = None, dtype: Any = "float32", init_value: float = 0, batch_dim_idx: int = 0
+        self,
+        batch_ref: Any,
+        shape: Any = None,
+        dtype: Any = "float32",
+        init_value: float = 0,
+        batch_dim_idx: int = 0,
     ) -> Any:
         """Constant states, nested as `shape` is, for the batch that `batch_ref` holds."""
         for x in flatten(batch_ref):
@@ -140,7 +150,9 @@ class GRUCell(RNNCell):
         check_type(hidden_size, "hidden_size", int)
         check_dtype(dtype, "GRUCell", FLOAT32_64)
         self.hidden_size = hidden_size
-        self.gru_unit = BasicGRUUnit(name, hidden_size, param_attr, bias_attr, gate_activation, activation, dtype)
+        self.gru_unit = BasicGRUUnit(
+            name, hidden_size, param_attr, bias_attr, gate_activation, activation, dtype
+        )
 
     def call(self, inputs: Tensor, states: Tensor) -> tuple[Tensor, Tensor]:
         check_floats(inputs=inputs, states=states)

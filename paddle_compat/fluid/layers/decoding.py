@@ -43,7 +43,14 @@ def beam_search(
 ) -> tuple[Tensor, ...]:
     """One step: the ids and scores of each source's best candidates, and perhaps the rows of their prefixes."""
     selected = ops.beam_search(
-        pre_ids, pre_scores, ids, scores, level=level, beam_size=beam_size, end_id=end_id, is_accumulated=is_accumulated
+        pre_ids,
+        pre_scores,
+        ids,
+        scores,
+        level=level,
+        beam_size=beam_size,
+        end_id=end_id,
+        is_accumulated=is_accumulated,
     )
     return selected if return_parent_idx else selected[:2]
 
@@ -83,7 +90,9 @@ class TrainingHelper(DecodeHelper):
         )
 
     def _at(self, time: Tensor) -> Any:
-        return map_structure(lambda x: T.squeeze(T.index_select(x, time, self._axis), self._axis), self._padded)
+        return map_structure(
+            lambda x: T.squeeze(T.index_select(x, time, self._axis), self._axis), self._padded
+        )
 
     def initialize(self) -> Any:
         return self._at(T.zeros([1], "int64")), self.sequence_length == 0
@@ -102,7 +111,9 @@ class GreedyEmbeddingHelper(DecodeHelper):
         self.embedding_fn, self.start_tokens, self.end_token = embedding_fn, start_tokens, end_token
 
     def initialize(self) -> Any:
-        finished = ops.fill_constant_batch_size_like(self.start_tokens, shape=[-1], dtype=VarType.BOOL, value=0)
+        finished = ops.fill_constant_batch_size_like(
+            self.start_tokens, shape=[-1], dtype=VarType.BOOL, value=0
+        )
         return self.embedding_fn(self.start_tokens), finished
 
     def sample(self, time: Tensor, outputs: Any, states: Any) -> Tensor:
@@ -148,5 +159,7 @@ class BasicDecoder(Decoder):
         if self.output_fn is not None:
             outputs = self.output_fn(outputs)
         ids = self.helper.sample(time=time, outputs=outputs, states=states)
-        finished, inputs, states = self.helper.next_inputs(time=time, outputs=outputs, states=states, sample_ids=ids)
+        finished, inputs, states = self.helper.next_inputs(
+            time=time, outputs=outputs, states=states, sample_ids=ids
+        )
         return self.OutputWrapper(outputs, ids), states, inputs, finished

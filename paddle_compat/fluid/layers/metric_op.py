@@ -14,7 +14,11 @@ auc = legacy(functional.auc)
 
 @legacy
 def accuracy(
-    input: Tensor, label: Tensor, k: int | Tensor = 1, correct: Tensor | None = None, total: Tensor | None = None
+    input: Tensor,
+    label: Tensor,
+    k: int | Tensor = 1,
+    correct: Tensor | None = None,
+    total: Tensor | None = None,
 ) -> Tensor:
     return functional.accuracy(input, label, k, correct, total)
 

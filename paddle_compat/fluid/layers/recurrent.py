@@ -64,9 +64,13 @@ def dynamic_lstm(
     weight = make_parameter(owner, param_attr, [hidden, 4 * hidden], dtype)
     bias = _lstm_bias(owner, bias_attr, hidden, use_peepholes, dtype)
     attrs = _activations(
-        gate_activation=gate_activation, cell_activation=cell_activation, candidate_activation=candidate_activation
+        gate_activation=gate_activation,
+        cell_activation=cell_activation,
+        candidate_activation=candidate_activation,
     )
-    return ops.lstm(input, h_0, c_0, weight, bias, use_peepholes=use_peepholes, is_reverse=is_reverse, **attrs)
+    return ops.lstm(
+        input, h_0, c_0, weight, bias, use_peepholes=use_peepholes, is_reverse=is_reverse, **attrs
+    )
 
 
 @legacy
@@ -104,11 +108,22 @@ def dynamic_lstmp(
         proj_activation=proj_activation,
     )
     return ops.lstmp(
-        input, h_0, c_0, weight, projection, bias, use_peepholes=use_peepholes, is_reverse=is_reverse, **clips, **attrs
+        input,
+        h_0,
+        c_0,
+        weight,
+        projection,
+        bias,
+        use_peepholes=use_peepholes,
+        is_reverse=is_reverse,
+        **clips,
+        **attrs,
     )
 
 
-def _gru_parameters(type: str, input: Tensor, hidden: int, param_attr: Any, bias_attr: Any) -> tuple[Any, Any]:
+def _gru_parameters(
+    type: str, input: Tensor, hidden: int, param_attr: Any, bias_attr: Any
+) -> tuple[Any, Any]:
     owner = unique_name.generate(type)
     weight = make_parameter(owner, param_attr, [hidden, 3 * hidden], input.dtype)
     return weight, make_parameter(owner, bias_attr, [1, 3 * hidden], input.dtype, is_bias=True)
@@ -168,7 +183,9 @@ def lstm_unit(
     shapes = [list(x.shape) for x in (x_t, hidden_t_prev, cell_t_prev)]
     if any(len(shape) != 2 for shape in shapes) or shapes[1][1] != shapes[2][1]:
         raise ValueError(f"lstm_unit needs three matrices, the last two of one width, not {shapes}.")
-    gates = fc(T.concat([x_t, hidden_t_prev], 1), 4 * shapes[2][1], param_attr=param_attr, bias_attr=bias_attr)
+    gates = fc(
+        T.concat([x_t, hidden_t_prev], 1), 4 * shapes[2][1], param_attr=param_attr, bias_attr=bias_attr
+    )
     return ops.lstm_unit(gates, cell_t_prev, forget_bias=forget_bias)[::-1]
 
 
@@ -194,7 +211,12 @@ def lstm(
     size = sum(map(math.prod, packed_lstm_shapes(input.shape[-1], hidden_size, num_layers, 1 + is_bidirec)))
     owner = name or unique_name.generate("cudnn_lstm")
     return ops.cudnn_lstm(
-        *(input, init_h, init_c, make_parameter(owner, None, [size], input.dtype, False, default_initializer)),
+        *(
+            input,
+            init_h,
+            init_c,
+            make_parameter(owner, None, [size], input.dtype, False, default_initializer),
+        ),
         dropout_prob=dropout_prob,
         is_bidirec=is_bidirec,
         hidden_size=hidden_size,

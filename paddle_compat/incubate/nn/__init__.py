@@ -1,7 +1,7 @@
 """Fused layers."""
 
-from . import functional
 from ..._core.namespace import lazy_names as _lazy_names
+from . import functional
 from .fused_blocks import *
 from .fused_linear import *
 

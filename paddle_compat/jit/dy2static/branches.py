@@ -11,7 +11,18 @@ from ..._graph.sub_blocks import conditional_block
 from ..._graph.variable import Variable
 from ..._ops import ops
 from .places import UNSET, Changes, Unusable, snapshot, watching
-from .values import NUMBERS, as_array, as_condition, as_tensor, children, copy_into, each_leaf, is_same, is_same_nest, rebuilt
+from .values import (
+    NUMBERS,
+    as_array,
+    as_condition,
+    as_tensor,
+    children,
+    copy_into,
+    each_leaf,
+    is_same,
+    is_same_nest,
+    rebuilt,
+)
 
 _RESULT = object()
 
@@ -29,7 +40,11 @@ def branch(test: Any, if_true: Callable[[], Any], if_false: Callable[[], Any], c
             with conditional_block([condition]) as block:
 
                 def exported(value: Any, block: Any = block) -> Any:
-                    return copy_into(parent, value) if getattr(value, "__dict__", {}).get("block") is block else value
+                    return (
+                        copy_into(parent, value)
+                        if getattr(value, "__dict__", {}).get("block") is block
+                        else value
+                    )
 
                 values = {_RESULT: function()} | {key: p.get() for key, p in places.items() if p.is_live}
                 outcomes.append({key: each_leaf(exported, value) for key, value in values.items()})

@@ -16,7 +16,17 @@ from ..._graph.variable import Variable
 from ..._ops import ops
 from ...tensor.array import is_array
 from .places import UNSET, Changes, ConversionError, Place, Unusable, snapshot, watching
-from .values import NUMBERS, as_array, as_condition, as_tensor, children, each_leaf, is_same, is_same_nest, rebuilt
+from .values import (
+    NUMBERS,
+    as_array,
+    as_condition,
+    as_tensor,
+    children,
+    each_leaf,
+    is_same,
+    is_same_nest,
+    rebuilt,
+)
 
 #: A chain of assignments, each of which reads the one before, needs one trial for each link.
 _MAX_TRIALS = 16
@@ -93,18 +103,24 @@ class _Carrier:
         if isinstance(end, Unusable):
             return end
         if start is UNSET:
-            return each_leaf(lambda leaf: self._unset_like(leaf) if isinstance(leaf, (Tensor, *NUMBERS)) else leaf, end)
+            return each_leaf(
+                lambda leaf: self._unset_like(leaf) if isinstance(leaf, (Tensor, *NUMBERS)) else leaf, end
+            )
         if start is None and isinstance(end, (Tensor, *NUMBERS)):
             return self._unset_like(end)
         if isinstance(start, list) or is_array(start):
-            fits = is_array(end) or (isinstance(end, list) and all(isinstance(x, (Tensor, *NUMBERS)) for x in end))
+            fits = is_array(end) or (
+                isinstance(end, list) and all(isinstance(x, (Tensor, *NUMBERS)) for x in end)
+            )
             start = as_array(start) if fits else None
         elif isinstance(start, (Tensor, *NUMBERS)) and (end is None or isinstance(end, (Tensor, *NUMBERS))):
             start = as_tensor(start, _number_dtype(start, end))
         else:
             start = None
         if start is None:
-            raise ConversionError(at_user_line(f"A loop on a tensor can't carry a value that becomes {end!r:.80}."))
+            raise ConversionError(
+                at_user_line(f"A loop on a tensor can't carry a value that becomes {end!r:.80}.")
+            )
         var = ops.assign(start)
         var.stop_gradient, var._may_be_unset = False, getattr(start, "_may_be_unset", False)
         if is_array(start):

@@ -83,7 +83,9 @@ def while_(test: Callable[[], Any], body: Callable[[], Any], changes: Changes) -
     loop(test, body, changes, going)
 
 
-def for_(items: Iterable[Any], body: Callable[[Any], Any], going: Callable[[], Any], changes: Changes) -> None:
+def for_(
+    items: Iterable[Any], body: Callable[[Any], Any], going: Callable[[], Any], changes: Changes
+) -> None:
     span = span_of(items) if _is_traced(items) or isinstance(items, Span) else None
     if span is not None and (isinstance(span.length, Tensor) or span.length > _UNROLL):
         return _count(span, 0, body, going, changes)
@@ -92,13 +94,17 @@ def for_(items: Iterable[Any], body: Callable[[Any], Any], going: Callable[[], A
         if _is_traced(flag) and isinstance(items, range) and len(items) - done > _UNROLL:
             return _count(span_of(items), done, body, going, changes)
         if _is_traced(flag) and done > 100 * _UNROLL and not isinstance(items, Sized):
-            raise ConversionError(at_user_line("A tensor decides when this loop over an endless iterator ends."))
+            raise ConversionError(
+                at_user_line("A tensor decides when this loop over an endless iterator ends.")
+            )
         if_(flag, lambda item=item: body(item), lambda: None, changes)  # type: ignore[misc]
         if going() is False:
             return
 
 
-def _count(span: Span, first: int, body: Callable[[Any], Any], going: Callable[[], Any], changes: Changes) -> None:
+def _count(
+    span: Span, first: int, body: Callable[[Any], Any], going: Callable[[], Any], changes: Changes
+) -> None:
     index = as_tensor(first)
 
     def test() -> Any:

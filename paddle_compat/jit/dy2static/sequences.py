@@ -22,7 +22,9 @@ class Span:
 
     def __iter__(self) -> Iterator[Any]:
         if isinstance(self.length, Tensor):
-            raise ConversionError(at_user_line("Only a `for` statement can loop over a length that a tensor holds."))
+            raise ConversionError(
+                at_user_line("Only a `for` statement can loop over a length that a tensor holds.")
+            )
         return map(self.item, range(self.length))
 
 
@@ -31,7 +33,11 @@ def length(value: Any) -> Any:
         return value.length
     if is_array(value):
         return _scalar(tensor.array_length(value))
-    return _scalar(tensor.shape(value)[0]) if isinstance(value, Tensor) and value.shape[:1] == (-1,) else len(value)
+    return (
+        _scalar(tensor.shape(value)[0])
+        if isinstance(value, Tensor) and value.shape[:1] == (-1,)
+        else len(value)
+    )
 
 
 def _scalar(value: Any) -> Any:
@@ -57,7 +63,9 @@ def _row(items: Tensor, index: Tensor) -> Tensor:
 
 def _element(items: list[Any], index: Tensor) -> Tensor:
     if (array := as_array(items)) is None:
-        raise ConversionError(at_user_line("A loop of a length that a tensor holds can only take tensors or numbers."))
+        raise ConversionError(
+            at_user_line("A loop of a length that a tensor holds can only take tensors or numbers.")
+        )
     return tensor.array_read(array, index)
 
 

@@ -41,25 +41,44 @@ def _run(
     """`firsts` has each kind of state, as `[layers * directions, batch, hidden]`."""
     inputs = [swap_batch_and_time(input) if batch_first else input]
     if lengths is not None:
-        inputs.append(T.arange(0, size_of(inputs[0], 0), dtype=lengths.dtype).unsqueeze(1) < lengths.reshape([1, -1]))
+        inputs.append(
+            T.arange(0, size_of(inputs[0], 0), dtype=lengths.dtype).unsqueeze(1) < lengths.reshape([1, -1])
+        )
     count, hidden = len(stacks) * len(stacks[0]), stacks[0][0]._hidden_size
     zeros = T.zeros([size_of(inputs[0], 1), hidden], input.dtype)
-    states = list(zip(*([zeros] * count if x is None else T.unbind(x.reshape([count, -1, hidden])) for x in firsts)))
+    states = list(
+        zip(*([zeros] * count if x is None else T.unbind(x.reshape([count, -1, hidden])) for x in firsts))
+    )
     outputs = []
     for i, units in enumerate(stacks):
         own = slice(i, None, len(stacks))
-        out, states[own] = rnn(_stacked_cell(units, drop), inputs, list(map(list, states[own])), None, True, i == 1)
+        out, states[own] = rnn(
+            _stacked_cell(units, drop), inputs, list(map(list, states[own])), None, True, i == 1
+        )
         outputs.append(out)
     out = T.concat(outputs, 2)
     return swap_batch_and_time(out) if batch_first else out, *(T.stack(list(kind)) for kind in zip(*states))
 
 
 def _stacks(
-    unit: type, name: str, layers: int, bidirectional: bool, hidden: int, param_attr: Any, bias_attr: Any, *rest: Any
+    unit: type,
+    name: str,
+    layers: int,
+    bidirectional: bool,
+    hidden: int,
+    param_attr: Any,
+    bias_attr: Any,
+    *rest: Any,
 ) -> list[list[Any]]:
     return [
         [
-            unit(f"{name}{scope}_layers_{i}", hidden, suffixed(param_attr, f"_{way}_w_{i}"), suffixed(bias_attr, f"_{way}_b_{i}"), *rest)
+            unit(
+                f"{name}{scope}_layers_{i}",
+                hidden,
+                suffixed(param_attr, f"_{way}_w_{i}"),
+                suffixed(bias_attr, f"_{way}_b_{i}"),
+                *rest,
+            )
             for i in range(layers)
         ]
         for scope, way in [("", "fw"), ("_reverse", "bw")][: 1 + bidirectional]

@@ -20,13 +20,24 @@ def fused_matmul_bias(
 
 
 def fused_linear(
-    x: Tensor, weight: Tensor, bias: Tensor | None = None, transpose_weight: bool = False, name: str | None = None
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    transpose_weight: bool = False,
+    name: str | None = None,
 ) -> Tensor:
     return fused_matmul_bias(x, weight, bias, False, transpose_weight)
 
 
 def fused_linear_activation(
-    x: Tensor, y: Tensor, bias: Tensor, trans_x: bool = False, trans_y: bool = False, activation: str | None = None
+    x: Tensor,
+    y: Tensor,
+    bias: Tensor,
+    trans_x: bool = False,
+    trans_y: bool = False,
+    activation: str | None = None,
 ) -> Tensor:
     """`activation` is "relu", "gelu" (the tanh form, as in Paddle) or None."""
-    return ops.fused_gemm_epilogue(x, y, bias, trans_x=trans_x, trans_y=trans_y, activation=activation or "none")[0]
+    return ops.fused_gemm_epilogue(
+        x, y, bias, trans_x=trans_x, trans_y=trans_y, activation=activation or "none"
+    )[0]
