@@ -114,3 +114,9 @@ def test_a_second_backward_after_an_update(x):
     y = paddle.sin(x) * weight * weight
     paddle.optimizer.SGD(0.0).minimize(y.sum())
     assert_fetches(S.gradients(y, x), [4 * np.cos(X)])
+
+
+def test_a_static_pylayer_replaces_the_gradient(x):
+    y = S.nn.static_pylayer(paddle.exp, [x], lambda grad: 7 * grad)
+    blocked = S.nn.static_pylayer(paddle.square, [x])
+    assert_fetches([y, *S.gradients(2 * y + blocked, x)], [np.exp(X), [14] * 3])

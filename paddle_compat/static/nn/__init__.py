@@ -4,6 +4,7 @@ from ..._core.namespace import lazy_names as _lazy_names
 from ..callbacks import py_func
 from .control_flow import case, cond, switch_case, while_loop
 from .convolution import *
+from .custom_gradient import *
 from .dense import *
 from .learned import *
 from .normalization import *
