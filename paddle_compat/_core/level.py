@@ -37,6 +37,8 @@ class Level:
     lu_info_is_zero_dim: bool = False
     #: `Geometric` counts the trials up to the first success, not the failures before it.
     geometric_counts_trials: bool = False
+    #: In static mode, `to_tensor` of n variables of shape `[1]` has shape `[n]`.
+    listed_variables_are_scalars: bool = False
     #: Slices and transposes share memory with their source.
     strided_views: bool = True
     #: An index tensor of shape `[1]` drops its axis, as an int does.
@@ -174,6 +176,7 @@ _V2_5 = replace(
     geometric_counts_trials=True,
     batch_norm_keeps_frozen_affine=True,
     index_gives_zero_dim=False,
+    listed_variables_are_scalars=True,
     numpy_keeps_one_axis=True,
     strided_views=False,
     one_element_index_is_position=True,

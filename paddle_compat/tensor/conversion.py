@@ -42,14 +42,14 @@ def _holds_tensor(data: Any) -> bool:
     return isinstance(data, Tensor)
 
 
-def _stacked(data: Any, dtype: Any) -> Tensor:
-    """A nested list that holds a program's variables, as one variable."""
+def _stacked(data: Any, dtype: Any, flat: bool) -> Tensor:
+    """A nested list that holds variables, as one variable. With `flat`, items of shape `[1]` are scalars."""
     if not isinstance(data, list | tuple):
         return data if isinstance(data, Tensor) and dtype is None else to_tensor(data, dtype)
     if dtype is None:
         dtype = next((item.dtype for item in data if isinstance(item, Tensor)), None)
-    items = [_stacked(item, dtype) for item in data]
-    if not state.level.zero_dim and all(list(item.shape) == [1] for item in items):
+    items = [_stacked(item, dtype, flat) for item in data]
+    if flat and all(list(item.shape) == [1] for item in items):
         return ops.concat(items, axis=0)
     return ops.stack(items, axis=0)
 
@@ -91,7 +91,11 @@ def _values(data: Any, dtype: torch.dtype | None) -> torch.Tensor:
 def to_tensor(data: Any, dtype: Any = None, place: Any = None, stop_gradient: bool = True) -> Tensor:
     """A tensor with a copy of `data`. Python floats take the default dtype, and arrays keep theirs."""
     if state.static and _holds_tensor(data):
-        out = _stacked(data, dtype) if not isinstance(data, Tensor) else data
+        out = (
+            _stacked(data, dtype, state.level.listed_variables_are_scalars)
+            if not isinstance(data, Tensor)
+            else data
+        )
         if dtype is not None and out.dtype is not as_dtype(dtype):
             out = cast(out, dtype)
     else:
@@ -145,7 +149,7 @@ def assign(x: Any, output: Tensor | None = None) -> Tensor:
             raise ArgumentTypeError(
                 "The tensors in a list must have one element each. To join others, use stack."
             )
-        result = _stacked(x, None)
+        result = _stacked(x, None, flat=True)
     elif isinstance(x, (np.ndarray, *_DATA)):
         array = np.array([x]) if isinstance(x, _DATA) and np.isscalar(x) else np.asarray(x)
         narrow = array.dtype == np.float64 and state.level.assign_narrows_float64

@@ -118,3 +118,10 @@ def test_a_printed_program_names_the_variable_that_supplies_an_attribute():
     with state.changed(static=True):
         rows = paddle.assign(3)
         assert f"num_rows = Var['{rows.name}']" in str(paddle.eye(rows, 2).op)
+
+
+@pytest.mark.parametrize(("name", "shape"), [("2.5", (3,)), ("2.6", (3, 1))])
+def test_a_list_of_one_element_variables(level, static, name, shape):
+    level(name)
+    one = paddle.ones([1])
+    assert (paddle.to_tensor([one, one, [3.0]]).shape, paddle.assign([one, one]).shape) == (shape, (2,))
