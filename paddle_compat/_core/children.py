@@ -1,4 +1,4 @@
-"""Passing the alias, the API level and the virtual GPUs on to child processes."""
+"""Passing the alias, the API level and the switches on to child processes."""
 
 import os
 import sys
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from . import level
 from .place import VIRTUAL_GPUS
-from .state import state
+from .state import COMPILE, state
 
 _BOOTSTRAP = str(Path(__file__).parent.parent / "migrate" / "bootstrap")
 
@@ -20,3 +20,4 @@ def export_to_children() -> None:
     os.environ["PADDLE_COMPAT_PREFIX"] = sys.prefix
     os.environ[level.VARIABLE] = state.level.name
     os.environ[VIRTUAL_GPUS] = str(state.virtual_gpus)
+    os.environ[COMPILE] = str(int(state.compiles))

@@ -1,10 +1,20 @@
 """The process-wide modes that decide what a call to an op does."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from .level import LEVELS, Level, level_from_environment
+
+COMPILE = "PADDLE_COMPAT_COMPILE"
+
+
+def _compile_from_environment() -> bool:
+    text = os.environ.get(COMPILE, "").strip()
+    if text not in ("", "0", "1"):
+        raise ValueError(f"{COMPILE} is {text!r}, but must be 0 or 1.")
+    return text == "1"
 
 
 class State:
@@ -12,6 +22,7 @@ class State:
 
     __slots__ = (
         "cast_inputs",
+        "compiles",
         "convert",
         "detour",
         "level",
@@ -36,6 +47,8 @@ class State:
         #: The last call to any Layer's `train` or `eval` in dygraph. `fluid.layers.dropout` follows it.
         self.training = True
         self.virtual_gpus = 0
+        #: Programs run through `torch.compile`.
+        self.compiles = _compile_from_environment()
         #: Some mode is on, so the dispatchers must leave their fast path.
         self.detour = False
         self.update()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from .._core.children import export_to_children
 from .._core.level import DEFAULT, LEVELS
 from .._core.place import set_virtual_gpus
-from .._core.state import set_level
+from .._core.state import set_level, state
 from . import convert, run, suite
 
 
@@ -23,6 +23,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     shared.add_argument(
         "--virtual-gpus", type=_count, metavar="N", help="offer N GPU places that compute on the CPU"
     )
+    shared.add_argument(
+        "--compile", action="store_true", help="run programs, to_static and predictors through torch.compile"
+    )
     parser = argparse.ArgumentParser(
         prog="paddle-compat", description="PaddlePaddle programs, unmodified, on PyTorch."
     )
@@ -36,5 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         set_level(args.api)
     if args.virtual_gpus is not None:
         set_virtual_gpus(args.virtual_gpus)
+    if args.compile:
+        state.update(compiles=True)
     export_to_children()
     return args.main(args)
