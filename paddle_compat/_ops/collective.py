@@ -19,15 +19,47 @@ from .shape_rules import like_first
 _HEADER = 16
 
 
-def _all_reduce(reduction: Any) -> Callable[..., Tensor]:
+_REDUCTIONS = {
+    "sum": dist.ReduceOp.SUM,
+    "max": dist.ReduceOp.MAX,
+    "min": dist.ReduceOp.MIN,
+    "prod": dist.ReduceOp.PRODUCT,
+}
+
+_Linear = Callable[[Tensor], Tensor]
+
+
+class _WithAdjoint(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, function: _Linear, adjoint: _Linear) -> Tensor:
+        ctx.maps = adjoint, function
+        return function(x)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        return with_adjoint(grad, *ctx.maps), None, None
+
+
+def with_adjoint(x: Tensor, function: _Linear, adjoint: _Linear) -> Tensor:
+    """`function(x)`, for a linear exchange whose gradient is the exchange `adjoint`."""
+    if x.requires_grad and torch.is_grad_enabled():
+        return _WithAdjoint.apply(x, function, adjoint)
+    return function(x)
+
+
+def reduced(x: Tensor, ring_id: int, reduction: str = "sum") -> Tensor:
+    if len(ring_ranks(ring_id)) == 1:
+        return x
+    if x.is_sparse:
+        return _sum_sparse_rows(x, ring_id)
+    out = x.clone(memory_format=torch.contiguous_format)
+    dist.all_reduce(out, _REDUCTIONS[reduction], process_group(ring_id))
+    return out
+
+
+def _all_reduce(reduction: str) -> Callable[..., Tensor]:
     def all_reduce(x: Tensor, *, ring_id: int = 0) -> Tensor:
-        if len(ring_ranks(ring_id)) == 1:
-            return x
-        if x.is_sparse:
-            return _sum_sparse_rows(x, ring_id)
-        out = x.clone(memory_format=torch.contiguous_format)
-        dist.all_reduce(out, reduction, process_group(ring_id))
-        return out
+        return reduced(x, ring_id, reduction)
 
     return all_reduce
 
@@ -49,17 +81,19 @@ def _reduce(reduction: Any) -> Callable[..., Tensor]:
     return reduce
 
 
-_REDUCTIONS = {
-    "sum": dist.ReduceOp.SUM,
-    "max": dist.ReduceOp.MAX,
-    "min": dist.ReduceOp.MIN,
-    "prod": dist.ReduceOp.PRODUCT,
-}
 _collective = partial(op, signature="X -> Out", infer=like_first, differentiable=False, impure=True)
 
 for _name, _reduction in _REDUCTIONS.items():
-    _collective(f"c_allreduce_{_name}")(_all_reduce(_reduction))
     _collective(f"c_reduce_{_name}")(_reduce(_reduction))
+    if _name != "sum":
+        _collective(f"c_allreduce_{_name}", ignores="use_model_parallel")(_all_reduce(_name))
+
+
+@_collective("c_allreduce_sum", differentiable=True)
+def all_reduce_sum(x: Tensor, *, ring_id: int = 0, use_model_parallel: bool = False) -> Tensor:
+    """With `use_model_parallel`, the ranks compute one loss from the sum, so its gradient is not summed."""
+    total = partial(reduced, ring_id=ring_id)
+    return with_adjoint(x, total, torch.clone if use_model_parallel else total)
 
 
 def _gathered(x: Meta, *, nranks: int = 1, **_: Any) -> Meta:
@@ -78,9 +112,8 @@ def _rows(x: Tensor, ring_id: int, nranks: int) -> list[Tensor]:
     return list(x.contiguous().tensor_split(nranks))
 
 
-@_collective("c_allgather", infer=_gathered)
-def all_gather(x: Tensor, *, ring_id: int = 0, nranks: int = 1) -> Tensor:
-    x = torch.atleast_1d(x).contiguous()
+def _all_rows(x: Tensor, ring_id: int, nranks: int) -> Tensor:
+    x = x.contiguous()
     if len(ring_ranks(ring_id)) == 1:
         return x.clone()
     out = x.new_empty(len(x) * nranks, *x.shape[1:])
@@ -88,13 +121,26 @@ def all_gather(x: Tensor, *, ring_id: int = 0, nranks: int = 1) -> Tensor:
     return out
 
 
-@_collective("c_reducescatter", infer=_divided)
-def reduce_scatter(x: Tensor, *, ring_id: int = 0, nranks: int = 1, reduction: str = "sum") -> Tensor:
+def _reduced_rows(x: Tensor, ring_id: int, nranks: int, reduction: str = "sum") -> Tensor:
     parts = _rows(x, ring_id, nranks)
     out = parts[0].clone()
     if nranks > 1:
         dist.reduce_scatter(out, parts, _REDUCTIONS[reduction], process_group(ring_id))
     return out
+
+
+@_collective("c_allgather", infer=_gathered, differentiable=True)
+def all_gather(x: Tensor, *, ring_id: int = 0, nranks: int = 1) -> Tensor:
+    ring = {"ring_id": ring_id, "nranks": nranks}
+    return with_adjoint(torch.atleast_1d(x), partial(_all_rows, **ring), partial(_reduced_rows, **ring))
+
+
+@_collective("c_reducescatter", infer=_divided, differentiable=True)
+def reduce_scatter(x: Tensor, *, ring_id: int = 0, nranks: int = 1, reduction: str = "sum") -> Tensor:
+    if reduction != "sum":
+        return _reduced_rows(x.detach(), ring_id, nranks, reduction)
+    ring = {"ring_id": ring_id, "nranks": nranks}
+    return with_adjoint(x, partial(_reduced_rows, **ring), partial(_all_rows, **ring))
 
 
 @_collective("c_scatter", infer=_divided)
@@ -106,12 +152,17 @@ def scatter(x: Tensor, *, ring_id: int = 0, root: int = 0, nranks: int = 1) -> T
     return out
 
 
-@_collective("alltoall")
-def all_to_all(x: Tensor, *, ring_id: int = 0) -> Tensor:
+def _transposed(x: Tensor, ring_id: int) -> Tensor:
     out = x.clone(memory_format=torch.contiguous_format)
     if len(ring_ranks(ring_id)) > 1:
         dist.all_to_all_single(out, x.contiguous(), group=process_group(ring_id))
     return out
+
+
+@_collective("alltoall", differentiable=True)
+def all_to_all(x: Tensor, *, ring_id: int = 0) -> Tensor:
+    exchange = partial(_transposed, ring_id=ring_id)
+    return with_adjoint(x, exchange, exchange)
 
 
 @_collective("barrier")
@@ -161,6 +212,40 @@ def receive(*, ring_id: int = 0, peer: int = 0, dtype: int = 5, out_shape: Seque
     out = torch.empty(sizes[:ndim], dtype=torch_dtype(dtype), device=header.device)
     dist.recv(out, source, group)
     return out
+
+
+def _part(x: Tensor, count: int, index: int) -> Tensor:
+    if x.numel() % count:
+        raise ValueError(f"A tensor of {x.numel()} elements can't be divided into {count} parts.")
+    return x.reshape(count, -1)[index]
+
+
+@op("partial_send", "X ->", differentiable=False, impure=True)
+def partial_send(x: Tensor, *, ring_id: int = 0, peer: int = 0, num: int = 1, id: int = 0) -> None:
+    """Send part `id` of the `num` equal parts of the elements."""
+    send(_part(x, num, id), ring_id=ring_id, peer=peer, wait=True)
+
+
+@op("partial_recv", "-> Out", infer=_received, differentiable=False, impure=True)
+def partial_receive(
+    *,
+    ring_id: int = 0,
+    peer: int = 0,
+    dtype: int = 5,
+    out_shape: Sequence[int] = (),
+    num: int = 1,
+    id: int = 0,
+) -> Tensor:
+    """The other parts are zeros, for `partial_allgather` to fill."""
+    part = receive(ring_id=ring_id, peer=peer, dtype=dtype)
+    out = part.new_zeros(tuple(out_shape))
+    _part(out, num, id).copy_(part)
+    return out
+
+
+@_collective("partial_allgather")
+def partial_all_gather(x: Tensor, *, ring_id: int = 0, nranks: int = 1, rank: int = 0) -> Tensor:
+    return _all_rows(_part(x, nranks, rank), ring_id, nranks).view(x.shape)
 
 
 def _packed(xs: Sequence[Meta]) -> Meta:
