@@ -1,0 +1,33 @@
+"""Starts a toolkit's program, here or on a real Paddle."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+HERE = Path(__file__).resolve().parent
+
+
+class Runtime(NamedTuple):
+    python: list[str] | None  # None for paddle_compat
+    packages: Path
+    repository: Path
+
+    def run(
+        self, arguments: Sequence[object], api: str = "2.6", **options: Any
+    ) -> subprocess.CompletedProcess:
+        """Run a script or `-m` module on one CPU thread. The options are those of `subprocess.run`."""
+        python = self.python or [sys.executable, "-m", "paddle_compat", "run", "--api", api]
+        env = os.environ | {
+            "PYTHONPATH": os.pathsep.join(map(str, [self.packages, HERE.parent])),
+            "PYTHONHASHSEED": "0",
+            "OMP_NUM_THREADS": "1",
+            "OPENBLAS_NUM_THREADS": "1",
+            "CUDA_VISIBLE_DEVICES": "",
+            "PIP_NO_INDEX": "1",
+            "NO_ALBUMENTATIONS_UPDATE": "1",
+        }
+        env |= options.pop("env", {})
+        return subprocess.run([*python, str(HERE / "offline.py"), *map(str, arguments)], env=env, **options)

@@ -1,0 +1,65 @@
+"""Runs a toolkit's architectures on both sides, and keeps each result on disk."""
+
+import json
+import tempfile
+from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+from urllib.parse import quote
+
+from .runtime import Runtime
+from .verdict import Verdict, judge
+
+NAMES = "names.json"
+
+
+def selected(names: Iterable[str], patterns: Sequence[str]) -> list[str]:
+    return [name for name in names if any(fnmatchcase(name, pattern) for pattern in patterns or "*")]
+
+
+def result_path(folder: Path, name: str) -> Path:
+    return folder / f"{quote(name, safe='')}.json"
+
+
+class Sweep:
+    """A model's result is `paddle/NAME.json` or `ours/NAME.json`, beside a `.log` of what it printed."""
+
+    def __init__(self, toolkit: str, cache: Path) -> None:
+        self.toolkit, self.cache = toolkit, cache
+
+    def names(self, patterns: Sequence[str] = ()) -> list[str]:
+        path = self.cache / NAMES
+        return selected(json.loads(path.read_text()), patterns) if path.exists() else []
+
+    def result(self, side: str, name: str) -> dict | None:
+        path = result_path(self.cache / side, name)
+        return json.loads(path.read_text()) if path.exists() else None
+
+    def verdicts(self, patterns: Sequence[str] = ()) -> dict[str, Verdict]:
+        return {n: judge(self.result("ours", n), self.result("paddle", n)) for n in self.names(patterns)}
+
+    def forget(self, patterns: Sequence[str], again: str) -> None:
+        for name, verdict in self.verdicts(patterns).items():
+            if again != "failed" or verdict.stage != "matches":
+                for side in ("ours", "paddle") if again == "both" else ("ours",):
+                    result_path(self.cache / side, name).unlink(missing_ok=True)
+
+    def run_side(self, side: str, runtime: Runtime, patterns: Sequence[str], limit: int) -> None:
+        results = self.cache / side
+        results.mkdir(parents=True, exist_ok=True)
+        worker = ["-m", "toolkit_checks.worker", self.toolkit, runtime.repository, results, limit]
+        with tempfile.TemporaryDirectory() as scratch:
+            if runtime.run([*worker, *patterns], cwd=scratch).returncode:
+                raise SystemExit(f"the toolkit's architectures could not be listed on the side '{side}'")
+
+    def run(
+        self, paddle: Runtime, ours: Runtime, patterns: Sequence[str], limit: int, again: str | None
+    ) -> None:
+        if again:
+            self.forget(patterns, again)
+        names = self.names(patterns)
+        if not names or not all(result_path(self.cache / "paddle", name).exists() for name in names):
+            self.run_side("paddle", paddle, patterns, limit)
+        waiting = [name for name, verdict in self.verdicts(patterns).items() if verdict.stage == "not run"]
+        if waiting:
+            self.run_side("ours", ours, waiting, limit)
