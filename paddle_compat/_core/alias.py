@@ -65,6 +65,15 @@ class _View(importlib.abc.Loader):
                     return getattr(source, name)
             raise missing_name(module.__name__, name, [] if name.startswith("__") else names())
 
+        # Programs also look through a module's `__dict__`, such as for an activation by its name.
+        if first := sys.modules.get(f"{PACKAGE}.{self.sources[0]}"):
+            for name, value in vars(first).items():
+                if (
+                    callable(value)
+                    and not name.startswith("_")
+                    and f"{module.__name__}.{name}" not in _views()
+                ):
+                    setattr(module, name, value)
         vars(module).update(__getattr__=__getattr__, __dir__=names)
         package, _, leaf = module.__name__.rpartition(".")
         if callable(function := vars(sys.modules[package]).get(leaf)):

@@ -41,3 +41,9 @@ def test_a_legacy_path_lends_a_name_from_any_of_its_modules():
     from paddle_compat.static.nn.common import deformable_conv
 
     assert deformable_conv.__module__ == "paddle_compat.static.nn.convolution"
+
+
+def test_a_legacy_module_lists_its_names_in_its_dict():
+    found = {name.lower(): value for name, value in vars(paddle_compat.nn.layer.activation).items()}
+    assert found["relu"] is paddle_compat.nn.ReLU
+    assert found["hardswish"] is paddle_compat.nn.Hardswish
