@@ -1,6 +1,6 @@
 """The def-use form of a list of ops, which differentiation, passes and code generation work on."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from .._core.errors import at_user_line
@@ -107,12 +107,14 @@ class Dataflow:
         later = self.history[value.name][self.history[value.name].index(value) + 1 :]
         return not later or later[0].writer is None or self.position[later[0].writer] >= self.position[op]
 
-    def needed_for(self, names: Iterable[str], targets: Iterable[Operator] = ()) -> list[Operator]:
-        """The ops that the final values of `names`, and the ops in `targets`, depend on, in order."""
-        needed = {self.latest(name).writer for name in names} | set(targets)
+    def needed_for(
+        self, names: Iterable[str], targets: Iterable[Operator] = (), fed: Container[str] = ()
+    ) -> list[Operator]:
+        """The ops that the final values of `names`, and the ops in `targets`, need when some names are `fed`."""
+        needed = {self.latest(name).writer for name in names if name not in fed} | set(targets)
         for op in reversed(self.ops):
             if op in needed:
-                needed.update(value.writer for value in values_in(self.inputs[op]))
+                needed.update(value.writer for value in values_in(self.inputs[op]) if value.name not in fed)
                 needed.add(self.forward.get(op))
         return [op for op in self.ops if op in needed]
 

@@ -97,7 +97,7 @@ def compiled(
         block = program.global_block()
         ops = block.ops
         if pruning is not None:
-            ops = Dataflow(ops).needed_for(fetches, [op for op in ops if op.id in pruning])
+            ops = Dataflow(ops).needed_for(fetches, [op for op in ops if op.id in pruning], feeds)
         lod = fed_lod or uses_lod(program)
         cache[key] = compile_ops(block, ops, list(feeds), fetches, lod=lod, connected=connected)
     return cache[key]
@@ -161,12 +161,16 @@ class Executor:
         check_type(source, "program", Program)
         block = source.global_block()
         names, ops = fetch_targets(block, fetch_list)
+        # As in Paddle, asking for an update op asks for that update alone.
+        use_prune = use_prune or bool(ops)
+        if use_prune and not ops:
+            ops = [op for op in block.ops if op._is_optimize_op()]
+        if use_prune and program is not source and not source._runner:
+            program = program._pruned(feed or {}, names, ops)
         if runner := program._runner or source._runner:
             values = runner(self.place, feed or {}, names, scope, return_merged)
         else:
             feeds = feed_values(block, feed or {}, self.place.device)
-            if use_prune and not ops:
-                ops = [op for op in block.ops if op._is_optimize_op()]
             values = run_program(source, feeds, names, scope, self.place, ops if use_prune else None)
         return [fetched(name, value, return_numpy) for name, value in zip(names, values)]
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .by_slots import as_list
-from .dataflow import Dataflow, values_in
+from .dataflow import Dataflow
 from .operator import Operator
 from .program import Program
 from .variable import Variable
@@ -22,12 +22,7 @@ def prune_with_input(program: Program, feeded_var_names: Any, targets: Any) -> P
     # An optimizer writes a parameter, but a request for the parameter is not one for the update.
     trains = any(isinstance(target, Operator) and target._is_optimize_op() for target in targets)
     flow = Dataflow([op for op in block.ops if trains or not op._is_optimize_op()])
-    needed = {flow.latest(name).writer for name in names if name not in fed}
-    needed |= {target for target in targets if isinstance(target, Operator)}
-    for op in reversed(flow.ops):
-        if op in needed:
-            needed.update(value.writer for value in values_in(flow.inputs[op]) if value.name not in fed)
-            needed.add(flow.forward.get(op))
+    needed = set(flow.needed_for(names, (t for t in targets if isinstance(t, Operator)), fed))
     kept = {0}
     for owner in program.blocks:
         ops = (op for op in owner.ops if op in needed or (owner.idx and owner.idx in kept))

@@ -6,6 +6,8 @@ from .operators import *
 __getattr__ = _lazy_names(
     __name__,
     {
+        "geometric": "segment_max segment_mean segment_min segment_sum",
+        "incubate.graphs": "graph_reindex graph_sample_neighbors graph_send_recv",
         "optimizer.averaging": "LookAhead ModelAverage",
     },
 )

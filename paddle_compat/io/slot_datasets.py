@@ -16,9 +16,9 @@ __all__ = ["DatasetBase", "DatasetFactory", "InMemoryDataset", "QueueDataset"]
 
 class DatasetBase:
     #: The options of `init` that have no setter of their own name.
-    _SETTERS = {"thread_num": "set_thread"}
+    _SETTERS = {"thread_num": "set_thread", "fea_eval": "_allow_slot_shuffles"}
     #: These only tune threads and transfers.
-    _HINTS = ("queue_num", "fleet_send_batch_size", "fleet_send_sleep_seconds")
+    _HINTS = ("queue_num", "fleet_send_batch_size", "fleet_send_sleep_seconds", "candidate_size")
     #: Only these values are supported: the others need HDFS or a parameter server.
     _FIXED = {
         "input_type": 0,
@@ -26,14 +26,14 @@ class DatasetBase:
         "fs_ugi": "",
         "download_cmd": "cat",
         "merge_size": -1,
-        "fea_eval": False,
+        "data_feed_type": "MultiSlotInMemoryDataFeed",
     }
 
     def __init__(self) -> None:
         self.batch_size, self.thread_num, self.pipe_command = 1, 1, "cat"
         self.filelist: list[str] = []
         self.use_var: list[Any] = []
-        self.parse_ins_id = self.parse_content = False
+        self.parse_ins_id = self.parse_content = self.fea_eval = False
 
     def init(self, **kwargs: Any) -> None:
         for name, value in kwargs.items():
@@ -73,6 +73,21 @@ class DatasetBase:
     def set_hdfs_config(self, fs_name: str, fs_ugi: str) -> None:
         self.init(fs_name=fs_name, fs_ugi=fs_ugi)
 
+    def set_download_cmd(self, download_cmd: str) -> None:
+        self.init(download_cmd=download_cmd)
+
+    def set_input_type(self, input_type: int) -> None:
+        self.init(input_type=input_type)
+
+    def set_fea_eval(self, record_candidate_size: int, fea_eval: bool = True) -> None:
+        """Allow `slots_shuffle`, which draws from every sample and not from a pool of that size."""
+        self._allow_slot_shuffles(fea_eval)
+
+    def _allow_slot_shuffles(self, allowed: bool) -> None:
+        self.fea_eval = bool(allowed)
+
+    _set_hdfs_config, _set_download_cmd = set_hdfs_config, set_download_cmd
+    _set_input_type, _set_fea_eval = set_input_type, set_fea_eval
     _set_batch_size, _set_thread = set_batch_size, set_thread
     _set_pipe_command, _set_use_var = set_pipe_command, set_use_var
 
@@ -116,6 +131,8 @@ class InMemoryDataset(DatasetBase):
     def __init__(self) -> None:
         super().__init__()
         self._memory: list[Sample] | None = None
+        #: For each slot that `slots_shuffle` has mixed, the sample that each sample takes it from.
+        self._donors: dict[int, list[int]] = {}
 
     update_settings = _init_distributed_settings = DatasetBase.init
 
@@ -128,8 +145,33 @@ class InMemoryDataset(DatasetBase):
     def set_queue_num(self, queue_num: int) -> None:
         self.queue_num = queue_num
 
+    def set_fleet_send_batch_size(self, fleet_send_batch_size: int = 1024) -> None:
+        self.fleet_send_batch_size = fleet_send_batch_size
+
+    def set_fleet_send_sleep_seconds(self, fleet_send_sleep_seconds: int = 0) -> None:
+        self.fleet_send_sleep_seconds = fleet_send_sleep_seconds
+
+    def set_feed_type(self, data_feed_type: str) -> None:
+        self.init(data_feed_type=data_feed_type)
+
+    def set_merge_by_lineid(self, merge_size: int = 2) -> None:
+        self.init(merge_size=merge_size)
+
+    _set_parse_ins_id, _set_parse_content, _set_queue_num = set_parse_ins_id, set_parse_content, set_queue_num
+    _set_feed_type, _set_merge_by_lineid = set_feed_type, set_merge_by_lineid
+    _set_fleet_send_batch_size = set_fleet_send_batch_size
+    _set_fleet_send_sleep_seconds = set_fleet_send_sleep_seconds
+
+    def slots_shuffle(self, slots: Iterable[str]) -> None:
+        """Deal these slots out afresh among the samples, to weigh a feature, and put the others back."""
+        if self.fea_eval:
+            chosen = set(slots)
+            mixed = (i for i, var in enumerate(self.use_var) if var.name in chosen)
+            self._donors = {i: torch.randperm(len(self._loaded())).tolist() for i in mixed}
+
     def load_into_memory(self, is_shuffle: bool = False) -> None:
         """Read the files, in place of whatever was loaded."""
+        self._donors = {}
         self._memory = [
             [_without_zeros(slot) if var.lod_level else slot for var, slot in zip(self.use_var, sample)]
             for sample in self._read(self.filelist)
@@ -167,6 +209,11 @@ class InMemoryDataset(DatasetBase):
 
     def _samples(self, part: int, parts: int) -> Iterable[Sample]:
         samples = self._loaded()
+        if donors := self._donors:
+            samples = [
+                [samples[donors[i][row]][i] if i in donors else slot for i, slot in enumerate(sample)]
+                for row, sample in enumerate(samples)
+            ]
         size = -(-len(samples) // parts)
         return samples[part * size : (part + 1) * size]
 

@@ -1,5 +1,6 @@
 """CompiledProgram: a program with the passes that its BuildStrategy asks for, and perhaps with replicas."""
 
+import copy
 import os
 from collections.abc import Sequence
 from enum import IntEnum
@@ -8,8 +9,10 @@ from typing import Any, ClassVar
 from .._core.checks import check_type
 from .._core.errors import at_user_line, nearest
 from .._core.place import Place, gpu_count
-from .._graph.executor import run_program
+from .._graph.dataflow import Dataflow
+from .._graph.executor import CACHE_SIZE, run_program
 from .._graph.feeds import feed_values
+from .._graph.operator import Operator
 from .._graph.passes.batching import fuse_all_reduce, fuse_optimizer_ops
 from .._graph.passes.data_parallel import all_reduce_gradients, scale_loss_gradient
 from .._graph.passes.gemm_epilogue import fuse_gemm_epilogue
@@ -57,6 +60,7 @@ class BuildStrategy(_Options):
     class ReduceStrategy(IntEnum):
         AllReduce = 0
         Reduce = 1
+        _NoReduce = 2
 
     class GradientScaleStrategy(IntEnum):
         CoeffNumDevice = 0
@@ -97,6 +101,7 @@ class CompiledProgram:
         self._scope: Scope | None = None
         #: The rewritten program, or its replicas, with the version that it was made from.
         self._built: tuple[int, Any] = (-1, None)
+        self._cut_down: dict[Any, CompiledProgram] = {}
 
     def with_data_parallel(
         self,
@@ -119,6 +124,20 @@ class CompiledProgram:
         self._places = places if places is None or isinstance(places, list | tuple) else [places]
         return self
 
+    def _pruned(self, feed: Any, fetches: Sequence[str], ops: Sequence[Operator]) -> "CompiledProgram":
+        """The same settings on a copy of the program that has only what the fetches and `ops` need."""
+        named = feed[0] if isinstance(feed, list | tuple) else feed
+        fed = tuple(key if isinstance(key, str) else key.name for key in named)
+        key = (self._program._version, fed, tuple(fetches), tuple(op.id for op in ops))
+        if key not in self._cut_down:
+            if len(self._cut_down) >= CACHE_SIZE:
+                self._cut_down.clear()
+            needed = set(Dataflow(self._program.global_block().ops).needed_for(fetches, ops, fed))
+            twin = self._cut_down[key] = copy.copy(self)
+            twin._program = self._program._copy(lambda op: op in needed or op.block.idx != 0)
+            twin._built, twin._cut_down = (-1, None), {}
+        return self._cut_down[key]
+
     def _replica_count(self, place: Place) -> int:
         if not self._is_data_parallel:
             return 1
@@ -138,6 +157,7 @@ class CompiledProgram:
             "sync_batch_norm": build.sync_batch_norm and count > 1,
             "gradient_scale_strategy": build.gradient_scale_strategy
             == build.GradientScaleStrategy.Customized,
+            "reduce_strategy": build.reduce_strategy == build.ReduceStrategy._NoReduce and count > 1,
             "num_iteration_per_run": run.num_iteration_per_run != 1,
         }
         if names := [name for name, is_set in refused.items() if is_set]:

@@ -192,3 +192,16 @@ def test_a_program_for_inference_is_fed_in_place_of_its_reader():
     total = layers.reduce_sum(x)
     program = fluid.default_main_program()._inference_optimize()
     assert fluid.Executor(CPU).run(program, {"x": np.ones((2, 2), "float32")}, [total])[0].tolist() == [4]
+
+
+def test_a_shuffled_slot_is_put_back(tmp_path):
+    dataset = slot_dataset("InMemoryDataset", tmp_path, "".join(f"1 {i} 2 {i} {i}\n" for i in range(1, 21)))
+    dataset.set_batch_size(20)
+    dataset.set_fea_eval(100)
+    dataset.load_into_memory()
+    (plain,) = batches(dataset)
+    dataset.slots_shuffle(["x"])
+    (mixed,) = batches(dataset)
+    assert mixed[0] == plain[0] and mixed[2] != plain[2] and sorted(mixed[2]) == plain[2]
+    dataset.slots_shuffle([])
+    assert batches(dataset) == [plain]

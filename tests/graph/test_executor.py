@@ -142,3 +142,22 @@ def test_lod_travels_through_ops(pool, want):
     pooled = fluid.layers.sequence_pool(paddle.abs(x), pool, pad_value=9.0)
     feed = fluid.create_lod_tensor(np.array([[-3], [1], [2]], "float32"), [[2, 0, 1]], fluid.CPUPlace())
     assert S.Executor().run(feed={"x": feed}, fetch_list=[pooled])[0].ravel().tolist() == want
+
+
+@pytest.mark.parametrize("wrap", [lambda program: program, S.CompiledProgram])
+def test_fetching_an_update_runs_that_update_alone(wrap):
+    weights = [
+        S.create_parameter([1], "float32", default_initializer=paddle.nn.initializer.Constant(1))
+        for _ in "ab"
+    ]
+    updates = [paddle.optimizer.SGD(0.25).minimize(w.sum(), parameters=[w]) for w in weights]
+    started().run(wrap(S.default_main_program()), fetch_list=[updates[1]])
+    assert [np.array(w.get_value()).item() for w in weights] == [1, 0.75]
+
+
+@pytest.mark.parametrize("wrap", [lambda program: program, S.CompiledProgram])
+def test_a_pruned_run_starts_from_a_fed_intermediate(wrap):
+    middle = S.data("x", [2, 3]) * 5
+    end = middle + 1
+    (got,) = started().run(wrap(S.default_main_program()), {middle.name: ONES}, [end], use_prune=True)
+    assert (got == 2).all()
