@@ -56,6 +56,8 @@ _find = _lazy_names(
 def __getattr__(name: str) -> Any:
     if name == "paddle":  # Paddle's package holds a reference to itself, and programs use it.
         return _sys.modules[__name__]
+    if name == "__git_commit__":
+        return _find("version").commit
     return _state.level.version if name == "__version__" else _find(name)
 
 

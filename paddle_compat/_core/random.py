@@ -1,11 +1,104 @@
-"""Seeds. Random streams are torch's."""
+"""Seeds and generators. Random streams are torch's."""
+
+from typing import Any
 
 import torch
 
+from .place import gpu_count
+from .state import state
 
-def seed(seed: int) -> torch.Generator:
+
+class GeneratorState:
+    """A point in a random stream.
+
+    It pickles as Paddle's does, as a device, a seed and an offset, so either side reads the other's files. A
+    CPU's stream has no offset, and starts again from its seed when it is unpickled.
+    """
+
+    __module__ = "paddle_compat.base.libpaddle"
+    _fields: tuple[int, ...] = (-1, 0, 0)
+    _stream: torch.Tensor | None = None
+
+    def current_seed(self) -> int:
+        return self._fields[1]
+
+    def __getstate__(self) -> tuple[int, ...]:
+        return self._fields
+
+    def __setstate__(self, fields: Any) -> None:
+        if not (isinstance(fields, tuple) and [type(field) for field in fields] == [int] * 3):
+            raise ValueError("A generator's state is three integers: its device, seed and offset.")
+        self._fields = fields
+
+    def __deepcopy__(self, memo: Any = None) -> "GeneratorState":
+        return self  # It never changes.
+
+    __copy__ = __deepcopy__
+
+
+class DeviceGenerator:
+    """The stream that a device's random ops draw from."""
+
+    def __init__(self, stream: torch.Generator) -> None:
+        self._stream = stream
+
+    def get_state(self) -> GeneratorState:
+        stream, saved = self._stream, GeneratorState()
+        on_gpu = stream.device.type == "cuda"
+        device, offset = (stream.device.index or 0, stream.get_offset()) if on_gpu else (-1, 0)
+        saved._fields, saved._stream = (device, stream.initial_seed(), offset), stream.get_state()
+        return saved
+
+    def set_state(self, saved: GeneratorState | torch.Tensor) -> None:
+        if isinstance(saved, torch.Tensor):
+            self._stream.set_state(saved)
+        elif not isinstance(saved, GeneratorState):
+            raise TypeError(f"A generator takes what get_state gave, not a {type(saved).__name__}.")
+        elif saved._stream is not None:
+            self._stream.set_state(saved._stream)
+        else:
+            _, seed, offset = saved._fields
+            self._stream.manual_seed(seed)
+            if self._stream.device.type == "cuda":
+                self._stream.set_offset(offset + -offset % 4)  # torch's offsets are multiples of four.
+
+    def manual_seed(self, seed: int) -> "DeviceGenerator":
+        self._stream.manual_seed(int(seed))
+        return self
+
+    def seed(self) -> int:
+        """Start from a seed that doesn't repeat, and give it."""
+        return self._stream.seed()
+
+    def initial_seed(self) -> int:
+        return self._stream.initial_seed()
+
+    def random(self) -> int:
+        """The stream's next integer."""
+        value = torch.empty((), dtype=torch.int64, device=self._stream.device)
+        return int(value.random_(generator=self._stream))
+
+
+_CPU = DeviceGenerator(torch.default_generator)
+
+
+def default_cpu_generator() -> DeviceGenerator:
+    return _CPU
+
+
+def default_cuda_generator(device_id: int) -> DeviceGenerator:
+    if not 0 <= device_id < gpu_count():
+        raise ValueError(f"There is no GPU {device_id}: this process sees {gpu_count()}.")
+    if state.virtual_gpus:  # Virtual GPUs draw from the CPU's stream.
+        return _CPU
+    torch.cuda.init()
+    return DeviceGenerator(torch.cuda.default_generators[device_id])
+
+
+def seed(seed: int) -> DeviceGenerator:
     """Make the run repeatable, on every device."""
-    return torch.manual_seed(int(seed))
+    torch.manual_seed(int(seed))
+    return _CPU
 
 
 def generator_for(seed: int, device: torch.device) -> torch.Generator | None:

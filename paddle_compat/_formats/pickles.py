@@ -14,6 +14,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from .._core.random import GeneratorState
 from .files import FormatError, Source
 
 TRUST_SWITCH = "PADDLE_COMPAT_TRUST_PICKLES"
@@ -79,6 +80,7 @@ _ALLOWED: dict[str, Any] = {
     "builtins.bytes": lambda: b"",
     "builtins.eval": _lod_tensor,
     "_codecs.encode": _latin1,
+    **{f"paddle.{package}.libpaddle.GeneratorState": GeneratorState for package in ("base", "fluid")},
     "numpy.dtype": _plain_dtype,
     "numpy.ndarray": None,  # Only ever an argument of `_reconstruct`.
     "numpy.core.multiarray._reconstruct": lambda *_: np.empty(0, "int8"),
@@ -114,6 +116,8 @@ class _DataUnpickler(pickle._Unpickler):
             _, shape, dtype, _, data = fields
             if len(data) != math.prod(shape) * (1 if dtype.hasobject else dtype.itemsize):
                 raise ValueError(f"an array of shape {list(shape)} has {len(data)} bytes")
+            target.__setstate__(fields)
+        elif isinstance(target, GeneratorState):
             target.__setstate__(fields)
         elif type(target) is OrderedDict:
             vars(target).update(fields)

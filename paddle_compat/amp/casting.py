@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +31,9 @@ __all__ = [
 ]
 
 CASTABLE = frozenset({VarType.FP32, VarType.FP16, VarType.BF16})
+
+
+_arguments: ContextVar[dict[str, Any] | None] = ContextVar("auto_cast", default=None)
 
 
 class LastUsed:
@@ -121,6 +125,7 @@ def auto_cast(
     use_promote: bool = True,
 ) -> Iterator[None]:
     """Run the ops that gain from it in 16 bits, on a GPU place. docs/amp.md describes the levels."""
+    arguments = dict(locals())
     level = level.upper()
     check_choice(level, "level", ("O0", "OD", "O1", "O2"))
     policy, place = None, current_place()
@@ -138,7 +143,16 @@ def auto_cast(
         place.device.type, TO_TORCH[policy.dtype] if policy else None, policy is not None, cache_enabled=False
     )
     with state.changed(cast_inputs=policy), for_torch:
-        yield
+        outer = _arguments.set(arguments)
+        try:
+            yield
+        finally:
+            _arguments.reset(outer)
+
+
+def amp_state() -> dict[str, Any] | None:
+    """The arguments of the innermost `auto_cast`, whether or not it is enabled."""
+    return _arguments.get()
 
 
 amp_guard = auto_cast
@@ -151,9 +165,6 @@ def is_autocast_enabled(device_type: Any = None) -> bool:
 def get_autocast_dtype(device_type: Any = None) -> str:
     """The type that `auto_cast` is casting to, or outside it the default, "float16"."""
     return dtype_name(state.cast_inputs.dtype) if isinstance(state.cast_inputs, Policy) else "float16"
-
-
-get_autocast_cpu_dtype = get_autocast_gpu_dtype = get_autocast_dtype
 
 
 get_autocast_cpu_dtype = get_autocast_gpu_dtype = get_autocast_dtype

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from .._core.checks import check_choice
 from .._core.place import Place, as_place, current_place, gpu_count
 from .._core.random import seed as manual_seed
 from .selection import named_place
@@ -91,6 +92,16 @@ max_memory_reserved = _from_allocator("max_memory_reserved", 0)
 reset_peak_memory_stats = _from_allocator("reset_peak_memory_stats", None)
 reset_max_memory_allocated = reset_max_memory_reserved = reset_peak_memory_stats
 _summary = _from_allocator("memory_summary", "A virtual GPU holds no GPU memory.")
+
+
+def device_memory_stat_current_value(stat_type: str, dev_id: int) -> int:
+    check_choice(stat_type, "stat_type", ("Allocated", "Reserved"))
+    return (memory_allocated if stat_type == "Allocated" else memory_reserved)(dev_id)
+
+
+def device_memory_stat_peak_value(stat_type: str, dev_id: int) -> int:
+    check_choice(stat_type, "stat_type", ("Allocated", "Reserved"))
+    return (max_memory_allocated if stat_type == "Allocated" else max_memory_reserved)(dev_id)
 
 
 def memory_summary(device: Any = None) -> None:

@@ -121,6 +121,8 @@ __getattr__ = _lazy_names(
         "_ops.watchers.statistics": "clear_low_precision_op_list get_low_precision_op_list",
         "_ops.reading": "EOFException",
         "_core.place": "CUDAPinnedPlace is_compiled_with_cuda",
+        "_core.random": "GeneratorState default_cpu_generator default_cuda_generator",
+        "device.gpu": "device_memory_stat_current_value device_memory_stat_peak_value",
         "_graph.desc": "BlockDesc OpDesc ProgramDesc VarDesc get_grad_op_desc",
         "_graph.operator": "AttrType",
         "fluid.analysis_predictor": """AnalysisConfig AnalysisPredictor PaddleBuf PaddleDType PaddleTensor

@@ -25,7 +25,8 @@ Parameter = StaticParameter
 EagerParamBase = ParamBase = _parameter.Parameter
 in_dygraph_mode = _non_static_mode = _in_eager_without_dygraph_check = in_dynamic_mode
 in_dynamic_or_pir_mode = in_dynamic_mode
-_current_expected_place, _set_expected_place = current_place, set_place
+_current_expected_place = _current_expected_place_ = current_place
+_set_expected_place = set_place
 _get_paddle_place, _dygraph_place_guard = as_place, on_place
 
 

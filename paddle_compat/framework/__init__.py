@@ -14,7 +14,7 @@ __getattr__ = _lazy_names(
         "autograd": "grad no_grad set_grad_enabled is_grad_enabled",
         "fluid": "core",
         "fluid.framework": """Block EagerParamBase Parameter Program Variable _current_expected_place
-            _non_static_mode convert_np_dtype_to_dtype_ dygraph_only in_dygraph_mode
+            _current_expected_place_ _non_static_mode convert_np_dtype_to_dtype_ dygraph_only in_dygraph_mode
             _dygraph_tracer in_dynamic_or_pir_mode in_pir_mode use_pir_api""",
         "fluid.io": "is_belong_to_optimizer is_parameter is_persistable",
         "io.checkpoints": "load save",

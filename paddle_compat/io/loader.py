@@ -195,11 +195,11 @@ class DataLoader:
         dataset = (_Stream if self._is_stream else _Indexed)(self.dataset)
         return data.DataLoader(dataset, collate_fn=collate, **options)
 
-    def __iter__(self) -> "_Batches":
+    def __iter__(self) -> "_DataLoaderIterBase":
         loader = self._torch_loader() if self._kept is None else self._kept
         if self._persistent_workers:
             self._kept = loader
-        return _Batches(self, iter(loader))
+        return _DataLoaderIterBase(self, iter(loader))
 
     def __call__(self) -> Iterator[Any]:
         return iter(self)
@@ -214,11 +214,12 @@ class _NoLength(ValueError, TypeError):
     """Paddle raises a ValueError, and `list(loader)` passes over a TypeError."""
 
 
-class _Batches:
+class _DataLoaderIterBase:
     def __init__(self, loader: DataLoader, batches: Iterator[Any]) -> None:
         self._loader, self._batches = loader, batches
+        self._dataset, self._batch_sampler = loader.dataset, loader.batch_sampler
 
-    def __iter__(self) -> "_Batches":
+    def __iter__(self) -> "_DataLoaderIterBase":
         return self
 
     def __len__(self) -> int:

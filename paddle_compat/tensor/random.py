@@ -21,7 +21,13 @@ from .._core.dtype import (
     torch_dtype,
 )
 from .._core.place import as_place, gpu_count
-from .._core.random import seed
+from .._core.random import (
+    DeviceGenerator,
+    GeneratorState,
+    default_cpu_generator,
+    default_cuda_generator,
+    seed,
+)
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.storage import write_to
@@ -269,16 +275,13 @@ def random_(x: Tensor, from_: int = 0, to: int | None = None) -> Tensor:
     return write_to(x, in_dtype(randint(from_, to, _shape_of(x)), as_dtype(dtype)))
 
 
-def _generators(kind: str) -> list[torch.Generator]:
+def _generators(kind: str) -> list[DeviceGenerator]:
     if kind != "gpu":
-        return [torch.default_generator]
-    if state.virtual_gpus or not gpu_count():  # Virtual GPUs draw from the CPU's stream.
-        return [torch.default_generator] * gpu_count()
-    torch.cuda.init()
-    return list(torch.cuda.default_generators)
+        return [default_cpu_generator()]
+    return [default_cuda_generator(index) for index in range(gpu_count())]
 
 
-def _restore(kind: str, states: Sequence[torch.Tensor]) -> None:
+def _restore(kind: str, states: Sequence[GeneratorState]) -> None:
     generators = _generators(kind)
     if len(states) != len(generators):
         raise ValueError(f"state_list must have {len(generators)} states, one a device, not {len(states)}.")
@@ -286,19 +289,19 @@ def _restore(kind: str, states: Sequence[torch.Tensor]) -> None:
         generator.set_state(saved)
 
 
-def get_rng_state(device: Any = None) -> list[torch.Tensor]:
+def get_rng_state(device: Any = None) -> list[GeneratorState]:
     """The state of each generator of the device's kind, for `set_rng_state`."""
     return [generator.get_state() for generator in _generators(as_place(device).kind)]
 
 
-def set_rng_state(state_list: Sequence[torch.Tensor], device: Any = None) -> None:
+def set_rng_state(state_list: Sequence[GeneratorState], device: Any = None) -> None:
     _restore(as_place(device).kind, state_list)
 
 
-def get_cuda_rng_state() -> list[torch.Tensor]:
+def get_cuda_rng_state() -> list[GeneratorState]:
     return [generator.get_state() for generator in _generators("gpu")]
 
 
-def set_cuda_rng_state(state_list: Sequence[torch.Tensor]) -> None:
+def set_cuda_rng_state(state_list: Sequence[GeneratorState]) -> None:
     if gpu_count():
         _restore("gpu", state_list)

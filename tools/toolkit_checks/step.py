@@ -37,6 +37,9 @@ def fix_randomness() -> None:
 
     paddle.uniform, paddle.randn, paddle.randint = uniform, randn, randint
     paddle.rand = lambda shape, dtype=None, name=None: uniform(shape, dtype, 0.0, 1.0)
+    paddle.randint_like = lambda x, low=0, high=None, dtype=None: randint(
+        low, high, x.shape, dtype or x.dtype
+    )
     paddle.randperm = lambda n, dtype="int64": paddle.to_tensor(np.random.permutation(int(n))).astype(dtype)
     for name in ("dropout", "dropout2d", "dropout3d"):
         setattr(paddle.nn.functional, name, unchanged)

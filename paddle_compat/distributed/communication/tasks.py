@@ -52,3 +52,8 @@ class Task:
 
     def is_sync(self) -> bool:
         return self._is_sync
+
+
+def _get_reduce_op(reduce_op: int, func_name: str) -> Any:
+    """The reduction as a group's `process_group` takes it."""
+    return reduction(reduce_op)[1]
