@@ -7,16 +7,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..reader import Reader
-from ..utils.download import download
-from ._archives import members, vocabulary
+from ._archives import located, members, vocabulary
 
 __all__ = ["build_dict", "test", "train", "word_dict"]
 
 URL = "https://dataset.bj.bcebos.com/imdb%2FaclImdb_v1.tar.gz"
+EVERY_REVIEW = r"aclImdb/(train|test)/(pos|neg)/.*\.txt$"
 
 
 def tokenize(pattern: str | re.Pattern[str]) -> Iterator[list[bytes]]:
-    for text in members(download(URL, "imdb", None), pattern):
+    for text in members(located(URL, "imdb"), pattern):
         yield text.translate(None, string.punctuation.encode()).lower().split()
 
 
@@ -25,7 +25,7 @@ def build_dict(pattern: str | re.Pattern[str], cutoff: int) -> dict[Any, int]:
 
 
 def word_dict() -> dict[Any, int]:
-    return build_dict(r"aclImdb/(train|test)/(pos|neg)/.*\.txt$", 150)
+    return build_dict(EVERY_REVIEW, 150)
 
 
 def _reader(part: str, ids: dict[Any, int]) -> Reader:

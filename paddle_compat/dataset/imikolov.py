@@ -6,8 +6,7 @@ from typing import Any
 
 from .._core.checks import check_choice
 from ..reader import Reader
-from ..utils.download import download
-from ._archives import lines, vocabulary
+from ._archives import lines, located, vocabulary
 
 __all__ = ["build_dict", "test", "train"]
 
@@ -19,7 +18,7 @@ class DataType:
 
 
 def _sentences(part: str) -> Iterator[list[Any]]:
-    found = lines(download(URL, "imikolov", None), rf"\./simple-examples/data/ptb\.{part}\.txt$")
+    found = lines(located(URL, "imikolov"), rf"\./simple-examples/data/ptb\.{part}\.txt$")
     return (["<s>", *line.split(), "<e>"] for line in found)
 
 
@@ -27,7 +26,7 @@ def build_dict(min_word_freq: int = 50) -> dict[Any, int]:
     return vocabulary(Counter(word for words in _sentences("(train|valid)") for word in words), min_word_freq)
 
 
-def _reader(part: str, word_idx: dict[Any, int], n: int, data_type: int) -> Reader:
+def read_part(part: str, word_idx: dict[Any, int], n: int, data_type: int) -> Reader:
     check_choice(data_type, "data_type", (DataType.NGRAM, DataType.SEQ))
     assert n > 0 or data_type == DataType.SEQ, f"An n-gram's length must be positive, not {n}."
 
@@ -43,8 +42,8 @@ def _reader(part: str, word_idx: dict[Any, int], n: int, data_type: int) -> Read
 
 
 def train(word_idx: dict[Any, int], n: int, data_type: int = DataType.NGRAM) -> Reader:
-    return _reader("train", word_idx, n, data_type)
+    return read_part("train", word_idx, n, data_type)
 
 
 def test(word_idx: dict[Any, int], n: int, data_type: int = DataType.NGRAM) -> Reader:
-    return _reader("valid", word_idx, n, data_type)
+    return read_part("valid", word_idx, n, data_type)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..reader import Reader
-from ..utils.download import download
+from ._archives import located
 
 __all__ = ["test", "train"]
 
@@ -12,7 +12,7 @@ feature_names = "CRIM ZN INDUS CHAS NOX RM AGE DIS RAD TAX PTRATIO B LSTAT".spli
 
 
 def _reader(part: int) -> Reader:
-    table = np.fromfile(download(URL, "uci_housing", None), sep=" ").reshape(-1, len(feature_names) + 1)
+    table = np.fromfile(located(URL, "uci_housing"), sep=" ").reshape(-1, len(feature_names) + 1)
     features = table[:, :-1]
     features[:] = (features - features.mean(0)) / np.ptp(features, axis=0)
     rows = np.split(table, [int(0.8 * len(table))])[part]

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..reader import Reader
-from ..utils.download import download
-from ._archives import lines
+from ._archives import lines, located
 
 __all__ = ["gen", "get_dict", "test", "train"]
 
@@ -16,7 +15,7 @@ _LONGEST = 80
 
 
 def _lines(ending: str) -> Iterator[str]:
-    return (line.decode().strip() for line in lines(download(URL_TRAIN, "wmt14", None), f".*{ending}$"))
+    return (line.decode().strip() for line in lines(located(URL_TRAIN, "wmt14"), f".*{ending}$"))
 
 
 def get_dict(dict_size: int, reverse: bool = True) -> tuple[dict[Any, Any], ...]:

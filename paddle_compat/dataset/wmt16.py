@@ -6,8 +6,7 @@ from typing import Any
 
 from .._core.checks import check_choice
 from ..reader import Reader
-from ..utils.download import download
-from ._archives import lines
+from ._archives import lines, located
 
 __all__ = ["get_dict", "test", "train", "validation"]
 
@@ -19,7 +18,7 @@ _START, _END, _UNKNOWN = range(3)
 
 
 def _pairs(part: str) -> Iterator[dict[str, list[str]]]:
-    for line in lines(download(DATA_URL, "wmt16", None), f"wmt16/{part}$"):
+    for line in lines(located(DATA_URL, "wmt16"), f"wmt16/{part}$"):
         if len(pair := line.decode().strip().split("\t")) == 2:
             yield dict(zip(_LANGUAGES, map(str.split, pair)))
 

@@ -1,6 +1,8 @@
-"""Decoding tag sequences."""
+"""Published text data sets, and decoding tag sequences."""
 
 from .._core.namespace import lazy_names as _lazy_names
 from .viterbi import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__, {"text.datasets": "Conll05st Imdb Imikolov Movielens UCIHousing WMT14 WMT16"}
+)
