@@ -1,10 +1,13 @@
+import os
+
 import pytest
+import torch
 from hypothesis import settings
 
 import paddle_compat as paddle
 from paddle_compat._core import unique_name
 from paddle_compat._core.level import LEVELS
-from paddle_compat._core.place import set_virtual_gpus
+from paddle_compat._core.place import CPUPlace, set_place, set_virtual_gpus
 from paddle_compat._core.state import state
 from paddle_compat._graph.program import Program, program_guard
 from paddle_compat._graph.scope import Scope, scope_guard
@@ -13,9 +16,27 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--gpu", action="store_true", help="compute on the machine's GPU, which is otherwise hidden"
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "cpu: about what a CPU does, so it computes there also under --gpu")
+    if not config.getoption("--gpu"):
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+    elif not torch.cuda.is_available():
+        raise pytest.UsageError("--gpu was given, but torch sees no CUDA device")
+    else:
+        torch.backends.cudnn.allow_tf32 = False  # The expected values are float32's.
+
+
 @pytest.fixture(autouse=True)
-def fresh_process():
+def fresh_process(request):
     """Each test starts in dygraph mode at the default level, with its own programs, scope, names and seed."""
+    if request.node.get_closest_marker("cpu"):
+        set_place(CPUPlace())
     paddle.seed(0)
     modes = state.changed(static=False, level=LEVELS["2.6"], cast_inputs=None, observers=())
     with modes, program_guard(Program(), Program()), scope_guard(Scope()), unique_name.guard():

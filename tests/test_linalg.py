@@ -128,6 +128,7 @@ def test_each_tie_in_the_infinity_norm_gets_the_whole_gradient():
     assert x.grad.tolist() == [1, -1, 0]
 
 
+@pytest.mark.cpu
 def test_what_3_3_changed(level):
     def facts():
         x = paddle.to_tensor([[1.0, 2.0], [3.0, 4.0]])

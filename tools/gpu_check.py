@@ -14,7 +14,7 @@ import traceback
 from collections.abc import Callable, Iterator
 
 import torch
-from gpu_checks import kernel_speed, kernel_values, tensorrt, training
+from gpu_checks import kernel_speed, kernel_values, lifecycle, tensorrt, training
 from gpu_checks.machine import Machine
 
 CHECKS: dict[str, Callable[[Machine], Iterator[str]]] = {
@@ -23,6 +23,7 @@ CHECKS: dict[str, Callable[[Machine], Iterator[str]]] = {
     "kernel-large": kernel_values.over_32_bits,
     "amp": training.mixed_precision,
     "fused-pass": training.fused_pass,
+    "lifecycle": lifecycle.train_save_serve,
     "tensorrt": tensorrt.predictor,
     "kernel-speed": kernel_speed.benchmark,
 }

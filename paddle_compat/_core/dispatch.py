@@ -35,6 +35,8 @@ def _run(op: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]:
         values = [_unwrap(x, slot.name in overwritten) for slot, x in zip(op.inputs, inputs)]
         result = op.fn(*values, **{name: plain(value, op.attrs[name]) for name, value in attrs.items()})
     except Exception as error:
+        if moved := _on_one_device(op, inputs):
+            return _run(op, moved, attrs)
         _explain(op, inputs, error)
     outputs = as_slots(op, result)
     if not state.level.zero_dim:
@@ -123,8 +125,27 @@ def _check_inputs(op: Op, inputs: Sequence[Any]) -> None:
                 ) from None
 
 
-def _explain(op: Op, inputs: Sequence[Any], error: Exception) -> NoReturn:
+def _on_one_device(op: Op, inputs: Sequence[Any]) -> list[Any] | None:
+    """The inputs with those on the CPU copied to the others' GPU, as Paddle does, or None if there is no such mix.
+
+    It is asked only after a failure, which keeps the check off the common path. An op that writes in place may
+    have begun to, and never runs twice.
+    """
     _check_inputs(op, inputs)
+    devices = {x._t.device for x in flattened(inputs)}
+    others = [device for device in devices if device.type != "cpu"]
+    if op.overwritten or len(devices) != 2 or len(others) != 1:
+        return None
+
+    def moved(slot: Any) -> Any:
+        if isinstance(slot, list | tuple):
+            return [moved(x) for x in slot]
+        return None if slot is None else wrap(carry_lod(slot._t, slot._t.to(others[0])))
+
+    return [moved(slot) for slot in inputs]
+
+
+def _explain(op: Op, inputs: Sequence[Any], error: Exception) -> NoReturn:
     if type(error) in (RuntimeError, IndexError, torch.linalg.LinAlgError):
         given = ", ".join(f"{x.dtype!r}{x.shape}".removeprefix("paddle.") for x in flattened(inputs))
         raise OpError(f"{op.type}({given}): {error}") from error
@@ -152,12 +173,14 @@ def dispatcher(op: Op) -> Callable[..., Any]:
         lines += [
             f" if _state.detour: {general}",
             f" try: _out = _fn({', '.join(arguments)})",
-            f" except Exception as _error: _explain(_op, {packed}, _error)",
+            " except Exception as _error:",
+            f"  if _on_one_device(_op, {packed}): {general}",
+            f"  _explain(_op, {packed}, _error)",
             *_wrapping(op, first),
         ]
     names = {"_op": op, "_fn": op.fn, "_state": state, "_call": call, "_explain": _explain, "_plain": plain}
     names |= {"_type": type, "_SCALARS": _SCALARS, "_new": object.__new__, "_Tensor": Tensor}
-    names |= {"_wrap_slot": _wrap_slot, "_separate": _separate}
+    names |= {"_wrap_slot": _wrap_slot, "_separate": _separate, "_on_one_device": _on_one_device}
     exec(compile("\n".join(lines), f"<paddle_compat dispatch {op.type}>", "exec"), names)
     function: Any = names["dispatch"]
     function.__name__ = function.__qualname__ = op.type

@@ -6,6 +6,8 @@ from typing import Any
 import torch
 
 from . import unique_name
+from .place import current_place
+from .state import state
 from .tensor import Tensor, register_as_pytree
 
 Store = dict[str, Any]
@@ -103,6 +105,8 @@ class Parameter(Handle, Trainable):
         if not isinstance(value, torch.nn.Parameter):
             value = torch.nn.Parameter(value.detach(), requires_grad=False)
         self._store, self._key = {"": value}, ""
+        if state.virtual_gpus:
+            self._place = current_place()
         self._name = name or unique_name.generate("_eager_param_base")
         self.optimize_attr = {"learning_rate": 1.0}
         self.trainable = trainable and requires_grad

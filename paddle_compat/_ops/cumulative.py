@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .._core.checks import check_axis
-from .._core.dtype import BOOL, FLOAT, INT, NUMBER, REAL, torch_dtype
+from .._core.dtype import BOOL, FLOAT, HALF, INT, NUMBER, REAL, torch_dtype
 from .._core.op_table import Meta, op
 
 
@@ -26,14 +26,15 @@ def _scan(
         if flatten:
             x, axis = x.reshape(-1), 0
         axis = check_axis(axis, x.ndim)
-        out = function(x.flip(axis) if reverse else x, axis)
+        wide = x.float() if x.dtype in HALF else x  # On a GPU, torch keeps the running total in half.
+        out = function(wide.flip(axis) if reverse else wide, axis).to(x.dtype)
         if exclusive and out.numel():
             out = out.roll(1, axis) if out.ndim else out
             out = out.index_fill(axis, x.new_zeros(1, dtype=torch.int64), first(x.dtype))
         return out.flip(axis) if reverse else out
 
 
-_scan("cumsum", lambda x, axis: x.cumsum(axis).to(x.dtype), lambda _: 0, NUMBER | INT | BOOL)
+_scan("cumsum", torch.cumsum, lambda _: 0, NUMBER | INT | BOOL)
 _scan("logcumsumexp", torch.logcumsumexp, lambda dtype: torch.finfo(dtype).min, FLOAT)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._core.dtype import BOOL, FLOAT, INT, NUMBER, REAL
+from .._core.dtype import BOOL, FLOAT, HALF, INT, NUMBER, REAL
 from .._core.op_table import Meta, gradient, op
 from .shape_rules import broadcast_shapes
 
@@ -207,4 +207,6 @@ def _lerp_rule(x: Meta, y: Meta, weight: Meta) -> Meta:
 
 @op("lerp", "X Y Weight -> Out", dtypes=FLOAT, infer=_lerp_rule)
 def lerp(x: Tensor, y: Tensor, weight: Tensor) -> Tensor:
+    if x.dtype in HALF:
+        return lerp(x.float(), y.float(), weight.float()).to(x.dtype)
     return x + weight * (y - x)

@@ -100,6 +100,9 @@ def _average(x: Tensor, windows: _Windows, exclusive: bool) -> Tensor:
     if x.ndim == 5 and x.is_cpu and x.dtype in HALF:  # torch has no such kernel.
         return _average(x.float(), windows, exclusive).to(x.dtype)
     if arguments := windows.torch_arguments():
+        if x.is_cuda and x.requires_grad and any(arguments[2]):
+            # With padding, torch's channels-last CUDA kernel gives a wrong gradient (seen in 2.11).
+            x = x.to(memory_format=torch.contiguous_format)
         return _kernel("avg_pool", x)(x, *arguments, windows.ceil_mode, not exclusive)
     return _sum(x, windows) / windows.divisors(exclusive).to(x)
 

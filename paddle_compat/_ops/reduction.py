@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from .._core.checks import check_axis
-from .._core.dtype import BOOL, COMPLEX, FLOAT, INT, NUMBER, REAL, torch_dtype
+from .._core.dtype import BOOL, COMPLEX, FLOAT, HALF, INT, NUMBER, REAL, torch_dtype
 from .._core.op_table import UNKNOWN, Meta, gradient, op
 
 Axes = list[int] | tuple[int, ...]
@@ -159,7 +159,8 @@ def _logsumexp_rule(x: Meta, *, axis: Axes, keepdim: bool, reduce_all: bool) -> 
 def logsumexp(x: Tensor, *, axis: Axes = (0,), keepdim: bool = False, reduce_all: bool = False) -> Tensor:
     if not x.numel():
         raise ValueError("The input must not be empty.")
-    return torch.logsumexp(x, reduced_axes(axis, x.ndim, reduce_all) or [0], keepdim)
+    wide = x.float() if x.dtype in HALF else x
+    return torch.logsumexp(wide, reduced_axes(axis, x.ndim, reduce_all) or [0], keepdim).to(x.dtype)
 
 
 @op(

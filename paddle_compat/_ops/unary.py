@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .._core.dtype import BOOL, COMPLEX, FLOAT, FLOAT32_64, INT, NUMBER, REAL
+from .._core.dtype import BOOL, COMPLEX, FLOAT, FLOAT32_64, HALF, INT, NUMBER, REAL
 from .._core.op_table import Meta, gradient, op
 from .elementwise import broadcast_rule
 from .shape_rules import like_first
@@ -55,7 +55,12 @@ _unary(
 _unary("conj", torch.conj_physical, NUMBER, like_first)
 _unary("real", lambda x: torch.view_as_real(x.resolve_conj())[..., 0].clone(), COMPLEX, _real_rule)
 _unary("imag", lambda x: x.imag.clone(), COMPLEX, _real_rule)
-_unary("angle", torch.angle, FLOAT | COMPLEX, _real_rule)
+_unary(
+    "angle",
+    lambda x: x.float().angle().to(x.dtype) if x.dtype in HALF else x.angle(),
+    FLOAT | COMPLEX,
+    _real_rule,
+)
 
 
 @gradient("square", "X Out@GRAD")

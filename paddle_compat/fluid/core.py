@@ -87,6 +87,24 @@ def _set_eager_deletion_mode(threshold: float, fraction: float, fast_mode: bool)
     FLAGS["FLAGS_fast_eager_deletion_mode"] = fast_mode
 
 
+def get_cublas_switch() -> bool:
+    """Whether float32 matrix products on a GPU may use TF32."""
+    return bool(torch.backends.cuda.matmul.fp32_precision == "tf32")
+
+
+def set_cublas_switch(allow_tf32: bool) -> None:
+    torch.backends.cuda.matmul.allow_tf32 = bool(allow_tf32)
+
+
+def get_cudnn_switch() -> bool:
+    """Whether float32 convolutions and recurrent layers on a GPU may use TF32."""
+    return bool(torch.backends.cudnn.allow_tf32)
+
+
+def set_cudnn_switch(allow_tf32: bool) -> None:
+    torch.backends.cudnn.allow_tf32 = bool(allow_tf32)
+
+
 def is_compiled_with_dist() -> bool:
     return torch.distributed.is_available()
 

@@ -93,8 +93,8 @@ def _fold_into_convolutions(model: Model) -> None:
         if weight is None or weight.dtype not in (torch.float32, torch.float64) or conv.input("Bias"):
             continue
         scale, shift = (
-            torch.ones(len(weight), dtype=torch.float64),
-            torch.zeros(len(weight), dtype=torch.float64),
+            weight.new_ones(len(weight), dtype=torch.float64),
+            weight.new_zeros(len(weight), dtype=torch.float64),
         )
         while result is not None and len(result.readers) == 1:
             reader = result.readers[0]

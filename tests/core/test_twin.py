@@ -1,12 +1,14 @@
 import copy
 
 import numpy as np
+import pytest
 import torch
 
 import paddle_compat as paddle
 from paddle_compat import nn
 
 
+@pytest.mark.cpu
 def test_torch_trains_a_layer_through_its_twin():
     layer = nn.Sequential(nn.Linear(2, 1, nn.initializer.Constant(1.0)))
     optimizer = torch.optim.SGD(layer._twin.parameters(), 0.5)

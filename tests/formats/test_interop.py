@@ -17,6 +17,7 @@ def test_tensors_share_memory_and_gradients():
     assert source.grad.tolist() == [3, 3, 3]
 
 
+@pytest.mark.cpu
 def test_a_torch_module_trains_inside_a_layer():
     module = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.BatchNorm1d(2))
     layer, x = paddle.nn.Sequential(paddle.from_torch(module), paddle.nn.Linear(2, 1)), paddle.rand([4, 2])
@@ -33,6 +34,7 @@ def test_a_torch_module_trains_inside_a_layer():
 
 
 @pytest.mark.parametrize("loaded", [False, True])
+@pytest.mark.cpu
 def test_modules_compile_and_export(loaded, net, prefix, image):
     module, x = paddle.to_torch(prefix if loaded else net), torch.from_numpy(image)
     wanted = torch.from_numpy(net(paddle.to_tensor(image)).numpy())
@@ -76,6 +78,7 @@ def test_convert_reports_a_missing_model(tmp_path, capsys):
     assert "There is no model at" in capsys.readouterr().err
 
 
+@pytest.mark.cpu
 def test_a_loaded_module_updates_its_statistics_in_training(net, image, tmp_path):
     net.train()
     paddle.jit.save(net, tmp_path / "net", [paddle.to_tensor(image)])

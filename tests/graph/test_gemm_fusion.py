@@ -110,6 +110,7 @@ def test_the_triton_kernels_run_a_fused_program(make, monkeypatch):
 
 
 @pytest.mark.parametrize("make", [nn.ReLU, nn.GELU])
+@pytest.mark.cpu
 def test_in_float16_on_a_cpu_fusing_changes_no_bit(make):
     net = nn.Sequential(linear(64, 256), make(), linear(256, 64), linear(64, 64), make())
     loss = net(S.data("x", [None, 32, 64])).mean()

@@ -55,6 +55,7 @@ def test_sample(sample):
     check(sample)
 
 
+@pytest.mark.cpu
 def test_log_softmax_has_paddles_floor_but_the_full_gradient():
     x = paddle.to_tensor([100.0, -1.0], stop_gradient=False)
     out = F.log_softmax(x)

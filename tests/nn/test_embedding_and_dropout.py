@@ -36,6 +36,7 @@ def test_a_sparse_embedding_has_a_gradient_of_rows():
 
 
 @pytest.mark.parametrize("function", [lambda ids: F.one_hot(ids, 3), nn.Embedding(3, 2)])
+@pytest.mark.cpu
 def test_an_id_out_of_range_is_an_error(function):
     with pytest.raises(ValueError, match="range|ids"):
         function(paddle.to_tensor(IDS))

@@ -108,11 +108,6 @@ SAMPLES = [
         ctc_by_enumeration(X, [1, 2]) / 2,
     ),
     Sample(
-        F.rnnt_loss,
-        (X.ravel()[:8].reshape(1, 2, 2, 2), *(np.array(n, "int32") for n in ([[1]], [2], [1])), 0, 0.0),
-        -np.logaddexp(X[0, 1] + X[0, 2], X[0, 0] + X[1, 1]) - X[1, 2],
-    ),
-    Sample(
         F.edit_distance,
         (
             np.array([[1, 2, 3, 9], [4, 5, 0, 0]]),
@@ -144,6 +139,14 @@ def test_sample(sample):
     check(sample)
 
 
+def test_rnnt_loss_takes_log_probabilities_on_a_cpu_and_logits_on_a_gpu():
+    x = X.ravel()[:8].reshape(4, 2)
+    p = x - np.logaddexp(x[:, :1], x[:, 1:]) if paddle.zeros([1]).is_cuda else x
+    want = -np.logaddexp(p[0, 1] + p[1, 0], p[0, 0] + p[2, 1]) - p[3, 0]
+    counts = (np.array(n, "int32") for n in ([[1]], [2], [1]))
+    check(Sample(F.rnnt_loss, (x.reshape(1, 2, 2, 2), *counts, 0, 0.0), want))
+
+
 @pytest.mark.parametrize(("level", "count"), [("2.4", 3), ("2.5", 2), ("2.6", 2), ("3.3", 3)])
 def test_the_mean_counts_a_negative_ignored_label_in_some_releases(level, count):
     with state.changed(level=LEVELS[level]):
@@ -165,6 +168,7 @@ def test_the_gradient_for_soft_labels_is_paddles_even_if_they_do_not_sum_to_one(
     assert x.grad.tolist()[0] == pytest.approx([0.4685248, -0.6685247])
 
 
+@pytest.mark.cpu
 def test_bad_arguments_are_refused():
     x = paddle.to_tensor(X)
     with pytest.raises(ValueError, match="reduction"):

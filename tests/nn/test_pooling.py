@@ -101,6 +101,7 @@ def test_bad_options(options):
         F.max_pool2d(paddle.to_tensor(IMAGE), 2, **options)
 
 
+@pytest.mark.cpu
 def test_unpool_refuses_an_index_outside_the_result():
     with pytest.raises(ValueError, match="out of bounds"):
         F.max_unpool1d(paddle.to_tensor(row(5, 6)), paddle.to_tensor(row(1, 4, dtype="int32")), 2)

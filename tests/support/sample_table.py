@@ -95,7 +95,7 @@ def _check_gradients(sample, tensors, outputs, chosen, weights):
         return loss(sample.call([paddle.to_tensor(x) for x in arrays])).item()
 
     loss(outputs).backward()
-    grads = {i: tensors[i]._t.grad.to_dense().numpy() for i in chosen}
+    grads = {i: tensors[i]._t.grad.to_dense().cpu().numpy() for i in chosen}
     for i, grad in grads.items():
         for phase in (3.0, 5.0):
             direction = wave(*grad.shape, phase=phase)

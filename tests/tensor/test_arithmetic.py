@@ -112,6 +112,7 @@ def test_floor_division_truncates_in_2_4():
         assert (paddle.to_tensor(A) // paddle.to_tensor(B)).numpy().tolist() == [3, -3, -1, 2]
 
 
+@pytest.mark.cpu
 def test_integer_division_by_zero_is_an_error():
     with pytest.raises(ValueError, match="division by zero"):
         paddle.to_tensor([1]) // 0

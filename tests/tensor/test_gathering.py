@@ -99,6 +99,7 @@ def test_sample(sample):
         lambda x: paddle.histogram(x, 4, 2, 1),
     ],
 )
+@pytest.mark.cpu
 def test_bad_arguments_are_refused(call):
     with pytest.raises(ValueError):
         call(paddle.to_tensor(M))

@@ -77,6 +77,7 @@ def test_an_ops_own_seed_repeats_at_each_call():
         (lambda: paddle.set_rng_state([]), "one a device"),
     ],
 )
+@pytest.mark.cpu
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call()

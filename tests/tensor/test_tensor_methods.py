@@ -84,6 +84,7 @@ def test_a_duplicate_is_independent(duplicate):
     assert (twin.tolist(), twin.stop_gradient) == ([1, 2], False)
 
 
+@pytest.mark.cpu
 def test_text_is_laid_out_as_paddle_does():
     assert repr(matrix()) == (
         "Tensor(shape=[2, 2], dtype=float32, place=Place(cpu), stop_gradient=True,\n"

@@ -20,7 +20,7 @@ TOLERANCE = {"float32": 1e-5, "float16": 5e-3, "bfloat16": 4e-2}
 
 
 @contextmanager
-def _on_gpu(machine: Machine) -> Iterator[None]:
+def on_gpu(machine: Machine) -> Iterator[None]:
     before = state.virtual_gpus
     set_virtual_gpus(int(machine.dry_run))
     try:
@@ -41,7 +41,7 @@ def _batch(machine: Machine) -> np.ndarray:
     )
 
 
-def _assert_close(label: str, got: list[Any], want: list[Any], tolerance: float) -> str:
+def assert_close(label: str, got: list[Any], want: list[Any], tolerance: float) -> str:
     error = max(float(np.linalg.norm(a - b) / np.linalg.norm(b)) for a, b in zip(got, want, strict=True))
     assert error <= tolerance, f"{label}: error {error:.1e} is over {tolerance:.0e}"
     return f"{label}: error {error:.1e}"
@@ -66,11 +66,11 @@ def mixed_precision(machine: Machine) -> Iterator[str]:
         scaler.update()
         return [p.astype("float32").numpy() - old for p, old in zip(net.parameters(), before)]
 
-    with _on_gpu(machine):
+    with on_gpu(machine):
         want = step("O0", "float16")
         for level in ("O1", "O2"):
             for dtype in ("float16", "bfloat16"):
-                yield _assert_close(f"{level} {dtype}", step(level, dtype), want, TOLERANCE[dtype])
+                yield assert_close(f"{level} {dtype}", step(level, dtype), want, TOLERANCE[dtype])
 
 
 def fused_pass(machine: Machine) -> Iterator[str]:
@@ -78,7 +78,7 @@ def fused_pass(machine: Machine) -> Iterator[str]:
     feed = {"x": _batch(machine)}
     for dtype in ("float32", "float16"):
         main, startup = static.Program(), static.Program()
-        with _on_gpu(machine), state.changed(static=True), static.scope_guard(static.Scope()):
+        with on_gpu(machine), state.changed(static=True), static.scope_guard(static.Scope()):
             with static.program_guard(main, startup), unique_name.guard():
                 x = static.data("x", [None, *feed["x"].shape[1:]])
                 loss = (_network(x.shape[-1])(x) + 1).square().mean()
@@ -95,4 +95,4 @@ def fused_pass(machine: Machine) -> Iterator[str]:
                 got = executor.run(fused, feed, fetches)
         idle = [name for name, count in kernels.launch_counts().items() if count == before[name]]
         assert not idle, f"no launch of {idle}"
-        yield _assert_close(dtype, got, want, TOLERANCE[dtype])
+        yield assert_close(dtype, got, want, TOLERANCE[dtype])

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from ..._core.lod import lod_of, with_lod
 from ..._core.op_table import Meta, op
+from ..._core.place import current_device
 from ..._core.samples import batch_size, chosen_samples, joined, samples
 
 
@@ -47,7 +48,7 @@ def lod_rank_table(x: Tensor, *, level: int = 0) -> Tensor:
     own_lod=True,
 )
 def max_sequence_len(table: Tensor) -> Tensor:
-    return table[:1, 1].clone()
+    return table[:1, 1].to(current_device(), copy=True)  # The table itself stays on the host.
 
 
 def _steps_rule(x: Meta, table: Meta) -> Meta:
