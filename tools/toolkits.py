@@ -40,6 +40,7 @@ def make_parser() -> argparse.ArgumentParser:
             "--paddle", type=shlex.split, required=command is compare, help="a Python that has real Paddle"
         )
         command.add_argument("--packages", type=folder, required=True, help="the toolkits' `pip --target`")
+        command.add_argument("--paddle-packages", type=folder, help="the same for another Python's Paddle")
         command.add_argument("--repositories", type=folder, required=True, help="the folder of their clones")
     compare.add_argument("patterns", nargs="*", metavar="PATTERN", help="such as 'ResNet*'; default: all")
     compare.add_argument("--limit", type=int, default=60, help="CPU seconds for a model (default: 60)")
@@ -65,7 +66,7 @@ def main(argv: list[str] | None = None) -> int:
     if not repository.is_dir():
         parser.error(f"{toolkit.TITLE} needs a clone at {repository}")
     ours = Runtime(None, args.packages, repository)
-    paddle = Runtime(args.paddle, args.packages, repository)
+    paddle = Runtime(args.paddle, args.paddle_packages or args.packages, repository)
     if args.command == "workflow":
         return int(not check_workflow(toolkit, cache / "workflow", ours, paddle if args.paddle else None))
 

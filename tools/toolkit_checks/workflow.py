@@ -41,6 +41,29 @@ class Job:
         print(f"  {stage}", flush=True)
         return text
 
+    def run_repeatably(self, stage: str, *arguments: object) -> str:
+        """As `run`, for a training script: without dropout, which no seed makes the same on both sides."""
+        return self.run(stage, "-m", "toolkit_checks.repeatable", "run", *arguments)
+
+    def save_weights(self, toolkit: str, architecture: str) -> Path:
+        """Save the fixed weights of one of the toolkit's `architectures`, for training to start from."""
+        file = self.folder / "start.pdparams"
+        self.run(
+            "weights",
+            "-m",
+            "toolkit_checks.repeatable",
+            "weights",
+            toolkit,
+            self.repository,
+            architecture,
+            file,
+        )
+        return file
+
+    def require_close(self, what: str, got: Any, want: Any, within: float = 1e-3) -> None:
+        same = np.shape(got) == np.shape(want) and np.allclose(got, want, rtol=within, atol=within)
+        self.require(same, f"{what}: {got}, not {want}")
+
     def require(self, condition: object, failure: str) -> None:
         if not condition:
             raise WorkflowError(failure)
