@@ -62,6 +62,7 @@ def connect() -> None:
 _rings: list[tuple[int, ...]] = []
 _timeouts: list[timedelta | None] = []
 _groups: list[Any] = []
+_reusable: dict[tuple[str, tuple[int, ...]], int] = {}
 
 
 def new_ring(ranks: Sequence[int], timeout: timedelta | None = None) -> int:
@@ -69,6 +70,17 @@ def new_ring(ranks: Sequence[int], timeout: timedelta | None = None) -> int:
     _rings.append(tuple(ranks))
     _timeouts.append(timeout)
     return len(_rings)
+
+
+def ring_among(groups: Sequence[Sequence[int]], purpose: str = "") -> int:
+    """Declare groups that divide the job, unless they exist for this purpose. Returns this rank's `ring_id`."""
+    if len(groups) == 1 and not purpose:
+        return 0
+    keys = [(purpose, tuple(members)) for members in groups]
+    for key in keys:
+        if key not in _reusable:
+            _reusable[key] = new_ring(key[1])
+    return next(_reusable[key] for key in keys if rank() in key[1])
 
 
 def ring_ranks(ring_id: int) -> tuple[int, ...]:
@@ -93,7 +105,7 @@ def release(ring_id: int = 0) -> None:
     if not ring_id:
         if dist.is_initialized():
             dist.destroy_process_group()
-        for table in (_rings, _timeouts, _groups):
+        for table in (_rings, _timeouts, _groups, _reusable):
             table.clear()
     elif ring_id <= len(_groups) and _groups[ring_id - 1] is not None:
         dist.destroy_process_group(_groups[ring_id - 1])

@@ -16,10 +16,12 @@ from .._core.dtype import COMPLEX, TO_TORCH, VarType
 from .._core.errors import OpError
 from .._core.lod import carry_lod, share_lod
 from .._core.op_table import Op
+from .._core.ranks import ring_ranks
 from .._core.state import state
 from .._ops import find_op
+from .._ops.collective import start_sum
 from .block import Block
-from .dataflow import Dataflow, SlotValues, Value, is_derived_grad, seed_slot, values_in
+from .dataflow import SUMS, Dataflow, SlotValues, Value, is_derived_grad, seed_slot, values_in
 from .operator import Operator
 from .shapes import KEEP_ONE_AXIS
 from .tape import Position, detached, each_tensor, replaying, taping
@@ -27,6 +29,8 @@ from .tensor_attrs import supplied_attrs
 from .variable import GRAD
 
 _LOCAL = re.compile(r"\bv\d+\b")
+#: How many sums for other ranks may be under way. Each holds its message until it is waited for.
+_SENDS_IN_FLIGHT = 2
 
 
 def compile_ops(
@@ -155,6 +159,9 @@ class _Writer:
         self.locals: dict[Any, str] = {}
         #: Values that belong to the scope alone, so an op may change them in place.
         self.owned: set[Value] = set()
+        #: Sums that have been started and not waited for, and the one that each value comes from.
+        self.started: list[Operator] = []
+        self.arriving: dict[Value, Operator] = {}
         self.op: Operator | None = None
         self.wanted = self._differentiated_inputs()
 
@@ -170,9 +177,11 @@ class _Writer:
             self.op = op
             if op in pauses:
                 self._line("yield")
-            (self._grad_op if is_derived_grad(op) else self._op)(op)
+            (self._grad_op if is_derived_grad(op) else self._start if self._overlaps(op) else self._op)(op)
             self._after(op)
         self.op = None
+        for op in list(self.started):
+            self._wait(op)
         results = [self._read(self.flow.latest(name)) for name in fetches]
         self._line(f"return [{', '.join(results)}]")
         return Compiled(self._with_frees(), self.constants)
@@ -191,6 +200,8 @@ class _Writer:
     def _read(self, value: Value | None, may_be_unset: bool = False) -> str:
         if value is None:
             return "None"
+        if value in self.arriving:
+            self._wait(self.arriving[value])
         if value not in self.locals:
             if value.writer is not None:  # An output that the entry doesn't have, such as XShape.
                 return "None"
@@ -238,9 +249,49 @@ class _Writer:
         )
         return all(dense) and all(t in grad.inputs for t in entry.gradient.takes if t.endswith(GRAD))
 
+    def _overlaps(self, op: Operator) -> bool:
+        """Whether the op sums dense gradients, so that the backward pass can go on meanwhile."""
+        if op.type not in SUMS or not op._is_backward_op() or op in self.wanted:
+            return False
+        var = self.block._var_recursive(op.inputs["X"][0])
+        is_plain = var.type is VarType.LOD_TENSOR and not (var.lod_level or self.connected or state.observers)
+        return is_plain and self._are_temporaries(op) and len(ring_ranks(op.attrs.get("ring_id", 0))) > 1
+
+    def _are_temporaries(self, op: Operator) -> bool:
+        return not any(map(self._is_persistable, values_in(self.flow.outputs[op])))
+
+    def _start(self, op: Operator) -> None:
+        """Begin a sum. The first op that reads its result waits for it."""
+        x: Any = self.flow.inputs[op]["X"][0]
+        result = next(values_in(self.flow.outputs[op]), None)
+        if result is None:
+            sends = [other for other in self.started if not other.output_arg_names]
+            for other in sends[: 1 - _SENDS_IN_FLIGHT]:
+                self._wait(other)
+        start = partial(
+            start_sum,
+            ring_id=op.attrs.get("ring_id", 0),
+            root_id=op.attrs.get("root_id", 0) if op.type == "c_reduce_sum" else None,
+            in_place=x.writer is not None and x.writer.type == "pack_bucket" and x.readers == [op],
+        )
+        source = self._read(x)
+        self._line(
+            f"{self._define(result or (op, 'sent'))}, {self._define(op)} = {self._constant(start)}({source})"
+        )
+        self.started.append(op)
+        self.arriving |= {result: op} if result else {}
+
+    def _wait(self, op: Operator) -> None:
+        if op in self.started:
+            self.started.remove(op)
+            self.lines.append((f"{self.locals[op]}.wait()", op))
+
     def _op(self, op: Operator) -> None:
         entry = find_op(op.type)
         inputs, outputs = self.flow.inputs[op], self.flow.outputs[op]
+        if op.type == "unpack_bucket" and (bucket := inputs["Bucket"][0]) in self.arriving:
+            if len(bucket.readers) == 1 and self._are_temporaries(op):
+                self.arriving |= dict.fromkeys(values_in(outputs), self.arriving.pop(bucket))
         arguments = [self._argument(op, entry, slot.name, slot.many, slot.optional) for slot in entry.inputs]
         for attr, slot in supplied_attrs(op, entry):
             given = [self._read(value) for value in inputs[slot.name]]

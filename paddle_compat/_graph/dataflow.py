@@ -19,6 +19,8 @@ class Value:
 
 
 SlotValues = dict[str, list[Value | None]]
+#: The ops that add up gradients over ranks.
+SUMS = ("c_allreduce_sum", "c_reduce_sum")
 
 
 def is_derived_grad(op: Operator) -> bool:

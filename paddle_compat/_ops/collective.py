@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import islice
 from typing import Any
 
 import torch
@@ -258,6 +259,25 @@ def pack_bucket(xs: Sequence[Tensor]) -> Tensor:
     return torch.cat([x.reshape(-1) for x in xs])
 
 
-@op("unpack_bucket", "Bucket Like* -> Out*", infer=lambda _, like: list(like), differentiable=False)
-def unpack_bucket(bucket: Tensor, like: Sequence[Tensor]) -> list[Tensor]:
-    return [part.view(x.shape) for part, x in zip(bucket.split([x.numel() for x in like]), like)]
+def _shapes(ndims: Sequence[int], sizes: Sequence[int]) -> list[tuple[int, ...]]:
+    rest = iter(sizes)
+    return [tuple(islice(rest, ndim)) for ndim in ndims]
+
+
+def _unpacked(bucket: Meta, *, ndims: Sequence[int], sizes: Sequence[int]) -> list[Meta]:
+    return [Meta(shape, bucket.dtype) for shape in _shapes(ndims, sizes)]
+
+
+@op("unpack_bucket", "Bucket -> Out*", infer=_unpacked, differentiable=False)
+def unpack_bucket(bucket: Tensor, *, ndims: Sequence[int] = (), sizes: Sequence[int] = ()) -> list[Tensor]:
+    """Views, whose shapes stand end to end in `sizes`. It reads no value, so the bucket may still be arriving."""
+    shapes = _shapes(ndims, sizes)
+    return [part.view(shape) for part, shape in zip(bucket.split(list(map(math.prod, shapes))), shapes)]
+
+
+def start_sum(x: Tensor, *, ring_id: int, root_id: int | None, in_place: bool) -> tuple[Tensor, Any]:
+    """Begin a sum over a ring, for all its ranks or one. Gives the result, and the work to wait on first."""
+    out, group = x if in_place else x.clone(memory_format=torch.contiguous_format), process_group(ring_id)
+    if root_id is None:
+        return out, dist.all_reduce(out, group=group, async_op=True)
+    return out, dist.reduce(out, ring_ranks(ring_id)[root_id], group=group, async_op=True)

@@ -12,5 +12,7 @@ __getattr__ = _lazy_names(
         "distributed.fleet.topology": "ParallelMode",
         "io.slot_datasets": "InMemoryDataset QueueDataset",
         "distributed.spawning": "spawn",
+        "distributed.split_layers": "split",
+        "distributed.gloo": "gloo_barrier gloo_init_parallel_env gloo_release",
     },
 )

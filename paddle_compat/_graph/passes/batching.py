@@ -1,12 +1,12 @@
 """Passes that replace many like ops with one: all-reduces of gradients, and parameter updates."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from ..._core import unique_name
 from ..._core.dtype import VarType
 from ..._ops import load_all
 from ..block import Block
-from ..dataflow import Dataflow, values_in
+from ..dataflow import SUMS, Dataflow, values_in
 from ..operator import Operator
 from ..variable import Variable
 
@@ -56,27 +56,36 @@ def _replace(block: Block, old: list[Operator], new: list[Operator]) -> None:
         block.erase(op)
 
 
+def bucket_layout(parts: Sequence[Variable]) -> dict[str, list[int]]:
+    """The attributes with which `unpack_bucket` gives these variables back."""
+    return {"ndims": [len(x.shape) for x in parts], "sizes": [size for x in parts for size in x.shape]}
+
+
 def fuse_all_reduce(block: Block, bucket_bytes: int = BUCKET_BYTES) -> None:
     """Send dense gradients of one type in buckets. Sparse ones keep their own all-reduce."""
+    differentiated = Dataflow(block.ops).grads
 
     def sent(op: Operator) -> Variable:
         return block._var_recursive(op.inputs["X"][0])
 
     def key(op: Operator) -> Hashable:
-        if op.type != "c_allreduce_sum" or sent(op).type is not VarType.LOD_TENSOR or sent(op).lod_level:
+        if op.type not in SUMS or op in differentiated or op.attrs.get("use_model_parallel"):
             return None
-        return op.attrs.get("ring_id", 0), sent(op).dtype, op.attrs.get("op_role"), op.attrs.get("op_device")
+        x = sent(op)
+        if x.type is not VarType.LOD_TENSOR or x.lod_level or x._shape is None or -1 in x.shape:
+            return None
+        return op.type, x.dtype, *map(op.attrs.get, ("ring_id", "root_id", "op_role", "op_device"))
 
     for ops in list(_batches(block, key, lambda op: sent(op)._byte_size(), bucket_bytes)):
         if len(ops) > 1:
-            inputs, outputs = [sent(op) for op in ops], [op.outputs["Out"][0] for op in ops]
+            inputs, outputs = [sent(op) for op in ops], [name for op in ops for name in op.output("Out")]
             bucket = Variable(block, name=unique_name.generate("bucket"), shape=[-1], dtype=inputs[0].dtype)
             new = [
                 block.make_op("pack_bucket", {"X": inputs}, {"Out": bucket}),
-                block.make_op("c_allreduce_sum", {"X": bucket}, {"Out": bucket}, ops[0].attrs),
-                block.make_op("unpack_bucket", {"Bucket": bucket, "Like": inputs}, {"Out": outputs}),
+                block.make_op(ops[0].type, {"X": bucket}, {"Out": bucket if outputs else None}, ops[0].attrs),
+                block.make_op("unpack_bucket", {"Bucket": bucket}, {"Out": outputs}, bucket_layout(inputs)),
             ]
-            _replace(block, ops, new)
+            _replace(block, ops, new if outputs else new[:2])
 
 
 def fuse_optimizer_ops(block: Block) -> None:

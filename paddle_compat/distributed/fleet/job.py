@@ -9,6 +9,7 @@ from ..._core.errors import at_user_line
 from ..._core.state import state
 from ..communication import barrier
 from ..data_parallel import DataParallel
+from .grid import static_topology
 from .host_collectives import UtilBase
 from .role_maker import PaddleCloudRoleMaker, RoleMakerBase
 from .static_optimizer import StaticOptimizer
@@ -51,7 +52,11 @@ class Fleet:
 
     def get_hybrid_communicate_group(self) -> HybridCommunicateGroup:
         if self._hcg is None:
-            topology = topology_of(self._user_defined_strategy.hybrid_configs, self.worker_num())
+            strategy = self._user_defined_strategy
+            if state.static and (strategy.sharding or strategy.tensor_parallel):
+                topology = static_topology(strategy)
+            else:
+                topology = topology_of(strategy.hybrid_configs, self.worker_num())
             self._hcg = HybridCommunicateGroup(topology)
         return self._hcg
 

@@ -12,7 +12,7 @@ from ..._graph.sub_blocks import conditional_block
 from ..._ops import ops
 
 
-def average_periodically(parameters: Sequence[Any], k_steps: int, begin_step: int) -> None:
+def average_periodically(parameters: Sequence[Any], ring_id: int, k_steps: int, begin_step: int) -> None:
     """Average after each of the first `begin_step` steps, and then after every `k_steps`."""
     if k_steps < 1:
         raise ValueError(f"localsgd_configs: k_steps must be 1 or more, not {k_steps}.")
@@ -23,16 +23,16 @@ def average_periodically(parameters: Sequence[Any], k_steps: int, begin_step: in
         zero, period = (ops.fill_constant(shape=[1], dtype=VarType.INT64, value=n) for n in (0, k_steps))
         is_due = ops.logical_or(ops.less_than(step, zero), ops.equal(ops.elementwise_mod(step, period), zero))
         with conditional_block([is_due]):
-            _average(parameters)
+            _average(parameters, ring_id)
 
 
 def average_adaptively(
-    parameters: Sequence[Any], loss: Any, rate: Any, init_k_steps: int, begin_step: int
+    parameters: Sequence[Any], ring_id: int, loss: Any, rate: Any, init_k_steps: int, begin_step: int
 ) -> None:
     """The period is `sqrt(init_k_steps * r / r0)`, from 1 to 16, where r is the mean loss over the rate."""
 
     def ratio() -> Any:
-        total = ops.c_allreduce_sum(T.reshape(T.cast(loss, "float32"), [1]))
+        total = ops.c_allreduce_sum(T.reshape(T.cast(loss, "float32"), [1]), ring_id=ring_id)
         return total / T.cast(rate, "float32")
 
     with default_main_program()._optimized_guard():
@@ -48,17 +48,20 @@ def average_adaptively(
         with conditional_block([step == 1]):
             write_to(first, ratio())
         with conditional_block([ops.logical_or(step <= begin_step, step == due)]):
-            _average(parameters)
+            _average(parameters, ring_id)
         with conditional_block([step == due]):
             period = T.clip(T.ceil(T.sqrt(ratio() / first * init_k_steps)), 1, 16)
             write_to(due, step + T.cast(period, "int64"))
 
 
-def _average(parameters: Sequence[Any]) -> None:
+def _average(parameters: Sequence[Any], ring_id: int) -> None:
     for parameter in parameters:
         snapshot = _snapshot(parameter)
-        change = ops.c_allreduce_sum(ops.elementwise_sub(parameter, snapshot))
-        write_to(snapshot, ops.elementwise_add(snapshot, ops.scale(change, scale=1 / ranks.world_size())))
+        change = ops.c_allreduce_sum(ops.elementwise_sub(parameter, snapshot), ring_id=ring_id)
+        write_to(
+            snapshot,
+            ops.elementwise_add(snapshot, ops.scale(change, scale=1 / len(ranks.ring_ranks(ring_id)))),
+        )
         write_to(parameter, ops.assign(snapshot))
 
 

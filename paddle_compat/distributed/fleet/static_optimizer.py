@@ -1,36 +1,45 @@
 """A strategy, applied to a static program around its optimizer's backward pass and update."""
 
 import copy
+import warnings
 from collections.abc import Sequence
+from contextlib import nullcontext
+from itertools import product
 from typing import Any
 
-from ..._core import ranks
 from ..._core.checks import check_choice
-from ..._core.dtype import VarType
 from ..._core.errors import at_user_line
 from ..._graph.block import Block
 from ..._graph.operator import OpRole
 from ..._graph.passes.batching import fuse_all_reduce, fuse_optimizer_ops
-from ..._graph.passes.data_parallel import (
-    all_reduce_gradients,
-    broadcast_parameters,
-    scale_loss_gradient,
-    sum_over_replicas,
-)
+from ..._graph.passes.data_parallel import all_reduce_gradients, broadcast_parameters, scale_loss_gradient
 from ..._graph.passes.gemm_epilogue import fuse_gemm_epilogue
 from ..._graph.passes.quantization import Quantization
+from ..._graph.passes.sharding import assign_owners, lend_parameters
+from ..._graph.passes.tensor_parallel import use_ring_for_split_layers
 from ..._graph.program import Program, default_startup_program, program_guard
-from ..._ops import ops
-from ...nn.clip import ClipGradByGlobalNorm
+from ...nn.clip import Pairs
 from ...optimizer import SGD, Momentum
 from . import meta_optimizers as meta
+from .grid import Grid, is_sharded
 from .local_sgd import average_adaptively, average_periodically
 from .pipeline.schedule import PipelineRunner
-from .pipeline.sections import Layout, split
+from .pipeline.sections import Section, split, stage_count
+from .split_update import agreeing
 from .strategy import DistributedStrategy
 
-_NOT_WITH_PIPELINE = ("gradient_merge", "fp16_allreduce", "localsgd", "adaptive_localsgd")
-_SUPPORTED = ("amp", "qat", "pipeline", "recompute", "lamb", "lars", *_NOT_WITH_PIPELINE)
+_LOCAL = ("localsgd", "adaptive_localsgd")
+_SUPPORTED = (
+    *("amp", "qat", "recompute", "gradient_merge", "lamb", "lars", "fp16_allreduce", "sync_batch_norm"),
+    *("pipeline", "sharding", "tensor_parallel", *_LOCAL),
+)
+_FOR_SERVERS = ("a_sync", "adam_d2sum", "is_fl_ps_mode", "is_with_coordinator")
+#: Pure 16-bit amp is listed because averaging would miss the master weights, and the next update would undo it.
+_CONFLICTS = [
+    ("pipeline", "adaptive_localsgd"),
+    ("pipeline", "sync_batch_norm"),
+    *product(_LOCAL, ("sharding", "fp16_allreduce", "use_pure_fp16", "use_pure_bf16")),
+]
 
 
 class StaticOptimizer:
@@ -54,50 +63,74 @@ class StaticOptimizer:
         strategy = self._strategy
         self._check_strategy()
         main, startup = loss.block.program, startup_program or default_startup_program()
-        block, world = main.global_block(), ranks.world_size()
-        is_local = (
+        grid = self._grid = Grid(strategy, stage_count(main.global_block()) if strategy.pipeline else 1)
+        self._is_local = (
             (strategy.localsgd or strategy.adaptive_localsgd)
-            and world > 1
+            and grid.replicas > 1
             and meta.applies_to(self._inner, "localsgd", SGD, Momentum)
         )
         with program_guard(main, startup):
-            if strategy.qat:
-                self._quantization().rewrite(block)
+            self._rewrite_forward(main)
             self._wrap()
             pairs = self._active.backward(loss, startup, parameter_list, no_grad_set)
-            if strategy.pipeline:
-                return self._pipeline(main, startup, pairs), pairs
-            if world > 1:
-                broadcast_parameters(startup.global_block())
-            updates = self._active.apply_gradients(pairs if is_local else self._synchronized(block, pairs))
-            trained = [parameter for parameter, _ in pairs]
-            if is_local and strategy.localsgd:
-                average_periodically(trained, **strategy.localsgd_configs)
-            elif is_local:
-                rate = self._inner._global_learning_rate()
-                average_adaptively(trained, loss, rate, **strategy.adaptive_localsgd_configs)
-            for each in main.blocks if strategy.gradient_merge else [block]:
-                self._fuse(each)
-            return updates, pairs
+        steps = strategy.pipeline_configs["accumulate_steps"] if strategy.pipeline else 1
+        if strategy.gradient_scale_configs["scale_strategy"] == "avg":
+            replicas = 1 if self._is_local else grid.replicas * grid.shards
+            scale_loss_gradient(main.global_block(), 1 / (steps * replicas))
+        section = split(main, startup, pairs, grid) if strategy.pipeline else Section(main, pairs, True, {})
+        with program_guard(section.program, startup):
+            updates = self._update(section, startup.global_block(), pairs, loss)
+        if strategy.pipeline:
+            main._pipeline_opt = {"section_program": section.program}
+            main._runner = PipelineRunner(section, grid, steps, strategy.pipeline_configs["schedule_mode"])
+        return updates, pairs
 
     def _check_strategy(self) -> None:
-        chosen = self._strategy._switched_on()
+        strategy = self._strategy
+        if strategy.sharding and not is_sharded(strategy):
+            warnings.warn("sharding is off: the job has one rank.", stacklevel=3)
+            strategy.sharding = False
+        chosen = strategy._switched_on()
         if refused := [name for name in chosen if name not in _SUPPORTED]:
-            raise NotImplementedError(at_user_line(f"The strategy {', '.join(refused)} is not supported."))
-        if "pipeline" in chosen and (refused := [name for name in chosen if name in _NOT_WITH_PIPELINE]):
-            raise NotImplementedError(at_user_line(f"pipeline can't be combined with {', '.join(refused)}."))
-        if {"localsgd", "adaptive_localsgd"}.intersection(chosen):
-            # Averaging would miss the master weights, and the next update would undo it.
-            is_pure = "amp" in chosen and any(
-                self._strategy.amp_configs[f"use_pure_{x}16"] for x in ("fp", "bf")
+            reason = " It is for parameter-server mode." * (refused[0] in _FOR_SERVERS)
+            raise NotImplementedError(at_user_line(f"The strategy {refused[0]} is not supported.{reason}"))
+        chosen += [name for name, value in strategy.amp_configs.items() if strategy.amp and value is True]
+        for first, second in _CONFLICTS:
+            if first in chosen and second in chosen:
+                raise NotImplementedError(at_user_line(f"{first} can't be combined with {second}."))
+        check_choice(strategy.gradient_scale_configs["scale_strategy"], "scale_strategy", ("avg", "sum"))
+        if strategy.pipeline:
+            config = strategy.pipeline_configs
+            check_choice(config["schedule_mode"], "schedule_mode", ("1F1B", "F-then-B"))
+            if config["accumulate_steps"] < 1:
+                raise ValueError(f"accumulate_steps must be 1 or more, not {config['accumulate_steps']}.")
+        if strategy.sharding:
+            self._check_sharding(strategy.sharding_configs)
+
+    def _check_sharding(self, config: dict[str, Any]) -> None:
+        strategy = self._strategy
+        if config["optimize_offload"]:
+            raise NotImplementedError(at_user_line("sharding_configs does not support optimize_offload."))
+        if config["segment_broadcast_MB"] <= 0:
+            raise ValueError(
+                f"segment_broadcast_MB must be more than 0, not {config['segment_broadcast_MB']}."
             )
-            if is_pure or "fp16_allreduce" in chosen:
-                raise NotImplementedError(
-                    "localsgd can't be combined with fp16_allreduce or pure 16-bit amp."
-                )
+        # As in Paddle, a pipeline's accumulate_steps takes the place of this.
+        if config["gradient_merge_acc_step"] > 1 and not strategy.pipeline:
+            if strategy.gradient_merge:
+                raise ValueError(at_user_line("Set gradient_merge or gradient_merge_acc_step, not both."))
+            strategy.gradient_merge = True
+            strategy.gradient_merge_configs = {"k_steps": config["gradient_merge_acc_step"], "avg": True}
+
+    def _rewrite_forward(self, main: Program) -> None:
+        use_ring_for_split_layers(main, self._grid.part_ring)
+        if self._strategy.qat:
+            self._quantization().rewrite(main.global_block())
+        for op in (op for block in main.blocks for op in block.ops if op.type == "batch_norm"):
+            op.type = "sync_batch_norm" if self._strategy.sync_batch_norm else op.type
 
     def _wrap(self) -> None:
-        strategy = self._strategy
+        strategy, grid = self._strategy, self._grid
         if strategy.lamb:
             self._inner = meta.LambOptimizer.wrap(self._inner, strategy)
         if strategy.lars:
@@ -107,30 +140,85 @@ class StaticOptimizer:
             self._active = meta.RecomputeOptimizer.wrap(self._active, strategy)
         if strategy.amp:
             self._active = meta.AMPOptimizer.wrap(self._active, strategy)
-            self._active._set_distributed(ranks.world_size() > 1 and not strategy.pipeline)
+            self._active._set_distributed(grid.replicas > 1 and not grid.splits_model)
         if strategy.gradient_merge:
             self._active = meta.GradientMergeOptimizer.wrap(self._active, strategy)
 
-    def _synchronized(self, block: Block, pairs: list[Any]) -> list[Any]:
-        """The gradients to update with. They are averaged over the replicas by the time that happens."""
-        self._average(block, ranks.world_size())
-        if self._strategy.gradient_merge:
-            self._active.reduce = lambda merged: self._summed(block.program.current_block(), merged)
-        elif self._strategy.fp16_allreduce:
-            with block.program._backward_role_guard():
-                return self._summed(block, pairs)
-        elif ranks.world_size() > 1:
-            all_reduce_gradients(block, [grad for _, grad in pairs])
+    def _update(self, section: Section, startup: Block, everything: Pairs, loss: Any) -> list[Any]:
+        """Sum this rank's gradients with the others', and update the parameters that it owns."""
+        strategy, grid, block = self._strategy, self._grid, section.program.global_block()
+        owners = assign_owners([p for p, _ in section.pairs], grid.shards) if grid.shards > 1 else {}
+        self._start_alike(startup, owners, section.shared)
+        earlier = set(block.ops)
+        pairs = self._reduced(block, section.pairs, owners)
+        repeated = {name for name, stage in section.shared.items() if stage != grid.stage}
+        repeated |= {p.name for p, _ in pairs if grid.part and not p.is_distributed}
+        with (
+            agreeing(self._active, everything, repeated, grid.model_ring)
+            if grid.splits_model
+            else nullcontext()
+        ):
+            updates = self._active.apply_gradients(pairs)
+        trained = [parameter for parameter, _ in pairs]
+        if self._is_local and strategy.localsgd:
+            average_periodically(trained, grid.replica_ring, **strategy.localsgd_configs)
+        elif self._is_local:
+            rate = self._inner._global_learning_rate()
+            average_adaptively(trained, grid.replica_ring, loss, rate, **strategy.adaptive_localsgd_configs)
+        # A pipeline runs these once, on the sums of its micro-batches' gradients.
+        for op in set(block.ops) - earlier if strategy.pipeline else ():
+            op._set_attr("op_role", op.attrs["op_role"] | OpRole.Optimize)
+        for each in section.program.blocks if strategy.gradient_merge else [block]:
+            self._fuse(each)
+        if owners:
+            lend_parameters(
+                block, owners, grid.shard_ring, strategy.sharding_configs["segment_broadcast_MB"] * 2**20
+            )
+        return updates
+
+    def _start_alike(self, startup: Block, owners: dict[str, int], shared: dict[str, int]) -> None:
+        """Give every copy of a parameter one first value, and keep none that another rank owns."""
+        grid = self._grid
+        broadcast_parameters(
+            startup, (p for p in startup.all_parameters() if p.name in shared), grid.layers_ring
+        )
+        for parameter in startup.all_parameters():
+            parameter.persistable &= owners.get(parameter.name, grid.shard) == grid.shard
+        kept = [p for p in startup.all_parameters() if p.persistable]
+        broadcast_parameters(startup, (p for p in kept if not p.is_distributed), grid.part_ring)
+        copied = [p for p in kept if self._is_replicated(p)]
+        broadcast_parameters(startup, (p for p in copied if p.name not in owners), grid.shard_ring)
+        broadcast_parameters(startup, copied, grid.replica_ring)
+
+    def _is_replicated(self, parameter: Any) -> bool:
+        """Without tensor parallelism, `is_distributed` says that each replica has a parameter of its own."""
+        return self._grid.parts > 1 or not parameter.is_distributed
+
+    def _reduced(self, block: Block, pairs: Pairs, owners: dict[str, int]) -> Pairs:
+        """This rank's pairs. Their gradients are sums over the job by the time that the update runs."""
+        strategy, grid = self._strategy, self._grid
+
+        def summed(block: Block, pairs: Pairs, ring_id: int, early: bool, roots: Any = None) -> Pairs:
+            sent = [grad for parameter, grad in pairs if roots or self._is_replicated(parameter)]
+            options = {"early": early, "in_fp16": strategy.fp16_allreduce, "roots": roots}
+            sums = dict(zip((x.name for x in sent), all_reduce_gradients(block, sent, ring_id, **options)))
+            return [(parameter, sums.get(grad.name, grad)) for parameter, grad in pairs]
+
+        early = not strategy.pipeline
+        with block.program._optimized_guard():
+            if owners:
+                pairs = summed(
+                    block, pairs, grid.shard_ring, early, {g.name: owners[p.name] for p, g in pairs}
+                )
+                pairs = [(p, grad) for p, grad in pairs if owners[p.name] == grid.shard]
+            if self._is_local or (grid.replicas == 1 and (owners or not strategy.fp16_allreduce)):
+                return pairs
+            if not strategy.gradient_merge:
+                return summed(block, pairs, grid.replica_ring, early and not owners)
+        self._active.reduce = lambda merged: summed(
+            block.program.current_block(), merged, grid.replica_ring, False
+        )
         return pairs
-
-    def _summed(self, block: Block, pairs: list[Any]) -> list[Any]:
-        grads = sum_over_replicas(block, [grad for _, grad in pairs], self._strategy.fp16_allreduce)
-        return [(parameter, grad) for (parameter, _), grad in zip(pairs, grads)]
-
-    def _average(self, block: Block, count: int) -> None:
-        scaling = self._strategy.gradient_scale_configs["scale_strategy"]
-        check_choice(scaling, "scale_strategy", ("avg", "sum"))
-        scale_loss_gradient(block, 1 / count if scaling == "avg" else 1)
 
     def _fuse(self, block: Block) -> None:
         strategy = self._strategy
@@ -158,56 +246,3 @@ class StaticOptimizer:
                 op._set_attr("is_test", True)
             if not rounding:
                 self._quantization().rewrite(block, for_test=True)
-
-    def _pipeline(self, main: Program, startup: Program, pairs: list[Any]) -> list[Any]:
-        config = self._strategy.pipeline_configs
-        check_choice(config["schedule_mode"], "schedule_mode", ("1F1B", "F-then-B"))
-        if config["accumulate_steps"] < 1:
-            raise ValueError(f"accumulate_steps must be 1 or more, not {config['accumulate_steps']}.")
-        layout = Layout(main.global_block())
-        self._average(main.global_block(), config["accumulate_steps"] * layout.replicas)
-        section = split(main, startup, pairs, layout)
-        block = section.program.global_block()
-        last = block.ops[-1]
-        with program_guard(section.program, startup):
-            if layout.replicas > 1:
-                broadcast_parameters(startup.global_block(), layout.replica_ring)
-                with section.program._optimized_guard():
-                    for _, grad in section.pairs:
-                        block.append_op(
-                            "c_allreduce_sum", {"X": grad}, {"Out": grad}, {"ring_id": layout.replica_ring}
-                        )
-            updates = self._update_stage(section, layout)
-        for op in block.ops[block.ops.index(last) + 1 :]:
-            op._set_attr("op_role", op.attrs["op_role"] | OpRole.Optimize)
-        self._fuse(block)
-        main._pipeline_opt = {"section_program": section.program}  # type: ignore[attr-defined]
-        main._runner = PipelineRunner(section, layout, config["accumulate_steps"], config["schedule_mode"])
-        return updates
-
-    def _update_stage(self, section: Any, layout: Layout) -> list[Any]:
-        """Update this stage's parameters. The overflow flag and the global norm span all stages."""
-        ring, clip = layout.stage_ring, self._inner._grad_clip
-        is_global = isinstance(clip, ClipGradByGlobalNorm)
-        if (is_global or self._strategy.amp) and section.has_idle_stage:
-            raise NotImplementedError("With amp or ClipGradByGlobalNorm, every stage must have a parameter.")
-        if is_global and section.shares_parameters:
-            raise NotImplementedError("ClipGradByGlobalNorm does not support a parameter that stages share.")
-        if is_global and "_grad_clip" not in vars(self._inner):
-            raise NotImplementedError(
-                "With ClipGradByGlobalNorm, a pipeline needs an optimizer that isn't wrapped."
-            )
-        if self._strategy.amp:
-            self._active.reduce_found_inf = lambda found: ops.cast(
-                ops.c_allreduce_max(ops.cast(found, out_dtype=VarType.INT32), ring_id=ring),
-                out_dtype=VarType.BOOL,
-            )
-        if is_global:
-            self._inner._grad_clip = copy.copy(clip)
-            self._inner._grad_clip._total = lambda squares: ops.c_allreduce_sum(
-                ops.sum(squares), ring_id=ring
-            )
-        try:
-            return self._active.apply_gradients(section.pairs) if section.pairs else []
-        finally:
-            self._inner._grad_clip = clip

@@ -68,7 +68,7 @@ _CONFIGS: dict[str, dict[str, Any]] = {
     "adaptive_localsgd_configs": {"init_k_steps": 1, "begin_step": 1},
     "dgc_configs": {"rampup_begin_step": 0, "rampup_step": 1, "sparsity": []},
     "gradient_merge_configs": {"k_steps": 1, "avg": True},
-    "gradient_scale_configs": {"scale_strategy": "avg"},
+    "gradient_scale_configs": {"scale_strategy": "avg", "scale_gradient": False},
     "hybrid_configs": {
         "dp_degree": -1,
         "mp_degree": 1,
@@ -166,6 +166,8 @@ _SERVER_TABLES = ("fleet_desc_configs", "fs_client_param", "sparse_table_configs
 def _checked(name: str, value: Any, default: Any) -> Any:
     """A value of the default's type. Lists may be given as tuples or sets, and floats as ints."""
     kind = type(default)
+    if kind is list and value is None:
+        return []
     allowed = {float: (int, float), list: (list, tuple, set)}.get(kind, kind)
     if not isinstance(value, allowed):
         raise BadOption(at_user_line(f"{name} must be {kind.__name__}, not {value!r}."))

@@ -11,6 +11,7 @@ from ..._core.checks import check_choice
 from ..._core.dtype import VarType, as_dtype
 from ..._graph.program import (
     Program,
+    default_main_program,
     default_startup_program,
     device_guard,
     program_guard,
@@ -116,7 +117,8 @@ class OptimizerWithMixedPrecision:
             return self._optimizer.backward(loss, startup_program, parameter_list, no_grad_set, callbacks)
 
     def apply_gradients(self, params_grads: Pairs) -> list[Any]:
-        pairs = list(params_grads)
+        # A pipeline updates its own stage's program, which has fewer parameters.
+        pairs, self._train_program = list(params_grads), default_main_program()
         with torch.no_grad():
             for i, (param, grad) in enumerate(pairs if self._use_master_grad else ()):
                 if grad.dtype is self._amp_vartype:

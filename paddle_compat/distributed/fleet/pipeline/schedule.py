@@ -17,7 +17,8 @@ from ...._graph.feeds import check_feed, feed_values
 from ...._graph.operator import OpRole
 from ...._graph.scope import Scope
 from ...._ops.collective import finish_sends
-from .sections import Layout, Section
+from ..grid import Grid
+from .sections import Section
 
 
 class _Plan(NamedTuple):
@@ -30,11 +31,11 @@ class _Plan(NamedTuple):
 
 
 class PipelineRunner:
-    def __init__(self, section: Section, layout: Layout, steps: int, schedule: str) -> None:
+    def __init__(self, section: Section, grid: Grid, steps: int, schedule: str) -> None:
         self.program, self.steps = section.program, steps
         self.grads = {grad.name for _, grad in section.pairs}
         # How many micro-batches may wait for their backward pass. 1F1B keeps only enough to fill the pipeline.
-        self.in_flight = layout.stages - layout.stage if schedule == "1F1B" and section.is_one_way else steps
+        self.in_flight = grid.stages - grid.stage if schedule == "1F1B" and section.is_one_way else steps
         self._plan = lru_cache(CACHE_SIZE)(self._compile)
 
     def _compile(self, version: int, feeds: tuple[str, ...], fetches: tuple[str, ...]) -> _Plan:

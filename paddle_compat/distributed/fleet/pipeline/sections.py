@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ...._core import ranks
-from ...._core.errors import at_user_line
 from ...._core.parameter import Trainable
 from ...._graph.block import Block
 from ...._graph.dataflow import Dataflow, Value, values_in
 from ...._graph.operator import Operator, OpRole
 from ...._graph.program import Program
+from ..grid import Grid
 
 #: The stage of an op that every stage runs for itself.
 ALL = -1
@@ -20,27 +19,8 @@ def _tag(op: Operator) -> int | None:
     return ALL if index == "all" else int(index) if index else None
 
 
-class Layout:
-    """Which ranks hold which stages. Consecutive ranks form one pipeline, and the pipelines are replicas."""
-
-    def __init__(self, block: Block) -> None:
-        self.stages = max((_tag(op) or 0 for op in block.ops), default=0) + 1
-        world = ranks.world_size()
-        if world % self.stages:
-            message = (
-                f"A pipeline of {self.stages} stages needs a multiple of {self.stages} ranks, not {world}."
-            )
-            raise ValueError(at_user_line(message))
-        self.replicas = world // self.stages
-        replica, self.stage = divmod(ranks.rank(), self.stages)
-        pipelines = [range(first, first + self.stages) for first in range(0, world, self.stages)]
-        # NCCL orders all messages of a group, so each direction has its own.
-        self.stage_ring, self.down_ring, self.up_ring = (
-            [ranks.new_ring(pipeline) for pipeline in pipelines][replica] for _ in range(3)
-        )
-        self.replica_ring = [ranks.new_ring(range(s, world, self.stages)) for s in range(self.stages)][
-            self.stage
-        ]
+def stage_count(block: Block) -> int:
+    return max([0, *(_tag(op) or 0 for op in block.ops)]) + 1
 
 
 @dataclass
@@ -50,8 +30,8 @@ class Section:
     pairs: list[Any]
     #: Forward values only go to later stages and gradients to earlier ones, so the phases may interleave.
     is_one_way: bool
-    shares_parameters: bool
-    has_idle_stage: bool
+    #: The parameters that several stages hold, each with the first of those stages.
+    shared: dict[str, int]
 
 
 def _assign_stages(block: Block, flow: Dataflow) -> dict[Operator, int]:
@@ -73,7 +53,7 @@ def _assign_stages(block: Block, flow: Dataflow) -> dict[Operator, int]:
     return stages
 
 
-def split(main: Program, startup: Program, pairs: list[Any], layout: Layout) -> Section:
+def split(main: Program, startup: Program, pairs: list[Any], grid: Grid) -> Section:
     """This rank's ops, with a send or receive for each computed value that crosses between stages."""
     whole = main.global_block()
     flow = Dataflow(whole.ops)
@@ -81,7 +61,7 @@ def split(main: Program, startup: Program, pairs: list[Any], layout: Layout) -> 
 
     def users(value: Value) -> set[int]:
         found = {stages[op] for op in value.readers}
-        return set(range(layout.stages)) if ALL in found else found
+        return set(range(grid.stages)) if ALL in found else found
 
     holders = {
         p.name: users(flow.history[p.name][0]) for p in whole.all_parameters() if p.name in flow.history
@@ -90,35 +70,34 @@ def split(main: Program, startup: Program, pairs: list[Any], layout: Layout) -> 
     program = main._copy(lambda op: op.block is not whole)
     block, is_one_way = program.global_block(), True
     for op in flow.ops:
-        if stages[op] in (ALL, layout.stage):
+        if stages[op] in (ALL, grid.stage):
             block.adopt(op)
         for value in values_in(flow.outputs[op]) if stages[op] != ALL else ():
             for target in sorted((users(value) | wanted.get(value, set())) - {stages[op]}):
                 is_one_way &= (target < stages[op]) == op._is_backward_op()
-                _cross(block, op, value.name, stages[op], target, layout)
+                _cross(block, op, value.name, stages[op], target, grid)
 
-    foreign = {name for name, found in holders.items() if layout.stage not in found}
+    foreign = {name for name, found in holders.items() if grid.stage not in found}
     for name in foreign:
         block._remove_var(name)
         # Their initializers still run, so that a seed gives the weights that it gives in one process.
         if name in startup.global_block().vars:
             startup.global_block().vars[name].persistable = False
     own = [(block.var(p.name), block.var(grad.name)) for p, grad in pairs if p.name not in foreign]
-    trained = [holders[parameter.name] for parameter, _ in pairs]
-    is_shared = any(len(found) > 1 for found in trained)
-    return Section(program, own, is_one_way, is_shared, len(set().union(*trained)) < layout.stages)
+    shared = {name: min(found) for name, found in holders.items() if len(found) > 1}
+    return Section(program, own, is_one_way, shared)
 
 
-def _cross(block: Block, writer: Operator, name: str, source: int, target: int, layout: Layout) -> None:
+def _cross(block: Block, writer: Operator, name: str, source: int, target: int, grid: Grid) -> None:
     var = block.var(name)
     if var.lod_level or var._meta.is_array:
         raise NotImplementedError(f"{name!r} has LoD or is a tensor array, so it can't cross between stages.")
     attrs = {
         "op_role": writer.attrs["op_role"] & OpRole.Backward,
-        "ring_id": layout.down_ring if source < target else layout.up_ring,
+        "ring_id": grid.down_ring if source < target else grid.up_ring,
     }
-    if layout.stage == source:
+    if grid.stage == source:
         block.place(block.make_op("send_v2", {"X": name}, {}, {**attrs, "peer": target})).line = writer.line
-    elif layout.stage == target:
+    elif grid.stage == target:
         attrs |= {"peer": source, "dtype": var.dtype, "out_shape": list(var.shape)}
         block.place(block.make_op("recv_v2", {}, {"Out": name}, attrs)).line = writer.line
