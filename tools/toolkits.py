@@ -42,6 +42,13 @@ def make_parser() -> argparse.ArgumentParser:
         command.add_argument("--packages", type=folder, required=True, help="the toolkits' `pip --target`")
         command.add_argument("--paddle-packages", type=folder, help="the same for another Python's Paddle")
         command.add_argument("--repositories", type=folder, required=True, help="the folder of their clones")
+        command.add_argument(
+            "--paddle-packages", type=folder, help="--packages for Paddle, if its Python is another version"
+        )
+    for command in (compare, table):
+        command.add_argument(
+            "--api", default="2.6", help="the API level, which must be that Paddle's release"
+        )
     compare.add_argument("patterns", nargs="*", metavar="PATTERN", help="such as 'ResNet*'; default: all")
     compare.add_argument("--limit", type=int, default=60, help="CPU seconds for a model (default: 60)")
     compare.add_argument(
@@ -57,9 +64,11 @@ def main(argv: list[str] | None = None) -> int:
     args = parser.parse_args(argv)
     toolkit = toolkit_module(args.toolkit)
     cache = Path(args.cache).expanduser().resolve() / args.toolkit
-    sweep = Sweep(args.toolkit, cache)
+    api = getattr(args, "api", "2.6")
+    sweep = Sweep(args.toolkit, cache if api == "2.6" else cache / api, api)
     if args.command == "table":
-        print(write_row(PAGE, toolkit.TITLE, sweep.verdicts()))
+        title = toolkit.TITLE if api == "2.6" else f"{toolkit.TITLE}, `--api {api}`"
+        print(write_row(PAGE, title, sweep.verdicts()))
         return 0
 
     repository = args.repositories / toolkit.REPOSITORY

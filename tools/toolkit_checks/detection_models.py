@@ -37,6 +37,8 @@ def shrink(config: Any, side: int) -> None:
     for key, value in config.items():
         if key in SMALLER and isinstance(value, int):
             config[key] = SMALLER[key]
+        elif key == "num_classes" and isinstance(value, int):
+            config[key] = min(value, 3)
         elif key in ("pretrained", "eval_size"):
             config[key] = None
         elif key == "img_size":
@@ -117,7 +119,6 @@ def as_tensors(value: Any) -> Any:
 def build(path: Path) -> Case:
     config = load_config(str(path))
     side = {"SSD": 300, "METRO_Body": 224}.get(config.architecture, 128)
-    config["num_classes"] = min(config.num_classes, 3)
     shrink(config, side)
     # The trainer takes these from its data set.
     config["JDEEmbeddingHead"]["num_identities"] = len(BOXES) + 1

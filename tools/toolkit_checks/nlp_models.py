@@ -154,6 +154,7 @@ def model_inputs(model: Any) -> dict[str, Any]:
     elif name.endswith("QuestionAnswering"):
         offered["start_positions"], offered["end_positions"] = integers(5, BATCH), integers(9, BATCH)
     elif name.endswith("MultipleChoice"):
+        offered["token_type_ids"] = integers(1, BATCH, LENGTH)
         offered = {key: value.unsqueeze(0) for key, value in offered.items()} | {"labels": integers(2, 1)}
     parameters = inspect.signature(type(model).forward).parameters
     return {key: value for key, value in offered.items() if key in parameters}

@@ -24,8 +24,8 @@ def result_path(folder: Path, name: str) -> Path:
 class Sweep:
     """A model's result is `paddle/NAME.json` or `ours/NAME.json`, beside a `.log` of what it printed."""
 
-    def __init__(self, toolkit: str, cache: Path) -> None:
-        self.toolkit, self.cache = toolkit, cache
+    def __init__(self, toolkit: str, cache: Path, api: str = "2.6") -> None:
+        self.toolkit, self.cache, self.api = toolkit, cache, api
 
     def names(self, patterns: Sequence[str] = ()) -> list[str]:
         path = self.cache / NAMES
@@ -49,7 +49,7 @@ class Sweep:
         results.mkdir(parents=True, exist_ok=True)
         worker = ["-m", "toolkit_checks.worker", self.toolkit, runtime.repository, results, limit]
         with tempfile.TemporaryDirectory() as scratch:
-            if runtime.run([*worker, *patterns], cwd=scratch).returncode:
+            if runtime.run([*worker, *patterns], self.api, cwd=scratch).returncode:
                 raise SystemExit(f"the toolkit's architectures could not be listed on the side '{side}'")
 
     def run(
