@@ -17,7 +17,12 @@ import numpy as np
 import paddle
 
 RELEASE = tuple(map(int, paddle.__version__.split(".")[:2]))
+IS_REAL = not hasattr(paddle, "register_op")
 CASES: Any = {}
+
+
+class Unavailable(Exception):
+    """This release of Paddle can't compute the case itself."""
 
 
 def case(since: Any = (1, 8), until: Any = (9, 9)) -> Any:
@@ -172,13 +177,18 @@ def dygraph_checkpoint(path: str, writing: bool) -> Any:
         return losses[-3:]
 
 
-def predicted(prefix: str, inputs: Any) -> Any:
+def predictor_for(prefix: str, optimize: bool = True) -> Any:
     program = prefix + (".json" if os.path.exists(prefix + ".json") else ".pdmodel")
     config = paddle.inference.Config(program, prefix + ".pdiparams")
+    config.switch_ir_optim(optimize)
     config.disable_glog_info()
     if hasattr(config, "disable_mkldnn"):
         config.disable_mkldnn()
-    predictor = paddle.inference.create_predictor(config)
+    return paddle.inference.create_predictor(config)
+
+
+def predicted(prefix: str, inputs: Any) -> Any:
+    predictor = predictor_for(prefix)
     for name, array in zip(predictor.get_input_names(), inputs):
         predictor.get_input_handle(name).copy_from_cpu(array)
     predictor.run()
@@ -255,6 +265,35 @@ if RELEASE >= (2, 0):
             y[:, 0] = 0.5
             return y, y.mean()
 
+    class Lists(nn.Layer):  # type: ignore[name-defined]
+        """Decodes a step at a time, until the state is small."""
+
+        def __init__(self) -> None:
+            super().__init__()
+            self.cell = nn.GRUCell(3, 3)
+
+        def forward(self, x: Any) -> Any:
+            state, steps = x[:, 0], []
+            for i in range(paddle.shape(x)[1]):
+                state = self.cell(x[:, i], state)[0]
+                steps.append(state)
+                if i > 2:
+                    break
+            last = steps.pop()
+            return paddle.concat(steps, axis=1), last + steps[0]
+
+    def quantized() -> Any:
+        """A layer that has been trained with fake quantization, and converted for inference."""
+        from paddle.quantization import QAT, QuantConfig, quanters
+
+        quanter = quanters.FakeQuanterWithAbsMaxObserver()
+        training = QAT(QuantConfig(activation=quanter, weight=quanter))
+        layer = training.quantize(
+            nn.Sequential(nn.Conv2D(2, 3, 3), nn.ReLU(), nn.Flatten(), nn.Linear(12, 3))
+        )
+        layer(paddle.to_tensor(wave(3, 2, 4, 4)))
+        return training.convert(layer)
+
 
 @case(since=(2, 0))
 def jit_images(path: str, writing: bool) -> Any:
@@ -271,6 +310,16 @@ def jit_words(path: str, writing: bool) -> Any:
 @case(since=(2, 0))
 def jit_branches(path: str, writing: bool) -> Any:
     return exported(path, writing, Branches, [None, 3], [wave(1, 3), -abs(wave(2, 3))])
+
+
+@case(since=(2, 0))
+def jit_lists(path: str, writing: bool) -> Any:
+    return exported(path, writing, Lists, [None, None, 3], [wave(1, 2, 3), wave(2, 6, 3)])
+
+
+@case(since=(2, 5))
+def jit_quantized(path: str, writing: bool) -> Any:
+    return exported(path, writing, quantized, [None, 2, 4, 4], [wave(2, 2, 4, 4)])
 
 
 @case(since=(2, 0))
@@ -308,7 +357,12 @@ def largest_error(got: Any, wanted: Any) -> Any:
         raise AssertionError(
             "shapes {} for {}".format(*([np.shape(x) for x in side] for side in (got, wanted)))
         )
-    return max(float(np.abs(x - y).max() / (np.abs(y).max() or 1)) for x, y in zip(got, wanted))
+    if [x.dtype for x in got] != [x.dtype for x in wanted]:
+        raise AssertionError("types {} for {}".format(*([x.dtype for x in side] for side in (got, wanted))))
+    if not any(y.any() for y in wanted):
+        raise AssertionError("every result is zero, which shows nothing")
+    pairs = [(x.astype("float64"), y.astype("float64")) for x, y in zip(got, wanted) if y.size]
+    return float(np.max([np.abs(x - y).max() / (np.abs(y).max() or 1) for x, y in pairs]))
 
 
 def check(function: Any, path: str) -> Any:
@@ -316,27 +370,45 @@ def check(function: Any, path: str) -> Any:
         return largest_error(function(path, False), [saved[f"arr_{i}"] for i in range(len(saved.files))])
 
 
-def main(action: str, folder: str, group: str, pattern: str) -> Any:
-    failures = 0
-    for name, function in (CASES if group == "formats" else vision_cases()).items():
-        path = os.path.join(folder, name)
-        if not re.search(pattern, name):
-            continue
-        try:
-            if action == "write":
-                os.makedirs(path, exist_ok=True)
-                np.savez(os.path.join(path, "results.npz"), *function(path, True))
-            else:
-                error = check(function, path)
-                failures += not error <= 1e-4
-                print(
-                    f"  {'ok  ' if error <= 1e-4 else 'FAIL'} {name}: largest error {error:.1e}", flush=True
-                )
-        except Exception:
-            failures += 1
-            print(f"  FAIL {name}, on {action}:\n{traceback.format_exc(-3)[-1200:]}", flush=True)
-    return int(failures > 0)
+def run_case(name: str, function: Any, action: str, path: str, refusals_pass: bool) -> bool:
+    """Returns whether it failed."""
+    verdict = None
+    try:
+        if action == "write":
+            os.makedirs(path, exist_ok=True)
+            np.savez(os.path.join(path, "results.npz"), *function(path, True))
+        elif os.path.exists(os.path.join(path, "results.npz")):
+            error = check(function, path)
+            verdict = "ok" if error <= 1e-4 else "FAIL", f"largest error {error:.1e}"
+    except Unavailable as error:
+        verdict = "skip", f"Paddle can't export it: {str(error).strip().splitlines()[-1]}"[:160]
+    except Exception as error:
+        if refusals_pass and not IS_REAL and isinstance(error, NotImplementedError):
+            verdict = "refused", str(error).split(". ")[0].replace(path, "")
+        else:
+            verdict = "FAIL", f"on {action}\n{traceback.format_exc(-2)[-900:]}"
+    if verdict:
+        print(f"  {verdict[0]:4} {name}: {verdict[1]}", flush=True)
+    return verdict is not None and verdict[0] == "FAIL"
+
+
+def run_cases(cases: Any, action: str, folder: str, pattern: str, refusals_pass: bool = False) -> int:
+    """Real Paddle runs each case in a child, since a file that it doesn't like can crash it."""
+    failed = False
+    for name in filter(re.compile(pattern).search, cases):
+        arguments = name, cases[name], action, os.path.join(folder, name), refusals_pass
+        if not (IS_REAL and hasattr(os, "fork")):
+            failed |= run_case(*arguments)
+        elif os.fork() == 0:
+            os._exit(run_case(*arguments))
+        else:
+            status = os.wait()[1]
+            failed |= status != 0
+            if os.WIFSIGNALED(status):
+                print(f"  FAIL {name}: Paddle crashed on {action}", flush=True)
+    return int(failed)
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    action, folder, group, pattern = sys.argv[1:]
+    sys.exit(run_cases(CASES if group == "formats" else vision_cases(), action, folder, pattern))

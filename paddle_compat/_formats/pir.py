@@ -13,7 +13,7 @@ from .._graph.tensor_attrs import slots_for
 from .._graph.variable import StaticParameter, Variable
 from .ends import append_fetch_ops, prepend_feed_ops
 from .files import FormatError
-from .pir_ops import Mapping, attribute_name, mapping
+from .pir_ops import RESULT_TYPES, Mapping, attribute_name, mapping
 from .program_reader import link_sub_blocks, refusal
 
 Node = dict[str, Any]
@@ -137,7 +137,7 @@ class _Reader:
         kind = _name(type)
         if kind == "t_vec":
             return [self._declare(block, item) for item in type["D"]]
-        if kind not in ("t_dtensor", "t_dtensor_array"):
+        if kind not in ("t_dtensor", "t_dense_tensor_array"):
             return None
         if name is not None and (not isinstance(name, str) or not name or name in block.vars):
             raise ValueError(f"the name {name!r} can't be used")
@@ -222,7 +222,7 @@ class _Reader:
             return
         attrs = dict(found.fixed)
         for key, value in _attributes(node).items():
-            if (ours := attribute_name(found.entry, key)) is None:
+            if (ours := attribute_name(found.entry, key, value)) is None:
                 self.lacking.append(f"pd_op.{name} with {key}")
             elif ours:
                 attrs[ours] = value
@@ -238,11 +238,11 @@ class _Reader:
         op = self._place(block, found.entry.type, inputs, outputs, attrs)
         if name in ("full", "full_int_array") and node["O"][0]["%"] not in self.changing:
             self.constants[results[0]] = op
-        if name == "shape64":  # The op table's `shape` is int32.
+        if name in RESULT_TYPES:
+            result = block._var_recursive(results[0])
+            result._dtype = RESULT_TYPES[name] or result.dtype
             op.outputs["Out"] = [self._declare(block, node["O"][0]["TT"])]
-            self._place(
-                block, "cast", {"X": op.outputs["Out"]}, {"Out": results}, {"out_dtype": VarType.INT64}
-            )
+            self._place(block, "cast", {"X": op.outputs["Out"]}, {"Out": result}, {"out_dtype": result.dtype})
 
     def _inputs(self, found: Mapping, operands: list[Any], attrs: dict[str, Any]) -> dict[str, Any]:
         """The input slots. An operand that stands for an attribute goes into `attrs` if it is a constant."""

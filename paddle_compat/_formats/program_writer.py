@@ -3,9 +3,11 @@
 import os
 import warnings
 from collections import defaultdict
+from collections.abc import Collection
 from typing import Any
 
 from .._core.dtype import VarType
+from .._core.level import LEVELS
 from .._core.op_table import Op
 from .._core.parameter import Trainable
 from .._core.state import state
@@ -35,6 +37,8 @@ def serialize(program: Program, strict: bool = False) -> bytes:
     """What Paddle has no op for is an error if `strict`. Otherwise it is written in a form that only we read."""
     writer = _Writer(lowered(program))
     message = writer.message()
+    if writer.problems and strict and (older := _for_fluid_release(program, writer.problems)):
+        return older
     if writer.problems:
         listed = "; ".join(
             f"{type} ({', '.join(sorted(why))})" for type, why in sorted(writer.problems.items())
@@ -48,6 +52,23 @@ def serialize(program: Program, strict: bool = False) -> bytes:
             )
         warnings.warn(text, stacklevel=3)
     return message.SerializeToString(deterministic=True)
+
+
+def _for_fluid_release(program: Program, refused: Collection[str]) -> bytes | None:
+    """`fluid` works at every level, so a program may have ops that Paddle dropped. It is for a release with them."""
+    for release in ("2.4", "1.8"):
+        if release < state.level.name and all(interface(type, release) for type in refused):
+            with state.changed(level=LEVELS[release]):
+                writer = _Writer(lowered(program))
+                message = writer.message()
+            if not writer.problems:
+                warnings.warn(
+                    f"Paddle {state.level.name} can't run this model's {', '.join(sorted(refused))}, "
+                    f"so it is saved for Paddle {release}.",
+                    stacklevel=4,
+                )
+                return message.SerializeToString(deterministic=True)
+    return None
 
 
 def _is_users(entry: Op | None) -> bool:

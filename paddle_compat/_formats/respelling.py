@@ -12,6 +12,8 @@ from .interfaces import Interface
 
 #: Attributes that had other names in 1.8.
 RENAMED = {"flip": {"dims": "axis"}, "roll": {"dims": "axis"}, "trace": {"dim1": "axis1", "dim2": "axis2"}}
+#: Axes that Paddle's kernels can't count from the end.
+_FORWARD_AXES = {"split": "axis"}
 _TYPED_LISTS = {
     VarType.BOOL: "bool_values",
     VarType.INT8: "int8_values",
@@ -50,6 +52,8 @@ def respell(op: Operator, attrs: dict[str, Any], expected: Interface) -> None:
     for old, new in RENAMED.get(op.type, {}).items():
         if old in expected.attrs:
             attrs[old] = attrs.pop(new)
+    if (name := _FORWARD_AXES.get(op.type)) and isinstance(attrs.get(name), int) and attrs[name] < 0:
+        attrs[name] += op.block._var_recursive(op.input_arg_names[0]).ndim
     if op.type in ("assign_value", "set_value"):
         _respell_values(op, attrs, expected)
     elif op.type == "fill_constant" and not attrs["str_value"] and not op.inputs.get("ValueTensor"):
@@ -69,6 +73,11 @@ def respell(op: Operator, attrs: dict[str, Any], expected: Interface) -> None:
         attrs |= {name: np.clip(attrs[name], -(2**31) + 1, 2**31 - 1) for name in ("starts", "ends")}
     elif op.type == "unpool":
         attrs["unpooling_type"] = "max"
+        if (
+            not any(attrs["output_size"])
+            and min(sizes := op.block._var_recursive(op.output("Out")[0]).shape[2:]) > 0
+        ):
+            attrs["output_size"] = sizes
     elif op.type == "fill_any" and "value_float" in expected.attrs:
         value = attrs.pop("value", None) or attrs["value_float"] or attrs["value_int"]
         attrs |= {"value_float": value, "value_int": int(value) if abs(value) < 2**31 else 0}

@@ -5,4 +5,4 @@ from .config import *
 from .predictor import *
 from .tensorrt import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(__name__, {"inference.mixed_precision": "convert_to_mixed_precision"})

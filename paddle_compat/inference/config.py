@@ -207,14 +207,21 @@ class Config:
     enable_mkldnn_bfloat16 = enable_onednn_bfloat16 = set_bfloat16_op = set_optimization_level = _hint
     switch_ir_debug = enable_profile = set_optim_cache_dir = enable_save_optim_model = _hint
     enable_tensorrt_memory_optim = enable_tensorrt_inspector = exp_disable_tensorrt_ops = _hint
-    enable_tuned_tensorrt_dynamic_shape = _hint
-    use_xpu = use_npu = use_ipu = lite_engine_enabled = mkldnn_int8_enabled = _setting("other_device")
+    enable_tuned_tensorrt_dynamic_shape = disable_onednn_fc_passes = set_onednn_op = _hint
+    set_tensorrt_optimization_level = exp_enable_use_cutlass = use_optimized_model = _hint
+    exp_disable_tensorrt_subgraph = exp_disable_tensorrt_dynamic_shape_ops = _hint
+    use_xpu = use_npu = use_ipu = lite_engine_enabled = openvino_engine_enabled = _setting("refused")
+    mkldnn_int8_enabled = onednn_int8_enabled = tensorrt_dla_enabled = _setting("refused")
+    shape_range_info_collected = _setting("refused")
 
 
 for _names, _why in {
     "enable_xpu enable_npu enable_mlu enable_ipu enable_custom_device": "only CPUs and CUDA GPUs are",
-    "enable_lite_engine enable_dlnne enable_tensorrt_dla": "models run on torch or TensorRT",
+    "enable_lite_engine enable_dlnne enable_openvino_engine enable_tensorrt_dla": "models run on torch or TensorRT",
     "enable_mkldnn_int8 enable_onednn_int8 enable_quantizer": "a predictor doesn't quantize a model",
+    "enable_low_precision_io exp_disable_mixed_precision_ops exp_enable_mixed_precision_ops": (
+        "use convert_to_mixed_precision, which takes these choices"
+    ),
     "collect_shape_range_info": "give the inputs' ranges to set_trt_dynamic_shape_info",
 }.items():
     for _name in _names.split():

@@ -27,6 +27,7 @@ __getattr__ = _lazy_names(
             load_inference_model normalize_program save_inference_model save_to_file serialize_persistables
             serialize_program""",
         "static.variable_io": "is_persistable load load_program_state load_vars save save_vars set_program_state",
+        "tensor.indexing": "setitem",
         "framework": "cpu_places cuda_places",
         "fluid.parallel_executor": "ParallelExecutor",
         "nn.parameters": "create_parameter",

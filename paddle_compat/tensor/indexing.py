@@ -179,6 +179,11 @@ def __setitem__(x: Tensor, key: Any, value: Any) -> None:
     x._writes += 1
 
 
+def setitem(x: Tensor, index: Any, value: Any) -> Tensor:
+    """`static.setitem`: a copy of `x` in which `x[index]` is `value`."""
+    return write_with_ops(x, _parsed(x, index), value)
+
+
 def _store_tracked(x: Tensor, items: list[Any], value: Any) -> None:
     target = x._t
     if target.requires_grad and target.is_leaf:

@@ -89,3 +89,24 @@ def test_what_reaches_torch_tensorrt(net, prefix, image, monkeypatch):
     assert (options["workspace_size"], options["autocast_low_precision_type"]) == (1 << 20, torch.float16)
     with pytest.raises(ValueError, match="outside TensorRT's range"):
         predict(predictor, np.zeros((5, 2, 4, 4), "float32"))
+
+
+@pytest.mark.parametrize("keep_io_types", [True, False])
+def test_a_model_is_converted_to_mixed_precision(keep_io_types, net, prefix, image, tmp_path):
+    files = [
+        f"{stem}.{suffix}" for stem in (prefix, tmp_path / "half") for suffix in ("pdmodel", "pdiparams")
+    ]
+    half, gpu = inference.PrecisionType.Half, inference.PlaceType.GPU
+    inference.convert_to_mixed_precision(*files, half, gpu, keep_io_types, black_list={"matmul_v2"})
+    types = {tuple(x.shape): x.dtype for x in paddle.jit.load(tmp_path / "half").parameters()}
+    assert (types[3, 2, 3, 3], types[3, 2]) == (paddle.float16, paddle.float32)
+    predictor, dtype = (
+        inference.create_predictor(inference.Config(*files[2:])),
+        "f4" if keep_io_types else "f2",
+    )
+    assert predictor.get_input_names() == ["x"]
+    result = predictor.run([image.astype(dtype)])[0].numpy()
+    assert result.dtype == dtype
+    np.testing.assert_allclose(result, net(paddle.to_tensor(image)), atol=1e-2)
+    with pytest.raises(ValueError, match="Half or Bfloat16"):
+        inference.convert_to_mixed_precision(*files, inference.PrecisionType.Int8, gpu)

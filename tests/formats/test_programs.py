@@ -33,6 +33,38 @@ def exported(function, tmp_path):
         ("inner", lambda x: paddle.inner(x, x[0])),
         ("hypot", lambda x: paddle.hypot(x, x + 1)),
         ("logaddexp", lambda x: paddle.logaddexp(x, x * 3)),
+        ("ldexp", lambda x: paddle.ldexp(x, paddle.floor(x * 3))),
+        ("sinc", lambda x: paddle.sinc(F.relu(x))),
+        ("isin", lambda x: paddle.isin(x, x[0, 1], invert=True)),
+        ("masked_scatter", lambda x: paddle.masked_scatter(x, x[0] > 0, x * 5)),
+        ("diff", lambda x: paddle.diff(x, 2, 1, append=x)),
+        ("trapezoid", lambda x: paddle.cumulative_trapezoid(x, x[0, :, 0], axis=1)),
+        ("reduce_nanmean", lambda x: paddle.nanmean(x.log(), [0, 2])),
+        ("median", lambda x: paddle.median((x + 0.9).log(), 2, keepdim=True)),
+        ("quantile", lambda x: paddle.nanquantile(x.log(), [0.2, 1.0], [0, 2], keepdim=True)),
+        ("quantile", lambda x: paddle.quantile(x, 0.3, 1, interpolation="higher")),
+        ("cov", lambda x: paddle.linalg.cov(x[:, 0], rowvar=False)),
+        ("corrcoef", lambda x: paddle.linalg.corrcoef(x[0])),
+        ("tensordot", lambda x: paddle.tensordot(x, x[0], [[1], [0]])),
+        ("cdist", lambda x: paddle.cdist(x, x[0] * 2, 3.0)),
+        ("matrix_norm", lambda x: paddle.linalg.matrix_norm(x, -np.inf, [2, 1])),
+        ("matrix_norm", lambda x: paddle.linalg.matrix_norm(x, 2, [0, 2], keepdim=True)),
+        ("pinv", lambda x: paddle.linalg.pinv(x, 1e-3)),
+        ("fft_resize", lambda x: paddle.fft.rfftn(x, [3, 2, 6]).abs()),
+        ("fft_shift", lambda x: paddle.fft.ifftshift(x, [1, 2])),
+        (
+            "istft",
+            lambda x: paddle.signal.istft(paddle.signal.stft(x.flatten(1), 4, 1, 3), 4, 1, 3, length=9),
+        ),
+        ("local_response_norm", lambda x: F.local_response_norm(x, 2, alpha=0.5)),
+        (
+            "flash_attn",
+            lambda x: F.scaled_dot_product_attention(*[x.reshape([0, 3, 2, 2])] * 3, is_causal=True),
+        ),
+        (
+            "scored_nms",
+            lambda x: paddle.vision.ops.nms(x.reshape([-1, 4]).abs().cumsum(1), 0.2, x[..., 0].flatten()),
+        ),
         ("swiglu", lambda x: paddle.ops.swiglu(x)),
         (
             "counted_mean",
@@ -48,14 +80,14 @@ def test_our_ops_are_written_as_paddles(ours, function, tmp_path):
 
 def test_ops_that_paddle_lacks_are_all_listed(tmp_path, monkeypatch):
     def function(x):
-        return paddle.ops.sinc(paddle.copysign(x, -x))
+        return paddle.frexp(paddle.copysign(x, -x))[0]
 
-    with pytest.raises(NotImplementedError, match=r"copysign.*sinc.*PADDLE_COMPAT_SAVE_OWN_OPS"):
+    with pytest.raises(NotImplementedError, match=r"copysign.*frexp.*PADDLE_COMPAT_SAVE_OWN_OPS"):
         exported(function, tmp_path)
     assert not list(tmp_path.iterdir())
     monkeypatch.setenv("PADDLE_COMPAT_SAVE_OWN_OPS", "1")
     with pytest.warns(UserWarning, match="copysign"):
-        np.testing.assert_allclose(exported(function, tmp_path)[0](X), np.sinc(X), atol=1e-6)
+        np.testing.assert_allclose(exported(function, tmp_path)[0](X), np.frexp(-X)[0], atol=1e-6)
 
 
 def test_required_outputs_and_types_are_filled_in(tmp_path):
@@ -135,8 +167,19 @@ def test_traced_layer(net, image, tmp_path):
 
 @pytest.mark.parametrize("combined", [False, True])
 def test_save_and_load_ops(combined, static, tmp_path):
-    program, suffix = paddle.static.default_main_program(), "_combine" * combined
-    block, attrs = program.global_block(), {"file_path": str(tmp_path / "x")}
-    block.append_op("save" + suffix, {"X": [paddle.static.data("x", X.shape)]}, {}, attrs)
-    block.append_op("load" + suffix, {}, {"Out": [block.create_var(name="y", shape=X.shape)]}, attrs)
-    np.testing.assert_array_equal(paddle.static.Executor().run(program, {"x": X}, ["y"])[0], X)
+    x, y = fluid.data("x", X.shape), fluid.layers.create_tensor("float32")
+    if combined:
+        fluid.layers.tensor.save_combine([x], tmp_path / "x")
+        fluid.layers.tensor.load_combine([y], tmp_path / "x")
+    else:
+        fluid.layers.tensor.save(x, tmp_path / "x")
+        fluid.layers.load(y, tmp_path / "x")
+    np.testing.assert_array_equal(paddle.static.Executor().run(feed={"x": X}, fetch_list=[y])[0], X)
+
+
+def test_a_model_with_dropped_ops_is_saved_for_the_release_that_had_them(static, tmp_path):
+    x, executor = fluid.data("x", [None, 4]), fluid.Executor(fluid.CPUPlace())
+    with pytest.warns(UserWarning, match="cos_sim, so it is saved for Paddle 2.4"):
+        fluid.io.save_inference_model(tmp_path, ["x"], [fluid.layers.cos_sim(x, x * -2)], executor)
+    program, _, results = fluid.io.load_inference_model(tmp_path, executor)
+    np.testing.assert_allclose(executor.run(program, {"x": X[0]}, results)[0], [[-1]] * 3, rtol=1e-6)

@@ -26,5 +26,6 @@ from .reduction import *
 from .resizing import *
 from .sequence import *
 from .tagging import *
+from .variable_files import *
 
 __getattr__ = _lazy_names(__name__)
