@@ -4,7 +4,8 @@
 #: wins. `a.{b,c}` stands for two rows, and a row's parent must be a real package or another row.
 PATHS: dict[str, str] = {
     # Tensors
-    "tensor.{attribute,logic,manipulation,math,ops,search,stat}": "tensor",
+    "tensor.{attribute,logic,manipulation,ops,search,stat}": "tensor",
+    "tensor.math": "tensor tensor.axis_arithmetic",
     "tensor.to_string": "tensor.printing",
     "autograd.{autograd,backward_mode}": "autograd",
     "incubate.autograd.utils": "incubate.autograd.functional",
@@ -34,7 +35,7 @@ PATHS: dict[str, str] = {
     "fluid.contrib.mixed_precision.{decorator,fp16_lists,fp16_utils}": "static.amp static.amp.lists amp.amp_lists",
     "fluid.contrib.mixed_precision.amp_nn": "static.amp.amp_nn",
     "fluid.contrib.mixed_precision.bf16": "static.amp.bf16",
-    "incubate.optimizer": "optimizer.averaging optimizer.lbfgs fluid.optimizer",
+    "incubate.optimizer.functional.{bfgs,lbfgs}": "incubate.optimizer.functional",
     "incubate.optimizer.{lookahead,modelaverage,lbfgs,line_search_dygraph}": "optimizer.averaging optimizer.lbfgs",
     "amp.auto_cast": "amp amp.amp_lists amp.casting",
     "nn.utils.{clip_grad_norm_,clip_grad_value_}": "nn.utils",

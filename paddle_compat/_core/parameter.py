@@ -6,11 +6,13 @@ from typing import Any
 import torch
 
 from . import unique_name
-from .place import current_place
+from .dtype import torch_dtype
+from .place import current_device, current_place
 from .state import state
 from .tensor import Tensor, register_as_pytree
 
 Store = dict[str, Any]
+_FIELDS = ("optimize_attr", "regularizer", "need_clip", "do_model_average", "is_distributed")
 
 
 class Handle(Tensor):
@@ -95,10 +97,33 @@ class Parameter(Handle, Trainable):
     __slots__ = ()
     persistable = True
 
-    def __init__(
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        """From a tensor of ours or torch's, as `(data, requires_grad)`, or as zeros from `(shape, dtype)`."""
+        if "shape" in kwargs or (args and isinstance(args[0], list | tuple)):
+            self._declare(*args, **kwargs)
+        else:
+            self._adopt(*args, **kwargs)
+
+    def _declare(
+        self, shape: Any, dtype: Any, name: Any = None, trainable: bool = True, **fields: Any
+    ) -> None:  # type: ignore[override]
+        if shape is None or dtype is None or any(size < 0 for size in shape):
+            raise ValueError(f"A parameter needs a dtype and known sizes, not {dtype} and {shape}.")
+        self._adopt(
+            torch.zeros(list(shape), dtype=torch_dtype(dtype), device=current_device()), name, trainable
+        )
+        vars(self).update({field: fields[field] for field in _FIELDS if field in fields})
+
+    @classmethod
+    def from_tensor(cls, tensor: Tensor, **fields: Any) -> "Parameter":
+        """A parameter that shares the tensor's memory."""
+        parameter = cls(tensor, fields.get("name"), fields.get("trainable", True))
+        vars(parameter).update({field: fields[field] for field in _FIELDS if field in fields})
+        return parameter
+
+    def _adopt(
         self, value: Any = None, name: Any = None, trainable: bool = True, *, requires_grad: bool = True
     ) -> None:
-        """`value` is a tensor of ours or torch's. Paddle 3's `nn.Parameter(data, requires_grad)` works too."""
         value = torch.empty(0) if value is None else value._t.detach() if isinstance(value, Tensor) else value
         if isinstance(name, bool):
             name, requires_grad = None, name

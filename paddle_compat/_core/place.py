@@ -97,11 +97,15 @@ def _require_gpu(index: int) -> None:
         )
 
 
+def no_place() -> None:
+    """What a static variable has as its `place`."""
+
+
 def as_place(value: Any) -> Place:
     """A Place, or a name such as "cpu", "gpu" or "gpu:1". None is the current place."""
     if isinstance(value, Place):
         return value
-    if value is None:
+    if value is None or value is no_place:
         return current_place()
     if not isinstance(value, str | torch.device):
         raise ArgumentTypeError(f"A place must be a Place or a name such as 'gpu:0', not {value!r}.")

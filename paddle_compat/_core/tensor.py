@@ -8,7 +8,7 @@ import torch
 from torch.utils import _pytree
 
 from .arrays import from_numpy, to_numpy
-from .dtype import FROM_TORCH, VarType
+from .dtype import FROM_TORCH, TO_TORCH, VarType
 from .place import Place, as_place, place_of
 from .size import ElementCount, Size
 from .state import state
@@ -41,7 +41,19 @@ class Tensor:
     # Makes `array + tensor` call our `__radd__`.
     __array_ufunc__ = None
 
-    def __init__(
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        """`Tensor(value, place, ...)`, or `Tensor(dtype, dims, name, type, persistable)` for one of zeros."""
+        if "dims" in kwargs or (args and isinstance(args[0], VarType)):
+            self._declare(*args, **kwargs)
+        else:
+            self._hold(*args, **kwargs)
+
+    def _declare(
+        self, dtype: VarType, dims: Any, name: str | None = None, type: Any = None, persistable: bool = False
+    ) -> None:
+        self._hold(torch.zeros(list(dims) or [0], dtype=TO_TORCH[dtype]), None, persistable, name=name)
+
+    def _hold(
         self,
         value: Any = None,
         place: Any = None,

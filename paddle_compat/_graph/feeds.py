@@ -80,7 +80,7 @@ def check_feed(var: Variable, value: Any) -> None:
         shape[0] = var.shape[0]  # With LoD, a declared batch size counts sequences.
     # Paddle compares only the axes that the value has, and programs feed `[n]` for `[-1, 1]`.
     too_few = value.ndim == 0 and var.ndim > 0
-    if value.ndim > var.ndim or too_few or any(n not in (-1, size) for n, size in zip(var.shape, shape)):
+    if value.ndim > var.ndim or too_few or any(0 <= n != size for n, size in zip(var.shape, shape)):
         raise ValueError(
             at_user_line(f"{var.name!r} is declared with shape {var.shape}, but is fed {tuple(value.shape)}.")
         )

@@ -57,6 +57,11 @@ class LoDTensor:
     def _copy(self, place: Any) -> "LoDTensor":
         return LoDTensor(carry_lod(self._t, self._value().to(as_place(place).device, copy=True)))
 
+    def _copy_from(self, other: "LoDTensor", place: Any, batch_size: int = -1) -> None:
+        """Copy the values, or only the first `batch_size` rows."""
+        rows = other._value() if batch_size < 0 else other._value()[:batch_size]
+        self._t = rows.to(as_place(place).device, copy=True)
+
     def _as_type(self, dtype: Any) -> "LoDTensor":
         return LoDTensor(carry_lod(self._t, self._value().to(torch_dtype(dtype), copy=True)))
 
@@ -105,6 +110,7 @@ class SelectedRows(LoDTensor):
             return None
         size = (max(self._height, max(self._rows, default=-1) + 1), *values.shape[1:])
         rows = torch.tensor([self._rows], dtype=torch.int64, device=values.device)
+        values = values if self._rows else values[:0]
         return torch.sparse_coo_tensor(rows, values, size, check_invariants=True)
 
     @_t.setter

@@ -9,6 +9,7 @@ from .._core.dtype import TO_TORCH, VarType, as_dtype, dtype_name
 from .._core.errors import at_user_line
 from .._core.op_table import Meta
 from .._core.parameter import Trainable
+from .._core.place import no_place
 from .._core.state import state
 from .._core.tensor import Tensor
 
@@ -101,6 +102,11 @@ class Variable(Tensor, metaclass=_AdmitsTensors):
     @property
     def dtype(self) -> VarType:
         return self._dtype or VarType.FP32
+
+    @property
+    def place(self) -> Any:
+        """A method, as in Paddle, which gives None: the executor places a program's values."""
+        return no_place
 
     @property
     def stop_gradient(self) -> bool:

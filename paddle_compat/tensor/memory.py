@@ -11,7 +11,7 @@ from .._core.arrays import from_numpy
 from .._core.checks import check_type
 from .._core.dtype import as_dtype, torch_dtype
 from .._core.lod import carry_lod, lod_of
-from .._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, Place, as_place
+from .._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, Place, as_place, no_place
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
 from .._graph.scope import LoDTensor, SelectedRows, global_scope
@@ -207,7 +207,7 @@ def to(
             blocking = arg
         elif isinstance(arg, Place) or (isinstance(arg, str) and ("pu" in arg.lower() or "cuda" in arg)):
             device = arg
-        elif arg is not None:
+        elif arg is not None and arg is not no_place:
             dtype = arg
     if other is not None:
         device, dtype = None if other._is_variable else other.place, other.dtype
@@ -315,6 +315,9 @@ def _clear(x: Tensor) -> None:
 @method
 def _is_shared_buffer_with(x: Tensor, other: Tensor) -> bool:
     return _is_initialized(x) and x._t.untyped_storage() is other._t.untyped_storage()
+
+
+Tensor._is_shared_underline_tensor_with = _is_shared_buffer_with  # type: ignore[attr-defined]
 
 
 @method

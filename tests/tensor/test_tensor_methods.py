@@ -98,3 +98,22 @@ def test_print_options(monkeypatch):
     monkeypatch.setattr(printing, "_options", printing._Options())
     paddle.set_printoptions(precision=1, sci_mode=True)
     assert str(paddle.to_tensor([12.0])).endswith("[1.2e+01])")
+
+
+def test_tensors_and_parameters_can_be_declared_by_shape():
+    declared = paddle.Tensor(paddle.int32, [2, 3], "count", None, True)
+    assert (declared.shape, declared.dtype, declared.name) == ([2, 3], paddle.int32, "count")
+    weight = paddle.base.framework.EagerParamBase([2], "float64", name="w", need_clip=False)
+    assert (weight.tolist(), weight.dtype, weight.need_clip) == ([0, 0], paddle.float64, False)
+    twin = type(weight).from_tensor(weight, trainable=False)
+    assert twin.stop_gradient and twin._is_shared_buffer_with(weight)
+
+
+def test_a_traced_function_can_pass_a_place_on():
+    shifted = paddle.jit.to_static(lambda x: x + paddle.ones([1]).to(x.place))
+    assert shifted(paddle.ones([1])).item() == 2
+
+
+def test_private_arithmetic_broadcasts_from_an_axis():
+    product = paddle.tensor.math._multiply_with_axis(paddle.ones([2, 3]), paddle.to_tensor([1.0, 2]), axis=0)
+    assert product.tolist() == [[1] * 3, [2] * 3]

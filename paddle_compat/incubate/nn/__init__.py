@@ -5,4 +5,4 @@ from . import functional
 from .fused_blocks import *
 from .fused_linear import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(__name__, {"nn.dropout": "FusedDropout"})
