@@ -40,7 +40,6 @@ def make_parser() -> argparse.ArgumentParser:
             "--paddle", type=shlex.split, required=command is compare, help="a Python that has real Paddle"
         )
         command.add_argument("--packages", type=folder, required=True, help="the toolkits' `pip --target`")
-        command.add_argument("--paddle-packages", type=folder, help="the same for another Python's Paddle")
         command.add_argument("--repositories", type=folder, required=True, help="the folder of their clones")
         command.add_argument(
             "--paddle-packages", type=folder, help="--packages for Paddle, if its Python is another version"

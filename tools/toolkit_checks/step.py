@@ -45,10 +45,39 @@ def fix_randomness() -> None:
         setattr(paddle.nn.functional, name, unchanged)
 
 
+def use_float64() -> None:
+    """Make float64 of the parameters, inputs and casts that would be float32."""
+
+    def widened(function: Any) -> Any:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            def widen(value: Any) -> Any:
+                if isinstance(value, np.ndarray):
+                    return value.astype("float64") if value.dtype == np.float32 else value
+                named = isinstance(value, str | type(paddle.float32))
+                return "float64" if named and value in ("float32", paddle.float32) else value
+
+            return function(*map(widen, args), **{key: widen(value) for key, value in kwargs.items()})
+
+        return call
+
+    paddle.set_default_dtype("float64")
+    one_hot = paddle.nn.functional.one_hot
+    paddle.nn.functional.one_hot = lambda *args, **kwargs: one_hot(*args, **kwargs).astype("float64")
+    functions = "to_tensor cast zeros ones full arange linspace eye create_parameter"
+    for owner, names in (
+        (paddle, functions),
+        (paddle.Tensor, "astype cast set_value"),
+        (paddle.nn.Layer, "create_parameter"),
+    ):
+        for name in names.split():
+            setattr(owner, name, widened(getattr(owner, name)))
+
+
 def set_weights(model: Any) -> None:
     for name, weight in model.named_parameters():
-        if weight.dtype == paddle.float32:
-            weight.set_value(fixed_weight(name, tuple(weight.shape)))
+        if weight.dtype in (paddle.float32, paddle.float64):
+            value = fixed_weight(name, tuple(weight.shape))
+            weight.set_value(value.astype("float64") if weight.dtype == paddle.float64 else value)
 
 
 def set_training(model: Any) -> None:

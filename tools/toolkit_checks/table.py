@@ -13,7 +13,15 @@ def write_row(page: Path, title: str, verdicts: dict[str, Verdict]) -> str:
         raise SystemExit(f"the results for {title} are incomplete: run `compare` on all of it first")
     counts = [sum(stage in STAGES[index:] for stage in stages) for index in range(len(STAGES))]
     others = ", ".join(f"`{name}`" for name, verdict in verdicts.items() if verdict.stage in STAGES[:-1])
-    cells = [title, len(stages), *counts[:-1], f"{counts[-1]} ({counts[-1] / counts[0]:.1%})", others]
+    in_float64 = sum(verdict.stage == "matches" and verdict.only_gradients for verdict in verdicts.values())
+    share = f"{counts[-1]} ({counts[-1] / counts[0]:.1%})"
+    cells = [
+        title,
+        len(stages),
+        *counts[:-1],
+        share + f", {in_float64} in float64" * bool(in_float64),
+        others,
+    ]
     row = "| " + " | ".join(map(str, cells)) + " |"
 
     lines = page.read_text(encoding="utf-8").splitlines()

@@ -11,6 +11,7 @@ TOLERANCES = {"prediction": 1e-3, "output": 1e-3, "gradient": 1e-2, "weight": 1e
 class Verdict(NamedTuple):
     stage: str  # not run, fails on Paddle, fails to build, builds, trains, matches
     detail: str = ""
+    only_gradients: bool = False  # In float32, the outputs match and the gradients' values don't.
 
 
 def scales(kind: str, want: dict[str, dict]) -> dict[str, float]:
@@ -54,7 +55,9 @@ def compare(got: dict, want: dict) -> Verdict:
         if over := [name for name, error in errors.items() if not error <= TOLERANCES[kind]]:
             name = max(over, key=errors.__getitem__)
             count = f"{len(over)} of {len(errors)} are over"
-            return Verdict("trains", f"{kind} {name} is off by {errors[name]:.1e} ({count})")
+            return Verdict(
+                "trains", f"{kind} {name} is off by {errors[name]:.1e} ({count})", kind == "gradient"
+            )
         worst.append(f"{kind} {max(errors.values(), default=0):.0e}")
     return Verdict("matches", ", ".join(worst))
 

@@ -21,8 +21,8 @@ import numpy as np
 import paddle
 
 from . import Case, toolkit_module
-from .step import fix_randomness, image, train_step
-from .sweep import NAMES, result_path, selected
+from .step import fix_randomness, image, train_step, use_float64
+from .sweep import FLOAT64, NAMES, result_path, selected
 
 
 def save(path: Path, value: object) -> None:
@@ -78,6 +78,8 @@ def warm_up() -> None:
 
 def main(toolkit: str, repository: str, results: str, limit: str, *patterns: str) -> None:
     fix_randomness()
+    if results.endswith(FLOAT64):
+        use_float64()
     builders = toolkit_module(toolkit).architectures(Path(repository))
     save(Path(results).parent / NAMES, list(builders))
     warm_up()
