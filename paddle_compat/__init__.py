@@ -46,6 +46,7 @@ _find = _lazy_names(
         "amp.casting": "get_autocast_cpu_dtype get_autocast_gpu_dtype",
         "nn.functional": "adaptive_avg_pool1d conv1d conv2d conv3d group_norm layer_norm",
         "nn.lazy": "LazyGuard",
+        "migrate.notebook": "load_ipython_extension",
         "hapi": "Model flops summary",
         "utils.dlpack": "from_dlpack to_dlpack",
         "nn.parameters": "ParamAttr create_parameter",

@@ -40,12 +40,12 @@ class UserLine(NamedTuple):
 def user_line() -> UserLine:
     """The innermost line on the stack that is not ours."""
     frame = sys._getframe(1)
-    while frame.f_back is not None and _is_ours(frame.f_code.co_filename):
+    while frame.f_back is not None and is_ours(frame.f_code.co_filename):
         frame = frame.f_back
     return UserLine(frame.f_code.co_filename, frame.f_lineno)
 
 
-def _is_ours(path: str) -> bool:
+def is_ours(path: str) -> bool:
     return path.startswith((_PACKAGE, "<paddle_compat")) or path.endswith("contextlib.py")
 
 

@@ -1,6 +1,7 @@
 """API levels: the points on which Paddle's releases disagree, each named for its behaviour."""
 
 import os
+import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -219,3 +220,11 @@ def level_from_environment() -> Level:
     if name not in LEVELS:
         raise ValueError(f"{VARIABLE} is {name!r}, but must be one of {', '.join(LEVELS)}.")
     return LEVELS[name]
+
+
+def level_for_version(version: str) -> Level:
+    """The level that is closest to a release such as "2.3.2". Development builds say "0.0.0"."""
+    major, minor = (int(part) for part in re.findall(r"\d+", version + ".0")[:2])
+    if major == 2:
+        return _V2_4 if minor <= 4 else _V2_5 if minor == 5 else _V2_6
+    return _V1_8 if major == 1 or (major == 0 and minor) else _V3_3

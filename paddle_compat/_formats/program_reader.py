@@ -33,11 +33,18 @@ def parse_program(data: bytes, name: str = "The data") -> Program:
         raise FormatError(f"{name} is truncated or damaged, or is not a Paddle program ({error}).") from error
 
 
+class LackingOps(NotImplementedError):
+    #: An item for each op at fault: its type, and then " with " and a slot or attribute if that is all we lack.
+    ops: list[str]
+
+
 def refusal(name: str, lacking: Sequence[str]) -> NotImplementedError:
-    return NotImplementedError(
+    error = LackingOps(
         f"{name} uses ops that paddle_compat lacks: {', '.join(sorted(set(lacking)))}. "
         "You can add an op in Python with paddle_compat.register_op; see docs/adding-an-op.md."
     )
+    error.ops = list(lacking)
+    return error
 
 
 def _program(message: Any) -> Program:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from .._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, Place, gpu_count
 
@@ -21,7 +21,7 @@ __all__ = [
 class _UnsupportedPlace(Place):
     """Programs test `isinstance(place, XPUPlace)`, so the classes exist, but none can be made."""
 
-    def __init__(self, *_: Any) -> None:
+    def __init__(self, *_: Any) -> NoReturn:
         raise ValueError(f"{type(self).__name__} is not supported. Use CPUPlace or CUDAPlace.")
 
 

@@ -5,7 +5,7 @@ import io
 import os
 from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 
@@ -65,7 +65,7 @@ def _hint(self: "Config", *args: Any, **kwargs: Any) -> None:
 
 
 def _unsupported(name: str, why: str) -> Callable[..., None]:
-    def refuse(self: "Config", *args: Any, **kwargs: Any) -> None:
+    def refuse(self: "Config", *args: Any, **kwargs: Any) -> NoReturn:
         raise NotImplementedError(f"Config.{name} is not supported: {why}.")
 
     return refuse

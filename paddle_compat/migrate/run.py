@@ -5,6 +5,9 @@ import os
 import runpy
 import sys
 
+from .._core.children import export_to_children
+from .hints import hint_for
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-m", dest="module", nargs=argparse.REMAINDER, help="a module, then its arguments")
@@ -19,12 +22,27 @@ def main(args: argparse.Namespace) -> int:
         args.parser.error("give a script, or -m and a module")
     if args.module is None and not os.path.exists(command[0]):
         args.parser.error(f"there is no file {command[0]!r}")
+    export_to_children()
     sys.argv = command
     # As Python does, put the script's folder first, in place of the one that this command started with.
     folder = os.getcwd() if args.module else os.path.dirname(os.path.realpath(command[0]))
     sys.path[: 0 if getattr(sys.flags, "safe_path", False) else 1] = [folder]
-    if args.module:
-        runpy.run_module(command[0], run_name="__main__", alter_sys=True)
-    else:
-        runpy.run_path(command[0], run_name="__main__")
+    try:
+        if args.module:
+            runpy.run_module(command[0], run_name="__main__", alter_sys=True)
+        else:
+            runpy.run_path(command[0], run_name="__main__")
+    except Exception as error:
+        _show(error)
+        return 1
     return 0
+
+
+def _show(error: Exception) -> None:
+    """The traceback that Python would print, without the launcher's frames, and then a hint if there is one."""
+    trace = error.__traceback__
+    while trace and trace.tb_frame.f_globals.get("__name__") in (__name__, "runpy"):
+        trace = trace.tb_next
+    sys.excepthook(type(error), error.with_traceback(trace), trace)
+    if hint := hint_for(error):
+        print(hint, file=sys.stderr)

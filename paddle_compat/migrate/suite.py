@@ -10,6 +10,8 @@ from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
+from .._core.children import export_to_children
+
 #: Read by `pytest_plugin`, in each file's process.
 FILE, STATIC = "PADDLE_COMPAT_TEST_FILE", "PADDLE_COMPAT_TEST_STATIC"
 _NO_TESTS = 5
@@ -36,6 +38,7 @@ def main(args: argparse.Namespace) -> int:
         files += sorted(path.rglob("test_*.py")) if path.is_dir() else [path]
     if not files:
         args.parser.error("give test files, or folders that hold test_*.py files")
+    export_to_children()
     totals: Counter[str] = Counter()
     for file in files:
         print(f"== {file}", flush=True)
