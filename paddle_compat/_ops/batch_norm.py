@@ -35,6 +35,17 @@ def normalize_batch(x: Tensor, scale: Any, bias: Any, epsilon: float) -> tuple[T
     return torch.native_batch_norm(x, scale, bias, None, None, True, 0.0, epsilon)
 
 
+def _layout_is_ambiguous(x: Tensor) -> bool:
+    """Whether torch's CPU backward could misread `x` or its gradient, and silently give wrong numbers.
+
+    A dimension of size 1 can have any stride, and the kernel's two tests for channels-last then disagree. That
+    happens when one image is turned into tokens, or back. With three dimensions there is no channels-last.
+    """
+    if x.ndim < 4 or not x.is_cpu or not torch.is_grad_enabled() or torch.compiler.is_compiling():
+        return False
+    return 1 in x.shape
+
+
 class _SumOverRanks(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor) -> Tensor:
@@ -91,6 +102,9 @@ def _register(type: str, normalize: Callable[..., tuple[Tensor, ...]]) -> Callab
         x = channels_first(x, data_layout)
         if mean.shape[0] != x.shape[1] or any(v is not None and v.shape != mean.shape for v in (scale, bias)):
             raise ValueError(f"The scale, the bias and the statistics must have shape [{x.shape[1]}].")
+        shape = x.shape if _layout_is_ambiguous(x) else None
+        if shape:
+            x = x.flatten(2)
         if use_global_stats or (is_test and not trainable_statistics):
             y = torch.batch_norm(
                 x, scale, bias, mean, variance, False, 0.0, epsilon, torch.backends.cudnn.enabled
@@ -107,7 +121,7 @@ def _register(type: str, normalize: Callable[..., tuple[Tensor, ...]]) -> Callab
             mean.lerp_(batch_mean.to(mean.dtype), 1 - momentum)
             variance.lerp_(batch_variance, 1 - momentum)
             saved = (batch_mean.to(mean.dtype), inverse.to(mean.dtype)) if all_outputs else (None, None)
-        return in_layout(y, data_layout), mean, variance, *saved
+        return in_layout(y.reshape(shape) if shape else y, data_layout), mean, variance, *saved
 
     return batch_norm
 

@@ -136,3 +136,28 @@ def test_bad_arguments():
         nn.BatchNorm1D(4)(x)
     with pytest.raises(ValueError, match="data_format"):
         F.instance_norm(x, data_format="NHWC")
+
+
+@pytest.mark.parametrize("shape", [(1, 4, 1, 5), (1, 4, 3, 5), (2, 4, 1, 5), (1, 4, 2, 3, 2)])
+@pytest.mark.parametrize("stored", [False, True])
+@pytest.mark.parametrize("tokens", ["before", "after"])
+def test_batch_norm_gradients_beside_a_change_between_images_and_tokens(shape, stored, tokens):
+    def gradients(settle):
+        layer = (nn.BatchNorm2D if len(shape) == 4 else nn.BatchNorm3D)(4, use_global_stats=stored)
+        x = paddle.to_tensor(np.asarray(wave(*shape), "float32"), stop_gradient=False)
+        rows = x.flatten(2).transpose([0, 2, 1])
+        if tokens == "before":
+            y = layer(settle(in_order(rows).transpose([0, 2, 1]).reshape(shape)))
+        else:
+            y = settle(layer(x)).flatten(2).transpose([0, 2, 1])
+        (in_order(y) * paddle.to_tensor(np.asarray(wave(*y.shape, phase=1), "float32"))).sum().backward()
+        return [x.grad.numpy(), layer.weight.grad.numpy(), layer.bias.grad.numpy()]
+
+    def in_order(x):
+        return x.flatten().reshape(x.shape)
+
+    def both_ways_in_order(x):
+        return paddle.gather(x.flatten(), paddle.arange(int(np.prod(shape)))).reshape(shape)
+
+    for got, want in zip(gradients(lambda x: x), gradients(both_ways_in_order)):
+        np.testing.assert_allclose(got, want, atol=1e-4)
