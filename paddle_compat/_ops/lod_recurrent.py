@@ -12,7 +12,7 @@ from .._core.lod import lod_of
 from .._core.op_table import Meta, op
 
 #: By name and by the number that `gru_unit` uses.
-_ACTIVATIONS: dict[Any, Callable[[Tensor], Tensor]] = {
+ACTIVATIONS: dict[Any, Callable[[Tensor], Tensor]] = {
     key: function
     for number, (name, function) in enumerate(
         {"identity": torch.positive, "sigmoid": torch.sigmoid, "tanh": torch.tanh, "relu": torch.relu}.items()
@@ -72,9 +72,9 @@ def _gru_step(weight: Tensor, activation: Any, gate_activation: Any, origin_mode
 
     def step(x: Tensor, h: Tensor) -> Any:
         gates, new = x.split_with_sizes([2 * size, size], 1)
-        update, reset = _ACTIVATIONS[gate_activation](torch.addmm(gates, h, for_gates)).chunk(2, 1)
+        update, reset = ACTIVATIONS[gate_activation](torch.addmm(gates, h, for_gates)).chunk(2, 1)
         kept = reset * h
-        new = _ACTIVATIONS[activation](torch.addmm(new, kept, for_new))
+        new = ACTIVATIONS[activation](torch.addmm(new, kept, for_new))
         return (
             new.lerp(h, update) if origin_mode else h.lerp(new, update),
             torch.cat([update, reset, new], 1),
@@ -157,17 +157,17 @@ def lstmp(
     proj_activation: str = "tanh",
 ) -> Any:
     """The gates are in the order candidate, input, forget, output. The bias ends with the peephole weights."""
-    size, gate = weight.shape[1] // 4, _ACTIVATIONS[gate_activation]
+    size, gate = weight.shape[1] // 4, ACTIVATIONS[gate_activation]
     bias, peepholes = bias.reshape(-1)[: 4 * size], bias.reshape(-1, size)[4:]
 
     def step(x: Tensor, h: Tensor, c: Tensor) -> Any:
         new, enter, forget, leave = torch.addmm(x, h, weight).chunk(4, 1)
         if use_peepholes:
             enter, forget = enter + peepholes[0] * c, forget + peepholes[1] * c
-        c = _clipped(gate(forget) * c + gate(enter) * _ACTIVATIONS[candidate_activation](new), cell_clip)
-        h = gate(leave + peepholes[2] * c if use_peepholes else leave) * _ACTIVATIONS[cell_activation](c)
+        c = _clipped(gate(forget) * c + gate(enter) * ACTIVATIONS[candidate_activation](new), cell_clip)
+        h = gate(leave + peepholes[2] * c if use_peepholes else leave) * ACTIVATIONS[cell_activation](c)
         return h if projection is None else _clipped(
-            _ACTIVATIONS[proj_activation](h @ projection), proj_clip
+            ACTIVATIONS[proj_activation](h @ projection), proj_clip
         ), c
 
     (h, c), rows = _scan(
