@@ -5,6 +5,7 @@ Groups are made when an op first runs, so a program can be built and inspected w
 
 import atexit
 import os
+import sys
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 import torch.distributed as dist
 
 from .place import current_device
+from .rank_failure import watch_for_errors
 
 
 def endpoints() -> list[str]:
@@ -38,6 +40,12 @@ def world_size() -> int:
     return _number("PADDLE_TRAINERS_NUM", "WORLD_SIZE") or len(endpoints()) or 1
 
 
+def prefer_loopback(master: str) -> None:
+    """Ranks that meet on loopback are on one machine. gloo would use the address of the host's name."""
+    if sys.platform == "linux" and master in ("127.0.0.1", "localhost"):
+        os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
+
+
 def connect() -> None:
     """Join the other ranks, once: over NCCL for GPUs, and gloo for CPUs and virtual GPUs."""
     if dist.is_initialized():
@@ -50,6 +58,8 @@ def connect() -> None:
         )
     backend = "cpu:gloo,cuda:nccl" if current_device().type == "cuda" else "gloo"
     method = "env://" if "MASTER_ADDR" in os.environ else f"tcp://{address}"
+    watch_for_errors()
+    prefer_loopback(os.environ.get("MASTER_ADDR") or str(address).rpartition(":")[0])
     store, index, size = next(dist.rendezvous(method, rank(), world_size()))
     # The agent's store outlives a restart, and still holds the addresses of the ranks that ended.
     if os.environ.get("TORCHELASTIC_USE_AGENT_STORE") == "True":

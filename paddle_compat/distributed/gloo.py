@@ -3,6 +3,7 @@
 import torch.distributed as dist
 
 from .._core.errors import at_user_line
+from .._core.ranks import prefer_loopback
 
 __all__ = ["gloo_barrier", "gloo_init_parallel_env", "gloo_release"]
 
@@ -18,6 +19,7 @@ def gloo_init_parallel_env(rank_id: int, rank_num: int, server_endpoint: str) ->
     if not 0 <= rank_id < rank_num:
         raise ValueError(at_user_line(f"rank_id must be from 0 to {rank_num - 1}, not {rank_id}."))
     gloo_release()
+    prefer_loopback(host)
     store = dist.TCPStore(host, int(port), rank_num, rank_id == 0) if rank_num > 1 else None
     _joined.append(None if store is None else dist.ProcessGroupGloo(store, rank_id, rank_num))
 

@@ -8,6 +8,7 @@ from .._core.checks import check_type
 from .._core.errors import at_user_line, nearest
 from .._core.namespace import lazy_names as _lazy_names
 from .._graph.block import Block
+from .._graph.passes.activations import fuse_bn_act, fuse_bn_add_act, fuse_elewise_add_act
 from .._graph.passes.batching import BUCKET_BYTES, fuse_all_reduce, fuse_optimizer_ops
 from .._graph.passes.gemm_epilogue import fuse_gemm_epilogue
 from .._graph.program import Program
@@ -133,7 +134,9 @@ class PassManager:
                 self._insert(candidate)
 
     def _insert(self, new: PassBase) -> None:
-        for at in range(len(self._passes), -1, -1):
+        # This fusion would take the ops that longer patterns look for, so it stays last.
+        end = len(self._passes) - (self.names[-1:] == ["fuse_elewise_add_act"])
+        for at in range(end, -1, -1):
             if new._may_follow(self._passes[:at]) and all(p._may_follow([new]) for p in self._passes[at:]):
                 return self._passes.insert(at, new)
 
@@ -192,6 +195,24 @@ class FuseGemmEpiloguePass(BlockPass):
         fuse_gemm_epilogue(block)
 
 
+@register_pass("fuse_elewise_add_act")
+class FuseElementwiseAddActPass(BlockPass):
+    def _rewrite(self, block: Block) -> None:
+        fuse_elewise_add_act(block)
+
+
+@register_pass("fuse_bn_act")
+class FuseBatchNormActPass(BlockPass):
+    def _rewrite(self, block: Block) -> None:
+        fuse_bn_act(block)
+
+
+@register_pass("fuse_bn_add_act")
+class FuseBatchNormAddActPass(BlockPass):
+    def _rewrite(self, block: Block) -> None:
+        fuse_bn_add_act(block)
+
+
 @register_pass("fuse_all_reduce")
 class FuseAllReducePass(BlockPass):
     kind = PassType.COMM_OPT
@@ -210,3 +231,8 @@ class FuseOptimizerPass(BlockPass):
 @register_pass("fuse_all_optimizer_ops")
 class FuseAllOptimizerOpsPass(FuseOptimizerPass):
     """The same pass, under the name of its BuildStrategy option."""
+
+
+@register_pass("fuse_adamw")
+class FuseAdamWPass(FuseOptimizerPass):
+    """The same pass, under the name that Paddle has for AdamW."""

@@ -13,6 +13,7 @@ import torch.multiprocessing
 from .._core.checks import check_choice
 from .._core.children import export_to_children
 from .._core.place import as_place, gpu_count, set_place
+from .._core.rank_failure import before_exit
 
 __all__ = ["spawn"]
 
@@ -49,7 +50,11 @@ def _run_rank(
         FLAGS_selected_gpus=devices[rank],
     )
     set_place(as_place(f"gpu:{devices[rank]}" if devices[rank] else "cpu"))
-    pipes[rank].put(func(*args))
+    try:
+        pipes[rank].put(func(*args))
+    except Exception as error:
+        before_exit(error)
+        raise
 
 
 class MultiprocessContext:
@@ -62,7 +67,7 @@ class MultiprocessContext:
 
     def join(self, timeout: float | None = None) -> bool:
         """Whether all ranks have ended. If one has failed, this ends the others and raises its error."""
-        return self._context.join(timeout)
+        return self._context.join(timeout, grace_period=1)
 
 
 def spawn(

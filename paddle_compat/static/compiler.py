@@ -13,9 +13,9 @@ from .._graph.dataflow import Dataflow
 from .._graph.executor import CACHE_SIZE, run_program
 from .._graph.feeds import feed_values
 from .._graph.operator import Operator
-from .._graph.passes.batching import fuse_all_reduce, fuse_optimizer_ops
+from .._graph.passes.batching import fuse_all_reduce
 from .._graph.passes.data_parallel import all_reduce_gradients, scale_loss_gradient
-from .._graph.passes.gemm_epilogue import fuse_gemm_epilogue
+from .._graph.passes.fusions import fuse_as_asked
 from .._graph.program import Program
 from .._graph.replicas import Replicas
 from .._graph.scope import Scope
@@ -177,12 +177,9 @@ class CompiledProgram:
             all_reduce_gradients(block, [block.var(name) for pair in pairs for name in pair[1::2]])
             if strategy.gradient_scale_strategy == strategy.GradientScaleStrategy.CoeffNumDevice:
                 scale_loss_gradient(block, 1 / count)
-        if strategy.fuse_gemm_epilogue:
-            fuse_gemm_epilogue(block)
+        fuse_as_asked(block, strategy)
         if strategy.fuse_all_reduce_ops:
             fuse_all_reduce(block)
-        if strategy.fuse_all_optimizer_ops or strategy.fuse_adamw:
-            fuse_optimizer_ops(block)
         trains = any(op._is_backward_op() for op in block.ops)
         return Replicas(program, count, trains) if self._is_data_parallel else program
 

@@ -1,47 +1,162 @@
+"""Launchers are forked, and most ranks are plain Python, so that few processes import torch."""
+
+import multiprocessing
+import os
+import runpy
+import signal
 import socket
-import subprocess
 import sys
+import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from paddle_compat.distributed.launch import launch
+import paddle_compat as paddle
+from paddle_compat.distributed.launch import agent, launch
 from paddle_compat.distributed.spawning import free_endpoints
 
-JOB = str(Path(__file__).parent / "jobs" / "failing_once.py")
+JOB = str(Path(__file__).parent / "jobs" / "resuming.py")
+
+#: Rank 0 starts a child, and both ignore SIGTERM if asked to. Once all are up, rank 1 does as it is told.
+STUBBORN = """
+import os, pathlib, signal, subprocess, sys, time
+folder, action = pathlib.Path(sys.argv[1]), sys.argv[2]
+if "stubborn" in sys.argv:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+child = subprocess.Popen(["sleep", "300"])
+for pid in (child.pid, os.getpid()):
+    (folder / f"{pid}.pid").touch()
+while os.environ["PADDLE_TRAINER_ID"] == "0" or len(list(folder.glob("*.pid"))) < 4 or action == "wait":
+    time.sleep(0.05)
+exec(action)
+"""
 
 
-@pytest.mark.parametrize("ordered", [True, False])
-def test_two_launchers_run_one_job_and_restart_it(tmp_path, ordered):
-    command = [
-        sys.executable,
-        "-m",
-        "paddle_compat.distributed.launch",
-        "--nnodes",
-        "2",
-        "--max_restart",
-        "1",
-    ]
-    command += ["--master", *free_endpoints(1), "--nproc_per_node", "1"]
-    launchers = [
-        subprocess.Popen(
-            [*command, f"--rank={i if ordered else -1}", "--log_dir", tmp_path / str(i), JOB, tmp_path]
-        )
-        for i in range(2)
-    ]
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def is_running(pid):
     try:
-        assert [launcher.wait(300) for launcher in launchers] == [0, 0]
-    finally:
-        for launcher in launchers:
-            launcher.terminate()
-    assert (tmp_path / "died").exists()
-    assert [(tmp_path / f"total.{rank}").read_text() for rank in range(2)] == ["3", "3"]
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False
 
 
-def test_a_port_in_use_is_named(monkeypatch, capsys):
+def launch_with(arguments, errors):
+    sys.argv, sys.stderr = ["fleetrun", *map(str, arguments)], errors.open("w", buffering=1)
+    launch()
+
+
+class Machines:
+    def __init__(self, folder):
+        self.folder, self.launchers = folder, []
+
+    def start(self, count, *arguments, ordered=True):
+        master = ["--master", *free_endpoints(1), "--nnodes", count, "--nproc_per_node", 2 // count]
+        for i in range(count):
+            flags = [
+                *master,
+                f"--rank={i if ordered else -1}",
+                "--log_dir",
+                self.folder / f"log{i}",
+                *arguments,
+            ]
+            job = (flags, self.folder / f"errors{i}")
+            self.launchers.append(multiprocessing.get_context("fork").Process(target=launch_with, args=job))
+            self.launchers[-1].start()
+
+    def script(self, source):
+        (self.folder / "job.py").write_text(source)
+        return self.folder / "job.py"
+
+    def results(self):
+        for launcher in self.launchers:
+            launcher.join(300)
+        wait_until(lambda: not any(is_running(path.stem) for path in self.folder.glob("*.pid")))
+        return [(x.exitcode, (self.folder / f"errors{i}").read_text()) for i, x in enumerate(self.launchers)]
+
+
+@pytest.fixture
+def machines(tmp_path):
+    yield (made := Machines(tmp_path))
+    for launcher in made.launchers:
+        launcher.kill()
+
+
+def test_a_killed_job_on_two_machines_resumes_to_the_unbroken_weights(machines, tmp_path, static):
+    machines.start(2, "--max_restart", 1, JOB, tmp_path)
+    for status, errors in machines.results():
+        assert status == 0 and "Rank 1 failed first: it was killed by SIGKILL" in errors, errors
+    assert (tmp_path / "8.saved").read_text() == "resumed from 3"
+    (tmp_path / "alone").mkdir()
+    runpy.run_path(JOB)["train"](tmp_path / "alone")
+    got, want = (paddle.static.load_program_state(str(tmp_path / name)) for name in ("8", "alone/8"))
+    for name, weight in want.items():
+        np.testing.assert_allclose(got[name], weight, atol=1e-5)
+
+
+def test_machines_in_any_order_restart_together_and_know_all_endpoints(machines, tmp_path):
+    source = """
+import os, pathlib, sys
+rank, marker = os.environ["PADDLE_TRAINER_ID"], pathlib.Path(sys.argv[1], "failed")
+if rank == "1" and not marker.exists():
+    marker.touch()
+    sys.exit(3)
+print(rank, os.environ["PADDLE_TRAINER_ENDPOINTS"].split(",").index(os.environ["PADDLE_CURRENT_ENDPOINT"]))
+"""
+    machines.start(2, "--max_restart", 1, machines.script(source), tmp_path, ordered=False)
+    assert [status for status, _ in machines.results()] == [0, 0]
+    last_lines = [(tmp_path / f"log{i}" / "workerlog.0").read_text().splitlines()[-1] for i in range(2)]
+    assert sorted(last_lines) == ["0 0", "1 1"]
+
+
+@pytest.mark.parametrize(
+    ("count", "arguments", "words"),
+    [
+        (1, ["raise ValueError('no data')", "stubborn"], "ValueError: no data"),
+        (2, ["os.kill(os.getpid(), 9)"], "killed by SIGKILL"),
+    ],
+)
+def test_a_failure_ends_every_process_and_is_named_on_every_machine(
+    count, arguments, words, machines, tmp_path
+):
+    machines.start(count, machines.script(STUBBORN), tmp_path, *arguments)
+    for status, errors in machines.results():
+        assert status == 1 and "Rank 1 failed first" in errors and words in errors, errors
+
+
+@pytest.mark.parametrize(
+    ("lost", "words"), [(0, "The launcher at --master has ended"), (1, "machine 1 has been")]
+)
+def test_a_lost_launcher_ends_the_job(lost, words, machines, tmp_path, monkeypatch):
+    monkeypatch.setattr(agent, "SILENCE_SECONDS", 3 if lost else 60)
+    machines.start(2, machines.script(STUBBORN), tmp_path, "wait")
+    wait_until(lambda: len(list(tmp_path.glob("*.pid"))) == 4)
+    os.kill(machines.launchers[lost].pid, signal.SIGKILL)
+    status, errors = machines.results()[1 - lost]
+    assert status == 1 and words in errors
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("--ips 127.0.0.1,127.0.0.1 --rank 0 --start_port {port}", "the port is in use"),
+        ("--master 127.0.0.1:{port}", "the port is in use"),
+        ("--gpus 0,99", "--gpus 0,99: "),
+        ("--server_num 2", "--server_num: only collective jobs"),
+        ("--nnodes 2", "--master must be HOST:PORT"),
+    ],
+)
+def test_a_bad_flag_is_named(flags, words, monkeypatch, capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        flags = ["--ips", "127.0.0.1,127.0.0.1", "--rank", "0", "--start_port", str(taken.getsockname()[1])]
-        monkeypatch.setattr(sys, "argv", ["fleetrun", *flags, JOB])
+        monkeypatch.setattr(
+            sys, "argv", ["fleetrun", *flags.format(port=taken.getsockname()[1]).split(), JOB]
+        )
         with pytest.raises(SystemExit):
             launch()
-    assert "the port is in use" in capsys.readouterr().err
+    assert words in capsys.readouterr().err

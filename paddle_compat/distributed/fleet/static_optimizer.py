@@ -11,9 +11,9 @@ from ..._core.checks import check_choice
 from ..._core.errors import at_user_line
 from ..._graph.block import Block
 from ..._graph.operator import OpRole
-from ..._graph.passes.batching import fuse_all_reduce, fuse_optimizer_ops
+from ..._graph.passes.batching import fuse_all_reduce
 from ..._graph.passes.data_parallel import all_reduce_gradients, broadcast_parameters, scale_loss_gradient
-from ..._graph.passes.gemm_epilogue import fuse_gemm_epilogue
+from ..._graph.passes.fusions import fuse_as_asked
 from ..._graph.passes.quantization import Quantization
 from ..._graph.passes.sharding import assign_owners, lend_parameters
 from ..._graph.passes.tensor_parallel import use_ring_for_split_layers
@@ -222,12 +222,9 @@ class StaticOptimizer:
 
     def _fuse(self, block: Block) -> None:
         strategy = self._strategy
-        if strategy.build_strategy.fuse_gemm_epilogue:
-            fuse_gemm_epilogue(block)
+        fuse_as_asked(block, strategy.build_strategy)
         if strategy.fuse_all_reduce_ops:
             fuse_all_reduce(block, strategy.fuse_grad_size_in_MB * 2**20)
-        if strategy.build_strategy.fuse_all_optimizer_ops:
-            fuse_optimizer_ops(block)
 
     def _quantization(self) -> Quantization:
         options = dict(self._strategy.qat_configs)

@@ -1,14 +1,30 @@
 """The launcher's command line, and its call to torch's agent."""
 
 import argparse
+import logging
 import os
 import socket
 import sys
+import tempfile
+import threading
+from contextlib import suppress
+from datetime import timedelta
 from pathlib import Path
-from typing import Any
+
+from torch.distributed import DistError, TCPStore
+from torch.distributed.elastic.agent.server.api import WorkerSpec
+from torch.distributed.elastic.multiprocessing import SignalException
+from torch.distributed.elastic.rendezvous import RendezvousError, RendezvousParameters
+from torch.distributed.elastic.rendezvous.registry import get_rendezvous_handler
 
 from ..._core.children import export_to_children
 from ..spawning import free_endpoints, rank_devices
+from .agent import Agent
+
+_SERVER_FLAGS = """servers workers trainers heter_workers server_num worker_num trainer_num heter_worker_num
+    heter_devices coordinators coordinator_num""".split()
+#: How long a launcher waits for the other machines.
+_JOIN_SECONDS = 900
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -29,7 +45,16 @@ def _parser() -> argparse.ArgumentParser:
     add("--start_port", "--started_port", type=int, default=6070, help="the port at the first of --ips")
     add("--max_restart", type=int, default=0, help="how many times to start all ranks again after a failure")
     add("--job_id", default="default", help="the job's name, the same on all machines")
-    add("--run_mode", choices=["collective"], default="collective")
+    add(
+        "--log_level",
+        type=str.upper,
+        choices=["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"],
+        default="CRITICAL",
+        help="of the agent",
+    )
+    add("--run_mode", default="collective", help="only collective")
+    for flag in _SERVER_FLAGS:
+        add(f"--{flag}", help=argparse.SUPPRESS)
     add("training_script")
     add("training_script_args", nargs=argparse.REMAINDER)
     return parser
@@ -53,67 +78,113 @@ def _apply_ips(args: argparse.Namespace) -> None:
     args.nnodes, args.master = len(ips), args.master or f"{ips[0]}:{args.start_port}"
 
 
-def _rendezvous(args: argparse.Namespace, count: int) -> dict[str, Any]:
-    """How the machines' agents find each other."""
+def _is_a_launcher(host: str, port: int) -> bool:
+    """Whether what listens there answers as a rendezvous store does."""
+    stores = []
+
+    def ask() -> None:
+        with suppress(DistError):
+            stores.append(TCPStore(host, port, timeout=timedelta(seconds=8), wait_for_workers=False))
+
+    asking = threading.Thread(target=ask, daemon=True)
+    asking.start()
+    asking.join(10)
+    return bool(stores)
+
+
+def _master(args: argparse.Namespace) -> tuple[str, int]:
+    """Where the machines' agents find each other."""
     if args.ips:
         _apply_ips(args)
     if args.nnodes < 1 or args.rank >= args.nnodes:
         raise ValueError(f"--rank {args.rank} does not fit --nnodes {args.nnodes}")
     if args.nnodes == 1:
-        master, *endpoints = free_endpoints(count + 1)
-        args.master, args.rank = args.master or master, 0
-        os.environ["PADDLE_TRAINER_ENDPOINTS"] = ",".join(endpoints)
-    else:
-        os.environ.pop("PADDLE_TRAINER_ENDPOINTS", None)
-    host, _, port = (args.master or "").rpartition(":")
-    if not host or not port.isdigit() or int(port) > 65535:
+        args.master, args.rank = args.master or free_endpoints(1)[0], 0
+    host, _, port = (args.master or "").removeprefix("http://").rpartition(":")
+    if not host or "/" in host or not port.isdigit() or int(port) > 65535:
         raise ValueError("--master must be HOST:PORT, and --nnodes above 1 needs it")
-    if args.rank == 0 and not _can_listen(host, int(port)):
-        raise ValueError(f"--master {args.master}: the port is in use, or the host is not this machine")
-    own = args.host or (host if host in ("127.0.0.1", "localhost") else None)
-    if args.rank >= 0:
-        return {"rdzv_backend": "static", "rdzv_configs": {"rank": args.rank}, "local_addr": own}
-    os.environ["TORCH_DISABLE_SHARE_RDZV_TCP_STORE"] = "1"  # So that each restart has a new store.
-    return {"rdzv_backend": "c10d", "local_addr": own}
+    if args.rank == 0 and not _can_listen(host):
+        raise ValueError(f"--master {args.master}: the host must be this machine, whose --rank is 0")
+    if args.rank <= 0 and _can_listen(host) and not _can_listen(host, int(port)):
+        if args.rank == 0 or not _is_a_launcher(host, int(port)):
+            raise ValueError(f"--master {args.master}: the port is in use")
+    return host, int(port)
+
+
+def _address_towards(host: str, port: int) -> str:
+    """This machine's address on the route to a host. Nothing is sent."""
+    try:
+        with socket.socket(type=socket.SOCK_DGRAM) as probe:
+            probe.connect((host, port))
+            return probe.getsockname()[0]
+    except OSError as error:
+        raise ValueError(f"--master {host}:{port}: {error}") from None
+
+
+def _checked(args: argparse.Namespace) -> list[str]:
+    """Each rank's device."""
+    given = [f"--{flag}" for flag in _SERVER_FLAGS if getattr(args, flag)]
+    if given := given + [f"--run_mode {args.run_mode}"] * (args.run_mode != "collective"):
+        raise ValueError(f"{given[0]}: only collective jobs are supported, and not parameter-server mode")
+    if args.max_restart < 0 or (args.nproc_per_node is not None and args.nproc_per_node < 1):
+        raise ValueError("--nproc_per_node must be 1 or more, and --max_restart 0 or more")
+    try:
+        devices = rank_devices(args.gpus, args.nproc_per_node)
+    except ValueError as error:
+        raise ValueError(f"--gpus {args.gpus}: {error}") from None
+    if not os.path.exists(args.training_script):
+        raise ValueError(f"there is no file {args.training_script!r}")
+    return devices
+
+
+def _spec(args: argparse.Namespace, devices: list[str], host: str, port: int) -> WorkerSpec:
+    is_ordered = args.rank >= 0
+    if not is_ordered:
+        os.environ["TORCH_DISABLE_SHARE_RDZV_TCP_STORE"] = "1"  # So that each restart has a new store.
+    options = {"rank": args.rank, "timeout": _JOIN_SECONDS} if is_ordered else {"read_timeout": _JOIN_SECONDS}
+    backend = "static" if is_ordered else "c10d"
+    meeting = RendezvousParameters(
+        backend, f"{host}:{port}", args.job_id, args.nnodes, args.nnodes, args.host, **options
+    )
+    worker = str(Path(__file__).with_name("worker.py"))
+    return WorkerSpec(
+        role="trainer",
+        local_world_size=len(devices),
+        rdzv_handler=get_rendezvous_handler(meeting),
+        entrypoint=sys.executable,
+        args=(worker, args.log_dir, ",".join(devices), args.training_script, *args.training_script_args),
+        max_restarts=args.max_restart,
+        master_addr=host if is_ordered else None,
+        master_port=port if is_ordered else None,
+        local_addr=args.host,
+    )
 
 
 def launch() -> None:
     """Run the script in `sys.argv` once for each rank, and exit with an error if any rank fails."""
-    from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
-    from torch.distributed.launcher.api import LaunchConfig, elastic_launch
-
     parser = _parser()
     args = parser.parse_args()
     try:
-        devices = rank_devices(args.gpus, args.nproc_per_node)
-    except ValueError as error:
-        parser.error(f"--gpus {args.gpus}: {error}")
-    if not os.path.exists(args.training_script):
-        parser.error(f"there is no file {args.training_script!r}")
-    try:
-        rendezvous = _rendezvous(args, len(devices))
-    except ValueError as error:
+        devices, master = _checked(args), _master(args)
+        args.host = args.host or _address_towards(*master)
+        os.makedirs(args.log_dir, exist_ok=True)
+        for index in range(len(devices)):
+            Path(args.log_dir, f"workerlog.{index}").open("a").close()
+    except (ValueError, OSError) as error:
         parser.error(str(error))
     export_to_children()
-    os.makedirs(args.log_dir, exist_ok=True)
     os.environ.setdefault("OMP_NUM_THREADS", str(max((os.cpu_count() or 1) // len(devices), 1)))
-    config = LaunchConfig(
-        min_nodes=args.nnodes,
-        max_nodes=args.nnodes,
-        nproc_per_node=len(devices),
-        run_id=args.job_id,
-        rdzv_endpoint=args.master,
-        max_restarts=args.max_restart,
-        **rendezvous,
-    )
-    worker = str(Path(__file__).with_name("worker.py"))
-    command = [worker, args.log_dir, ",".join(devices), args.training_script, *args.training_script_args]
-    try:
-        elastic_launch(config, sys.executable)(*command)
-    except ChildFailedError as error:
-        rank, failure = error.get_first_failure()
-        log = Path(args.log_dir, f"workerlog.{failure.local_rank}")
-        tail = (
-            "".join(log.read_text(errors="replace").splitlines(keepends=True)[-20:]) if log.exists() else ""
-        )
-        sys.exit(f"Rank {rank} failed first, with status {failure.exitcode}. The end of {log}:\n{tail}")
+    for name in logging.root.manager.loggerDict:
+        if name.startswith("torch.distributed.elastic"):
+            logging.getLogger(name).setLevel(args.log_level)
+    endpoints = [f"{args.host}:{each.rpartition(':')[2]}" for each in free_endpoints(len(devices))]
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            agent = Agent(_spec(args, devices, *master), scratch, endpoints)
+            agent.run()
+        except SignalException as stop:
+            sys.exit(128 + stop.sigval)
+        except (DistError, RendezvousError) as error:
+            sys.exit(f"The {args.nnodes} machines did not meet at --master {args.master}: {error}")
+    if agent.report:
+        sys.exit(agent.report)
