@@ -7,10 +7,16 @@ import torch
 
 from .dtype import TO_TORCH, as_dtype
 
+_COMMON = frozenset(map(np.dtype, ("float32", "float64", "int32", "int64")))
+#: Below this many elements NumPy copies sooner than torch.
+_SMALL = 1 << 15
+
 
 def from_numpy(array: Any, *, copy: bool = True) -> torch.Tensor:
     """A CPU tensor with the array's values. uint16 is read as the bits of bfloat16, as in Paddle."""
     array = np.asarray(array)
+    if array.dtype in _COMMON and array.flags.carray and array.size > 1 and min(array.strides) >= 0:
+        return torch.from_numpy(array.copy() if copy else array)
     dtype = TO_TORCH[as_dtype(array.dtype)]
     usable = array.flags.writeable and array.dtype.isnative and min(array.strides, default=0) >= 0
     if copy or not usable:
@@ -22,6 +28,8 @@ def from_numpy(array: Any, *, copy: bool = True) -> torch.Tensor:
 
 def to_numpy(value: torch.Tensor) -> np.ndarray:
     """A C-ordered copy. bfloat16 comes back as its bits, in uint16."""
+    if value.dtype is torch.float32 and value.is_cpu and not value.is_sparse and value.numel() < _SMALL:
+        return value.numpy(force=True).copy()
     value = value.detach()
     if value.is_sparse:
         value = value.to_dense()

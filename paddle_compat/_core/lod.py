@@ -8,6 +8,7 @@ import torch
 
 #: One tuple of offsets a level, outermost first. Each starts at 0.
 LoD = tuple[tuple[int, ...], ...]
+_LISTS = (list, tuple)
 
 
 def lod_of(value: Any) -> LoD:
@@ -23,25 +24,25 @@ def with_lod(value: torch.Tensor, lod: Sequence[Iterable[int]]) -> torch.Tensor:
 
 def carry_lod(source: Any, value: torch.Tensor) -> torch.Tensor:
     """Give `value`, a fresh copy or alias of `source`, the same offsets."""
-    if lod := lod_of(source):
+    if lod := getattr(source, "paddle_lod", ()):
         value.paddle_lod = lod  # type: ignore[attr-defined]
     return value
 
 
 def share_lod(inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
     """The default rule: a result with as many rows as the first LoD input takes its offsets."""
-    source = next((x for x in flattened(inputs) if lod_of(x)), None)
-    if source is not None:
-        for out in flattened(outputs):
-            if isinstance(out, torch.Tensor) and out.shape[:1] == source.shape[:1] and not lod_of(out):
-                carry_lod(source, out)
+    for source in flattened(inputs):
+        if lod := getattr(source, "paddle_lod", ()):
+            rows = source.shape[:1]
+            for out in flattened(outputs):
+                if isinstance(out, torch.Tensor) and not lod_of(out) and out.shape[:1] == rows:
+                    out.paddle_lod = lod  # type: ignore[attr-defined]
+            return
 
 
 def flattened(slots: Sequence[Any]) -> list[Any]:
     """The values in some slots, each of which is a value, a list of values or None."""
-    return [
-        x for slot in slots for x in (slot if isinstance(slot, list | tuple) else (slot,)) if x is not None
-    ]
+    return [x for slot in slots for x in (slot if isinstance(slot, _LISTS) else (slot,)) if x is not None]
 
 
 def lengths_to_offsets(lengths: Sequence[Sequence[int]]) -> LoD:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from keyword import iskeyword
 from typing import Any, NamedTuple, TypeVar
 
@@ -44,6 +45,8 @@ class Gradient(NamedTuple):
 
     fn: Callable[..., Any]
     takes: tuple[str, ...]
+    #: Says from the op's attributes whether the function serves it.
+    when: Callable[..., bool] | None = None
 
 
 @dataclass(eq=False)
@@ -66,7 +69,7 @@ class Op:
     own_lod: bool = False
     impure: bool = False
 
-    @property
+    @cached_property
     def overwritten(self) -> set[str]:
         """The input slots that the op writes in place."""
         return {slot.overwrites for slot in self.outputs if slot.overwrites}
@@ -170,16 +173,17 @@ def op(
     return enter
 
 
-def gradient(type: str, takes: str) -> Callable[[F], F]:
+def gradient(type: str, takes: str, when: Callable[..., bool] | None = None) -> Callable[[F], F]:
     """Give a hot op a hand-written backward for static programs, in place of its autograd tape.
 
     The function receives `needs` (a bool for each input slot), then the values named in `takes`
     (`X`, `X.shape`, `Out`, `Out@GRAD`), then the op's attributes. It returns a gradient or None for each
-    input slot, and must agree with autograd. It serves real, dense tensors only.
+    input slot, and must agree with autograd. It serves real, dense tensors only, and only the ops whose
+    attributes satisfy `when`.
     """
 
     def enter(fn: F) -> F:
-        TABLE[type].gradient = Gradient(fn, tuple(takes.split()))
+        TABLE[type].gradient = Gradient(fn, tuple(takes.split()), when)
         return fn
 
     return enter

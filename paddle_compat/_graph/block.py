@@ -110,11 +110,14 @@ class Block:
     def _rename_var(self, name: str, new_name: str | bytes) -> Variable:
         new_name = new_name.decode() if isinstance(new_name, bytes) else new_name
         var = self.var(name)
-        for block in self.program.blocks:
-            if block._find_var_recursive(name) is var:
-                for op in block.ops:
-                    op._rename_input(name, new_name)
-                    op._rename_output(name, new_name)
+        if var.op is not None and var._made_at == self.program._version:
+            ops = [var.op]
+        else:
+            seeing = (block for block in self.program.blocks if block._find_var_recursive(name) is var)
+            ops = [op for block in seeing for op in block.ops]
+        for op in ops:
+            op._rename_input(name, new_name)
+            op._rename_output(name, new_name)
         del self.vars[name]
         var._name = new_name
         self._add_var(var)
@@ -148,12 +151,18 @@ class Block:
         op = self.make_op(type, inputs, outputs, {k: v for k, v in (attrs or {}).items() if v is not None})
         move_tensor_attrs_to_slots(op, before)
         infer_op(op)
-        return self.place(op, before)
+        listed = self._ops
+        self.place(op, before)
+        if before is not None and listed is not None:  # A new list, since callers edit while they iterate.
+            self._ops = [*listed[:index], op, *listed[index:]]
+        return op
 
     _insert_op_without_sync = _insert_op
 
     def _remove_op(self, index: int, sync: bool = True) -> None:
-        self.erase(self.ops[index])
+        rest = list(self.ops)
+        self.erase(rest.pop(index))
+        self._ops = rest
 
     def make_op(self, type: str, inputs: SlotsLike, outputs: SlotsLike, attrs: SlotsLike = None) -> Operator:
         """An op with the program's current role and device, not yet placed. Nothing is checked."""

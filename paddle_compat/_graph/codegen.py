@@ -3,9 +3,7 @@
 The source holds only generated identifiers. Names and attributes reach it as objects, never as text.
 """
 
-import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import nullcontext
 from functools import partial
 from typing import Any, NoReturn
 
@@ -13,7 +11,6 @@ import torch
 
 from .._core.dispatch import as_slots, plain, with_one_axis
 from .._core.dtype import COMPLEX, TO_TORCH, VarType
-from .._core.errors import OpError
 from .._core.lod import carry_lod, share_lod
 from .._core.op_table import Op
 from .._core.ranks import ring_ranks
@@ -22,13 +19,15 @@ from .._ops import find_op
 from .._ops.collective import start_sum
 from .block import Block
 from .dataflow import SUMS, Dataflow, SlotValues, Value, is_derived_grad, seed_slot, values_in
+from .function import Compiled, Line
+from .merged_updates import with_merged_updates
 from .operator import Operator
 from .shapes import KEEP_ONE_AXIS
+from .stretches import with_compiled_stretches
 from .tape import Position, detached, each_tensor, replaying, taping
 from .tensor_attrs import supplied_attrs
 from .variable import GRAD
 
-_LOCAL = re.compile(r"\bv\d+\b")
 #: How many sums for other ranks may be under way. Each holds its message until it is waited for.
 _SENDS_IN_FLIGHT = 2
 
@@ -43,7 +42,8 @@ def compile_ops(
     connected: bool = False,
     is_body: bool = False,
     pause_before: Collection[Operator] = (),
-) -> "Compiled":
+    may_compile: bool = True,
+) -> Compiled:
     """A function `(feed values, storage) -> fetched values`. `storage` has `load`, `find` and `store`.
 
     Args:
@@ -51,9 +51,15 @@ def compile_ops(
         connected: The caller's autograd graph runs through the whole function.
         is_body: The ops are a sub-block, whose enclosing block loads and stores the outer variables.
         pause_before: Makes it a generator, which yields before each of these ops.
+        may_compile: Under the compile switch, the ops go through `torch.compile`.
     """
     ops = [op for op in _with_elided(ops, fetches) if op.type not in ("feed", "fetch")]
-    return _Writer(block, Dataflow(ops), lod, connected, is_body).write(feeds, fetches, pause_before)
+    if not state.observers:
+        ops = with_merged_updates(ops, pause_before)
+    compiles = may_compile and state.compiles and not (lod or state.observers)
+    return _Writer(block, Dataflow(ops), lod, connected, is_body, compiles).write(
+        feeds, fetches, pause_before
+    )
 
 
 def _with_elided(ops: Sequence[Operator], fetches: Sequence[str]) -> list[Operator]:
@@ -65,48 +71,6 @@ def _with_elided(ops: Sequence[Operator], fetches: Sequence[str]) -> list[Operat
                 kept.append(candidate)
                 wanted.update(candidate.input_arg_names)
     return kept[::-1]
-
-
-class Compiled:
-    """A generated function, and the op behind each of its lines."""
-
-    def __init__(self, lines: list[tuple[str, Operator | None]], constants: dict[str, Any]) -> None:
-        self.source = "def run(feeds, storage):\n" + "".join(f" {line}\n" for line, _ in lines)
-        self._ops = [op for _, op in lines]
-        exec(compile(self.source, "<paddle_compat program>", "exec"), constants)
-        self._run = constants["run"]
-
-    def __call__(self, feeds: Sequence[Any], storage: Any) -> Any:
-        try:
-            with torch._C._DisableAutocast() if state.cast_inputs else nullcontext():
-                return self._run(feeds, storage)
-        except Exception as error:
-            self.explain(error)
-
-    def resume(self, paused: Any) -> Any:
-        """Run a call that pauses, up to its next pause. At its end, returns the fetched values."""
-        try:
-            return next(paused)
-        except StopIteration as end:
-            return end.value
-        except Exception as error:
-            self.explain(error)
-
-    def explain(self, error: Exception) -> NoReturn:
-        """Raise `error` again, with the op that failed and the user's line that built it."""
-        frame = error.__traceback__
-        while frame is not None and frame.tb_frame.f_code is not self._run.__code__:
-            frame = frame.tb_next
-        op = self._ops[frame.tb_lineno - 2] if frame else None
-        is_plain = type(error).__module__ == "builtins" or isinstance(error, OpError)
-        if op is None or not is_plain or isinstance(error, UnicodeError) or hasattr(error, "op"):
-            raise error
-        kind = OpError if type(error) in (RuntimeError, IndexError) else type(error)
-        explained = kind(
-            f"{op.type}({', '.join(op.input_arg_names)}): {error}\nThe op was built at\n  {op.line}"
-        )
-        explained.op = op  # type: ignore[attr-defined]
-        raise explained from error
 
 
 class _Body:
@@ -138,7 +102,9 @@ def _copied(value: Any) -> Any:
 
 def _unversioned(value: Any) -> Any:
     """An alias whose writes no tape notices: Paddle allows a backward pass after a weight's update."""
-    return each_tensor(lambda x: carry_lod(x, x.data), value)
+    if isinstance(value, torch.Tensor):
+        return carry_lod(value, value.data)
+    return each_tensor(_unversioned, value)
 
 
 def _positions(slots: SlotValues) -> Iterator[tuple[Position, Value]]:
@@ -146,9 +112,12 @@ def _positions(slots: SlotValues) -> Iterator[tuple[Position, Value]]:
 
 
 class _Writer:
-    def __init__(self, block: Block, flow: Dataflow, lod: bool, connected: bool, is_body: bool) -> None:
+    def __init__(
+        self, block: Block, flow: Dataflow, lod: bool, connected: bool, is_body: bool, compiles: bool
+    ) -> None:
+        self.compiles = compiles
         self.block, self.flow, self.lod, self.connected, self.is_body = block, flow, lod, connected, is_body
-        self.lines: list[tuple[str, Operator | None]] = []
+        self.lines: list[Line] = []
         self.constants: dict[str, Any] = {
             "plain": plain,
             "copied": _copied,
@@ -163,6 +132,7 @@ class _Writer:
         self.started: list[Operator] = []
         self.arriving: dict[Value, Operator] = {}
         self.op: Operator | None = None
+        self.hand_written: dict[Operator, bool] = {}
         self.wanted = self._differentiated_inputs()
 
     def write(self, feeds: Sequence[str], fetches: Sequence[str], pauses: Collection[Operator]) -> Compiled:
@@ -184,7 +154,11 @@ class _Writer:
             self._wait(op)
         results = [self._read(self.flow.latest(name)) for name in fetches]
         self._line(f"return [{', '.join(results)}]")
-        return Compiled(self._with_frees(), self.constants)
+        if self.compiles:
+            grads_of = {op: self.flow.grads.get(op, ()) for op in self.wanted}
+            tapes = {op: [g for g in grads if not self._is_hand_written(g)] for op, grads in grads_of.items()}
+            return Compiled(with_compiled_stretches(self.lines, self.constants, tapes), self.constants)
+        return Compiled(self.lines, self.constants)
 
     def _line(self, text: str) -> None:
         self.lines.append((text, self.op))
@@ -218,15 +192,6 @@ class _Writer:
         var = self.block._find_var_recursive(value.name)
         return var is not None and var.persistable
 
-    def _with_frees(self) -> list[tuple[str, Operator | None]]:
-        seen: set[str] = set()
-        lines: list[tuple[str, Operator | None]] = []
-        for text, op in reversed(self.lines):
-            last_uses = sorted(set(_LOCAL.findall(text)) - seen)
-            seen.update(last_uses)
-            lines.append((f"{text}; del {', '.join(last_uses)}" if last_uses and lines else text, op))
-        return lines[::-1]
-
     def _differentiated_inputs(self) -> dict[Operator, set[Position]]:
         """For each op that needs a tape, the inputs that some grad op, of any order, differentiates."""
         wanted: dict[Operator, set[Position]] = {}
@@ -237,11 +202,21 @@ class _Writer:
         return wanted
 
     def _is_hand_written(self, grad: Operator) -> bool:
+        if grad not in self.hand_written:
+            self.hand_written[grad] = self._has_own_gradient(grad)
+        return self.hand_written[grad]
+
+    def _has_own_gradient(self, grad: Operator) -> bool:
         forward = self.flow.forward[grad]
         if forward in self.flow.forward or grad in self.flow.grads or forward.attrs.get(KEEP_ONE_AXIS):
             return False
         entry = find_op(forward.type)
         if entry.gradient is None or any(supplied_attrs(forward, entry)):
+            return False
+        seeds = {seed_slot(forward, slot) for slot in forward.outputs}.intersection(grad.inputs)
+        if not seeds <= set(entry.gradient.takes) or (
+            entry.gradient.when and not entry.gradient.when(**forward.attrs)
+        ):
             return False
         found = [self.block._find_var_recursive(value.name) for value in values_in(self.flow.inputs[grad])]
         dense = (
@@ -300,11 +275,11 @@ class _Writer:
         targets = [self._target(outputs.get(slot.name, []), slot.many) for slot in entry.outputs]
         fn: Callable[..., Any] = partial(entry.fn, **attrs) if (attrs := self._attrs(op, entry)) else entry.fn
         is_taped = op in self.wanted
-        if is_taped or self.lod or state.observers or op.attrs.get(KEEP_ONE_AXIS) or len(targets) != 1:
+        if is_taped or self.lod or state.observers or op.attrs.get(KEEP_ONE_AXIS) or not targets:
             fn = _by_slots(entry, fn, bool(op.attrs.get(KEEP_ONE_AXIS)), self.lod and not entry.own_lod)
             left = f"[{', '.join(targets)}]"
         else:
-            left = targets[0]
+            left = targets[0] if len(targets) == 1 else f"[{', '.join(targets)}]"
         if is_taped:
             slots = [[(slot.name, slot.many) for slot in side] for side in (entry.inputs, entry.outputs)]
             fn = taping(fn, slots[0], slots[1], self.wanted[op], self.connected)
@@ -320,6 +295,7 @@ class _Writer:
             names = op.input(entry.inputs[0].name)
             connected = self.connected or op in self.wanted
             options = {"lod": self.lod, "connected": connected, "is_body": True}
+            options["may_compile"] = self.compiles and op not in self.wanted  # A tape may be replayed twice.
             body = compile_ops(op.sub_block, op.sub_block.ops, names, names, **options)  # type: ignore[arg-type]
             attrs["sub_block"] = _Body(op, body, names)
         return attrs

@@ -31,7 +31,8 @@ def is_derived_grad(op: Operator) -> bool:
 def stands_alone(grad: Operator) -> bool:
     """Whether a derived grad op names all that a hand-written gradient takes, and so needs no forward op."""
     entry = load_all().get(grad.type.removesuffix("_grad"))
-    takes = entry.gradient.takes if entry and entry.gradient else None
+    gradient = entry.gradient if entry else None
+    takes = gradient.takes if gradient and not gradient.when else None
     return takes is not None and all(take.removesuffix(".shape") in grad.inputs for take in takes)
 
 

@@ -9,7 +9,7 @@ import torch
 from .._core.checks import check_type
 from .._core.errors import at_user_line, nearest
 from .._core.lod import carry_lod, lod_of
-from .._core.place import Place, as_place, on_place
+from .._core.place import Place, as_place, current_place, set_place
 from .._core.state import state
 from .._ops import load_all
 from .codegen import Compiled, compile_ops
@@ -22,6 +22,14 @@ from .tape import each_tensor
 
 #: The generated functions that a program keeps.
 CACHE_SIZE = 32
+#: Common ops that have their own rule for LoD, but give none to a result unless an input has some.
+_MAKE_NO_LOD = frozenset(
+    """while conditional_block select_input write_to_array read_from_array pop_from_array lod_array_length
+    rows_to_array shape size concat stack unbind unstack is_unset fill_constant_batch_size_like range linspace
+    logspace meshgrid cartesian_prod combinations unique unique_with_counts unique_consecutive where_index
+    uniform_random_batch_size_like gaussian_random_batch_size_like prior_box
+    density_prior_box anchor_generator""".split()
+)
 
 
 class UnsetVariable(ValueError, RuntimeError):
@@ -44,6 +52,13 @@ class Storage:
         return value
 
     def load(self, name: str) -> Any:
+        found = self.scope._vars.get(name)
+        if (
+            found is not None and not self.captured
+        ):  # The usual case, without a call: it runs for every weight.
+            value = found.holder._t
+            if isinstance(value, torch.Tensor) and value.device == self.device:
+                return value
         value = self.find(name)
         if value is None:
             raise UnsetVariable(at_user_line(self._why_unset(name)))
@@ -72,8 +87,8 @@ class Storage:
 
 def uses_lod(program: Program) -> bool:
     table = load_all()
-    makes_lod = (op.type in table and table[op.type].own_lod for block in program.blocks for op in block.ops)
-    return any(makes_lod) or any(var.lod_level for var in program.list_vars())
+    types = {op.type for block in program.blocks for op in block.ops} & table.keys() - _MAKE_NO_LOD
+    return any(table[type].own_lod for type in types) or any(var.lod_level for var in program.list_vars())
 
 
 def compiled(
@@ -87,7 +102,8 @@ def compiled(
     """The program's function for these feeds and fetches. `prune_to` runs only what those ops and fetches need."""
     fed_lod = any(map(lod_of, feeds.values()))
     pruning = None if prune_to is None else tuple(op.id for op in prune_to)
-    key = (program._version, tuple(feeds), tuple(fetches), fed_lod, pruning, connected, state.observers)
+    key: tuple[Any, ...] = (program._version, tuple(feeds), tuple(fetches), fed_lod, pruning, connected)
+    key += (state.observers, state.compiles)
     cache = program._compiled
     if key not in cache:
         for old in [old for old in cache if old[0] != key[0]] or list(cache)[
@@ -113,10 +129,17 @@ def run_program(
 ) -> list[Any]:
     """Run on torch values, and return torch values."""
     function = compiled(program, feeds, fetches, prune_to=prune_to)
-    with on_place(place), torch.no_grad():
+    # `on_place` and `torch.no_grad` take as long as several small ops.
+    before, tracking = current_place(), torch.is_grad_enabled()
+    set_place(place)
+    torch._C._set_grad_enabled(False)
+    try:
         for prepare in program._before_run:
             prepare(scope)
         return function(list(feeds.values()), Storage(program, scope, place.device))
+    finally:
+        torch._C._set_grad_enabled(tracking)
+        set_place(before)
 
 
 class FetchHandler:

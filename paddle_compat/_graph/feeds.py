@@ -33,7 +33,8 @@ def feed_values(block: Block, feed: Any, device: torch.device, check: bool = Tru
             value = _as_torch(block.vars[name], given)
             if check:
                 check_feed(block.vars[name], value)
-            values[name] = each_tensor(lambda x: carry_lod(x, x.to(device)), value)
+            is_there = isinstance(value, torch.Tensor) and value.device == device
+            values[name] = value if is_there else each_tensor(lambda x: carry_lod(x, x.to(device)), value)
         else:
             _unknown_name(block, name, feed)
     return values
@@ -50,12 +51,12 @@ def _unknown_name(block: Block, name: str, feed: Mapping[Any, Any]) -> None:
 
 
 def _as_torch(var: Variable, given: Any) -> Any:
-    if isinstance(given, LoDTensor | Tensor):
+    if isinstance(given, np.ndarray):
+        value = from_numpy(given, copy=False)
+    elif isinstance(given, LoDTensor | Tensor):
         value = given._t
     elif isinstance(given, torch.Tensor):
         value = given
-    elif isinstance(given, np.ndarray):
-        value = from_numpy(given, copy=False)
     elif var._meta.is_array and isinstance(given, list):
         return [item._t if isinstance(item, LoDTensor | Tensor) else from_numpy(item) for item in given]
     else:
@@ -75,7 +76,13 @@ def _from_python(var: Variable, given: Any) -> torch.Tensor:
 def check_feed(var: Variable, value: Any) -> None:
     if not (var.need_check_feed and isinstance(value, torch.Tensor)):
         return
-    shape = list(value.shape)
+    shape, declared = list(value.shape), var.shape
+    if value.dtype is TO_TORCH[var.dtype] and len(shape) == len(declared):
+        for n, size in zip(declared, shape):
+            if n != size and n != -1:
+                break
+        else:
+            return
     if (lod := lod_of(value)) and var.shape[:1] == (len(lod[0]) - 1,):
         shape[0] = var.shape[0]  # With LoD, a declared batch size counts sequences.
     # Paddle compares only the axes that the value has, and programs feed `[n]` for `[-1, 1]`.
@@ -85,14 +92,16 @@ def check_feed(var: Variable, value: Any) -> None:
             at_user_line(f"{var.name!r} is declared with shape {var.shape}, but is fed {tuple(value.shape)}.")
         )
     if value.dtype is not TO_TORCH[var.dtype]:
-        declared, fed = dtype_name(var.dtype), dtype_name(value.dtype)
-        raise ValueError(at_user_line(f"{var.name!r} is declared as {declared}, but is fed {fed}."))
+        wanted, fed = dtype_name(var.dtype), dtype_name(value.dtype)
+        raise ValueError(at_user_line(f"{var.name!r} is declared as {wanted}, but is fed {fed}."))
 
 
 def fetch_targets(block: Block, fetch_list: Any) -> tuple[list[str], list[Operator]]:
     """The variables to return, and the ops, such as those that `minimize` gave, that must run."""
     if fetch_list is None:
         return [], []
+    if type(fetch_list) is list and all(type(item) is Variable for item in fetch_list):
+        return [item.name for item in fetch_list], []
     if not isinstance(fetch_list, list | tuple | str | Tensor | Operator):
         raise TypeError(at_user_line(f"fetch_list must be a list, not {type(fetch_list).__name__}."))
     names: list[str] = []

@@ -30,6 +30,7 @@ def record(entry: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]
     move_tensor_attrs_to_slots(op)
     prefix = _maker_of(inputs) or unique_name.generate(entry.type)
     stop_gradient = not (entry.differentiable and torch.is_grad_enabled())
+    made: list[Variable] = []
 
     def new_variable(meta: Meta | list[Meta] | None) -> Any:
         if isinstance(meta, list):
@@ -38,6 +39,7 @@ def record(entry: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]
             return None
         var = Variable(block, name=unique_name.generate(f"{prefix}.tmp"), stop_gradient=stop_gradient)
         var._set_meta(meta)
+        made.append(var)
         return var
 
     results = [
@@ -48,6 +50,8 @@ def record(entry: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]
         if result is not None:
             op.outputs[out.name] = [var.name for var in (result if isinstance(result, list) else [result])]
     block.place(op)
+    for var in made:
+        var._made_at = block.program._version
     return results
 
 

@@ -20,9 +20,9 @@ class Tape(NamedTuple):
 
 def each_tensor(f: Callable[[torch.Tensor], Any], value: Any) -> Any:
     """`f` of a tensor, or of each one in nested lists."""
-    if isinstance(value, list | tuple):
-        return [each_tensor(f, item) for item in value]
-    return f(value) if isinstance(value, torch.Tensor) else value
+    if isinstance(value, torch.Tensor):
+        return f(value)
+    return [each_tensor(f, item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def detached(value: torch.Tensor) -> torch.Tensor:

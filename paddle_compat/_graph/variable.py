@@ -38,6 +38,8 @@ class Variable(Tensor, metaclass=_AdmitsTensors):
     _constant: Any = None
     #: In a traced function, some path leaves it None.
     _may_be_unset = False
+    #: The program's version when a recorded op made this variable. Until the next edit no other op names it.
+    _made_at = -1
 
     def __init__(
         self,

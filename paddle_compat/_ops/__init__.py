@@ -4,7 +4,10 @@ import importlib
 import pkgutil
 from collections.abc import Callable
 from functools import cache
+from types import ModuleType
 from typing import Any
+
+import torch
 
 from .._core.dispatch import dispatcher
 from .._core.errors import nearest
@@ -28,12 +31,28 @@ def find_op(type: str) -> Op:
     return TABLE[type]
 
 
+#: Dispatchers first wanted under `torch.compile`, which can't trace their making and guards that `ops` lacks them.
+_for_dynamo = ModuleType("dispatchers")
+
+
+def _make_for_dynamo(type: str) -> None:
+    if not hasattr(_for_dynamo, type):
+        setattr(_for_dynamo, type, dispatcher(find_op(type)))
+
+
+# Dynamo runs it and doesn't trace it. `assume_constant_result` sets the same mark, but imports dynamo.
+_make_for_dynamo._dynamo_marked_constant = True  # type: ignore[attr-defined]
+
+
 class _Dispatchers:
     """`ops.matmul_v2(x, y, trans_y=True)` runs that op on Tensors, or records it in static mode."""
 
     def __getattr__(self, type: str) -> Callable[..., Any]:
         if type.startswith("__"):
             raise AttributeError(type)
+        if torch.compiler.is_dynamo_compiling():
+            _make_for_dynamo(type)
+            return getattr(_for_dynamo, type)
         function = vars(self)[type] = dispatcher(find_op(type))
         return function
 

@@ -10,6 +10,7 @@ from torch import Tensor
 from .._core.checks import check_axis, check_choice
 from .._core.dtype import COMPLEX, FLOAT
 from .._core.op_table import gradient, op
+from .peeking import can_peek, peek
 from .shape_rules import like_first
 
 
@@ -191,6 +192,8 @@ def softmax_grad(needs: Sequence[bool], out: Tensor, grad: Tensor, *, axis: int 
 def log_softmax(x: Tensor, *, axis: int = -1) -> Tensor:
     """On a CPU, Paddle counts no logit as more than 64 below the greatest. The gradient ignores that."""
     if x.is_cpu and x.numel():
+        if can_peek(x) and peek((out := torch.log_softmax(x, axis)).detach().min()) > -64:
+            return out
         x = x - x.detach().amax(axis, keepdim=True)
         x.detach().clamp_(min=-64)
     return torch.log_softmax(x, axis)

@@ -1,5 +1,7 @@
 """Losses over classes."""
 
+import math
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -8,8 +10,9 @@ from torch import Tensor
 
 from .._core.checks import check_axis, check_choice
 from .._core.dtype import FLOAT, HALF
-from .._core.op_table import Meta, op
+from .._core.op_table import Meta, gradient, op
 from .activation import log_softmax
+from .peeking import can_peek, peek
 from .shape_rules import like_first
 
 #: What Paddle gives for the logarithm of 0.
@@ -35,12 +38,30 @@ def picked(values: Tensor, label: Tensor, axis: int, ignore_index: int) -> Tenso
     """Minus the value at each label, in the label's shape, and 0 where it is ignored."""
     if label.is_floating_point():
         raise ValueError(f"A hard label must be an integer, not {label.dtype}. Did you mean soft_label=True?")
-    rows = values.movedim(axis, -1).reshape(-1, values.shape[axis])
-    loss = F.nll_loss(rows, label.reshape(-1).long(), ignore_index=ignore_index, reduction="none")
+    loss = F.nll_loss(
+        _rows(values, axis), label.flatten().long(), ignore_index=ignore_index, reduction="none"
+    )
     return loss.reshape(label.shape)
 
 
+def _rows(x: Tensor, axis: int) -> Tensor:
+    return x if x.ndim == 2 and axis in (1, -1) else x.movedim(axis, -1).reshape(-1, x.shape[axis])
+
+
+def mean_cross_entropy(logits: Tensor, label: Tensor, ignore_index: int, counts_ignored: bool) -> Tensor:
+    """`softmax_with_cross_entropy` and a mean, for `[n, classes]` and `[n]`, in the fewest calls to torch."""
+    log_p = log_softmax(logits, axis=1)
+    if counts_ignored:
+        return F.nll_loss(log_p, label, ignore_index=ignore_index, reduction="sum") / label.shape[0]
+    loss = F.nll_loss(log_p, label, ignore_index=ignore_index)
+    if can_peek(loss) and not math.isnan(peek(loss)):
+        return loss
+    return loss.masked_fill((label == ignore_index).all(), 0)
+
+
 def _check_label(x: Tensor, label: Tensor, axis: int, soft_label: bool) -> None:
+    if axis in (1, -1) and not soft_label and x.ndim == 2 and label.shape == (x.shape[0], 1):
+        return
     _loss_meta(Meta(x.shape, x.dtype), Meta(label.shape, label.dtype), axis, soft_label)
 
 
@@ -89,6 +110,30 @@ def softmax_with_cross_entropy(
     else:
         loss = picked(log_p, label, axis, ignore_index)
     return log_p.exp() if all_outputs else None, loss
+
+
+@gradient(
+    "softmax_with_cross_entropy",
+    "Logits Label Loss@GRAD",
+    when=lambda soft_label=False, use_softmax=True, **_: use_softmax and not soft_label,
+)
+def softmax_with_cross_entropy_grad(
+    needs: Sequence[bool],
+    logits: Tensor,
+    label: Tensor,
+    grad: Tensor,
+    *,
+    ignore_index: int = -100,
+    axis: int = -1,
+    **_: Any,
+) -> Any:
+    rows = _rows(logits, axis)
+    log_p, grad = torch.log_softmax(rows, 1), grad.flatten().to(logits.dtype)
+    seed = torch.ops.aten.nll_loss_backward.default(
+        grad, log_p, label.flatten().long(), None, 0, ignore_index, grad.new_empty(())
+    )
+    out = torch._log_softmax_backward_data(seed, log_p, 1, log_p.dtype)
+    return out if rows is logits else out.view(logits.movedim(axis, -1).shape).movedim(-1, axis), None
 
 
 @op(

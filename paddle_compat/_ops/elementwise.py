@@ -28,7 +28,7 @@ def _padded(shape: Sequence[int], rank: int, axis: int) -> tuple[int, ...]:
 
 def aligned(x: Tensor, y: Tensor, axis: int) -> tuple[Tensor, Tensor]:
     """The operands, reshaped so that NumPy's broadcasting does what Paddle's `axis` asks."""
-    if axis == -1:
+    if axis == -1 or (0 <= axis == x.ndim - y.ndim):
         return x, y
     rank = max(x.ndim, y.ndim)
     return x.reshape(_padded(x.shape, rank, axis)), y.reshape(_padded(y.shape, rank, axis))
@@ -44,6 +44,8 @@ def _reduced_to(grad: Tensor, shape: Sequence[int], axis: int) -> Tensor:
     """The gradient of a broadcast operand."""
     if grad.shape == shape:
         return grad
+    if axis == -1:
+        return grad.sum_to_size(shape)
     return grad.sum_to_size(_padded(shape, grad.ndim, axis)).reshape(shape)
 
 

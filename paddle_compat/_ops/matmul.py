@@ -49,6 +49,10 @@ def matmul_v2(x: Tensor, y: Tensor, *, trans_x: bool = False, trans_y: bool = Fa
 def matmul_v2_grad(
     needs: Sequence[bool], x: Tensor, y: Tensor, grad: Tensor, *, trans_x: bool = False, trans_y: bool = False
 ) -> Any:
+    if x.ndim == y.ndim == 2 and not (trans_x or trans_y):
+        return kernels.matmul(grad, y.t()) if needs[0] else None, kernels.matmul(x.t(), grad) if needs[
+            1
+        ] else None
     flip_x, flip_y = trans_x and x.ndim > 1, trans_y and y.ndim > 1
     if y.ndim == 1:
         grad = grad.unsqueeze(-1)
@@ -70,6 +74,12 @@ def matmul_v2_grad(
     return da, db
 
 
+def _as_matrix(x: Tensor, split: int) -> Tensor:
+    return (
+        x if x.ndim == 2 and split == 1 else x.reshape(math.prod(x.shape[:split]), math.prod(x.shape[split:]))
+    )
+
+
 def _mul_rule(x: Meta, y: Meta, *, x_num_col_dims: int, y_num_col_dims: int) -> Meta:
     inner_x, inner_y = x.shape[x_num_col_dims:], y.shape[:y_num_col_dims]
     if -1 not in inner_x + inner_y and math.prod(inner_x) != math.prod(inner_y):
@@ -86,10 +96,26 @@ def _mul_rule(x: Meta, y: Meta, *, x_num_col_dims: int, y_num_col_dims: int) -> 
 )
 def mul(x: Tensor, y: Tensor, *, x_num_col_dims: int = 1, y_num_col_dims: int = 1) -> Tensor:
     """A product of two tensors, each flattened to a matrix."""
-    rows, columns = x.shape[:x_num_col_dims], y.shape[y_num_col_dims:]
-    a = x.reshape(math.prod(rows), math.prod(x.shape[x_num_col_dims:]))
-    b = y.reshape(math.prod(y.shape[:y_num_col_dims]), math.prod(columns))
-    return kernels.matmul(a, b).reshape(rows + columns)
+    a, b = _as_matrix(x, x_num_col_dims), _as_matrix(y, y_num_col_dims)
+    out = kernels.matmul(a, b)
+    return out if a is x and b is y else out.reshape(x.shape[:x_num_col_dims] + y.shape[y_num_col_dims:])
+
+
+@gradient("mul", "X Y Out@GRAD")
+def mul_grad(
+    needs: Sequence[bool],
+    x: Tensor,
+    y: Tensor,
+    grad: Tensor,
+    *,
+    x_num_col_dims: int = 1,
+    y_num_col_dims: int = 1,
+) -> Any:
+    a, b = _as_matrix(x, x_num_col_dims), _as_matrix(y, y_num_col_dims)
+    da, db = matmul_v2_grad(needs, a, b, _as_matrix(grad, len(x.shape[:x_num_col_dims])))
+    return da if da is None or a is x else da.reshape(x.shape), db if db is None or b is y else db.reshape(
+        y.shape
+    )
 
 
 def _old_matmul_rule(x: Meta, y: Meta, *, transpose_X: bool, transpose_Y: bool, **_: Any) -> Meta | None:

@@ -40,7 +40,7 @@ class ProgramModule(torch.nn.Module):
             var.persistable = False
         lod = any(var.lod_level for var in program.list_vars())
         feeds, fetches = [*model.feeds, *model.values], [*model.fetches, *updated]
-        function = compile_ops(block, block.ops, feeds, fetches, lod=lod, connected=True)
+        function = compile_ops(block, block.ops, feeds, fetches, lod=lod, connected=True, may_compile=False)
         return function, [keys[name] for name in updated]
 
     def forward(self, *inputs: torch.Tensor) -> Any:

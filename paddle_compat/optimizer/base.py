@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any, ClassVar, NamedTuple
 
 import torch
 
 from .._core.checks import check_type
+from .._core.dispatch import plain
 from .._core.dtype import VarType
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
@@ -205,10 +207,19 @@ class Optimizer(Accumulators, Rates):
             inputs, attrs = self._inputs(param, grad), self._attrs(param)
             key = [id(x) if isinstance(x, Tensor) else x for x in attrs.values()]
             batches[(inputs["MasterParam"] is None, *key)].append((inputs, attrs))
+        entry = find_op(f"merged_{self.type}")
+        written = entry.overwritten
         for batch in batches.values():
             first, attrs = batch[0]
-            lists = {slot: x if x is None else [one[slot] for one, _ in batch] for slot, x in first.items()}
-            self._call(f"merged_{self.type}", lists, attrs)
+            # Past the dispatch point, whose checks and wrapping cost more than a small model's update.
+            values = [
+                None
+                if first.get(slot) is None
+                else [one[slot]._t.data if slot in written else one[slot]._t for one, _ in batch]
+                for slot, *_ in entry.inputs
+            ]
+            attrs = {name: plain(value) for name, value in attrs.items()}
+            entry.fn(*values, **attrs, multi_precision=first["MasterParam"] is not None)
 
     def _finish_update(self, block: Any, parameters_and_grads: Any) -> None:
         """Called after every parameter's update."""
@@ -281,7 +292,7 @@ class Optimizer(Accumulators, Rates):
     def apply_gradients(self, params_grads: Sequence[Any]) -> list[Any]:
         """Clip, add weight decay and update. In static mode, returns the update ops."""
         pairs = sorted(params_grads, key=lambda pair: pair[0].name) if state.static else list(params_grads)
-        with torch.no_grad(), state.changed(cast_inputs=None):
+        with torch.no_grad(), state.changed(cast_inputs=None) if state.cast_inputs else nullcontext():
             if not self._has_groups():
                 return self._apply_to_group(pairs, self._grad_clip, self.regularization)
             made = []

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import Any
 
+import torch
+
 from .._core.checks import check_choice, check_type
 from .._core.dtype import VarType
 from .._core.state import state
@@ -23,6 +25,7 @@ from ._operands import (
     inplace_broadcast,
     promoted,
 )
+from ._shortcuts import shortcut
 
 __all__ = """add add_ add_n atan2 broadcast_shape broadcast_shapes copysign copysign_ div div_ divide divide_
     floor_divide floor_divide_ floor_mod floor_mod_ fmax fmin gammainc gammainc_ gammaincc gammaincc_ gcd gcd_
@@ -38,18 +41,21 @@ def _pair(x: Tensor, y: Any) -> tuple[Tensor, Tensor]:
 
 
 @method
+@shortcut(torch.add)
 @with_out
 def add(x: Tensor, y: Tensor, name: str | None = None, *, alpha: float = 1) -> Tensor:
     return ops.elementwise_add(*_pair(x, y if alpha == 1 else y * alpha))
 
 
 @method
+@shortcut(torch.sub)
 @with_out
 def subtract(x: Tensor, y: Tensor, name: str | None = None, *, alpha: float = 1) -> Tensor:
     return ops.elementwise_sub(*_pair(x, y if alpha == 1 else y * alpha))
 
 
 @method
+@shortcut(torch.div)
 @with_out
 def divide(x: Tensor, y: Tensor, name: str | None = None, *, rounding_mode: str | None = None) -> Tensor:
     """Before Paddle 3, the quotient of two integers is an integer, rounded toward zero."""
@@ -94,7 +100,7 @@ def _binary(name: str, type: str) -> Callable[..., Tensor]:
     return method(with_out(function))
 
 
-multiply = _binary("multiply", "elementwise_mul")
+multiply = method(shortcut(torch.mul)(_binary("multiply", "elementwise_mul")))
 remainder = _binary("remainder", "elementwise_mod")
 fmax = _binary("fmax", "elementwise_fmax")
 fmin = _binary("fmin", "elementwise_fmin")

@@ -12,14 +12,12 @@ from .._core.state import state
 from .._core.tensor import Tensor
 from .._ops import ops
 from ._operands import as_operands, compare, fit_for, inexact
+from ._shortcuts import WIDE_FLOATS, operator_shortcut
 
 __all__: list[str] = []
 
 Binary = Callable[[Tensor, Any], Tensor]
 _OPERANDS = (Tensor, int, float, complex, np.ndarray, np.generic, list, tuple, torch.Tensor)
-_FLOATS = frozenset({torch.float16, torch.bfloat16, torch.float32, torch.float64})
-_NUMBERS = frozenset({int, float})
-_new = object.__new__
 
 
 def _operator(on_tensors: Binary, on_number: Binary | None = None, reflected: bool = False) -> Binary:
@@ -36,30 +34,6 @@ def _operator(on_tensors: Binary, on_number: Binary | None = None, reflected: bo
         return on_tensors(y, x) if reflected else on_tensors(x, y)
 
     return general
-
-
-def _hurried(general: Binary, kernel: Callable[..., torch.Tensor]) -> Binary:
-    """Call torch at once for float operands that need no conversion, when no mode is on."""
-
-    def operator(x: Tensor, other: Any) -> Tensor:
-        if not state.detour:
-            try:
-                a = x._t
-                dtype = a.dtype
-                if type(other) in _NUMBERS:
-                    b, usable = other, True
-                else:
-                    b = other._t
-                    usable = dtype is b.dtype
-                if usable and dtype in _FLOATS:
-                    out = _new(Tensor)
-                    out._t = kernel(a, b)
-                    return out
-            except (AttributeError, RuntimeError, TypeError):
-                pass  # The general path converts the operand, or says what is wrong.
-        return general(x, other)
-
-    return operator
 
 
 def _scale(x: Tensor, factor: float, bias: float = 0) -> Tensor:
@@ -86,15 +60,21 @@ def _attach() -> None:
     add = _operator(_op("elementwise_add"), lambda x, n: _scale(x, 1, n))
     multiply = _operator(_op("elementwise_mul"), _scale)
     operators = {
-        "add": _hurried(add, torch.Tensor.add),
-        "radd": _hurried(add, torch.Tensor.add),
-        "sub": _hurried(_operator(_op("elementwise_sub"), lambda x, n: _scale(x, 1, -n)), torch.Tensor.sub),
-        "rsub": _hurried(_operator(_op("elementwise_sub"), lambda x, n: _scale(x, -1, n), True), torch.rsub),
-        "mul": _hurried(multiply, torch.Tensor.mul),
-        "rmul": _hurried(multiply, torch.Tensor.mul),
-        "truediv": _hurried(_operator(_true_divide, _divide_by_number), torch.Tensor.div),
+        "add": operator_shortcut(add, torch.Tensor.add),
+        "radd": operator_shortcut(add, torch.Tensor.add),
+        "sub": operator_shortcut(
+            _operator(_op("elementwise_sub"), lambda x, n: _scale(x, 1, -n)), torch.Tensor.sub
+        ),
+        "rsub": operator_shortcut(
+            _operator(_op("elementwise_sub"), lambda x, n: _scale(x, -1, n), True), torch.rsub
+        ),
+        "mul": operator_shortcut(multiply, torch.Tensor.mul),
+        "rmul": operator_shortcut(multiply, torch.Tensor.mul),
+        "truediv": operator_shortcut(_operator(_true_divide, _divide_by_number), torch.Tensor.div),
         "rtruediv": _operator(_true_divide, reflected=True),
-        "pow": _hurried(_operator(_op("elementwise_pow"), lambda x, n: ops.pow(x, factor=n)), torch.pow),
+        "pow": operator_shortcut(
+            _operator(_op("elementwise_pow"), lambda x, n: ops.pow(x, factor=n)), torch.pow
+        ),
         "rpow": _operator(_op("elementwise_pow"), reflected=True),
     }
     operators |= {"div": operators["truediv"], "rdiv": operators["rtruediv"]}
@@ -109,13 +89,14 @@ def _attach() -> None:
         "rshift": _op("bitwise_right_shift"),
     }.items():
         operators |= {name: _operator(function), f"r{name}": _operator(function, reflected=True)}
+    operators["matmul"] = operator_shortcut(operators["matmul"], torch.matmul, WIDE_FLOATS)
     for name, type in {
         "lt": "less_than",
         "le": "less_equal",
         "gt": "greater_than",
         "ge": "greater_equal",
     }.items():
-        operators[name] = _hurried(_operator(_op(type)), getattr(torch, name))
+        operators[name] = operator_shortcut(_operator(_op(type)), getattr(torch, name))
     operators |= {"eq": _operator(partial(compare, "equal")), "ne": _operator(partial(compare, "not_equal"))}
     unary = {
         "neg": lambda x: _scale(x, -1),

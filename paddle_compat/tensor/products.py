@@ -1,5 +1,7 @@
 """Products of matrices and vectors."""
 
+import torch
+
 from .._core.checks import check_dtype
 from .._core.dtype import COMPLEX, FLOAT
 from .._core.errors import ArgumentTypeError
@@ -10,6 +12,7 @@ from .._graph.variable import is_variable
 from .._ops import ops
 from ._keywords import with_out
 from ._methods import inplace, method
+from ._shortcuts import WIDE_FLOATS, shortcut
 
 __all__ = [
     "addmm",
@@ -35,6 +38,7 @@ __all__ = [
 
 
 @method
+@shortcut(torch.matmul, WIDE_FLOATS)
 def matmul(
     x: Tensor,
     y: Tensor,

@@ -54,10 +54,18 @@ def _spread(first: Any, *rest: Any) -> Any:
     return [first, *rest] if rest or isinstance(first, INTEGER) else first
 
 
+def _is_plain(shape: Any) -> bool:
+    """Whether torch reads the sizes as Paddle does. An error of torch's would take 20 microseconds."""
+    for size in shape:
+        if type(size) is not int or size == 0:
+            return False
+    return True
+
+
 @method
 def reshape(x: Tensor, shape: Any, name: Any = None, *more: Any) -> Tensor:
     """One size may be -1, and a 0 copies `x`'s size at that position."""
-    if not state.detour and type(shape) in (list, tuple):
+    if not state.detour and type(shape) in (list, tuple) and _is_plain(shape):
         try:  # The dispatch point would cost as much again as the op.
             value = x._t.reshape(*shape)
         except (RuntimeError, TypeError, AttributeError):

@@ -18,6 +18,7 @@ def _predicting(prefix: str, x: Any, onednn: bool) -> Callable[[], Any]:
     config.disable_glog_info()
     config.set_cpu_math_library_num_threads(int(os.environ["OMP_NUM_THREADS"]))
     config.enable_mkldnn() if onednn else config.disable_mkldnn()
+    config.delete_pass("self_attention_fuse_pass")  # It ends Paddle 2.6 on a CPU without AVX-512.
     predictor = inference.create_predictor(config)
     given = predictor.get_input_handle(predictor.get_input_names()[0])
 

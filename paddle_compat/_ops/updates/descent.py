@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..._core.dtype import FLOAT32_64
 from ..._core.op_table import op
 from .operands import Tensors, batches, dense_like, editing, listed, numbers, skipped, weights_for, write_back
 
@@ -55,6 +56,17 @@ def sgd(
     return param, master
 
 
+def _can_fuse(*columns: Tensors) -> bool:
+    """torch's one-pass kernel walks plain memory, of one type on one device."""
+    first = columns[0][0]
+    dtype, device = first.dtype, first.device
+    return dtype in FLOAT32_64 and all(
+        x.dtype is dtype and x.is_contiguous() and x.device == device and x.shape == row[0].shape
+        for row in zip(*columns)
+        for x in row
+    )
+
+
 def _for_each(value: Any, default: Any, count: int) -> Sequence[Any]:
     """An attribute that is one value for all the parameters, or a list with a value for each."""
     if not isinstance(value, list | tuple):
@@ -94,6 +106,12 @@ def merged_momentum(
     for (rate, decay), w, g, v in batches(zip(numbers(rates, count), decays), weights, grads, speeds):
         if rescale_grad != 1:
             g = torch._foreach_mul(g, rescale_grad)
+        if mu > 0 and _can_fuse(w, g, v):
+            options: dict[str, Any] = {"dampening": 0.0, "maximize": False, "is_first_step": False}
+            torch._fused_sgd_(
+                w, g, v, weight_decay=decay, momentum=mu, lr=rate, nesterov=use_nesterov, **options
+            )
+            continue
         if decay:
             g = torch._foreach_add(g, w, alpha=decay)
         torch._foreach_mul_(v, mu)

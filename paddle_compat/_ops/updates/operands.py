@@ -40,6 +40,10 @@ def rounded_like(power: Tensor, *betas: float) -> list[float]:
 
 def batches(keys: Iterable[Hashable], *columns: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
     """Each distinct key, followed by the items of each column that have it."""
+    keys = list(keys)
+    if len(set(keys)) == 1:
+        yield keys[0], *map(list, columns)
+        return
     rows = defaultdict(list)
     for key, *row in zip(keys, *columns, strict=True):
         rows[key].append(row)

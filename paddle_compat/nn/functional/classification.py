@@ -9,8 +9,9 @@ from ... import tensor as T
 from ..._core.checks import check_axis, check_choice, check_type
 from ..._core.dtype import FLOAT32_64, INT32_64, torch_dtype
 from ..._core.state import state
-from ..._core.tensor import Tensor
+from ..._core.tensor import Tensor, wrap
 from ..._ops import ops
+from ..._ops.cross_entropy import mean_cross_entropy
 from .dense import linear
 from .reduction import REDUCTIONS, reduced
 
@@ -73,6 +74,17 @@ def cross_entropy(
     if input.ndim == 0:
         raise ValueError("input must have an axis of classes, but has no dimensions.")
     axis = check_axis(axis, input.ndim)
+    # Static programs count a negative `ignore_index` in every release.
+    skips = ignore_index >= 0 or (state.level.mean_skips_negative_ignore_index and not input._is_variable)
+    is_plain = reduction == "mean" and weight is None and use_softmax and not (soft_label or label_smoothing)
+    if is_plain and axis == 1 and not (state.detour or input._is_variable or label._is_variable):
+        x, y = input._t, label._t
+        fits = x.ndim == 2 and x.numel() and y.shape in (x.shape[:1], (x.shape[0], 1))
+        if fits and x.dtype in FLOAT32_64 and y.dtype is torch.int64:
+            try:
+                return wrap(mean_cross_entropy(x, y.flatten(), ignore_index, not skips))
+            except (IndexError, RuntimeError):
+                pass  # The op says what is wrong.
     classes = input.shape[axis]
     if label_smoothing:
         if label.ndim < input.ndim:
@@ -86,8 +98,6 @@ def cross_entropy(
             raise ValueError(f"weight must have one value for each of {classes} classes, not {weight.shape}.")
         weight = ops.class_weights(weight, label, soft_label=soft_label, ignore_index=ignore_index, axis=axis)
         loss = ops.elementwise_mul(loss if loss.dtype == weight.dtype else loss.astype(weight.dtype), weight)
-    # Static programs count a negative `ignore_index` in every release.
-    skips = ignore_index >= 0 or (state.level.mean_skips_negative_ignore_index and not input._is_variable)
     if reduction == "mean" and (weight is not None or (skips and not soft_label)):
         return ops.counted_mean(loss, label, weight, ignore_index=ignore_index)
     return reduced(loss, reduction)

@@ -1,13 +1,24 @@
 """Fully connected layers."""
 
-from ..._core.tensor import Tensor
+import torch
+
+from ..._core.state import state
+from ..._core.tensor import Tensor, wrap
 from ..._ops import ops
+from ...tensor._shortcuts import WIDE_FLOATS
 
 __all__ = ["bilinear", "linear"]
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | None = None) -> Tensor:
     """`x @ weight + bias`, with a weight of shape `[in, out]`."""
+    if bias is not None and not state.detour:
+        try:  # The same two ops, and so the same rounding as in a program, but with one allocation.
+            b = bias._t
+            if b.dtype in WIDE_FLOATS and b.dtype is (w := weight._t).dtype:
+                return wrap(torch.matmul(x._t, w).add_(b))
+        except (AttributeError, RuntimeError, TypeError):
+            pass
     out = ops.matmul_v2(x, weight)
     return out if bias is None else ops.elementwise_add(out, bias)
 
