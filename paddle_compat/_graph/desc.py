@@ -123,8 +123,12 @@ class OpDesc(_View):
         op.inputs, op.outputs = other.inputs(), other.outputs()
 
     def check_attrs(self) -> None:
-        if self._target.type in load_all():
-            check_slots(self._target, find_op(self._target.type))
+        """Fill in the defaults, and check the slots if any have been set."""
+        op = self._target
+        if entry := load_all().get(op.type):
+            op.attrs = {name: value for name, value in entry.attrs.items() if value is not None} | op.attrs
+            if op.inputs:
+                check_slots(op, entry)
 
     def infer_shape(self, block: "BlockDesc") -> None:
         """Declare the outputs' shapes and types. A gradient has those of its variable."""
@@ -190,6 +194,15 @@ class ProgramDesc(_View):
     _target: "Program"
 
     num_blocks = _getter("num_blocks")
+
+    def __init__(self, source: "Program | ProgramDesc | bytes | None" = None) -> None:
+        """A view of a program, of a copy of another description's, of a serialized one, or of a new one."""
+        from .._formats.program_reader import parse_program
+        from .program import Program
+
+        if isinstance(source, bytes):
+            source = parse_program(source)
+        super().__init__(source._target.clone() if isinstance(source, ProgramDesc) else source or Program())
 
     def block(self, index: int) -> BlockDesc:
         return BlockDesc(self._target.blocks[index])

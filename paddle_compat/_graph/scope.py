@@ -38,6 +38,17 @@ class LoDTensor:
 
     _get_dims = shape
 
+    def __getitem__(self, key: Any) -> "LoDTensor":
+        """A copy of a part. An integer keeps its axis."""
+        parts = key if isinstance(key, tuple) else (key,)
+        parts = tuple(slice(i, i + 1 or None) if isinstance(i, int) else i for i in parts)
+        return LoDTensor(from_numpy(to_numpy(self._value())[parts]).to(self._value().device))
+
+    __iter__ = None
+
+    def _ptr(self) -> int:
+        return self._value().data_ptr()
+
     def _set_dims(self, dims: Sequence[int]) -> None:
         """Change the shape. The values are kept if their number is."""
         value = self._value()
@@ -198,6 +209,9 @@ class Scope:
 
     def local_var_names(self) -> list[str]:
         return list(self._vars)
+
+    def size(self) -> int:
+        return len(self._vars)
 
     def erase(self, names: Sequence[str]) -> None:
         for name in names:

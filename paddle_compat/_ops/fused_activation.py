@@ -10,7 +10,7 @@ from .._core.checks import check_choice
 from .._core.dtype import FLOAT
 from .._core.op_table import TABLE, Meta, gradient, op
 from .batch_norm import batch_norm
-from .elementwise import add, add_grad, broadcast_rule
+from .elementwise import add, add_grad, broadcast_rule, multiply
 
 #: Activations whose gradient needs only their result: each in place, and that gradient.
 ACTIVATIONS: dict[str, Any] = {
@@ -19,6 +19,7 @@ ACTIVATIONS: dict[str, Any] = {
     "sigmoid": (torch.sigmoid_, torch.ops.aten.sigmoid_backward),
 }
 _ADD_RELU = ("relu", "elementwise_add")
+_BINARY: dict[str, Any] = {"elementwise_add": add, "elementwise_mul": multiply}
 
 
 def _activation(name: str) -> Any:
@@ -49,6 +50,34 @@ def add_activation_grad(
     functor_list: Sequence[str] = _ADD_RELU,
 ) -> Any:
     return add_grad(needs, x, y, _activation(functor_list[0])[1](grad, out), axis=axis)
+
+
+def _pair_rule(x: Meta, y: Meta, *, functor_list: Sequence[str], **attrs: Any) -> tuple[Meta, Meta]:
+    out = broadcast_rule(x, y, **attrs)
+    return out, y if functor_list[0] in _BINARY else out
+
+
+@op(
+    "fused_elemwise_activation",
+    "X Y -> Out IntermediateOut?",
+    dtypes=FLOAT,
+    ignores="save_intermediate_out",
+    infer=_pair_rule,
+)
+def fused_elemwise_activation(
+    x: Tensor, y: Tensor, *, functor_list: Sequence[str] = (), axis: int = -1, scale: float = 0.0
+) -> tuple[Tensor, Tensor]:
+    """`functor_list` is outermost first: `unary(binary(x, y))`, or `binary(x, unary(y))`."""
+    outer, inner = functor_list
+    unary = {"scale": lambda t: t * scale, "relu": torch.relu, "tanh": torch.tanh, "sigmoid": torch.sigmoid}
+    unary["gelu"] = lambda t: torch.nn.functional.gelu(t, approximate="tanh")
+    check_choice(inner, "The inner function", unary if outer in _BINARY else _BINARY)
+    if outer in _BINARY:
+        middle = unary[inner](y)
+        return _BINARY[outer](x, middle, axis=axis), middle
+    check_choice(outer, "The outer function", unary)
+    middle = _BINARY[inner](x, y, axis=axis)
+    return unary[outer](middle), middle
 
 
 def _rule(x: Meta, *inputs: Any, **attrs: Any) -> Any:

@@ -152,6 +152,7 @@ class PReLU(Layer):
     ) -> None:
         super().__init__()
         self._num_parameters, self._init, self._data_format = num_parameters, init, data_format
+        self._name = name
         self._weight = self.create_parameter(
             [num_parameters], weight_attr, default_initializer=Constant(init)
         )
@@ -161,4 +162,6 @@ class PReLU(Layer):
 
     def extra_repr(self) -> str:
         layout = f"num_parameters={self._num_parameters}, data_format={self._data_format}"
-        return f"{layout}, init={self._init}, dtype={self._dtype}"
+        return f"{layout}, init={self._init}, dtype={self._dtype}" + (
+            f", name={self._name}" if self._name else ""
+        )

@@ -156,6 +156,11 @@ def gradient(x: Tensor) -> Any:
 
 
 @method
+def _zero_grads(x: Tensor) -> None:
+    clear_gradient(x)
+
+
+@method
 def clear_gradient(x: Tensor, set_to_zero: bool = True) -> None:
     assert not x._is_variable, "clear_gradient needs dygraph mode."
     held = _held_gradient(x)

@@ -207,6 +207,9 @@ def deg2rad(x: Tensor, name: str | None = None) -> Tensor:
 @method
 def increment(x: Tensor, value: float = 1.0, name: str | None = None) -> Tensor:
     """Add `value` to a tensor of one element, in place."""
+    if not state.static and x.is_leaf and not x.stop_gradient:
+        x._t.data.copy_(ops.increment(x, step=float(value))._t)  # Paddle lets this one change a leaf.
+        return x
     return write_to(x, ops.increment(x, step=float(value)))
 
 

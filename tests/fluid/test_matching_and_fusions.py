@@ -93,3 +93,9 @@ def test_the_rate_warms_up_and_falls(static):
     rate, executor = contrib.layers.pow2_decay_with_linear_warmup(2, 4, 1.0, 0.0), fluid.Executor()
     executor.run(fluid.default_startup_program())
     assert [executor.run(fetch_list=[rate])[0].item() for _ in range(4)] == [0.5, 1, 0.25, 0]
+
+
+def test_the_outer_function_comes_first():
+    x, y = T([3.0, -5]), T([-1.0, 2])
+    assert contrib.fused_elemwise_activation(x, y, "relu,elementwise_add").tolist() == [2, 0]
+    assert contrib.fused_elemwise_activation(x, y, ["elementwise_add", "relu"]).tolist() == [3, -3]

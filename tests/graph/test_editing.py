@@ -71,3 +71,10 @@ def test_name_scopes_nest_and_are_numbered():
             with paddle.fluid.name_scope("inner"):
                 scopes.append(paddle.exp(x).op.attr("op_namescope"))
     assert scopes == ["/outer/inner/", "/outer/inner_1/"]
+
+
+def test_a_description_can_be_made_afresh_or_parsed():
+    desc = paddle.base.core.ProgramDesc()
+    desc.block(0).var(b"x").set_shape([2])
+    desc.block(0).var(b"x").set_dtype("float32")
+    assert paddle.base.core.ProgramDesc(desc.serialize_to_string()).block(0).var("x").shape() == [2]

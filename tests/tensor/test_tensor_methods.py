@@ -117,3 +117,9 @@ def test_a_traced_function_can_pass_a_place_on():
 def test_private_arithmetic_broadcasts_from_an_axis():
     product = paddle.tensor.math._multiply_with_axis(paddle.ones([2, 3]), paddle.to_tensor([1.0, 2]), axis=0)
     assert product.tolist() == [[1] * 3, [2] * 3]
+
+
+def test_increment_may_change_a_leaf():
+    x = paddle.to_tensor([1.0], stop_gradient=False)
+    paddle.increment(x).backward()
+    assert (x.item(), x.grad.item()) == (2, 1)

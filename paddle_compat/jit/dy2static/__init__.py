@@ -3,4 +3,6 @@
 from ..._core.namespace import lazy_names as _lazy_names
 from .calls import convert_call
 
+Call = convert_call
+
 __getattr__ = _lazy_names(__name__, {"jit.api": "ProgramTranslator", "jit.static_function": "StaticFunction"})

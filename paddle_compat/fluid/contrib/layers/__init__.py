@@ -2,6 +2,7 @@
 
 from ...._core.namespace import lazy_names as _lazy_names
 from ....incubate.layers import *
+from .fused import *
 from .matching import *
 from .rnn_impl import *
 from .trees import *
