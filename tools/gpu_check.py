@@ -14,7 +14,7 @@ import traceback
 from collections.abc import Callable, Iterator
 
 import torch
-from gpu_checks import kernel_speed, kernel_values, lifecycle, tensorrt, training
+from gpu_checks import kernel_speed, kernel_values, lifecycle, ranks, tensorrt, training
 from gpu_checks.machine import Machine
 
 CHECKS: dict[str, Callable[[Machine], Iterator[str]]] = {
@@ -25,6 +25,7 @@ CHECKS: dict[str, Callable[[Machine], Iterator[str]]] = {
     "fused-pass": training.fused_pass,
     "lifecycle": lifecycle.train_save_serve,
     "tensorrt": tensorrt.predictor,
+    "ranks": ranks.over_nccl,
     "kernel-speed": kernel_speed.benchmark,
 }
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from .dtensors import whole
 from .dtype import TO_TORCH, as_dtype
 
 _COMMON = frozenset(map(np.dtype, ("float32", "float64", "int32", "int64")))
@@ -28,6 +29,7 @@ def from_numpy(array: Any, *, copy: bool = True) -> torch.Tensor:
 
 def to_numpy(value: torch.Tensor) -> np.ndarray:
     """A C-ordered copy. bfloat16 comes back as its bits, in uint16."""
+    value = whole(value)
     if value.dtype is torch.float32 and value.is_cpu and not value.is_sparse and value.numel() < _SMALL:
         return value.numpy(force=True).copy()
     value = value.detach()

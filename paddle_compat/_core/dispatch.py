@@ -33,7 +33,8 @@ def _run(op: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]:
     overwritten = op.overwritten
     try:
         values = [_unwrap(x, slot.name in overwritten) for slot, x in zip(op.inputs, inputs)]
-        result = op.fn(*values, **{name: plain(value, op.attrs[name]) for name, value in attrs.items()})
+        attrs = {name: plain(value, op.attrs[name]) for name, value in attrs.items()}
+        result = state.run_entry(op, values, attrs) if state.run_entry else op.fn(*values, **attrs)
     except Exception as error:
         if moved := _on_one_device(op, inputs):
             return _run(op, moved, attrs)

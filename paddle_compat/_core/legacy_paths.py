@@ -99,10 +99,29 @@ PATHS: dict[str, str] = {
     "distributed.fleet.base.distributed_strategy": "distributed.fleet.strategy",
     "distributed.fleet.base.topology": "distributed.fleet.topology",
     "distributed.fleet.recompute": "distributed.fleet.utils",
-    "distributed.{collective,parallel}": "distributed distributed.data_parallel",
     "distributed.communication.{all_gather,all_reduce,all_to_all,broadcast,gather,recv,reduce_scatter}": "distributed",
     "distributed.communication.{batch_isend_irecv,scatter,send}": "distributed",
     "distributed.communication.reduce": "distributed distributed.communication.tasks",
+    "distributed.{collective,parallel}": (
+        "distributed distributed.data_parallel distributed.fleet.meta_parallel.split_ops"
+    ),
+    "distributed.fleet.{layers,layers.mpu,layers.mpu.mp_layers,layers.mpu.random}": "distributed.fleet.meta_parallel",
+    "distributed.fleet.layers.mpu.mp_ops": "distributed.fleet.meta_parallel.split_ops distributed",
+    "distributed.fleet.meta_parallel.{parallel_layers,tensor_parallel,sharding_parallel,meta_parallel_base}": (
+        "distributed.fleet.meta_parallel"
+    ),
+    "distributed.fleet.meta_parallel.parallel_layers.{mp_layers,pp_layers,random}": "distributed.fleet.meta_parallel",
+    "distributed.fleet.meta_parallel.sharding": "distributed.sharding",
+    "distributed.fleet.meta_parallel.sharding.group_sharded_{optimizer_stage2,stage2,stage3,utils}": (
+        "distributed.sharding"
+    ),
+    "distributed.fleet.meta_optimizers.dygraph_optimizer": "distributed.fleet.meta_parallel.hybrid_optimizer",
+    "distributed.fleet.meta_optimizers.dygraph_optimizer.{dygraph_sharding_optimizer,hybrid_parallel_optimizer}": (
+        "distributed.fleet.meta_parallel.hybrid_optimizer distributed.optimizer_wrapper"
+    ),
+    "distributed.sharding.group_sharded": "distributed.sharding",
+    "distributed.auto_parallel.{api,process_mesh,placement_type}": "distributed.auto_parallel",
+    "distributed.checkpoint.{save_state_dict,load_state_dict}": "distributed.checkpoint",
     "distributed.passes.pass_base": "distributed.passes",
     # Framework
     "common_ops_import": "fluid.framework fluid.data_feeder fluid.layer_helper nn.parameters fluid.initializer",

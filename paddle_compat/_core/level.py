@@ -124,6 +124,8 @@ class Level:
     lamb_corrects_bias: bool = True
     #: `distributed.alltoall` takes its output before its input.
     alltoall_output_first: bool = False
+    #: `distributed.to_static` gives a loader with the model.
+    dist_model_with_loader: bool = True
     #: For AdamW.
     weight_decay_may_be_int: bool = False
 
@@ -132,6 +134,7 @@ _V2_6 = Level("2.6", "2.6.2")
 _V3_3 = replace(
     _V2_6,
     alltoall_output_first=True,
+    dist_model_with_loader=False,
     name="3.3",
     version="3.3.1",
     weight_decay_may_be_int=True,

@@ -28,6 +28,7 @@ class State:
         "level",
         "observers",
         "record",
+        "run_entry",
         "static",
         "training",
         "virtual_gpus",
@@ -46,6 +47,8 @@ class State:
         self.convert: Callable[[Any], Any] | None = None
         #: The last call to any Layer's `train` or `eval` in dygraph. `fluid.layers.dropout` follows it.
         self.training = True
+        #: While tensors may be spread over a mesh: `run_entry(op, values, attrs)` calls the op's entry.
+        self.run_entry: Callable[..., Any] | None = None
         self.virtual_gpus = 0
         #: Programs run through `torch.compile`.
         self.compiles = _compile_from_environment()
@@ -57,7 +60,12 @@ class State:
         for name, value in fields.items():
             setattr(self, name, value)
         self.detour = bool(
-            self.static or self.cast_inputs or self.observers or self.virtual_gpus or not self.level.zero_dim
+            self.static
+            or self.cast_inputs
+            or self.observers
+            or self.run_entry
+            or self.virtual_gpus
+            or not self.level.zero_dim
         )
 
     @contextmanager

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from .._core.checks import check_type
+from .._core.dtensors import is_dtensor, local_part
 from .._core.dtype import VarType
 from .._core.place import current_place
 from .._core.state import state
@@ -33,9 +34,13 @@ def _fresh_state() -> dict[str, Any]:
     return {"state": OptimizerState.INIT}
 
 
-def _parameters(optimizer: Any) -> list[Tensor]:
+def parameters_of(optimizer: Any) -> list[Any]:
     listed = getattr(optimizer, "_param_groups", None) or optimizer._parameter_list
     return [p for item in listed for p in (item["params"] if isinstance(item, dict) else [item])]
+
+
+def any_rank(flag: Tensor) -> Tensor:
+    return ops.cast(ops.c_allreduce_max(ops.cast(flag, out_dtype="int32")), out_dtype="bool")
 
 
 class AmpScaler:
@@ -92,10 +97,13 @@ class AmpScaler:
             raise RuntimeError(
                 f"{earlier} has already been called for this optimizer since the last update()."
             )
-        grads = [wrap(p._t.grad) for p in _parameters(optimizer) if p._t.grad is not None]
+        grads = [p._t.grad for p in parameters_of(optimizer) if p._t.grad is not None]
         with torch.no_grad():
-            _, found = ops.check_finite_and_unscale(grads, self._scale)
-        self._found_inf = found if self.reduce_found_inf is None else self.reduce_found_inf(found)
+            _, found = ops.check_finite_and_unscale([wrap(local_part(grad)) for grad in grads], self._scale)
+        agree = self.reduce_found_inf or getattr(optimizer, "_reduce_found_inf", None)
+        if agree is None and any(map(is_dtensor, grads)):
+            agree = any_rank
+        self._found_inf = found if agree is None else agree(found)
         progress.update(state=OptimizerState.UNSCALED, found_inf=self._found_inf)
 
     def _unless_overflowed(self, optimizer: Any, update: Callable[[], Any]) -> Any:

@@ -8,6 +8,10 @@ from .environment import *
 __getattr__ = _lazy_names(
     __name__,
     {
+        "distributed.auto_parallel": """DistAttr DistModel Partial Placement ProcessMesh ReduceType Replicate Shard
+            ShardingStage1 Strategy dtensor_from_fn reshard shard_layer shard_optimizer shard_scaler shard_tensor
+            to_static unshard_dtensor""",
+        "distributed.checkpoint": "load_state_dict save_state_dict",
         "distributed.data_parallel": "DataParallel",
         "distributed.fleet.topology": "ParallelMode",
         "io.slot_datasets": "InMemoryDataset QueueDataset",

@@ -7,13 +7,13 @@ from typing import Any
 import torch.distributed as dist
 from torch.nn.parallel import DistributedDataParallel
 
-from .._core.checks import check_type
 from .._core.errors import at_user_line
 from .._core.state import state
 from .._core.tensor import Tensor
 from ..nn import Layer
 from ..nn.twin import to_paddle, to_torch
 from .communication import Group, broadcast
+from .model_wrapper import ModelWrapper
 
 __all__ = ["DataParallel", "sync_params_buffers"]
 
@@ -28,9 +28,11 @@ def sync_params_buffers(
     src_rank: int = 0,
     is_model_parallel: bool = False,
     fuse_params: bool = True,
+    *,
+    with_buffers: bool = True,
 ) -> None:
     """Give every rank `src_rank`'s state dict, but for the tensors marked `no_sync`."""
-    for tensor in model._state_dict_impl(use_hook=False).values():
+    for tensor in model._state_dict_impl(use_hook=False).values() if with_buffers else model.parameters():
         if not (
             getattr(tensor, "no_sync", False)
             or (is_model_parallel and getattr(tensor, "is_distributed", False))
@@ -52,7 +54,7 @@ class _Reducer(DistributedDataParallel):
         return parameters, [flag or id(p) in sparse for p, flag in zip(parameters, expected)]
 
 
-class DataParallel(Layer):
+class DataParallel(ModelWrapper):
     """Starts every rank from the first one's weights, and averages gradients during the backward pass."""
 
     def __init__(
@@ -64,14 +66,8 @@ class DataParallel(Layer):
         find_unused_parameters: bool = False,
         group: Group | None = None,
     ) -> None:
-        check_type(layers, "layers", Layer)
-        assert not state.static, "DataParallel works in dygraph mode only. A static program uses fleet."
-        super().__init__(f"{layers.full_name()}_data_parallel")
-        self._layers, self.group, self.find_unused_parameters = (
-            layers,
-            group or Group(0),
-            find_unused_parameters,
-        )
+        super().__init__(layers, "data_parallel")
+        self.group, self.find_unused_parameters = group or Group(0), find_unused_parameters
         self._reducer: _Reducer | None = None
         if self.group.nranks <= 1:
             return
@@ -104,12 +100,3 @@ class DataParallel(Layer):
 
     def apply_collective_grads(self) -> None:
         """For 1.x programs. The backward pass has already done it."""
-
-    def state_dict(self, *args: Any, **kwargs: Any) -> Any:
-        """The wrapped layer's, so that a checkpoint loads with or without this wrapper."""
-        return self._layers.state_dict(*args, **kwargs)
-
-    def set_state_dict(self, *args: Any, **kwargs: Any) -> Any:
-        return self._layers.set_state_dict(*args, **kwargs)
-
-    set_dict = load_dict = set_state_dict

@@ -10,6 +10,7 @@ import torch
 
 from .._core import unique_name
 from .._core.arrays import from_numpy
+from .._core.dtensors import overwrite
 from .._core.dtype import FLOAT, VarType, as_dtype, dtype_name, torch_dtype
 from .._core.place import Place, as_place, current_device
 from .._core.state import state
@@ -31,7 +32,7 @@ def _load(target: Any, value: torch.Tensor) -> None:
         global_scope().var(target.name).get_tensor().set(wrap(value).numpy(), as_place(None))
     else:
         allocate(target)
-        target._t.data.copy_(value)
+        overwrite(target._t, value)
 
 
 def _convert(tensor: Any, place: Place | None, dtype: torch.dtype | None) -> None:

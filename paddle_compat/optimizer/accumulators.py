@@ -10,10 +10,11 @@ import torch
 
 from .._core import unique_name
 from .._core.arrays import from_numpy
+from .._core.dtensors import is_dtensor, overwrite
 from .._core.dtype import HALF, TO_TORCH, VarType
 from .._core.place import CPUPlace, on_place
 from .._core.state import state
-from .._core.tensor import Tensor
+from .._core.tensor import Tensor, wrap
 from .._graph.program import device_guard
 from .._graph.storage import new_state
 from .._ops import ops
@@ -35,7 +36,13 @@ def _restore(target: Tensor, saved: Any) -> None:
     have, want = (tuple(value.shape), value.dtype), (tuple(target.shape), target._t.dtype)
     fits = have == want or (have[1] == want[1] and value.numel() == target._t.numel() == 1)
     assert fits, f"The saved {target.name!r} has shape and dtype {have}, but the optimizer needs {want}."
-    target._t.data.copy_(value.detach().reshape(target.shape))
+    overwrite(target._t, value.detach().reshape(target.shape))
+
+
+def _belong(value: Any, param: Any) -> None:
+    """A distributed checkpoint splits and names an optimizer's tensor as it does its parameter."""
+    if param is not None and not state.static:
+        value._state_of = getattr(param, "_state_of", param)
 
 
 class Accumulators:
@@ -70,6 +77,7 @@ class Accumulators:
             name = unique_name.generate(f"{param.name}_fp32_master")
             with state.changed(observers=()):
                 master = new_state(name, param.shape, "float32", lambda _, to: ops.cast(param, out_dtype=to))
+            _belong(master, param)
             if param.name in self._held_masters:
                 _restore(master, self._held_masters.pop(param.name))
             self._master_weights[param.name] = master
@@ -101,7 +109,11 @@ class Accumulators:
             where = on_place(CPUPlace() if device == "cpu" else param.place)
         with where, state.changed(observers=()):
             sizes = list(param.shape if shape is None else shape)
-            value = new_state(full_name, sizes, dtype or param.dtype, float(fill_value))
+            first: Any = float(fill_value)
+            if shape is None and not param._is_variable and is_dtensor(param._t):
+                first = lambda _, to: wrap(torch.full_like(param._t, fill_value, dtype=TO_TORCH[to]))  # noqa: E731
+            value = new_state(full_name, sizes, dtype or param.dtype, first)
+        _belong(value, None if shared else param)
         value.belong_to_optimizer = True  # type: ignore[attr-defined]
         if self._accumulators_holder:
             _restore(value, self._take_held(full_name))

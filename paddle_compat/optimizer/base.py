@@ -219,7 +219,8 @@ class Optimizer(Accumulators, Rates):
                 for slot, *_ in entry.inputs
             ]
             attrs = {name: plain(value) for name, value in attrs.items()}
-            entry.fn(*values, **attrs, multi_precision=first["MasterParam"] is not None)
+            attrs["multi_precision"] = first["MasterParam"] is not None
+            state.run_entry(entry, values, attrs) if state.run_entry else entry.fn(*values, **attrs)
 
     def _finish_update(self, block: Any, parameters_and_grads: Any) -> None:
         """Called after every parameter's update."""

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from .._core.checks import check_dtype, check_type
+from .._core.dtensors import whole
 from .._core.dtype import COMPLEX, FLOAT, INT, TO_TORCH, VarType, as_dtype, dtype_name
 from .._core.state import state
 from .._core.tensor import Tensor
@@ -130,7 +131,7 @@ def mT(x: Tensor) -> Tensor:
 
 @method
 def tolist(x: Tensor) -> Any:
-    return x._t.tolist()
+    return whole(x._t).tolist()
 
 
 @method
@@ -143,9 +144,9 @@ def item(x: Tensor, *args: int) -> Any:
         if args or any(size not in (1, -1) for size in x.shape):
             raise TypeError(f"item needs a variable of one element, not of shape {list(x.shape)}.")
         return x
-    value = x._t
     if not args:
         return _only_element(x)
+    value = whole(x._t)
     sizes = (value.numel(),) if len(args) == 1 else value.shape
     if len(args) != len(sizes) or not all(0 <= i < size for i, size in zip(args, sizes)):
         raise ValueError(f"{list(args)} is not an element of a tensor of shape {x.shape}.")
@@ -156,7 +157,7 @@ def _only_element(x: Tensor) -> Any:
     value = x._t
     if value.numel() != 1:
         raise NotOneElement(f"Only a tensor of one element is a Python number. This has shape {x.shape}.")
-    return value.item()
+    return whole(value).item()
 
 
 @method

@@ -9,6 +9,7 @@ import torch
 from .._core import unique_name
 from .._core.arrays import from_numpy
 from .._core.checks import check_type
+from .._core.dtensors import is_dtensor, overwrite
 from .._core.dtype import as_dtype, torch_dtype
 from .._core.lod import carry_lod, lod_of
 from .._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, Place, as_place, no_place
@@ -48,7 +49,7 @@ def set_value(x: Tensor, value: Any, scope: Any = None) -> None:
     elif as_dtype(new.dtype) is not x.dtype:
         raise Mismatch(f"{x.name!r} has dtype {x.dtype}, but the value has {as_dtype(new.dtype)}.")
     else:
-        x._t.data.copy_(new.reshape(x.shape))
+        overwrite(x._t, new.reshape(x.shape))
 
 
 @method
@@ -278,12 +279,17 @@ def is_selected_rows(x: Tensor) -> bool:
 
 
 def _never(x: Tensor) -> bool:
-    """There are no tensors of `paddle.sparse`'s kinds, and none that is sharded over a mesh."""
+    """There are no tensors of `paddle.sparse`'s kinds."""
     return False
 
 
-for _name in ("is_sparse", "is_sparse_coo", "is_sparse_csr", "is_dist"):
+for _name in ("is_sparse", "is_sparse_coo", "is_sparse_csr"):
     setattr(Tensor, _name, _never)
+
+
+@method
+def is_dist(x: Tensor) -> bool:
+    return not x._is_variable and is_dtensor(x._t)
 
 
 @method

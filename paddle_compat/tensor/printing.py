@@ -8,6 +8,7 @@ import torch
 
 from .._core.arrays import to_numpy
 from .._core.checks import check_type
+from .._core.dtensors import whole
 from .._core.dtype import dtype_name
 from .._core.parameter import Trainable
 from .._core.tensor import Tensor
@@ -101,7 +102,7 @@ def _place_str(x: Tensor) -> str:
 def __repr__(x: Tensor) -> str:
     fields = f"shape={list(x.shape)}, dtype={dtype_name(x.dtype)}, place={x.place}, stop_gradient={x.stop_gradient}"
     heading = "Parameter containing:\n" if isinstance(x, Trainable) else ""
-    return f"{heading}{_OPENING}{fields},\n{' ' * len(_OPENING)}{_values(x._t)})"
+    return f"{heading}{_OPENING}{fields},\n{' ' * len(_OPENING)}{_values(whole(x._t))})"
 
 
 @method

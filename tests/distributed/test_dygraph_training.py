@@ -3,7 +3,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 import paddle_compat as paddle
 from paddle_compat import nn
@@ -36,13 +35,3 @@ def test_recompute_runs_twice_with_one_mask():
     out.sum().backward()
     np.testing.assert_array_equal(x.grad.numpy(), out.numpy())
     assert len(calls) == 2
-
-
-def test_degrees_that_are_unsupported_or_do_not_fit():
-    strategy = fleet.DistributedStrategy()
-    strategy.hybrid_configs = {"mp_degree": 2}
-    job = fleet.Fleet().init(is_collective=True, strategy=strategy)
-    with pytest.raises(NotImplementedError, match="mp_degree"):
-        job.distributed_model(nn.Linear(1, 1))
-    with pytest.raises(ValueError, match="don't multiply to 1 ranks"):
-        job.get_hybrid_communicate_group()

@@ -87,6 +87,10 @@ def get_group(id: int = 0) -> Group:
     return Group(id)
 
 
+def _get_global_group() -> Group:
+    return Group(0)
+
+
 def get_backend(group: Group | None = None) -> str:
     return (group or Group(0)).backend
 

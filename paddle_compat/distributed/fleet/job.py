@@ -7,14 +7,17 @@ from ..._core import ranks
 from ..._core.checks import check_type
 from ..._core.errors import at_user_line
 from ..._core.state import state
+from ...amp.grad_scaler import any_rank
 from ..communication import barrier
-from ..data_parallel import DataParallel
 from .grid import static_topology
 from .host_collectives import UtilBase
+from .random_streams import model_parallel_random_seed
 from .role_maker import PaddleCloudRoleMaker, RoleMakerBase
 from .static_optimizer import StaticOptimizer
 from .strategy import DistributedStrategy
 from .topology import AXES, HybridCommunicateGroup, topology_of
+
+_SWITCH_OF = {"pp": "pipeline", "sharding": "sharding", "mp": "tensor_parallel"}
 
 
 class NoParameterServers(NotImplementedError, ValueError):
@@ -23,12 +26,13 @@ class NoParameterServers(NotImplementedError, ValueError):
 
 class Fleet:
     util = UtilBase()
+    #: Absent until there are groups, which is how toolkits tell a hybrid job.
+    _hcg: HybridCommunicateGroup
 
     def __init__(self) -> None:
         self._role_maker: RoleMakerBase | None = None
         self._user_defined_strategy = DistributedStrategy()
         self._optimizer: Any = None
-        self._hcg: HybridCommunicateGroup | None = None
 
     def init(
         self,
@@ -44,14 +48,18 @@ class Fleet:
         role = role_maker or PaddleCloudRoleMaker(is_collective)
         role._generate_role()
         self._role_maker, self._user_defined_strategy = role, strategy or DistributedStrategy()
-        self._hcg = None
-        if not state.static and self.worker_num() > 1:
-            self.get_hybrid_communicate_group()
-            ranks.connect()
+        vars(self).pop("_hcg", None)
+        if not state.static:
+            hcg = self.get_hybrid_communicate_group()
+            if self.worker_num() > 1:
+                ranks.connect()
+            if hcg.get_model_parallel_world_size() > 1:
+                seed = self._user_defined_strategy.tensor_parallel_configs["tensor_init_seed"]
+                model_parallel_random_seed(None if seed == -1 else seed)
         return self
 
     def get_hybrid_communicate_group(self) -> HybridCommunicateGroup:
-        if self._hcg is None:
+        if not hasattr(self, "_hcg"):
             strategy = self._user_defined_strategy
             if state.static and (strategy.sharding or strategy.tensor_parallel):
                 topology = static_topology(strategy)
@@ -102,33 +110,33 @@ class Fleet:
     def _final_strategy(self) -> DistributedStrategy:
         return self._user_defined_strategy
 
-    def _require_data_parallel(self) -> None:
+    def _check_mode(self) -> None:
+        """Each mode has its own way to ask for a strategy."""
         strategy = self._user_defined_strategy
-        degrees = [f"{axis}_degree" for axis in AXES if axis != "dp"]
-        refused = [name for name in degrees if strategy.hybrid_configs[name] > 1]
-        if refused := refused + ([] if state.static else strategy._switched_on()):
+        wide = [axis for axis in AXES if axis != "dp" and strategy.hybrid_configs[f"{axis}_degree"] > 1]
+        if state.static:
+            refused = [f"{axis}_degree" for axis in wide]
+        else:
+            implied = {"amp", *(_SWITCH_OF.get(axis) for axis in wide)}
+            refused = [name for name in strategy._switched_on() if name not in implied]
+        if refused:
             mode = "static" if state.static else "dygraph"
             raise NotImplementedError(
                 at_user_line(f"In {mode} mode, fleet does not support {', '.join(refused)}.")
             )
 
     def distributed_model(self, model: Any) -> Any:
-        """The model in DataParallel, or with one rank the model itself."""
-        self._require_data_parallel()
+        """The model in the wrapper for the job's kind of parallelism, or with one rank the model itself."""
+        from .model import wrapped_model
+
+        self._check_mode()
         if self.worker_num() == 1:
             return model
-        strategy = self._user_defined_strategy
-        return DataParallel(
-            model,
-            None,
-            strategy.fuse_grad_size_in_MB,
-            strategy.last_comm_group_size_MB,
-            strategy.find_unused_parameters,
-        )
+        return wrapped_model(model, self.get_hybrid_communicate_group(), self._user_defined_strategy)
 
     def distributed_scaler(self, scaler: Any) -> Any:
-        """Data-parallel ranks have the same gradients, so their scalers already agree on an overflow."""
-        self._require_data_parallel()
+        """Makes every rank skip an update if one overflowed."""
+        scaler.reduce_found_inf = any_rank
         return scaler
 
     def distributed_optimizer(self, optimizer: Any, strategy: DistributedStrategy | None = None) -> Any:
@@ -136,11 +144,15 @@ class Fleet:
         self.worker_num()
         check_type(strategy, "strategy", (DistributedStrategy, type(None)))
         self._user_defined_strategy = strategy or self._user_defined_strategy
-        self._require_data_parallel()
-        # In dygraph mode, the model's backward pass averages the gradients.
-        self._optimizer = (
-            StaticOptimizer(optimizer, self._user_defined_strategy) if state.static else optimizer
-        )
+        self._check_mode()
+        if state.static:
+            optimizer = StaticOptimizer(optimizer, self._user_defined_strategy)
+        elif self.worker_num() > 1:
+            from .meta_parallel.hybrid_optimizer import HybridParallelOptimizer
+
+            hcg = self.get_hybrid_communicate_group()
+            optimizer = HybridParallelOptimizer(optimizer, hcg, self._user_defined_strategy)
+        self._optimizer = optimizer
         return self._optimizer
 
     def minimize(self, *args: Any, **kwargs: Any) -> Any:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from ... import incubate, optimizer
+from ..._core.namespace import lazy_names
 from ...optimizer import wrappers
 from .strategy import DistributedStrategy
 
@@ -134,3 +135,8 @@ class DGCMomentumOptimizer:
     ) -> None:
         wrappers.require_static("DGCMomentumOptimizer")
         raise NotImplementedError("DGCMomentumOptimizer is not supported. Use Momentum.")
+
+
+#: In Paddle this is a package, and `dygraph_optimizer` is a legacy path under it.
+__path__: list[str] = []
+__getattr__ = lazy_names(__name__)

@@ -35,6 +35,23 @@ _TUNING = {
     "without_graph_optimization": True,
 }
 
+_TENSOR_HINTS = "mp_async_allreduce mp_skip_c_identity mp_fused_linear_param_grad_add"
+_PIPELINE_HINTS = """dp_comm_overlap sharding_comm_overlap enable_timer profiling release_gradients overlap_p2p_comm
+    clear_every_step_cache use_batch_p2p_comm"""
+
+
+class Options(dict[str, Any]):
+    """A table of settings whose keys are also attributes, as those inside `hybrid_configs` are."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise _unknown("This config", name, self)
+        return self[name]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self[name] = _checked(name, value, getattr(self, name))
+
+
 _CONFIGS: dict[str, dict[str, Any]] = {
     "amp_configs": {
         "init_loss_scaling": 32768.0,
@@ -76,9 +93,22 @@ _CONFIGS: dict[str, dict[str, Any]] = {
         "sharding_degree": 1,
         "sep_degree": 1,
         "order": ["dp", "pp", "sharding", "sep", "mp"],
-        "mp_configs": {},
-        "pp_configs": {},
-        "sharding_configs": {},
+        "mp_configs": Options(
+            sync_param=True,
+            sync_grad=False,
+            sync_moment=False,
+            sync_mode="broadcast",
+            need_broadcast_data=True,
+            **dict.fromkeys(_TENSOR_HINTS.split(), False),
+        ),
+        "pp_configs": Options(dict.fromkeys(f"delay_scale_loss {_PIPELINE_HINTS}".split(), False)),
+        "sharding_configs": Options(
+            tensor_fusion=False,
+            accumulate_steps=1,
+            comm_overlap=False,
+            split_param=False,
+            fuse_optimizer=True,
+        ),
     },
     "lamb_configs": {"lamb_weight_decay": 0.01, "exclude_from_weight_decay": []},
     "lars_configs": {
@@ -174,11 +204,23 @@ def _checked(name: str, value: Any, default: Any) -> Any:
     return kind(value) if kind in (float, list) else value
 
 
+def _merged(config: dict[str, Any], changes: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(config)
+    for key, value in changes.items():
+        if isinstance(defaults[key], Options):
+            for option, setting in _checked(key, value, {}).items():
+                setattr(merged[key], option, setting)
+        else:
+            merged[key] = _checked(key, value, defaults[key])
+    return merged
+
+
 class DistributedStrategy:
     """Assigning a dict to a `*_configs` field changes the keys that it has, and leaves the others."""
 
     def __init__(self) -> None:
         vars(self).update(dict.fromkeys(STRATEGIES, False) | _TUNING | copy.deepcopy(_CONFIGS))
+        vars(self).update(sync_param_name=["embedding", "layer_norm", ".b_"])
         vars(self).update(build_strategy=BuildStrategy(), execution_strategy=ExecutionStrategy())
 
     def __getattr__(self, name: str) -> Any:
@@ -199,7 +241,7 @@ class DistributedStrategy:
             raise BadOption(at_user_line(f"{name} must be more than 0, not {value}."))
         if name in _CONFIGS:
             self._check_keys(name, value)
-            value = vars(self)[name] | {k: _checked(k, v, _CONFIGS[name][k]) for k, v in value.items()}
+            value = _merged(vars(self)[name], value, _CONFIGS[name])
         vars(self)[name] = value
 
     @staticmethod
@@ -216,6 +258,7 @@ class DistributedStrategy:
     def save_to_prototxt(self, output: str) -> None:
         """Write the switches and configs, and the options of the build and execution strategies that are set."""
         fields = {name.lstrip("_"): value for name, value in vars(self).items()}
+        del fields["sync_param_name"]  # Paddle's file has no field for it.
         for name in ("build_strategy", "execution_strategy"):
             options = vars(fields[name]).items()
             fields[name] = {

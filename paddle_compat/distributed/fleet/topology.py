@@ -4,9 +4,10 @@ import math
 from collections import namedtuple
 from collections.abc import Mapping, Sequence
 from itertools import product
-from typing import Any
+from typing import Any, ClassVar
 
 from ..._core import ranks
+from ..._core.errors import at_user_line
 from ..communication import Group, new_group
 
 __all__ = ["CommunicateTopology", "HybridCommunicateGroup", "ParallelMode"]
@@ -69,16 +70,31 @@ class CommunicateTopology:
 
 #: Each axis of the grid, by its name in `hybrid_configs`.
 AXES = {"dp": "data", "pp": "pipe", "sharding": "sharding", "sep": "sep", "mp": "model"}
+_JOINT_AXES = ("data sep", "pipe model", "data pipe sep model", "pipe sharding sep model")
 
 
 def topology_of(hybrid_configs: Mapping[str, Any], world: int) -> CommunicateTopology:
     """A `dp_degree` of -1 takes the ranks that the other degrees leave."""
-    degrees = {axis: hybrid_configs[f"{axis}_degree"] for axis in hybrid_configs["order"]}
+    order = list(hybrid_configs["order"])
+    if len(AXES.keys() & order) < len(order):
+        raise ValueError(f"The order of hybrid_configs may name each of {list(AXES)} once, but is {order}.")
+    degrees = {axis: hybrid_configs[f"{axis}_degree"] for axis in AXES}
+    degrees = {axis: 1 if degree == -1 and axis != "dp" else degree for axis, degree in degrees.items()}
+    for axis, degree in degrees.items():
+        if degree < 1 and degree != -1:
+            raise ValueError(f"{axis}_degree must be 1 or more, not {degree}.")
+        if degree > 1 and axis not in order:
+            raise ValueError(f"{axis}_degree is {degree}, but the order of hybrid_configs has no {axis!r}.")
+    degrees = {axis: degrees[axis] for axis in [*order, *AXES]}
     others = math.prod(degree for axis, degree in degrees.items() if axis != "dp")
     if degrees["dp"] < 0 or (degrees["dp"] == others == 1):
-        degrees["dp"] = max(world // max(others, 1), 1)
+        degrees["dp"] = max(world // others, 1)
     if math.prod(degrees.values()) != world:
-        raise ValueError(f"The degrees of hybrid_configs, {degrees}, don't multiply to {world} ranks.")
+        factors = " x ".join(f"{axis}_degree={degree}" for axis, degree in degrees.items())
+        raise ValueError(
+            f"The degrees of hybrid_configs don't multiply to {world} ranks, the size of the job: "
+            f"{factors} is {math.prod(degrees.values())}."
+        )
     return CommunicateTopology([AXES[axis] for axis in degrees], list(degrees.values()))
 
 
@@ -95,6 +111,9 @@ def _accessors(axis: str) -> tuple[Any, ...]:
 class HybridCommunicateGroup:
     """This rank's group along each axis of a topology."""
 
+    #: The one made last, which split layers use unless they are given a group.
+    latest: ClassVar["HybridCommunicateGroup | None"] = None
+
     def __init__(self, topology: CommunicateTopology) -> None:
         self._topo, self.global_rank, self.nranks = topology, ranks.rank(), ranks.world_size()
         if topology.world_size() != self.nranks:
@@ -102,10 +121,20 @@ class HybridCommunicateGroup:
                 f"The topology has {topology.world_size()} ranks, but the job has {self.nranks}."
             )
         self._groups: dict[str, Group] = {}
-        for axis in AXES.values():
-            lists = topology.get_fused_ranks([axis] if axis in topology.get_hybrid_group_names() else [])
-            groups = [Group(0)] if len(lists) == 1 else [new_group(members) for members in lists]
-            self._groups[axis] = next(group for group in groups if group.is_member())
+        made: dict[str, list[Group]] = {}
+        for name in (*AXES.values(), *_JOINT_AXES):
+            lists = topology.get_fused_ranks(
+                [x for x in name.split() if x in topology.get_hybrid_group_names()]
+            )
+            if name not in _JOINT_AXES or str(lists) not in made:
+                made[str(lists)] = [Group(0)] if len(lists) == 1 else [new_group(ids) for ids in lists]
+            self._groups[name] = next(group for group in made[str(lists)] if group.is_member())
+        self._dp_degree, self._pp_degree, self._sharding_degree, self._sep_degree, self._mp_degree = (
+            self._groups[axis].nranks for axis in AXES.values()
+        )
+        self.is_first_stage = self.get_stage_id() == 0
+        self.is_last_stage = self.get_stage_id() == self._pp_degree - 1
+        HybridCommunicateGroup.latest = self
 
     (
         get_data_parallel_group,
@@ -136,6 +165,16 @@ class HybridCommunicateGroup:
     def topology(self) -> CommunicateTopology:
         return self._topo
 
+    def get_dp_sep_parallel_group(self) -> Group:
+        return self._groups["data sep"]
+
+    def get_pp_mp_parallel_group(self) -> Group:
+        return self._groups["pipe model"]
+
+    def get_check_parallel_group(self, sharding: bool = False) -> Group:
+        """The ranks that have this one's place among the replicas, or among the shards."""
+        return self._groups["data pipe sep model" if sharding else "pipe sharding sep model"]
+
     def get_global_rank(self) -> int:
         return self.global_rank
 
@@ -153,3 +192,9 @@ class HybridCommunicateGroup:
             (mode for axis, mode in modes.items() if self._groups[axis].nranks > 1),
             ParallelMode.DATA_PARALLEL,
         )
+
+
+def current_groups() -> HybridCommunicateGroup:
+    if HybridCommunicateGroup.latest is None:
+        raise ValueError(at_user_line("Call fleet.init first, with a strategy that has hybrid_configs."))
+    return HybridCommunicateGroup.latest

@@ -1,13 +1,15 @@
 """Dygraph recompute, on torch's activation checkpointing."""
 
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from typing import Any
 
 from ...._core.state import state
 from ....nn import Sequential
 from ....nn.twin import to_paddle, to_torch
+from ..random_streams import get_rng_state_tracker, streams_restored
 
-__all__ = ["recompute", "recompute_sequential"]
+__all__ = ["recompute", "recompute_hybrid", "recompute_sequential"]
 
 
 def recompute(
@@ -24,13 +26,25 @@ def recompute(
         raise NotImplementedError("recompute works in dygraph mode only. Use the strategy `recompute`.")
     modes = {"cast_inputs": state.cast_inputs, "training": state.training}
 
+    tracker = get_rng_state_tracker()
+    streams, has_run = tracker.get_states_tracker(), False
+
     def run(given: Any) -> Any:
+        nonlocal has_run
         inputs, options = to_paddle(given)
-        with state.changed(**modes):
+        repeats, has_run = has_run and preserve_rng_state and bool(streams), True
+        with state.changed(**modes), streams_restored() if repeats else nullcontext():
+            if repeats:
+                tracker.set_states_tracker(streams)
             return to_torch(function(*inputs, **options))
 
     given = to_torch((args, kwargs))
     return to_paddle(checkpoint(run, given, use_reentrant=False, preserve_rng_state=preserve_rng_state))
+
+
+def recompute_hybrid(ctx: Mapping[str, Any], function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """`recompute`. `ctx` only says where Paddle keeps the inputs meanwhile."""
+    return recompute(function, *args, **kwargs)
 
 
 def recompute_sequential(ctx: Mapping[str, Any], functions: Any, *args: Any, **kwargs: Any) -> Any:

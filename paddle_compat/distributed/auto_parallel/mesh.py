@@ -1,0 +1,129 @@
+"""ProcessMesh, and the ways that a tensor can lie along each of its axes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from ..._core.checks import check_type, require
+
+__all__ = ["DistAttr", "Partial", "Placement", "ProcessMesh", "ReduceType", "Replicate", "Shard"]
+
+
+class ProcessMesh:
+    """A grid of ranks, with a name for each axis."""
+
+    def __init__(
+        self,
+        mesh: Any = None,
+        dim_names: Sequence[str] | None = None,
+        shape: Sequence[int] | None = None,
+        process_ids: Sequence[int] | None = None,
+    ) -> None:
+        if mesh is None and shape is not None and process_ids is not None:
+            mesh = np.reshape(process_ids, shape)
+        if not isinstance(mesh, list | np.ndarray):
+            raise ValueError(f"mesh must be a list or an array of ranks, not {type(mesh).__name__}.")
+        self.mesh = np.array(mesh)
+        self.shape, self.ndim, self.size = list(self.mesh.shape), self.mesh.ndim, self.mesh.size
+        ids = self.process_ids = self.mesh.flatten().tolist()
+        require(
+            self.mesh.dtype.kind in "iu" and min(ids, default=-1) >= 0 and len(set(ids)) == len(ids),
+            f"A mesh's ranks must be distinct whole numbers, not {ids}.",
+        )
+        self.dim_names = [f"d{axis}" for axis in range(self.ndim)] if dim_names is None else list(dim_names)
+        require(
+            len(set(self.dim_names)) == len(self.dim_names) == self.ndim,
+            f"dim_names must be {self.ndim} distinct names, not {dim_names}.",
+        )
+
+    def _axis(self, dim: str | int) -> int:
+        require(
+            isinstance(dim, int) or dim in self.dim_names, f"The mesh has no axis {dim!r}: {self.dim_names}."
+        )
+        return dim if isinstance(dim, int) else self.dim_names.index(dim)
+
+    def get_dim_size(self, dim_name: str | int) -> int:
+        return self.shape[self._axis(dim_name)]
+
+    dim_size = get_dim_size
+
+    def contains(self, process_id: int) -> bool:
+        return process_id in self.process_ids
+
+    def get_mesh_with_dim(self, dim_name: str, index: int | None = None) -> "ProcessMesh":
+        """The same mesh with this axis first, or its part at an `index` of the axis."""
+        names = sorted(self.dim_names, key=lambda name: name != dim_name)
+        turned = ProcessMesh(np.moveaxis(self.mesh, self._axis(dim_name), 0), names)
+        return turned if index is None else turned[index]
+
+    def __getitem__(self, index: Any) -> "ProcessMesh":
+        items = (*(index if isinstance(index, tuple) else (index,)), *[slice(None)] * self.ndim)
+        names = [name for name, item in zip(self.dim_names, items) if isinstance(item, slice)]
+        return ProcessMesh(np.atleast_1d(self.mesh[index]), names or None)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ProcessMesh) and np.array_equal(self.mesh, other.mesh)
+
+    def __hash__(self) -> int:
+        return hash((*self.shape, *self.process_ids))
+
+    def __repr__(self) -> str:
+        return f"shape {self.shape}, process_ids {self.process_ids}, dim_names {self.dim_names}"
+
+
+class ReduceType(IntEnum):
+    kRedSum, kRedMax, kRedMin, kRedProd, kRedAvg, kRedAny, kRedAll = range(7)
+
+
+class Placement:
+    def is_shard(self, dim: int | None = None) -> bool:
+        return isinstance(self, Shard) and dim in (None, self.dim)
+
+    def is_replicated(self) -> bool:
+        return isinstance(self, Replicate)
+
+    def is_partial(self) -> bool:
+        return isinstance(self, Partial)
+
+
+@dataclass(frozen=True)
+class Shard(Placement):
+    """Each rank has a run of the tensor's axis `dim`."""
+
+    dim: int
+
+    def get_dim(self) -> int:
+        return self.dim
+
+
+@dataclass(frozen=True)
+class Replicate(Placement):
+    """Each rank has the whole value."""
+
+
+@dataclass(frozen=True, repr=False)
+class Partial(Placement):
+    """The value is what the ranks' tensors give when they are reduced."""
+
+    reduce_type: ReduceType = ReduceType.kRedSum
+
+    def __repr__(self) -> str:
+        return f"Partial(reduce_type={self.reduce_type.name.removeprefix('kRed').upper()})"
+
+
+class DistAttr:
+    """Placements said the other way round: for each axis of a tensor, the mesh's axis that splits it, or None."""
+
+    def __init__(self, mesh: ProcessMesh, sharding_specs: list[str | None]) -> None:
+        check_type(mesh, "mesh", ProcessMesh)
+        check_type(sharding_specs, "sharding_specs", list)
+        self.process_mesh, self.sharding_specs = mesh, sharding_specs
+        self.dims_mapping = [-1 if name is None else mesh._axis(name) for name in sharding_specs]
+
+    @property
+    def placements(self) -> list[Placement]:
+        axes = range(self.process_mesh.ndim)
+        return [Shard(self.dims_mapping.index(i)) if i in self.dims_mapping else Replicate() for i in axes]

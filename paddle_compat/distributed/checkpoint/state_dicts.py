@@ -1,0 +1,189 @@
+"""save_state_dict and load_state_dict.
+
+Each save goes to a new `version_N` folder, and the older ones are removed once it is complete. So a job that dies
+while it saves still has the checkpoint from before.
+"""
+
+import re
+import shutil
+import warnings
+from collections.abc import Iterator, MutableMapping
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+import torch.distributed.checkpoint as dcp
+from torch.distributed.device_mesh import DeviceMesh
+from torch.distributed.tensor import DTensor, Shard
+
+from ..._core import ranks
+from ..._core.checks import check_type
+from ..._core.dtensors import is_dtensor
+from ..._core.state import state
+from ..._core.tensor import Tensor, wrap
+from ..communication import Group, all_gather_object, barrier
+from ..fleet.topology import current_groups
+
+__all__ = ["load_state_dict", "save_state_dict"]
+
+
+class _Item(NamedTuple):
+    holder: Any
+    key: Any
+    #: The keys that lead to it, joined with slashes.
+    name: str
+
+    @property
+    def value(self) -> Any:
+        return self.holder[self.key]
+
+    @property
+    def parameter(self) -> Any:
+        """The value, or the parameter whose optimizer state it is."""
+        return getattr(self.value, "_state_of", self.value)
+
+
+def _items(holder: Any, prefix: str = "") -> Iterator[_Item]:
+    for key, value in list(holder.items()):
+        if isinstance(value, dict):
+            yield from _items(value, f"{prefix}{key}/")
+            continue
+        owner, name = getattr(value, "_state_of", None), str(key)
+        if hasattr(owner, "_name_in_job"):
+            name = name.replace(owner.name, owner._name_in_job, 1)  # type: ignore[union-attr]
+        yield _Item(holder, key, prefix + name)
+
+
+def _stored(item: _Item) -> Any:
+    """What torch reads or fills. A rank's part of a split layer's tensor is marked as a shard of the whole."""
+    if not isinstance(item.value, Tensor):
+        return item.value
+    value, parameter = item.value._t.detach(), item.parameter
+    is_scalar_state = value.shape != parameter._t.shape or "_pow_acc" in str(item.key)
+    if not getattr(parameter, "is_distributed", False) or is_scalar_state:
+        return value
+    if is_dtensor(value):
+        raise NotImplementedError(f"{item.name} is split by both tensor parallelism and the level p_g_os.")
+    if not hasattr(parameter, "split_axis"):
+        raise ValueError(f"{item.name} is marked is_distributed, so it needs a split_axis too.")
+    group = getattr(parameter, "_split_group", None) or current_groups().get_model_parallel_group()
+    mesh = DeviceMesh.from_group(group.process_group, value.device.type)
+    return DTensor.from_local(value, mesh, [Shard(parameter.split_axis)])
+
+
+def _gathered(value: Any, group: Group) -> list[Any]:
+    all_gather_object(found := list[Any](), value, group)
+    return found
+
+
+def _without_idle_copies(items: list[_Item], group: Group) -> list[_Item]:
+    """The stages that share a layer each have its other parameters too. The copy that trains is the one to keep."""
+    own = {
+        item.name: (not hasattr(item.parameter, "_is_trained"), item.parameter._copy_in_stage)
+        for item in items
+        if hasattr(item.parameter, "_copy_in_stage")
+    }
+    everyone = _gathered(own, group)
+    claims = {name: sorted({each[name] for each in everyone if name in each}) for x in everyone for name in x}
+    for name, stages in claims.items():
+        if sum(not is_idle for is_idle, _ in stages) > 1:
+            raise NotImplementedError(f"Several stages train their own {name}. Add it to shared_weight_attr.")
+    return [item for item in items if item.name not in own or own[item.name] == claims[item.name][0]]
+
+
+def _versions(path: Path) -> list[tuple[int, Path]]:
+    matches = ((re.fullmatch(r"version_(\d+)", child.name), child) for child in path.glob("version_*"))
+    return sorted((int(match[1]), child) for match, child in matches if match)
+
+
+@contextmanager
+def _torch_options(group: Group) -> Iterator[dict[str, Any]]:
+    """Torch's error is no Exception, and holds every rank's. This raises the first."""
+    assert not state.static, "Distributed checkpoints work in dygraph mode only."
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "torch.distributed is disabled")
+        try:
+            yield {"process_group": group.process_group} if group.nranks > 1 else {"no_dist": True}
+        except dcp.CheckpointException as error:
+            raise next(iter(error.failures.values()))[0] from None
+
+
+def save_state_dict(
+    state_dict: dict[str, Any],
+    path: str | PathLike[str],
+    process_group: Group | None = None,
+    coordinator_rank: int = 0,
+) -> None:
+    """Every rank gives what it has, and writes its share. Dicts may nest. All ranks must see the folder."""
+    check_type(state_dict, "state_dict", dict)
+    group, path = process_group or Group(0), Path(path)
+    stored = {item.name: _stored(item) for item in _without_idle_copies(list(_items(state_dict)), group)}
+    older = _versions(path)
+    number = max(_gathered(older[-1][0] + 1 if older else 0, group))
+    with _torch_options(group) as options:
+        planner = dcp.DefaultSavePlanner(flatten_state_dict=False, dedup_save_to_lowest_rank=True)
+        dcp.save(stored, checkpoint_id=path / f"version_{number}", planner=planner, **options)
+    if ranks.rank() == (coordinator_rank if coordinator_rank in group.ranks else group.ranks[0]):
+        for _, folder in older:
+            shutil.rmtree(folder)
+    barrier(group)
+
+
+def _latest(path: Path) -> Path:
+    complete = [folder for _, folder in _versions(path) if (folder / ".metadata").is_file()]
+    if complete:
+        return complete[-1]
+    if any(path.glob("[0-9]*.metadata")):
+        raise NotImplementedError(
+            f"{path} is in Paddle's distributed format, which is not supported. "
+            "Load it with Paddle, and write it again with paddle.save."
+        )
+    raise FileNotFoundError(f"There is no complete checkpoint in {path}.")
+
+
+def _fill_if_empty(holder: Any, saved: dict[str, Any], prefix: str = "") -> None:
+    """A new optimizer has no tensors to load into yet, so a dict without any is given all that were saved in it."""
+    if any(isinstance(item.value, Tensor) for item in _items(holder)):
+        for key, value in holder.items():
+            if isinstance(value, dict):
+                _fill_if_empty(value, saved, f"{prefix}{key}/")
+        return
+    for name, entry in saved.items():
+        if name.startswith(prefix):
+            *path, key = name.removeprefix(prefix).split("/")
+            inner = holder
+            for step in path:
+                inner = inner.setdefault(step, {})
+            is_tensor = isinstance(entry, dcp.TensorStorageMetadata)
+            inner.setdefault(
+                key, wrap(torch.empty(entry.size, dtype=entry.properties.dtype)) if is_tensor else None
+            )
+
+
+def load_state_dict(
+    state_dict: MutableMapping[str, Any],
+    path: str | PathLike[str],
+    process_group: Group | None = None,
+    coordinator_rank: int = 0,
+) -> None:
+    """Fill each tensor, in place, with this rank's part of the saved one, and replace the other values."""
+    check_type(state_dict, "state_dict", dict)
+    group, folder = process_group or Group(0), _latest(Path(path))
+    saved = dcp.FileSystemReader(folder).read_metadata().state_dict_metadata
+    _fill_if_empty(state_dict, saved)
+    items = list(_items(state_dict))
+    if missing := sorted(
+        {x for own in _gathered([i.name for i in items if i.name not in saved], group) for x in own}
+    ):
+        raise KeyError(
+            f"The checkpoint in {path} has no {', '.join(missing[:5])}{' ...' * (len(missing) > 5)}"
+        )
+    stored = {item.name: _stored(item) for item in items}
+    with _torch_options(group) as options:
+        planner = dcp.DefaultLoadPlanner(flatten_state_dict=False, flatten_sharded_tensors=False)
+        dcp.load(stored, checkpoint_id=folder, planner=planner, **options)
+    for item in items:
+        if not isinstance(item.value, Tensor):
+            item.holder[item.key] = stored[item.name]
