@@ -77,7 +77,7 @@ def workflow(job: Job) -> None:
         "Global.save_interval": 2,
         "Global.eval_interval": 2,
         "Global.image_shape": [3, 64, 64],
-        "Optimizer.lr.learning_rate": 0.001,
+        "Optimizer.lr.learning_rate": 0.01,
         "Optimizer.lr.warmup_epoch": 1,
         "Infer.infer_imgs": "images",
         "Infer.transforms.1.ResizeImage.resize_short": 64,
@@ -113,8 +113,9 @@ def workflow(job: Job) -> None:
     job.read("evaluation loss", r"\[Avg\].* loss: ([^,]+),", log)
     direct = job.run("predict", *command("infer.py", pretrained_model=trained))
     job.run("export", *command("export_model.py", pretrained_model=trained))
+    # With its graph optimizations on, Paddle 2.6.2 fails to make this predictor.
     options = """Global.infer_imgs=images Global.inference_model_dir=inference Global.use_gpu=False
-        Global.enable_benchmark=False Global.enable_mkldnn=False Global.cpu_num_threads=1
+        Global.enable_benchmark=False Global.enable_mkldnn=False Global.cpu_num_threads=1 Global.ir_optim=False
         PreProcess.transform_ops.0.ResizeImage.resize_short=64 PreProcess.transform_ops.1.CropImage.size=64
         PostProcess.Topk.class_id_map_file=None""".split()
     deploy = [
