@@ -11,6 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from .._core.dtype import FLOAT, FLOAT32_64, INT32_64
 from .._core.lod import lengths_to_offsets, lod_of, with_lod
 from .._core.op_table import Meta, op
+from .one_sequence import best_tags, suits_numpy
 
 
 def padded(x: Tensor, lengths: Tensor | None) -> tuple[Tensor, Tensor]:
@@ -219,6 +220,9 @@ def _decoding_rule(x: Meta, moves: Meta, label: Meta | None, lengths: Meta | Non
 )
 def crf_decoding(x: Tensor, moves: Tensor, label: Tensor | None, given: Tensor | None) -> Tensor:
     """The best tags or, given labels, 1 where they are right. The first two rows of `moves` score the ends."""
+    if given is None and label is None and x.ndim == 2 and lod_of(x)[-1:] == ((0, x.shape[0]),):
+        if suits_numpy(x) and moves.dtype is x.dtype and moves.shape == (x.shape[1] + 2, x.shape[1]):
+            return best_tags(x.numpy(force=True), moves.numpy(force=True))
     emission, lengths = padded(x, given)
     live = _within(lengths, emission.shape[1])
     path = _best_path(emission, moves[2:], lengths, moves[0], moves[1])[1]

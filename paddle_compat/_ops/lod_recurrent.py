@@ -10,6 +10,7 @@ from torch import Tensor
 from .._core.dtype import FLOAT
 from .._core.lod import lod_of
 from .._core.op_table import Meta, op
+from .one_sequence import gru_steps, suits_numpy
 
 #: By name and by the number that `gru_unit` uses.
 ACTIVATIONS: dict[Any, Callable[[Tensor], Tensor]] = {
@@ -63,12 +64,20 @@ def _with_widths(x: Meta, *widths: int) -> tuple[Meta, ...]:
     return tuple(x._replace(shape=(x.shape[0], width)) for width in widths)
 
 
+def _gru_weights(weight: Any) -> tuple[Any, Any]:
+    """The memory of the weight, a tensor or an array, holds a `[D, 2D]` matrix for the gates, then a `[D, D]` one."""
+    size, flat = weight.shape[0], weight.reshape(-1)
+    return flat[: 2 * size**2].reshape(size, 2 * size), flat[2 * size**2 :].reshape(size, size)
+
+
+def _is_one_sequence(x: Tensor, h: Tensor, weight: Tensor) -> bool:
+    rows, size = x.shape[0], weight.shape[0]
+    fits = x.shape == (rows, 3 * size) and h.shape == (1, size) and x.dtype is h.dtype is weight.dtype
+    return fits and lod_of(x)[-1:] == ((0, rows),) and suits_numpy(x)
+
+
 def _gru_step(weight: Tensor, activation: Any, gate_activation: Any, origin_mode: bool) -> Callable[..., Any]:
-    """The weight's memory holds a `[D, 2D]` matrix for the gates, then a `[D, D]` one."""
-    size = weight.shape[0]
-    for_gates, for_new = (
-        w.view(size, -1) for w in weight.reshape(-1).split_with_sizes([2 * size**2, size**2])
-    )
+    size, (for_gates, for_new) = weight.shape[0], _gru_weights(weight)
 
     def step(x: Tensor, h: Tensor) -> Any:
         gates, new = x.split_with_sizes([2 * size, size], 1)
@@ -117,8 +126,15 @@ def gru(
     is_reverse: bool = False,
     origin_mode: bool = False,
 ) -> Any:
+    h = _first_state(h0, x, len(weight))
+    is_usual = (activation, gate_activation) == ("tanh", "sigmoid") and not torch.is_grad_enabled()
+    if is_usual and _is_one_sequence(x, h, weight):
+        given = (x if bias is None else x + bias).numpy(force=True)[:: -1 if is_reverse else 1]
+        weights = _gru_weights(weight.numpy(force=True))
+        gates, reset, out = gru_steps(given, h.numpy(force=True)[0], *weights, origin_mode)
+        return gates, reset, out, out.flip(0) if is_reverse else out.clone()
     step = _gru_step(weight, activation, gate_activation, origin_mode)
-    (out, gates, reset), rows = _scan(x, bias, [_first_state(h0, x, len(weight))], is_reverse, step)
+    (out, gates, reset), rows = _scan(x, bias, [h], is_reverse, step)
     return gates.detach(), reset.detach(), out.detach(), out[rows]
 
 

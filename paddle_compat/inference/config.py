@@ -28,10 +28,10 @@ class PlaceType(IntEnum):
 
 
 class PassBuilder:
-    """Paddle's names for the two rewrites that we make at load. Deleting one turns it off."""
+    """Paddle's names for the rewrites that we make at load. Deleting one turns it off."""
 
     def __init__(self) -> None:
-        self._passes = ["constant_folding_pass", "conv_bn_fuse_pass"]
+        self._passes = ["constant_folding_pass", "conv_bn_fuse_pass", "conv_activation_onednn_fuse_pass"]
 
     def all_passes(self) -> list[str]:
         return list(self._passes)

@@ -30,6 +30,10 @@ def fold(model: Model, passes: Collection[str]) -> None:
         if "conv_bn_fuse_pass" in passes:
             _fold_into_convolutions(model)
     model.program._edited()
+    drop_unread_values(model)
+
+
+def drop_unread_values(model: Model) -> None:
     read = {name for block in model.program.blocks for op in block.ops for name in op.input_arg_names}
     model.values = {name: value for name, value in model.values.items() if name in read}
 

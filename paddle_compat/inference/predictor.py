@@ -25,6 +25,8 @@ from .._graph.tape import each_tensor
 from . import tensorrt
 from .config import LOW_PRECISIONS, Config
 from .folding import fold
+from .heap import keep_freed_memory, release_freed_memory
+from .packing import can_pack, pack_convolutions
 
 __all__ = [
     "DataType",
@@ -136,8 +138,14 @@ class Predictor:
         model, self._place = config._read(), _place(config)
         if config.ir_optim():
             fold(model, config.pass_builder().all_passes())
+            if "conv_activation_onednn_fuse_pass" in config.pass_builder().all_passes() and can_pack(
+                self._place.device
+            ):
+                pack_convolutions(model)
         self._program, self._feeds, self._fetches = model.program, model.feeds, model.fetches
         self._read = {name for op in model.program.global_block().ops for name in op.input_arg_names}
+        if self._place.device.type == "cpu":
+            keep_freed_memory()
         self._run = _runner(model, config, self._place)
         self._make_handles()
 
@@ -194,6 +202,7 @@ class Predictor:
     def try_shrink_memory(self) -> int:
         if self._place.device.type == "cuda":
             torch.cuda.empty_cache()
+        release_freed_memory()
         return 0
 
 

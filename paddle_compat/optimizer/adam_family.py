@@ -88,6 +88,7 @@ class AdamW(Adam):
     """Adam, with weight decay applied to the parameter and not through the gradient."""
 
     type = "adamw"
+    _merges = True
     _weight_decay: Any
 
     def __init__(

@@ -20,6 +20,7 @@ from .._ops import find_op, ops
 from ..nn.clip import ClipGradBase, Pairs, append_gradient_clip_ops
 from ..regularizer import L2Decay
 from .accumulators import Accumulators
+from .direct_step import step_directly
 from .lr import LRScheduler
 from .rates import Rates
 
@@ -355,7 +356,8 @@ class Optimizer(Accumulators, Rates):
         if closure is not None:
             with torch.enable_grad():
                 loss = closure()
-        self._apply_optimize(None, None, gradients_of(self._parameters()))
+        if not step_directly(self):
+            self._apply_optimize(None, None, gradients_of(self._parameters()))
         return loss
 
     def clear_grad(self, set_to_zero: bool = True) -> None:

@@ -104,8 +104,10 @@ def backward(x: Tensor, grad_tensor: Tensor | None = None, retain_graph: bool = 
         and hasattr(grad_tensor, "sort_sum_gradient")
     ):
         grad_tensor = None  # 1.x's BackwardStrategy, which only orders the additions.
-    if x._t.requires_grad:
-        torch.autograd.backward(x._t, seed_gradient(x, grad_tensor), retain_graph=bool(retain_graph))
+    if (value := x._t).requires_grad:
+        torch_seeds = grad_tensor is None and value.ndim == 0 and value.is_floating_point()
+        seed = None if torch_seeds else seed_gradient(x, grad_tensor)
+        torch.autograd.backward(value, seed, retain_graph=bool(retain_graph))
 
 
 def _held_gradient(x: Tensor) -> torch.Tensor | None:

@@ -110,3 +110,39 @@ def test_a_model_is_converted_to_mixed_precision(keep_io_types, net, prefix, ima
     np.testing.assert_allclose(result, net(paddle.to_tensor(image)), atol=1e-2)
     with pytest.raises(ValueError, match="Half or Bfloat16"):
         inference.convert_to_mixed_precision(*files, inference.PrecisionType.Int8, gpu)
+
+
+class Branches(paddle.nn.Layer):
+    """Each convolution is followed by something else that a packed one takes in, or must leave."""
+
+    def __init__(self):
+        super().__init__()
+        options = [
+            {"padding": 1},
+            {"padding": 2, "dilation": 2},
+            {"padding": 1, "groups": 4},
+            {"padding": "SAME"},
+        ]
+        self.convs = paddle.nn.LayerList([paddle.nn.Conv2D(4, 4, 3, **each) for each in options])
+
+    def forward(self, x):
+        F, (plain, dilated, depthwise, same) = paddle.nn.functional, self.convs
+        a = F.hardswish(plain(x)) * paddle.full([1], -1.5) + paddle.full([1], 0.25)
+        b = F.relu(dilated(a) + depthwise(a))
+        c = F.sigmoid(plain(b) + x.mean([2, 3], keepdim=True))
+        shared = depthwise(c)
+        return F.relu6(dilated(same(shared)) * 9) + F.leaky_relu(plain(shared), 0.3) + F.swish(plain(a))
+
+
+def test_packed_convolutions_keep_the_results_as_shapes_change(tmp_path):
+    net = Branches()
+    paddle.jit.save(net, tmp_path / "m", [paddle.static.InputSpec([-1, 4, -1, -1], name="x")])
+    predictor = inference.create_predictor(inference.Config(tmp_path))
+    if torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+        types = [op.type for op in predictor._program.global_block().ops]
+        assert (types.count("packed_conv2d"), types.count("conv2d"), types.count("relu")) == (8, 1, 0)
+    for shape in [(2, 4, 7, 5)] * 3 + [(1, 4, 1, 1)] * 3 + [(2, 4, 7, 5)]:
+        x = np.random.default_rng(0).normal(size=shape).astype("float32")
+        np.testing.assert_allclose(predict(predictor, x), net(paddle.to_tensor(x)), atol=1e-5)
+    with pytest.raises(ValueError, match="4 channels"):
+        predict(predictor, np.zeros((1, 3, 5, 5), "float32"))

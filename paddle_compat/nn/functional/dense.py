@@ -1,7 +1,5 @@
 """Fully connected layers."""
 
-import torch
-
 from ..._core.state import state
 from ..._core.tensor import Tensor, wrap
 from ..._ops import ops
@@ -16,7 +14,8 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | No
         try:  # The same two ops, and so the same rounding as in a program, but with one allocation.
             b = bias._t
             if b.dtype in WIDE_FLOATS and b.dtype is (w := weight._t).dtype:
-                return wrap(torch.matmul(x._t, w).add_(b))
+                a = x._t
+                return wrap((a.mm(w) if a.ndim == w.ndim == 2 else a.matmul(w)).add_(b))
         except (AttributeError, RuntimeError, TypeError):
             pass
     out = ops.matmul_v2(x, weight)

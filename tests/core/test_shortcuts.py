@@ -1,0 +1,144 @@
+"""Each shortcut gives what the op table gives. An observer is enough to turn the shortcuts off."""
+
+import numpy as np
+import pytest
+import torch
+
+import paddle_compat as paddle
+from paddle_compat import nn, static
+from paddle_compat._core.lod import with_lod
+from paddle_compat._core.state import state
+from paddle_compat._ops import find_op
+
+F = nn.functional
+
+
+def assert_same_without_shortcuts(run):
+    results = []
+    for observers in ((), (lambda *_: None,)):
+        paddle.seed(0)
+        with state.changed(observers=observers), paddle.utils.unique_name.guard():
+            results.append([np.array(x) for x in run()])
+    for quick, general in zip(*results, strict=True):
+        assert (quick.shape, quick.dtype) == (general.shape, general.dtype)
+        np.testing.assert_allclose(quick, general, rtol=1e-5, atol=1e-6)
+
+
+def labels(*values):
+    return paddle.to_tensor(values, "int64")
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        paddle.add,
+        paddle.subtract,
+        paddle.multiply,
+        paddle.divide,
+        paddle.matmul,
+        lambda x, y: x @ y,
+        lambda x, y: x.sum() * y.mean(),
+        lambda x, y: F.linear(x, y, y[0]),
+        lambda x, y: F.linear(x[0], y, y),
+        lambda x, y: F.cross_entropy(x * y, labels(0, 2, 1)),
+        lambda x, y: F.cross_entropy(x * y * 300, labels(0, 2, 1).unsqueeze(1)),
+        lambda x, y: F.cross_entropy(x * y, labels(0, -100, 1)),
+        lambda x, y: F.cross_entropy(x * y, labels(2, 2, 2), ignore_index=2),
+    ],
+)
+def test_values_and_gradients(function):
+    def run():
+        x, y = (paddle.randn([3, 3]).requires_grad_() for _ in range(2))
+        out = function(x, y)
+        out.backward()
+        return out, x.grad, y.grad
+
+    assert_same_without_shortcuts(run)
+
+
+OPTIMIZERS = [
+    lambda **given: paddle.optimizer.SGD(0.1, **given),
+    lambda **given: paddle.optimizer.Momentum(0.1, use_nesterov=True, weight_decay=0.1, **given),
+    lambda **given: paddle.optimizer.AdamW(0.1, apply_decay_param_fun=lambda name: ".w_" in name, **given),
+]
+
+
+def network():
+    return nn.Sequential(nn.Linear(3, 3), nn.Tanh(), nn.Linear(3, 3))
+
+
+@pytest.mark.parametrize("make", OPTIMIZERS)
+def test_a_step_follows_changes_between_steps(make):
+    def run():
+        net = network()
+        optimizer, (first, second, third, _) = make(parameters=net.parameters()), net.parameters()
+        for change in (
+            lambda: None,
+            lambda: optimizer.set_lr(0.3),
+            lambda: setattr(first, "stop_gradient", True),
+            lambda: second.optimize_attr.update(learning_rate=0.5),
+            lambda: second.optimize_attr.update(learning_rate=1.0),
+            lambda: setattr(third, "regularizer", paddle.regularizer.L1Decay(0.5)),
+        ):
+            change()
+            net(paddle.randn([2, 3])).square().mean().backward()
+            optimizer.step()
+            optimizer.clear_grad()
+        return net.parameters()
+
+    assert_same_without_shortcuts(run)
+
+
+@pytest.mark.parametrize("make", OPTIMIZERS)
+def test_a_program_merges_its_updates(make):
+    def run():
+        main, startup = static.Program(), static.Program()
+        with (
+            state.changed(static=True),
+            static.program_guard(main, startup),
+            static.scope_guard(static.Scope()),
+        ):
+            net = network()
+            make().minimize(net(paddle.randn([2, 3])).square().mean())
+            executor = static.Executor()
+            executor.run(startup)
+            return [executor.run(main, fetch_list=net.parameters()) for _ in range(3)][-1]
+
+    assert_same_without_shortcuts(run)
+
+
+@pytest.mark.parametrize("axis", [1, -1])
+def test_cross_entropy_has_autograds_gradient_in_a_program(axis):
+    logits = np.random.default_rng(0).normal(size=(2, 3, 3)).astype("float32")
+    label = np.expand_dims(np.array([[0, 1, 2], [2, 2, 1]]), axis)
+
+    def total(x, y, with_softmax):
+        loss, softmax = F.softmax_with_cross_entropy(x, y, ignore_index=1, return_softmax=True, axis=axis)
+        return loss.square().sum() + (softmax.square().sum() if with_softmax else 0)
+
+    for with_softmax in (False, True):
+        x = paddle.to_tensor(logits, stop_gradient=False)
+        total(x, paddle.to_tensor(label), with_softmax).backward()
+        with state.changed(static=True), static.program_guard(static.Program()):
+            given = static.data("x", logits.shape)
+            given.stop_gradient = False
+            grads = static.gradients(
+                total(given, static.data("y", label.shape, "int64"), with_softmax), given
+            )
+            (grad,) = static.Executor().run(feed={"x": logits, "y": label}, fetch_list=grads)
+        np.testing.assert_allclose(grad, x.grad, atol=1e-6)
+
+
+@pytest.mark.parametrize("attrs", [{}, {"is_reverse": True}, {"origin_mode": True}])
+def test_a_lone_sequence_is_tagged_as_it_is_in_a_batch(attrs):
+    torch.manual_seed(0)
+    x, h, weight, bias, moves = (torch.randn(shape) for shape in ((7, 12), (2, 4), (4, 12), (1, 12), (6, 4)))
+    x[2, :8] *= 200  # The gates saturate.
+
+    def tagged(offsets):
+        with torch.no_grad():
+            rows = with_lod(x[: offsets[-1]], [offsets])
+            states = find_op("gru").fn(rows, h[: len(offsets) - 1], weight, bias, **attrs)[-1]
+            return states[:5], find_op("crf_decoding").fn(with_lod(states, [offsets]), moves, None, None)[:5]
+
+    torch.testing.assert_close(tagged([0, 5]), tagged([0, 5, 7]))
