@@ -1,6 +1,7 @@
 """Exported models: finding their files, reading them, and cutting one out of a program."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,6 +22,8 @@ from .program_writer import serialize
 
 PROGRAM_SUFFIXES = (".pdmodel", ".json")
 PARAMS_SUFFIX = ".pdiparams"
+#: An editor may have added a byte-order mark or spaces, or saved the file as UTF-16.
+_JSON = re.compile(rb'(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*\{[\s\0]*("|$)')
 #: A model may not name files of its own choosing, or Python objects.
 _FORBIDDEN = frozenset(
     {"save", "save_combine", "load", "load_combine", "read_file", "call_python", "py_func"}
@@ -99,7 +102,7 @@ def read_program(location: Location) -> Program:
         if source.peek(1) == b"\x80":
             raise source.error("is a checkpoint, with weights and no program. Read it with paddle.load")
         data = source.read(source.remaining)
-    program = (parse_pir if data.startswith(b"{") else parse_program)(data, source.name)
+    program = (parse_pir if _JSON.match(data) else parse_program)(data, source.name)
     check_runnable(program, source.name)
     drop_unread_outputs(program)
     return program

@@ -162,8 +162,7 @@ class _Reader:
 
     def _parameter(self, block: Block, node: Node, _: Any) -> None:
         result, top = node["O"], self.program.global_block()
-        # An RNN's dropout state is a parameter that isn't saved.
-        is_saved = bool(node.get("OA", [1])[0]) and not node["A"][3].endswith("_non_persistable")
+        is_saved = bool(node.get("OA", [1])[0])  # `jit.save` leaves out an RNN's dropout state.
         self.names[result["%"]] = self._declare(top, result["TT"], node["A"][3], is_parameter=is_saved)
 
     def _data(self, block: Block, node: Node, _: Any) -> None:

@@ -13,7 +13,9 @@ from .interfaces import Interface
 #: Attributes that had other names in 1.8.
 RENAMED = {"flip": {"dims": "axis"}, "roll": {"dims": "axis"}, "trace": {"dim1": "axis1", "dim2": "axis2"}}
 #: Axes that Paddle's kernels can't count from the end.
-_FORWARD_AXES = {"split": "axis"}
+_FORWARD_AXES = {"split": "axis", "gather": "axis", "repeat_interleave": "dim"}
+#: The largest float32 that each type of integer holds.
+_WHOLE_LIMITS = {VarType.INT32: 2**31 - 2**7, VarType.INT64: 2**63 - 2**39}
 _TYPED_LISTS = {
     VarType.BOOL: "bool_values",
     VarType.INT8: "int8_values",
@@ -53,7 +55,7 @@ def respell(op: Operator, attrs: dict[str, Any], expected: Interface) -> None:
         if old in expected.attrs:
             attrs[old] = attrs.pop(new)
     if (name := _FORWARD_AXES.get(op.type)) and isinstance(attrs.get(name), int) and attrs[name] < 0:
-        attrs[name] += op.block._var_recursive(op.input_arg_names[0]).ndim
+        attrs[name] += op.block._var_recursive(op.input("X")[0]).ndim
     if op.type in ("assign_value", "set_value"):
         _respell_values(op, attrs, expected)
     elif op.type == "fill_constant" and not attrs["str_value"] and not op.inputs.get("ValueTensor"):
@@ -71,6 +73,8 @@ def respell(op: Operator, attrs: dict[str, Any], expected: Interface) -> None:
         has_tensors = any(names for slot, names in op.inputs.items() if slot != "Input")
         attrs["infer_flags"] = [-1 if has_tensors else 1] * len(attrs["axes"])
         attrs |= {name: np.clip(attrs[name], -(2**31) + 1, 2**31 - 1) for name in ("starts", "ends")}
+    elif op.type == "clip" and (limit := _WHOLE_LIMITS.get(op.block._var_recursive(op.input("X")[0]).dtype)):
+        attrs |= {"min": max(attrs["min"], -limit), "max": min(attrs["max"], limit)}
     elif op.type == "unpool":
         attrs["unpooling_type"] = "max"
         if (

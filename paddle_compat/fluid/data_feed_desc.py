@@ -36,7 +36,11 @@ def _set(fields: Message, name: str, value: str) -> None:
 
 class DataFeedDesc:
     def __init__(self, proto_file: str) -> None:
-        tokens = re.findall(r'"(?:\\.|[^"\\])*"|#.*|[{}]|[^\s:{}#]+', Path(proto_file).read_text())
+        try:
+            text = Path(proto_file).read_text("utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise ValueError(f"{proto_file} must be saved as UTF-8 ({error}).") from None
+        tokens = re.findall(r'"(?:\\.|[^"\\])*"|#.*|[{}]|[^\s:{}#]+', text)
         self._fields = _parsed(token for token in tokens if not token.startswith("#"))
         if "pipe_command" not in dict(self._fields):
             _set(self._fields, "pipe_command", '"cat"')

@@ -13,7 +13,7 @@ import torch
 from .._core import tensor as dygraph
 from .._core.arrays import from_numpy, to_numpy
 from .._core.checks import check_type
-from .._core.dtype import TO_TORCH
+from .._core.dtype import FROM_TORCH, TO_TORCH, dtype_name
 from .._core.errors import nearest
 from .._core.lod import carry_lod, lod_of, with_lod
 from .._core.place import CPUPlace, CUDAPlace, Place, current_place, gpu_count, on_place
@@ -193,8 +193,24 @@ class Predictor:
 
     def zero_copy_run(self) -> None:
         feeds = {name: handle._held() for name, handle in self._inputs.items() if name in self._read}
-        for name, value in zip(self._fetches, self._run(feeds)):
+        try:
+            results = self._run(feeds)
+        except Exception as error:
+            self._blame_inputs(feeds, error)
+            raise
+        for name, value in zip(self._fetches, results):
             self._outputs[name]._hold(value)
+
+    def _blame_inputs(self, feeds: dict[str, Any], error: Exception) -> None:
+        """As in Paddle, an input needn't be as declared. After a failure, though, that is the likely cause."""
+        for name, x in feeds.items():
+            var = self._program.global_block().var(name)
+            fits = x.ndim == var.ndim and all(size in (-1, n) for size, n in zip(var.shape, x.shape))
+            if not fits or x.dtype is not TO_TORCH[var.dtype]:
+                raise ValueError(
+                    f"The model failed, and its input {name!r} is {dtype_name(FROM_TORCH[x.dtype])} {list(x.shape)} "
+                    f"where it declares {dtype_name(var.dtype)} {list(var.shape)}: {error}"
+                ) from error
 
     def clear_intermediate_tensor(self) -> None:
         """Each intermediate value is already freed after its last use."""

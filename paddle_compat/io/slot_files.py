@@ -1,5 +1,6 @@
 """Slot files: a line is a sample, and holds for each input a count and then that many numbers."""
 
+import codecs
 import gzip
 import shutil
 import subprocess
@@ -63,8 +64,13 @@ def _parsed(words: list[bytes], dtypes: Sequence[np.dtype]) -> Sample:
 def read_samples(path: str, command: str, variables: Sequence[Any], labels: int = 0) -> Iterator[Sample]:
     """`labels` slots of one word each, such as the sample's id, come first and are passed over."""
     dtypes = [np.dtype(numpy_dtype(var.dtype)) for var in variables]
-    for number, line in enumerate(_lines(path, command), 1):
-        if words := line.split():
+    lines = (
+        line for chunk in _lines(path, command) for line in chunk.splitlines()
+    )  # A lone CR ends one too.
+    for number, line in enumerate(lines, 1):
+        if number == 1 and line.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise ValueError(f"{path} is UTF-16 text. Save it as UTF-8.")
+        if words := line.removeprefix(codecs.BOM_UTF8).split():
             try:
                 yield _parsed(words[2 * labels :], dtypes)
             except ValueError as error:

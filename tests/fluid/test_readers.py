@@ -107,6 +107,13 @@ def test_slot_files_become_batches(tmp_path):
     assert batches(dataset) == [([7, 0, 0], [[0, 2, 3]], [[1, 2], [3, 0]]), ([-1], [[0, 1]], [[5, 6]])]
 
 
+def test_a_slot_file_may_have_a_byte_order_mark_and_any_line_ends(tmp_path):
+    dataset = slot_dataset("QueueDataset", tmp_path)
+    (tmp_path / "edited").write_bytes(b"\xef\xbb\xbf1 4 2 5 6\r1 7 2 8 9\r\n")
+    dataset.set_filelist([tmp_path / "edited"])
+    assert batches(dataset) == [([4, 7], [[0, 1, 2]], [[5, 6], [8, 9]])]
+
+
 def test_in_memory_slots_with_lod_lose_their_zeros(tmp_path):
     dataset = slot_dataset("InMemoryDataset", tmp_path)
     dataset.load_into_memory()

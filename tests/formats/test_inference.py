@@ -48,6 +48,8 @@ def test_mistakes_are_named(prefix):
         predictor.get_input_handle("image")
     with pytest.raises(RuntimeError, match="'x' has no value"):
         predictor.run()
+    with pytest.raises(ValueError, match=r"'x' is float64 \[1, 2, 4, 4\] where it declares float32 \[-1, 2,"):
+        predictor.run([np.ones((1, 2, 4, 4))])
     with pytest.raises(NotImplementedError, match="enable_xpu"):
         config.enable_xpu()
 

@@ -1,6 +1,8 @@
 """Files that real Paddle wrote, with its results. `tools/roundtrip.py --keep` makes them."""
 
 import importlib.util
+import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -33,3 +35,13 @@ def test_a_file_without_zero_dim_keeps_its_shapes_at_a_later_level():
     old, new = (paddle.jit.load(SAMPLES / release / "jit_branches") for release in ("2.4", "2.6"))
     assert old(paddle.ones([2, 3]))[1].shape == [1]
     assert new(paddle.ones([2, 3]))[1].shape == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_json_model_may_have_been_through_an_editor(encoding, tmp_path, level):
+    level("3.3")
+    folder = shutil.copytree(SAMPLES / "3.3" / "static_model", tmp_path / "copy")
+    text = json.dumps(json.loads((folder / "model.json").read_text()), indent=2)
+    (folder / "model.json").write_text("\n" + text, encoding, newline="\r\n")
+    cases = side()
+    assert cases.check(cases.CASES["static_model"], str(folder)) < 1e-5

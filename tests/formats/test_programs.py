@@ -183,3 +183,25 @@ def test_a_model_with_dropped_ops_is_saved_for_the_release_that_had_them(static,
         fluid.io.save_inference_model(tmp_path, ["x"], [fluid.layers.cos_sim(x, x * -2)], executor)
     program, _, results = fluid.io.load_inference_model(tmp_path, executor)
     np.testing.assert_allclose(executor.run(program, {"x": X[0]}, results)[0], [[-1]] * 3, rtol=1e-6)
+
+
+def test_ops_are_written_as_paddles_kernels_take_them(tmp_path):
+    """They don't broadcast, count some axes from the end or contract three operands, as ours do."""
+
+    def function(x):
+        losses = F.cross_entropy(x, paddle.to_tensor(LABEL), reduction="none")
+        product = paddle.einsum("...ij,ik,j", x, x[0], x[1, 1])
+        return [paddle.where(x[0] > 0, x, 1.0), losses, product, *paddle.split(x, 2, -1)]
+
+    layer, ops = exported(function, tmp_path)
+    for got, wanted in zip(layer(X), function(paddle.to_tensor(X)), strict=True):
+        np.testing.assert_allclose(got, wanted, atol=1e-6)
+    block = layer.program().global_block()
+
+    def shapes(type):
+        return [block.var(name).shape for slot in ops[type].inputs for name in slot.variables]
+
+    assert shapes("where") == [(-1, 3, 4)] * 3
+    assert sorted(shape[-1] for shape in shapes("softmax_with_cross_entropy")) == [1, 4]
+    assert len(shapes("einsum")) == 2
+    assert [op.attr("axis") for op in block.ops if op.type == "split"] == [2]

@@ -51,8 +51,15 @@ def _without_broadcasting(type: str) -> None:
         return getattr(ops, type)(*_broadcast(*xs), **attrs) if len({x.shape for x in xs}) > 1 else None
 
 
-for _type in ("where", "atan2", "masked_select", "nextafter"):
+for _type in ("isclose", "allclose", "atan2", "masked_select", "nextafter"):
     _without_broadcasting(_type)
+
+
+@lowers("where", always=True)
+def _where(condition: Any, x: Any, y: Any) -> Any:
+    if x.dtype == VarType.BOOL:
+        return ops.logical_or(ops.logical_and(condition, x), ops.logical_and(ops.logical_not(condition), y))
+    return None if condition.shape == x.shape == y.shape else ops.where(*_broadcast(condition, x, y))
 
 
 @lowers("ldexp")

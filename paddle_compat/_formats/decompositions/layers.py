@@ -118,8 +118,11 @@ def _softmax_loss(logits: Any, label: Any, **attrs: Any) -> Any:
     """Paddle's op wants the labels to have the classes' axis."""
     if label.ndim == logits.ndim:
         return None
-    label = unsqueezed(label, attrs["axis"] % logits.ndim)
-    return ops.softmax_with_cross_entropy(logits, label, **attrs | {"all_outputs": True})
+    axis = attrs["axis"] % logits.ndim
+    softmax, loss = ops.softmax_with_cross_entropy(
+        logits, unsqueezed(label, axis), **attrs | {"all_outputs": True}
+    )
+    return softmax, ops.squeeze2(loss, axes=[axis])
 
 
 @lowers("sigmoid_cross_entropy_with_logits", always=True)
