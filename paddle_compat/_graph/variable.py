@@ -149,6 +149,9 @@ class Variable(Tensor, metaclass=_AdmitsTensors):
         block._add_var(twin)
         return twin
 
+    def _set_error_clip(self, error_clip: Any) -> None:
+        self.error_clip = error_clip
+
     def _byte_size(self) -> int:
         return abs(math.prod(self.shape)) * TO_TORCH[self.dtype].itemsize
 

@@ -1,5 +1,6 @@
 """Activations, and the softmax family."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -178,9 +179,16 @@ def _along_axis(x: Any, *, axis: int, **_: Any) -> Any:
     return x
 
 
+_LEAST_ODDS = math.exp(-64)
+
+
 @_activation("softmax", ignores="data_format", infer=_along_axis)
 def softmax(x: Tensor, *, axis: int = -1) -> Tensor:
-    return torch.softmax(x, axis)
+    """With `log_softmax`'s floor on a CPU, which keeps a classifier's cross entropy finite. Attention is spared it."""
+    out = torch.softmax(x, axis)
+    if x.ndim < 4 and x.numel() and can_peek(x) and peek(out.detach().min()) < _LEAST_ODDS:
+        out.data.clamp_(min=out.detach().amax(axis, keepdim=True) * _LEAST_ODDS)
+    return out
 
 
 @gradient("softmax", "Out Out@GRAD")

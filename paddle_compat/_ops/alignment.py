@@ -235,7 +235,10 @@ def crf_decoding(x: Tensor, moves: Tensor, label: Tensor | None, given: Tensor |
 
 
 def _crf_rule(x: Meta, moves: Meta, label: Meta, lengths: Meta | None, *, all_outputs: bool) -> Any:
-    return *((x, x, moves) if all_outputs else [None] * 3), Meta((x.shape[0] if lengths else -1, 1), x.dtype)
+    table = x._replace(lod_level=0)
+    return *((table, table, moves) if all_outputs else [None] * 3), Meta(
+        (x.shape[0] if lengths else -1, 1), x.dtype
+    )
 
 
 @op(
@@ -268,5 +271,8 @@ def linear_chain_crf(
     if not all_outputs:
         return None, None, None, loss
     tables = torch.stack(alphas, 1).softmax(2), (emission - emission.amax(2, keepdim=True)).exp()
-    kept = [table.detach()[live] if given is None else table.detach() * live.unsqueeze(2) for table in tables]
+    kept = [
+        table.detach()[live] if given is None else table.detach().masked_fill(~live.unsqueeze(2), padding)
+        for padding, table in enumerate(tables)
+    ]
     return *kept, moves.detach().exp(), loss

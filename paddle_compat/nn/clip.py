@@ -181,3 +181,15 @@ GradientClipBase = ClipGradBase
 GradientClipByValue = ClipGradByValue
 GradientClipByNorm = ClipGradByNorm
 GradientClipByGlobalNorm = ClipGradByGlobalNorm
+
+
+def merge_selected_rows(x: Tensor, name: str | None = None) -> Tensor:
+    """A sparse gradient with its repeated rows added up."""
+    return ops.merge_selected_rows(x)
+
+
+def get_tensor_from_selected_rows(x: Tensor, name: str | None = None) -> Tensor:
+    check_type(x, "x", Tensor)
+    if x._is_variable and x.type != VarType.SELECTED_ROWS:
+        raise TypeError(f"x must be a sparse gradient (SelectedRows), not {x.type}.")
+    return ops.get_tensor_from_selected_rows(x)

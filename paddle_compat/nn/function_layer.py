@@ -60,7 +60,8 @@ class FunctionLayer(Layer):
 
     def extra_repr(self) -> str:
         values = {name: getattr(self, self._fields[name]) for name in self._options.parameters}
-        return ", ".join(f"{k}={v}" for k, v in values.items() if v or k not in ("name", "inplace", "value"))
+        quiet = ("name", "inplace", "value", "size", "scale_factor", "recompute_scale_factor", "antialias")
+        return ", ".join(f"{k}={v}" for k, v in values.items() if v or k not in quiet)
 
 
 def _with_signature(method: Callable[..., Any], parameters: list[inspect.Parameter]) -> Callable[..., Any]:

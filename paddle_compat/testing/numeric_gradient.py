@@ -51,7 +51,9 @@ def get_numeric_gradient(
         flat[index] = origin
         # Subtracting before summing keeps the elements that didn't move out of the rounding error.
         rise = sum((a - b).sum().real / max(a.size, 1) for a, b in zip(after, before))
-        return rise / len(output_names) / (abs(high - low) or 2 * delta)
+        return (
+            rise / len(output_names) / (abs(high - low) if abs(high - low) > 0 else 2 * delta)
+        )  # NaN doesn't move.
 
     with on_place(place), torch.no_grad(), np.errstate(invalid="ignore"):
         gradient = np.array([slope(i, delta) for i in range(len(flat))])

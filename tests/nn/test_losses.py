@@ -209,3 +209,10 @@ def test_crf_ops_agree_with_enumeration():
     plain = [X[range(3), t].sum() + moves[2:][t[:2], t[1:]].sum() for t in tags]
     best, path = paddle.text.ViterbiDecoder(table[2:], False)(x, length)
     assert (float(best), path.tolist()) == (pytest.approx(max(plain)), [list(tags[np.argmax(plain)])])
+
+
+def test_a_confident_mistake_keeps_a_finite_loss_through_softmax():
+    logits = paddle.to_tensor([[120.0, 0]], stop_gradient=False)
+    loss = F.cross_entropy(F.softmax(logits), paddle.to_tensor([1]), use_softmax=False)
+    loss.backward()
+    np.testing.assert_allclose([loss.item(), *logits.grad[0].tolist()], [64, 1, -1], rtol=1e-6)

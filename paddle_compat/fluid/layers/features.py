@@ -1,7 +1,6 @@
 """Layers on ids, embeddings and their sparse gradients."""
 
 from ..._core.checks import check_type
-from ..._core.dtype import VarType
 from ..._core.tensor import Tensor
 from ..._ops import ops
 from ...static.nn import dense
@@ -39,14 +38,3 @@ def filter_by_instag(
     return [
         *ops.filter_by_instag(ins, ins_tag, filter_tag, is_lod=is_lod, out_val_if_empty=out_val_if_empty)[:2]
     ]
-
-
-def merge_selected_rows(x: Tensor, name: str | None = None) -> Tensor:
-    return ops.merge_selected_rows(x)
-
-
-def get_tensor_from_selected_rows(x: Tensor, name: str | None = None) -> Tensor:
-    check_type(x, "x", Tensor)
-    if x._is_variable and x.type != VarType.SELECTED_ROWS:
-        raise TypeError(f"x must be a sparse gradient (SelectedRows), not {x.type}.")
-    return ops.get_tensor_from_selected_rows(x)
