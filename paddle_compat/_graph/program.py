@@ -35,6 +35,8 @@ class Program:
         self._before_run: list[Callable[[Any], None]] = []
         #: Takes over `Executor.run` for this program, as a pipeline does: `(place, feed, fetches, scope, merged)`.
         self._runner: Callable[..., Any] | None = None
+        #: If other ranks hold some of the parameters: the program, perhaps this one, that has this rank's.
+        self._own_share: Program | None = None
 
     def _edited(self) -> None:
         self._version += 1

@@ -1,35 +1,44 @@
-"""A barrier among CPU processes, apart from any job."""
+"""A barrier among CPU processes that no launcher started."""
+
+from typing import Any
 
 import torch.distributed as dist
 
+from .._core import ranks
 from .._core.errors import at_user_line
-from .._core.ranks import prefer_loopback
 
 __all__ = ["gloo_barrier", "gloo_init_parallel_env", "gloo_release"]
 
-#: Once joined: the group, which is None for a process alone.
-_joined: list[dist.ProcessGroupGloo | None] = []
+#: Once joined, the group.
+_joined: list[Any] = []
 
 
 def gloo_init_parallel_env(rank_id: int, rank_num: int, server_endpoint: str) -> None:
-    """Wait for all `rank_num` processes. Rank 0 listens at `server_endpoint`, which is `HOST:PORT`."""
+    """Wait for all `rank_num` processes. Rank 0 listens at `server_endpoint`, which is `HOST:PORT`.
+
+    In a process that has joined no job, they become its job, which `distributed.barrier` uses too.
+    """
     host, _, port = server_endpoint.rpartition(":")
     if not host or not port.isdigit() or int(port) > 65535:
         raise ValueError(at_user_line(f"server_endpoint must be HOST:PORT, not {server_endpoint!r}."))
     if not 0 <= rank_id < rank_num:
         raise ValueError(at_user_line(f"rank_id must be from 0 to {rank_num - 1}, not {rank_id}."))
     gloo_release()
-    prefer_loopback(host)
-    store = dist.TCPStore(host, int(port), rank_num, rank_id == 0) if rank_num > 1 else None
-    _joined.append(None if store is None else dist.ProcessGroupGloo(store, rank_id, rank_num))
+    ranks.prefer_loopback(host)
+    store = dist.TCPStore(host, int(port), rank_num, rank_id == 0) if rank_num > 1 else dist.HashStore()
+    if dist.is_initialized() or ranks.world_size() > 1:
+        _joined.append(dist.ProcessGroupGloo(store, rank_id, rank_num))
+    else:
+        dist.init_process_group("gloo", store=store, rank=rank_id, world_size=rank_num)
+        _joined.append(dist.group.WORLD)
 
 
 def gloo_barrier() -> None:
     if not _joined:
         raise RuntimeError(at_user_line("Call gloo_init_parallel_env first."))
-    if _joined[0] is not None:
-        _joined[0].barrier().wait()
+    _joined[0].barrier().wait()
 
 
 def gloo_release() -> None:
-    _joined.clear()
+    if _joined and _joined.pop() is dist.group.WORLD:
+        ranks.release()

@@ -1,4 +1,4 @@
-"""Saving and loading persistable variables. Every rank holds them all, so these are the usual functions."""
+"""Saving and loading persistable variables. These are the usual functions: a rank takes those that it holds."""
 
 from .._formats.parameters import is_persistable
 from ..static import inference_models, variable_io

@@ -41,12 +41,24 @@ def is_parameter(var: Variable) -> bool:
     return isinstance(var, Trainable)
 
 
+def _held_by(program: Any) -> Program:
+    """The program whose variables this rank has, which in a pipeline is its stage's."""
+    program = _get_valid_program(program)
+    return program._own_share or program
+
+
+def _warn_if_partial(program: Any) -> None:
+    if _held_by(program)._own_share:
+        warnings.warn(
+            "This saves only this rank's share of the model. Every rank must save, each to a path of its own.",
+            stacklevel=3,
+        )
+
+
 def _chosen(
     program: Any, variables: Iterable[Variable] | None, predicate: Predicate | None
 ) -> list[Variable]:
-    variables = list(
-        filter(predicate, _get_valid_program(program).list_vars()) if variables is None else variables
-    )
+    variables = list(filter(predicate, _held_by(program).list_vars()) if variables is None else variables)
     if not all(map(is_variable, variables)):
         raise TypeError("vars must be a list of Variables.")
     return [var for var in variables if var.type is not VarType.RAW]
@@ -73,6 +85,7 @@ def save_vars(
     elif filename is None:
         parameters.write_separate(dirname, values)
     else:
+        _warn_if_partial(main_program)
         parameters.write_combined(os.path.join(dirname or "", filename), values)
     return None
 
@@ -86,7 +99,7 @@ def load_vars(
     filename: str | bytes | None = None,
 ) -> None:
     """Read what `save_vars` wrote into the global scope."""
-    program, variables = _get_valid_program(main_program), _chosen(main_program, vars, predicate)
+    program, variables = _held_by(main_program), _chosen(main_program, vars, predicate)
     if isinstance(filename, bytes):
         values = parameters.read_combined(io.BytesIO(filename), variables)
     elif filename is not None:
@@ -109,7 +122,8 @@ def save(program: Program, model_path: str, protocol: int = 4, **configs: Any) -
     protocol = configs.get("pickle_protocol", protocol)
     if not os.path.basename(model_path):
         raise AssertionError(f"model_path must end in a prefix for the files' names, but is {model_path!r}.")
-    program = _get_valid_program(program)
+    program = _held_by(program)
+    _warn_if_partial(program)
     write_arrays(f"{model_path}.pdparams", _arrays(program.all_parameters()), protocol)
     write_arrays(f"{model_path}.pdopt", _arrays(optimizer_variables(program)), protocol)
     with writing(f"{model_path}.pdmodel") as file:
@@ -160,7 +174,7 @@ def load(
     program: Program, model_path: str, executor: Any = None, var_list: list[Variable] | None = None
 ) -> None:
     """Read what `save`, `save_params` or `save_persistables` wrote into the global scope."""
-    program, stem = _get_valid_program(program), _stem(model_path)
+    program, stem = _held_by(program), _stem(model_path)
     if not os.path.exists(f"{stem}.pdparams"):
         if executor is None:
             raise ValueError(f"{stem}.pdparams doesn't exist, and files of the 1.x form need an executor.")
@@ -215,7 +229,7 @@ def load_program_state(model_path: str, var_list: list[Variable] | None = None) 
 def set_program_state(program: Program, state_dict: Mapping[str, Any]) -> None:
     """Set those of the program's persistable variables that the dict names."""
     check_type(state_dict, "state_dict", Mapping)
-    program, values = _get_valid_program(program), {}
+    program, values = _held_by(program), {}
     for var in parameters.persistables(program):
         if var.name in state_dict:
             held = (

@@ -85,3 +85,66 @@ def test_quantization_follows_its_rule(clone_first):
         np.testing.assert_allclose(
             executor.run(test, {"x": x}, [out])[0], rounded(x, total / count) @ stored, rtol=1e-5
         )
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"sharding": True}, r"'sharding': 8.*don't multiply to 4 ranks"),
+        (
+            {"sharding": True, "sharding_configs": {"sharding_degree": 2, "pp_degree": 2}},
+            "needs pipeline = True",
+        ),
+        (
+            {"sharding": True, "sharding_configs": {"sharding_degree": 4}, "pipeline": True},
+            "the program 2 stages",
+        ),
+        (
+            {"tensor_parallel": True, "tensor_parallel_configs": {"tensor_parallel_degree": 3}},
+            "divide 4 ranks",
+        ),
+        ({"sharding": True, "localsgd": True}, "localsgd can't be combined with sharding"),
+        ({"sharding": True, "sharding_configs": {"optimize_offload": True}}, "optimize_offload"),
+        ({"a_sync": True}, "parameter-server mode"),
+    ],
+)
+def test_a_layout_that_cannot_work_is_named(options, words, monkeypatch):
+    monkeypatch.setenv("PADDLE_TRAINERS_NUM", "4")
+    with pytest.raises((ValueError, NotImplementedError), match=words):
+        minimize(two_stages(), **options)
+
+
+def test_a_split_layer_needs_the_strategy_to_say_so(monkeypatch):
+    monkeypatch.setenv("PADDLE_TRAINERS_NUM", "2")
+    out = paddle.distributed.split(S.data("x", [None, 4]), (4, 6), "linear", axis=1, num_partitions=2)
+    assert out.shape == (-1, 6) and [p.shape for p in S.default_main_program().all_parameters()] == [
+        (4, 3),
+        (3,),
+    ]
+    with pytest.raises(ValueError, match=r"split among the ranks \[0, 1\].*tensor_parallel_degree"):
+        minimize(out.mean())
+
+
+def test_saving_a_shard_as_a_whole_model_warns(monkeypatch, tmp_path):
+    monkeypatch.setenv("PADDLE_TRAINERS_NUM", "2")
+    minimize(two_stages(), sharding=True, sharding_configs={"sharding_degree": 2})
+    S.Executor().run(S.default_startup_program())
+    with pytest.warns(UserWarning) as caught:
+        S.save(S.default_main_program(), str(tmp_path / "model"))
+    assert "only this rank's share" in str(caught[0].message)
+    assert list(S.load_program_state(str(tmp_path / "model")))[:2] == ["fc_0.w_0", "fc_0.b_0"]
+
+
+def test_the_collective_fleet_of_1_x(monkeypatch):
+    from paddle.fluid.incubate.fleet import collective
+    from paddle.fluid.incubate.fleet.base import role_maker
+
+    monkeypatch.setenv("PADDLE_TRAINERS_NUM", "2")
+    collective.fleet.init(role_maker.PaddleCloudRoleMaker(is_collective=True))
+    strategy = collective.DistributedStrategy()
+    strategy.use_amp, strategy.nccl_comm_num = True, 2
+    collective.fleet.distributed_optimizer(paddle.optimizer.SGD(0.1), strategy).minimize(two_stages())
+    assert {"c_allreduce_sum", "update_loss_scaling"} < {
+        op.type for op in collective.fleet.main_program.block(0).ops
+    }
+    assert collective.fleet.split_files(["a", "b", "c"]) == ["a", "b"]

@@ -5,6 +5,7 @@ import os
 import runpy
 import signal
 import socket
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -160,3 +161,19 @@ def test_a_bad_flag_is_named(flags, words, monkeypatch, capsys):
         with pytest.raises(SystemExit):
             launch()
     assert words in capsys.readouterr().err
+
+
+def test_torchrun_names_the_rank_that_raised_and_not_one_that_lost_it(tmp_path):
+    (tmp_path / "job.py").write_text("""
+import paddle
+paddle.distributed.barrier()
+if paddle.distributed.get_rank() == 1:
+    paddle.distributed.destroy_process_group()
+    __import__("time").sleep(1.5)
+    raise ValueError("no data")
+paddle.distributed.barrier()
+""")
+    command = [sys.executable, "-m", "torch.distributed.run", "--master-addr=127.0.0.1", "--nproc-per-node=2"]
+    command += [f"--master-port={free_endpoints(1)[0].split(':')[1]}", "-m", "paddle_compat", "run", "job.py"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    assert result.returncode == 1 and "ValueError: no data" in result.stderr.partition("Root Cause")[2]

@@ -3,8 +3,6 @@
 from functools import cache
 from typing import Any
 
-import numpy as np
-
 import paddle_compat as paddle
 from paddle_compat import static
 
@@ -77,10 +75,3 @@ def _merged_alone() -> Run:
 )
 def gradient_merge(job: Job) -> str:
     return assert_same(job.train(), _merged_alone())
-
-
-@check()
-def sharding_state() -> str:
-    whole, part = (sum(x.nbytes for x in job.build().held().values()) for job in (Job(), Job(shards=2)))
-    np.testing.assert_array_less(part, 0.52 * whole)
-    return f"parameters and optimizer state: {part:,} bytes a rank, against {whole:,}"

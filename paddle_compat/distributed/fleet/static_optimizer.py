@@ -80,7 +80,10 @@ class StaticOptimizer:
         section = split(main, startup, pairs, grid) if strategy.pipeline else Section(main, pairs, True, {})
         with program_guard(section.program, startup):
             updates = self._update(section, startup.global_block(), pairs, loss)
+        if grid.splits_model:
+            section.program._own_share = section.program
         if strategy.pipeline:
+            main._own_share = section.program
             main._pipeline_opt = {"section_program": section.program}
             main._runner = PipelineRunner(section, grid, steps, strategy.pipeline_configs["schedule_mode"])
         return updates, pairs
@@ -140,7 +143,7 @@ class StaticOptimizer:
             self._active = meta.RecomputeOptimizer.wrap(self._active, strategy)
         if strategy.amp:
             self._active = meta.AMPOptimizer.wrap(self._active, strategy)
-            self._active._set_distributed(grid.replicas > 1 and not grid.splits_model)
+            self._active._set_distributed(grid.replicas * grid.shards > 1 and not strategy.pipeline)
         if strategy.gradient_merge:
             self._active = meta.GradientMergeOptimizer.wrap(self._active, strategy)
 

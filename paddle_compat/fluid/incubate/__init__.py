@@ -1,0 +1,5 @@
+"""The 1.x home of fleet."""
+
+from ..._core.namespace import lazy_names as _lazy_names
+
+__getattr__ = _lazy_names(__name__)

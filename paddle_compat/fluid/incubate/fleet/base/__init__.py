@@ -1,0 +1,5 @@
+"""Role makers, under their 1.x path."""
+
+from ....._core.namespace import lazy_names as _lazy_names
+
+__getattr__ = _lazy_names(__name__)
