@@ -3,7 +3,7 @@
 import os as _os
 import sys as _sys
 from math import e, inf, nan, pi
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import signal
 from ._core import alias as _alias
@@ -24,6 +24,9 @@ uint8, int8, int16, int32, int64 = dtype.UINT8, dtype.INT8, dtype.INT16, dtype.I
 float16, bfloat16, float32, float64 = dtype.FP16, dtype.BF16, dtype.FP32, dtype.FP64
 complex64, complex128 = dtype.COMPLEX64, dtype.COMPLEX128
 half, float, double, cfloat, cdouble = float16, float32, float64, complex64, complex128
+
+if TYPE_CHECKING:
+    from ._editor.paddle import *
 
 # Top-level names that load with their package, on first use.
 _find = _lazy_names(
@@ -46,7 +49,6 @@ _find = _lazy_names(
         "amp.casting": "get_autocast_cpu_dtype get_autocast_gpu_dtype",
         "nn.functional": "adaptive_avg_pool1d conv1d conv2d conv3d group_norm layer_norm",
         "nn.lazy": "LazyGuard",
-        "migrate.notebook": "load_ipython_extension",
         "hapi": "Model flops summary",
         "utils.dlpack": "from_dlpack to_dlpack",
         "nn.parameters": "ParamAttr create_parameter",
@@ -60,6 +62,13 @@ def __getattr__(name: str) -> Any:
     if name == "__git_commit__":
         return _find("version").commit
     return _state.level.version if name == "__version__" else _find(name)
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """For `%load_ext paddle_compat`."""
+    from .migrate.notebook import load_ipython_extension
+
+    load_ipython_extension(shell)
 
 
 _alias.install()

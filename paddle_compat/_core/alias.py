@@ -52,7 +52,11 @@ class _View(importlib.abc.Loader):
             return [importlib.import_module(f"{PACKAGE}.{source}") for source in self.sources]
 
         def names() -> list[str]:
-            return [name for source in sources() for name in dir(source) if not name.startswith("_")]
+            """Not a source's lazy names, or `import *` would load them all."""
+            own = (
+                dir(source) if isinstance(source.__loader__, _View) else vars(source) for source in sources()
+            )
+            return [name for listed in own for name in listed if not name.startswith("_")]
 
         def __getattr__(name: str) -> Any:
             if name == "__all__":

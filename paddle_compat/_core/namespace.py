@@ -2,6 +2,7 @@
 
 import importlib
 import importlib.util
+import pkgutil
 import sys
 import traceback
 from collections.abc import Callable, Mapping
@@ -30,6 +31,12 @@ def lazy_names(module: str, elsewhere: Mapping[str, str] | None = None) -> Calla
         setattr(sys.modules[module], name, value)
         return value
 
+    def __dir__() -> list[str]:
+        """For completion in a notebook or a shell."""
+        found = pkgutil.iter_modules(vars(sys.modules[module]).get("__path__", []))
+        return sorted({*vars(sys.modules[module]), *homes, *(m.name for m in found if m.name[0] != "_")})
+
+    vars(sys.modules[module])["__dir__"] = __dir__
     return __getattr__
 
 

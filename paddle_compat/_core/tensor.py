@@ -15,10 +15,14 @@ from .state import state
 
 _numbers = count()
 if TYPE_CHECKING:
+    from .._editor.tensor_members import Attached
+
     _ATTACHED: Any = None
+else:
+    Attached = object
 
 
-class Tensor:
+class Tensor(Attached):
     # Rarely set fields are class defaults that `__dict__` overrides, so that a new tensor sets `_t` alone.
     __slots__ = ("__dict__", "__weakref__", "_t")
     _t: torch.Tensor

@@ -1,5 +1,10 @@
 """Readers of published data sets, from Paddle's cache folder. Nothing is downloaded."""
 
+from typing import TYPE_CHECKING
+
 from .._core.namespace import lazy_names as _lazy_names
+
+if TYPE_CHECKING:
+    from .._editor.dataset import *
 
 __getattr__ = _lazy_names(__name__)

@@ -1,9 +1,14 @@
 """Jobs with several ranks, on torch.distributed."""
 
+from typing import TYPE_CHECKING
+
 from .._core.namespace import lazy_names as _lazy_names
 from .communication import *
 from .communication import stream
 from .environment import *
+
+if TYPE_CHECKING:
+    from .._editor.distributed import *
 
 __getattr__ = _lazy_names(
     __name__,

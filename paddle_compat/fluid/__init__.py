@@ -1,5 +1,7 @@
 """`paddle.fluid`, the API of Paddle 1.x, which 2.6 renamed `paddle.base`."""
 
+from typing import TYPE_CHECKING
+
 from .. import _C_ops, _legacy_C_ops
 from .._core import unique_name
 from .._core.namespace import lazy_names as _lazy_names
@@ -15,6 +17,9 @@ from .._graph.scope import LoDTensor, LoDTensorArray, Scope, global_scope, scope
 from .._graph.variable import Variable
 
 Tensor = LoDTensor
+
+if TYPE_CHECKING:
+    from .._editor.fluid import *
 
 __getattr__ = _lazy_names(
     __name__,

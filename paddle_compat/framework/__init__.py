@@ -1,5 +1,7 @@
 """Flags, places and the other process-wide settings."""
 
+from typing import TYPE_CHECKING
+
 from .._core.dtype import get_default_dtype, set_default_dtype
 from .._core.namespace import lazy_names as _lazy_names
 from .._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace
@@ -7,6 +9,9 @@ from .._core.random import seed
 from .._graph.modes import in_dynamic_mode
 from .flags import *
 from .places import *
+
+if TYPE_CHECKING:
+    from .._editor.framework import *
 
 __getattr__ = _lazy_names(
     __name__,

@@ -1,7 +1,12 @@
 """APIs that Paddle had not yet settled."""
 
+from typing import TYPE_CHECKING
+
 from .._core.namespace import lazy_names as _lazy_names
 from .operators import *
+
+if TYPE_CHECKING:
+    from .._editor.incubate import *
 
 __getattr__ = _lazy_names(
     __name__,

@@ -1,5 +1,7 @@
 """Layers."""
 
+from typing import TYPE_CHECKING
+
 from .._core.namespace import lazy_names as _lazy_names
 from .._core.parameter import Parameter
 from . import functional, initializer
@@ -24,5 +26,8 @@ from .transformer import *
 from .vision import *
 
 Module = Layer
+
+if TYPE_CHECKING:
+    from .._editor.nn import *
 
 __getattr__ = _lazy_names(__name__)

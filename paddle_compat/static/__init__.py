@@ -1,5 +1,7 @@
 """Static programs."""
 
+from typing import TYPE_CHECKING
+
 from .._core.namespace import lazy_names as _lazy_names
 from .._graph.backward import append_backward, gradients
 from .._graph.executor import Executor
@@ -18,6 +20,9 @@ from .compiler import *
 from .input_spec import *
 from .variables import *
 from .weight_norm import *
+
+if TYPE_CHECKING:
+    from .._editor.static import *
 
 __getattr__ = _lazy_names(
     __name__,

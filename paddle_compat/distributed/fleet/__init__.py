@@ -1,5 +1,7 @@
 """Fleet: turning a one-process training program into one rank of a job."""
 
+from typing import TYPE_CHECKING
+
 from ..._core.namespace import lazy_names as _lazy_names
 from .host_collectives import UtilBase
 from .job import Fleet, fleet
@@ -16,6 +18,9 @@ distributed_model, get_hybrid_communicate_group = fleet.distributed_model, fleet
 distributed_scaler, local_rank, util = fleet.distributed_scaler, fleet.local_rank, fleet.util
 init_worker = stop_worker = init_server = run_server = fleet.init_worker
 _final_strategy = fleet._final_strategy
+
+if TYPE_CHECKING:
+    from ..._editor.distributed_fleet import *
 
 __getattr__ = _lazy_names(
     __name__,

@@ -1,9 +1,14 @@
 """Dygraph as Paddle 1.x spelt it."""
 
+from typing import TYPE_CHECKING
+
 from ..._core.namespace import lazy_names as _lazy_names
 from . import layer_object_helper
 from .base import *
 from .learning_rate_scheduler import *
+
+if TYPE_CHECKING:
+    from ..._editor.fluid_dygraph import *
 
 __getattr__ = _lazy_names(
     __name__,

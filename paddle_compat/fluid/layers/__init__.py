@@ -1,5 +1,7 @@
 """The layer functions of Paddle 1.x. Their defaults and broadcasting differ from those of 2.x."""
 
+from typing import TYPE_CHECKING
+
 from ..._core.namespace import lazy_names as _lazy_names
 from .activation import *
 from .cells import *
@@ -27,5 +29,8 @@ from .resizing import *
 from .sequence import *
 from .tagging import *
 from .variable_files import *
+
+if TYPE_CHECKING:
+    from ..._editor.fluid_layers import *
 
 __getattr__ = _lazy_names(__name__)

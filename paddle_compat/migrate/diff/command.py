@@ -2,6 +2,8 @@
 
 import argparse
 import os
+import signal
+import sys
 
 from ..._core import level
 from ..._core.state import set_level
@@ -68,6 +70,8 @@ def main(args: argparse.Namespace) -> int:
         os.path.isdir(args.html) or os.path.realpath(args.html) == os.path.realpath(args.script)
     ):
         args.parser.error(f"--html must name a page to write, not {args.html!r}")
+    # By default this signal would leave the script running, and its record on the disk.
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         python = sides.interpreter(args.against)
         closest = level.level_for_version(sides.real_version(python)).name
@@ -88,4 +92,6 @@ def main(args: argparse.Namespace) -> int:
             print(printable(f"Wrote {args.html}"))
     except (sides.CannotCompare, OSError, ValueError) as error:
         args.parser.exit(2, f"paddle-compat diff: {error}\n")
+    finally:
+        signal.signal(signal.SIGTERM, before)
     return int(bool(comparison.departures() or comparison.crash))

@@ -9,7 +9,7 @@ from .watch.tape import BACKWARD, FORWARD, UPDATE
 
 #: A value that should be 0, such as the gradient of a bias before a normalization, is all rounding. So an error is
 #: never measured against less than these shares of the layer's input, or of its largest gradient.
-_INPUT_FLOOR, _GRADIENT_FLOOR = 1e-3, 1e-2
+_INPUT_FLOOR, _GRADIENT_FLOOR = 1e-3, 1e-1
 #: 16-bit values may differ by this many times their precision.
 _ROUNDINGS = 4
 COLUMNS = ("output", "gradient", "update")

@@ -95,7 +95,9 @@ class Replaying(Tape):
         if spot.role == "parameter" and theirs.dtype.kind == "f":
             noise = 4 * max(rounding, np.finfo(theirs.dtype).eps) * np.maximum(np.abs(before), np.abs(theirs))
             # Adam turns a gradient that is only rounding into a full step, in either direction.
-            gaps = np.where(self.unsure.get(where, False), 0, np.maximum(gaps - np.nan_to_num(noise), 0))
+            gaps = np.where(
+                self.unsure.get(where, False), 0, np.maximum(gaps - np.where(np.isfinite(noise), noise, 0), 0)
+            )
             scale = _largest(theirs - before)
         self._note(spot, gaps.max(initial=0), scale, rounding, _worst(gaps, value, theirs))
 
@@ -132,20 +134,24 @@ def _described(call: Call) -> dict[str, Any]:
 
 
 def _wide(array: np.ndarray) -> np.ndarray:
-    return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
+    return np.asarray(array, np.promote_types(array.dtype, np.float32))
 
 
 def _gaps(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
     """Infinite where only one side is NaN or infinite."""
-    with np.errstate(invalid="ignore"):
-        ours, theirs = _wide(ours), _wide(theirs)
-        same = (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
-        return np.where(same, 0, np.nan_to_num(np.abs(ours - theirs), nan=np.inf, posinf=np.inf))
+    ours, theirs = _wide(ours), _wide(theirs)
+    with np.errstate(invalid="ignore", over="ignore"):
+        gaps = np.abs(ours - theirs)
+    if np.isfinite(gaps.max(initial=0)):
+        return gaps
+    same = (ours == theirs) | (np.isnan(ours) & np.isnan(theirs))
+    return np.where(same, 0, np.where(np.isnan(gaps), np.inf, gaps))
 
 
 def _largest(array: np.ndarray) -> float:
     sizes = np.abs(_wide(array))
-    return float(np.max(sizes, initial=0, where=np.isfinite(sizes)))
+    largest = float(sizes.max(initial=0))
+    return largest if math.isfinite(largest) else float(np.max(sizes, initial=0, where=np.isfinite(sizes)))
 
 
 def _worst(gaps: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> str:

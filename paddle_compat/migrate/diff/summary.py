@@ -23,11 +23,10 @@ def evidence(check: Check) -> str:
 
 def places(check: Check) -> list[tuple[str, str]]:
     """The user's lines that lead to a departure, each with what happens there."""
-    lines = [
-        ("" if check.column == "update" else "Called at", check.call.line),
-        ("Made at", check.call.made_at),
-    ]
-    if check.is_incoming:
+    lines = [("Called at", check.call.line), ("Made at", check.call.made_at)]
+    if check.column == "update":
+        lines = [("Made at", check.call.made_at or check.call.line)]
+    elif check.is_incoming:
         lines = [("After" if check.column == "gradient" else "Before", check.call.line)]
     return [(word, str(line)) for word, line in lines if word and line]
 

@@ -46,11 +46,12 @@ def _under_paddle(name: str | None) -> str | None:
 def _is_scalar(node: ast.expr) -> bool:
     """By the look of it: a full reduction, or something named like a loss."""
     if isinstance(node, ast.Call):
-        is_whole = (
-            len(node.args) <= isinstance(getattr(node.func, "value", None), ast.Name) and not node.keywords
+        is_function = getattr(getattr(node.func, "value", None), "id", "") == "paddle"
+        return (
+            getattr(node.func, "attr", "") in _REDUCTIONS
+            and len(node.args) == is_function
+            and not node.keywords
         )
-        is_constant = any(isinstance(arg, ast.Constant | ast.UnaryOp | ast.List) for arg in node.args)
-        return getattr(node.func, "attr", "") in _REDUCTIONS and is_whole and not is_constant
     if isinstance(node, ast.Subscript):
         return bool(_SCALAR.search(str(getattr(node.slice, "value", "")))) or _is_scalar(node.value)
     return bool(_SCALAR.search(getattr(node, "id", "") or getattr(node, "attr", "")))

@@ -1,5 +1,7 @@
 """Layers as functions."""
 
+from typing import TYPE_CHECKING
+
 from ..._core.namespace import lazy_names as _lazy_names
 from .activation import *
 from .alignment import *
@@ -16,5 +18,8 @@ from .pooling import *
 from .regression import *
 from .resizing import *
 from .vision import *
+
+if TYPE_CHECKING:
+    from ..._editor.nn_functional import *
 
 __getattr__ = _lazy_names(__name__)

@@ -1,5 +1,7 @@
 """Layers and control flow for static programs."""
 
+from typing import TYPE_CHECKING
+
 from ..._core.namespace import lazy_names as _lazy_names
 from ..callbacks import py_func
 from .control_flow import case, cond, switch_case, while_loop
@@ -10,5 +12,8 @@ from .learned import *
 from .normalization import *
 from .sequence import *
 from .stepping import *
+
+if TYPE_CHECKING:
+    from ..._editor.static_nn import *
 
 __getattr__ = _lazy_names(__name__)

@@ -43,7 +43,7 @@ def remove_chance(tape: Tape) -> None:
 def _seed() -> None:
     """Seeds the global generators, and those that the script makes without a seed."""
 
-    def seeded(original: Any, *args: Any, **kwargs: Any) -> Any:
+    def seeded(original: Any, args: Any, kwargs: Any) -> Any:
         is_given = any(value is not None for value in (*args, *kwargs.values()))
         return original(*args, **kwargs) if is_given else original(random.getrandbits(32))
 
@@ -53,7 +53,7 @@ def _seed() -> None:
         wrap(owner, name, seeded)
 
 
-def _without_dropout(original: Any, *args: Any, **kwargs: Any) -> Any:
+def _without_dropout(original: Any, args: Any, kwargs: Any) -> Any:
     parameters = list(inspect.signature(original).parameters.values())
     positional = list(args)
     for position, parameter in enumerate(parameters):
@@ -71,7 +71,7 @@ def share_tensor(tape: Tape, key: str, tensor: Any) -> None:
 
 
 def _share_draws(tape: Tape) -> None:
-    def draw(name: str, original: Any, *args: Any, **kwargs: Any) -> Any:
+    def draw(name: str, original: Any, args: Any, kwargs: Any) -> Any:
         is_shared = called_by_user() and in_dygraph()
         result = original(*args, **kwargs)
         if is_shared and isinstance(result, Tensor):
@@ -125,7 +125,7 @@ def _share_generators(tape: Tape, key: str) -> None:
 
 
 def _share_batches(tape: Tape) -> None:
-    def iterate(original: Any, loader: Any) -> Any:
-        return _Batches(tape, original(loader)) if in_dygraph() else original(loader)
+    def iterate(original: Any, args: Any, kwargs: Any) -> Any:
+        return _Batches(tape, original(*args)) if in_dygraph() else original(*args)
 
     wrap(find("io.DataLoader"), "__iter__", iterate)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import weakref
 from typing import Any
 
@@ -19,6 +20,7 @@ from .framework import (
     paddle,
     paused,
     rounding_of,
+    unwatched,
     user_line,
     wrap,
 )
@@ -54,28 +56,31 @@ class DygraphWatcher:
             (find("Model"), "summary"),
             (find("jit"), "save"),
         ):
-            wrap(owner, name, _unwatched)
+            wrap(owner, name, unwatched)
 
-    def _call(self, original: Any, layer: Any, *args: Any, **kwargs: Any) -> Any:
+    def _call(self, original: Any, args: Any, kwargs: Any) -> Any:
         if not in_dygraph():
-            return original(layer, *args, **kwargs)
+            return original(*args, **kwargs)
+        layer = args[0]
+
+        def run(inputs: Any, named: Any) -> Any:
+            with paused() if isinstance(layer, self.sealed) else contextlib.nullcontext():
+                return original(layer, *inputs, **named)
+
         if not self.stack:
             self.tape.start_round()
         if self.names.path(layer) is None:
             self._share_weights(*self.names.adopt(layer))
-        run = _unwatched if isinstance(layer, self.sealed) else lambda f, *a, **k: f(*a, **k)
         call = self.names.call(layer, self.stack[-1] if self.stack else None)
         self.stack.append(call)
         try:
             if not self.tape.in_detail:
-                return run(original, layer, *args, **kwargs)
+                return run(args[1:], kwargs)
             if called_by_user():
                 self.tape.see_call(call)
             if call.parent is None:
                 self._see_weights(call, layer)
-            return self._call_in_detail(
-                call, layer, lambda a, k: run(original, layer, *a, **k), list(args), kwargs
-            )
+            return self._call_in_detail(call, layer, run, list(args[1:]), kwargs)
         finally:
             self.stack.pop()
 
@@ -152,7 +157,7 @@ class DygraphWatcher:
                     role = "buffer" if tensor.stop_gradient else role
                     self._see(Spot(owner, role, name, False, self.tape.step, UPDATE), tensor)
 
-    def _backward(self, original: Any, *args: Any, **kwargs: Any) -> Any:
+    def _backward(self, original: Any, args: Any, kwargs: Any) -> Any:
         loss = next((tensor for _, tensor in leaves([args, kwargs], Tensor)), None)
         if loss is None or not in_dygraph():
             return original(*args, **kwargs)
@@ -163,7 +168,7 @@ class DygraphWatcher:
             self.tape.see(Spot(call, "loss", "", False, step, FORWARD), value, rounding_of(loss))
         self.in_backward = True
         try:
-            result = _unwatched(original, *args, **kwargs)  # Recomputation calls layers again.
+            result = unwatched(original, args, kwargs)  # Recomputation calls layers again.
         finally:
             self.in_backward = False
         if self.tape.in_detail:
@@ -187,11 +192,6 @@ class DygraphWatcher:
             self.tape.see(spot, dense)
         else:
             self._see(spot, gradient)
-
-
-def _unwatched(original: Any, *args: Any, **kwargs: Any) -> Any:
-    with paused():
-        return original(*args, **kwargs)
 
 
 def _buffers(layer: Any, **options: Any) -> list[tuple[str, Any]]:

@@ -14,7 +14,7 @@ import numpy as np
 
 paddle: Any = importlib.import_module("paddle")
 _OWN_FOLDERS = tuple(os.path.dirname(os.path.abspath(file)) + os.sep for file in (paddle.__file__, __file__))
-_PLUMBING = ("contextlib.py", "decorator.py", "runpy.py", "functools.py")
+_PLUMBING = ("contextlib", "decorator", "runpy", "functools")
 _THREAD = os.getpid(), threading.get_ident()
 _pauses: list[None] = []
 
@@ -49,8 +49,14 @@ def paused() -> Iterator[None]:
         _pauses.pop()
 
 
-def _is_users(path: str) -> bool:
-    return not (path.startswith((*_OWN_FOLDERS, "<")) or os.path.basename(path) in _PLUMBING)
+def unwatched(original: Any, args: Any, kwargs: Any) -> Any:
+    with paused():
+        return original(*args, **kwargs)
+
+
+def _is_users(frame: Any) -> bool:
+    is_plumbing = frame.f_globals.get("__name__") in _PLUMBING
+    return not (is_plumbing or frame.f_code.co_filename.startswith((*_OWN_FOLDERS, "<")))
 
 
 def called_by_user() -> bool:
@@ -58,30 +64,28 @@ def called_by_user() -> bool:
     frame: Any = sys._getframe(1)
     while frame.f_code.co_filename.startswith(_OWN_FOLDERS[1]):
         frame = frame.f_back
-    return _is_users(frame.f_code.co_filename)
+    return _is_users(frame)
 
 
 def user_line(skip_methods_of: Any = None) -> tuple[str, int] | None:
     frame: Any = sys._getframe(1)
     while frame is not None:
         is_skipped = skip_methods_of is not None and frame.f_code.co_name == "__init__"
-        if _is_users(frame.f_code.co_filename) and not (
-            is_skipped and frame.f_locals.get("self") is skip_methods_of
-        ):
+        if _is_users(frame) and not (is_skipped and frame.f_locals.get("self") is skip_methods_of):
             return os.path.abspath(frame.f_code.co_filename), frame.f_lineno
         frame = frame.f_back
     return None
 
 
 def wrap(owner: Any, name: str, around: Callable[..., Any]) -> None:
-    """Send calls of `owner.name`, if it exists, to `around(original, *args, **kwargs)` while we are watching."""
+    """Send calls of `owner.name`, if it exists, to `around(original, args, kwargs)` while we are watching."""
     original = getattr(owner, name, None)
     if owner is None or not callable(original):
         return
 
     @functools.wraps(original)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        return around(original, *args, **kwargs) if is_watching() else original(*args, **kwargs)
+        return around(original, args, kwargs) if is_watching() else original(*args, **kwargs)
 
     setattr(owner, name, wrapper)
 

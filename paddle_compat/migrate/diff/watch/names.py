@@ -17,8 +17,9 @@ class LayerNames:
         self._lines: dict[int, tuple[Any, Any]] = {}
         wrap(Layer, "__init__", self._made)
 
-    def _made(self, original: Any, layer: Any, *args: Any, **kwargs: Any) -> None:
-        original(layer, *args, **kwargs)
+    def _made(self, original: Any, args: Any, kwargs: Any) -> None:
+        original(*args, **kwargs)
+        layer = args[0]
         self._lines[id(layer)] = weakref.ref(layer), user_line(skip_methods_of=layer)
 
     @staticmethod

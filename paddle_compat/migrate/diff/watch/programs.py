@@ -52,15 +52,16 @@ class ProgramWatcher:
                     wrap(module, name, functools.partial(self._function, name))
         wrap(find("static.Executor", "fluid.Executor"), "run", self._run)
 
-    def _layer(self, original: Any, layer: Any, *args: Any, **kwargs: Any) -> Any:
+    def _layer(self, original: Any, args: Any, kwargs: Any) -> Any:
         if in_dygraph():
-            return original(layer, *args, **kwargs)
+            return original(*args, **kwargs)
+        layer = args[0]
         if self.names.path(layer) is None:
             self.names.adopt(layer)
         call = self.names.call(layer, self.stack[-1] if self.stack else None, prefix="build")
-        return self._build(call, functools.partial(original, layer), args, kwargs)
+        return self._build(call, functools.partial(original, layer), args[1:], kwargs)
 
-    def _function(self, name: str, original: Any, *args: Any, **kwargs: Any) -> Any:
+    def _function(self, name: str, original: Any, args: Any, kwargs: Any) -> Any:
         if in_dygraph() or not called_by_user():
             return original(*args, **kwargs)
         key = self.tape.numbered(name)
@@ -86,7 +87,7 @@ class ProgramWatcher:
         self.watched += [_Watched(call, "parameter", name, name) for name in parameters]
         return result
 
-    def _run(self, original: Any, *args: Any, **kwargs: Any) -> Any:
+    def _run(self, original: Any, args: Any, kwargs: Any) -> Any:
         bound = inspect.signature(original).bind(*args, **kwargs)
         given = bound.arguments
         program = self.main_program() if given.get("program") is None else given["program"]
@@ -112,7 +113,7 @@ class ProgramWatcher:
             wanted + ours,
         )
         with paused():
-            results = original(**given) if "self" not in given else original(given.pop("self"), **given)
+            results = original(*bound.args, **bound.kwargs)
         values = {name: as_array(value) for name, value in zip(ours, results[-len(ours) :])}
         for spot, name in spots:
             self.tape.see(spot, values[name], rounding_of(block.vars[name]))

@@ -1,0 +1,3 @@
+# Written by tools/editor_stubs.py.
+from ..amp import (debugging)
+__all__ = ["debugging"]

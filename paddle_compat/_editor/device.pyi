@@ -1,0 +1,3 @@
+# Written by tools/editor_stubs.py.
+from ..device import (cuda)
+__all__ = ["cuda"]

@@ -1,0 +1,13 @@
+# Written by tools/editor_stubs.py.
+from ..distributed.fleet import (pipeline, utils)
+from ..distributed.fleet.host_collectives import (UtilBase)
+from ..distributed.fleet.job import (Fleet, fleet)
+from ..distributed.fleet.role_maker import (PaddleCloudRoleMaker, Role, UserDefinedRoleMaker)
+from ..distributed.fleet.strategy import (DistributedStrategy)
+from ..distributed.fleet.topology import (CommunicateTopology, HybridCommunicateGroup)
+from ..io.slot_datasets import (DatasetBase, InMemoryDataset, QueueDataset)
+from ..io.slot_generators import (DataGenerator, MultiSlotDataGenerator, MultiSlotStringDataGenerator)
+__all__ = ["CommunicateTopology", "DataGenerator", "DatasetBase", "DistributedStrategy", "Fleet",
+    "HybridCommunicateGroup", "InMemoryDataset", "MultiSlotDataGenerator", "MultiSlotStringDataGenerator",
+    "PaddleCloudRoleMaker", "QueueDataset", "Role", "UserDefinedRoleMaker", "UtilBase", "fleet", "pipeline",
+    "utils"]

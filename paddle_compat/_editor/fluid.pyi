@@ -1,0 +1,53 @@
+# Written by tools/editor_stubs.py.
+from .._core import (unique_name)
+from .._core.place import (CPUPlace, CUDAPinnedPlace, CUDAPlace, is_compiled_with_cuda)
+from .._graph.backward import (gradients)
+from .._graph.executor import (Executor)
+from .._graph.program import (Program, default_main_program, default_startup_program, device_guard,
+    program_guard)
+from .._graph.scope import (LoDTensor, LoDTensorArray, Scope, global_scope, scope_guard)
+from .._graph.variable import (Variable)
+from ..fluid import (analysis_predictor, backward, clip, contrib, core, data_feed_desc, data_feeder, dygraph,
+    dygraph_utils, executor, framework, generator, initializer, input, inputs, io, layer_helper, layers,
+    legacy, lod_tensor, metrics, nets, op_protos, optimizer, parallel_executor, profiler, reader, regularizer,
+    tensor_files, tracer, transpiler, wrapped_decorator)
+from ..fluid.data_feed_desc import (DataFeedDesc)
+from ..fluid.dygraph import (disable_dygraph, disable_imperative, enable_dygraph, enable_imperative)
+from ..fluid.dygraph.checkpoint import (load_dygraph, save_dygraph)
+from ..fluid.dygraph.nn import (BatchNorm, BilinearTensorProduct, Conv2D, Conv2DTranspose, Conv3D,
+    Conv3DTranspose, Dropout, Embedding, Flatten, GRUUnit, GroupNorm, InstanceNorm, LayerNorm, Linear, NCE,
+    PRelu, Pool2D, SpectralNorm, TreeConv)
+from ..fluid.framework import (_non_static_mode, in_dygraph_mode, is_compiled_with_cinn,
+    is_compiled_with_rocm, is_compiled_with_xpu, name_scope, require_version)
+from ..fluid.input import (one_hot)
+from ..fluid.inputs import (DataFeeder, data)
+from ..fluid.lod_tensor import (create_lod_tensor, create_random_int_lodtensor)
+from ..fluid.parallel_executor import (ParallelExecutor)
+from ..fluid.transpiler import (memory_optimize, release_memory)
+from ..framework import (CustomPlace, IPUPlace, MLUPlace, NPUPlace, XPUPlace, cpu_places, cuda_pinned_places,
+    cuda_places, get_flags, set_flags)
+from ..io.slot_datasets import (DatasetFactory, InMemoryDataset, QueueDataset)
+from ..nn import (Layer)
+from ..nn.initializer import (set_global_initializer)
+from ..nn.parameters import (ParamAttr)
+from ..static import (BuildStrategy, CompiledProgram, ExecutionStrategy, WeightNormParamAttr)
+from ..static.nn import (embedding)
+from ..static.variable_io import (load, load_program_state, save, set_program_state)
+__all__ = ["BatchNorm", "BilinearTensorProduct", "BuildStrategy", "CPUPlace", "CUDAPinnedPlace", "CUDAPlace",
+    "CompiledProgram", "Conv2D", "Conv2DTranspose", "Conv3D", "Conv3DTranspose", "CustomPlace",
+    "DataFeedDesc", "DataFeeder", "DatasetFactory", "Dropout", "Embedding", "ExecutionStrategy", "Executor",
+    "Flatten", "GRUUnit", "GroupNorm", "IPUPlace", "InMemoryDataset", "InstanceNorm", "Layer", "LayerNorm",
+    "Linear", "LoDTensor", "LoDTensorArray", "MLUPlace", "NCE", "NPUPlace", "PRelu", "ParallelExecutor",
+    "ParamAttr", "Pool2D", "Program", "QueueDataset", "Scope", "SpectralNorm", "TreeConv", "Variable",
+    "WeightNormParamAttr", "XPUPlace", "_non_static_mode", "analysis_predictor", "backward", "clip",
+    "contrib", "core", "cpu_places", "create_lod_tensor", "create_random_int_lodtensor", "cuda_pinned_places",
+    "cuda_places", "data", "data_feed_desc", "data_feeder", "default_main_program", "default_startup_program",
+    "device_guard", "disable_dygraph", "disable_imperative", "dygraph", "dygraph_utils", "embedding",
+    "enable_dygraph", "enable_imperative", "executor", "framework", "generator", "get_flags", "global_scope",
+    "gradients", "in_dygraph_mode", "initializer", "input", "inputs", "io", "is_compiled_with_cinn",
+    "is_compiled_with_cuda", "is_compiled_with_rocm", "is_compiled_with_xpu", "layer_helper", "layers",
+    "legacy", "load", "load_dygraph", "load_program_state", "lod_tensor", "memory_optimize", "metrics",
+    "name_scope", "nets", "one_hot", "op_protos", "optimizer", "parallel_executor", "profiler",
+    "program_guard", "reader", "regularizer", "release_memory", "require_version", "save", "save_dygraph",
+    "scope_guard", "set_flags", "set_global_initializer", "set_program_state", "tensor_files", "tracer",
+    "transpiler", "unique_name", "wrapped_decorator"]

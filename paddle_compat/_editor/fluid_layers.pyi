@@ -1,0 +1,3 @@
+# Written by tools/editor_stubs.py.
+from ..fluid.layers import (detection)
+__all__ = ["detection"]

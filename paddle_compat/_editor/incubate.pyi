@@ -1,0 +1,8 @@
+# Written by tools/editor_stubs.py.
+from ..geometric import (segment_max, segment_mean, segment_min, segment_sum)
+from ..incubate import (autograd, autotune, layers, nn, optimizer)
+from ..incubate.graphs import (graph_reindex, graph_sample_neighbors, graph_send_recv)
+from ..optimizer.averaging import (LookAhead, ModelAverage)
+__all__ = ["LookAhead", "ModelAverage", "autograd", "autotune", "graph_reindex", "graph_sample_neighbors",
+    "graph_send_recv", "layers", "nn", "optimizer", "segment_max", "segment_mean", "segment_min",
+    "segment_sum"]

@@ -1,0 +1,3 @@
+# Written by tools/editor_stubs.py.
+from ..jit import (dy2static)
+__all__ = ["dy2static"]

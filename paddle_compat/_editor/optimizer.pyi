@@ -1,0 +1,3 @@
+# Written by tools/editor_stubs.py.
+from ..optimizer import (lr)
+__all__ = ["lr"]
