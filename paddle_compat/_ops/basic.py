@@ -115,7 +115,8 @@ def _add_gradients(a: Any, b: Any) -> Any:
         return b if a is None else a
     if isinstance(a, list):
         return [_add_gradients(*pair) for pair in zip_longest(a, b)]
-    if a.shape != b.shape and a.numel() and b.numel():
+    scalar = a.numel() == b.numel() == 1 and 0 in (a.ndim, b.ndim)
+    if a.shape != b.shape and a.numel() and b.numel() and not scalar:
         raise ValueError(f"The shapes {list(a.shape)} and {list(b.shape)} must be equal.")
     if not (a.numel() and b.numel()):
         return a if a.numel() else b
@@ -123,7 +124,7 @@ def _add_gradients(a: Any, b: Any) -> Any:
 
 
 def _sum_rule(xs: Sequence[Meta]) -> Meta:
-    return min(xs, key=lambda x: x.shape.count(-1))
+    return min(xs, key=lambda x: (x.shape.count(-1), not x.shape))
 
 
 @op("sum", "X* -> Out", dtypes=NUMBER, infer=_sum_rule)

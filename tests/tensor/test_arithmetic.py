@@ -148,3 +148,10 @@ def test_paddle_3_keywords():
 def test_broadcast_shape():
     assert paddle.broadcast_shape([2, 1, 3], [-1, 3]) == [2, -1, 3]
     assert paddle.broadcast_shapes([2, 1], [3], []) == [2, 3]
+
+
+def test_add_n_mixes_scalars_with_one_element_tensors():
+    scalar, vector = paddle.to_tensor(1.0), paddle.to_tensor([2.0])
+    assert paddle.add_n([scalar, vector, scalar]).tolist() == [4.0]
+    with pytest.raises(ValueError, match="must be equal"):
+        paddle.add_n([scalar, paddle.ones([2])])

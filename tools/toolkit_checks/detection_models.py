@@ -16,6 +16,7 @@ from .step import set_weights
 
 # The transforms that make targets and batches. The others decode, resize or augment images.
 KEPT = ("Gt2", "Poly2", "Bbox", "NormalizeBox", "Permute", "PadB", "PadGT", "PadRGT", "PadMask")
+PICTURE = ("image", "pad_mask", "img_whwh", "ori_shape", "scale_factor_whwh")
 # Fractions of the image's side.
 BOXES = np.array([[0.07, 0.11, 0.53, 0.82], [0.42, 0.23, 0.93, 0.66], [0.6, 0.69, 0.79, 0.94]], "float32")
 # Options that make a model cheaper, for any part that has them.
@@ -76,7 +77,8 @@ def box_batch(config: Any, side: int) -> dict[str, Any]:
     reader, sample = config.TrainReader, record(side, config.num_classes)
     steps = kept(reader, "sample_transforms"), kept(reader, "batch_transforms")
     names = " ".join(name for part in steps for step in part for name in step)
-    fields = config.TrainDataset.get("data_fields", ())
+    data = config.TrainDataset
+    fields = (data if isinstance(data, dict) else vars(data)).get("data_fields") or ()
     identities = np.arange(len(BOXES), dtype="int32")[:, None]
     if "gt_poly" in fields:
         sample["gt_poly"] = polygons(side)
@@ -106,7 +108,7 @@ def pose_batch(config: Any, side: int) -> dict[str, Any]:
         "tagmap": tags,
         **{f"joints_{n}d": noise("joints", 1, joints, n) for n in (2, 3)},
         **{f"has_{n}d_joints": np.ones(1, "int64") for n in (2, 3)},
-        "mjm_mask": np.ones((1, joints + 10, 1), "float32"),
+        "mjm_mask": np.ones((1, joints + 1, 1), "float32"),
     }
 
 
@@ -116,19 +118,37 @@ def as_tensors(value: Any) -> Any:
     return [as_tensors(item) for item in value] if isinstance(value, list) else paddle.to_tensor(value)
 
 
+def keep_signal_alive(model: Any) -> None:
+    """Give each batch norm the size of its first input, to a power of four, so both sides agree on it.
+
+    Without this the picture fades in a deep network, every box has the same score, and rounding ranks them.
+    """
+    scaled = set()
+
+    def scale(layer: Any, inputs: tuple) -> None:
+        if id(layer) not in scaled:
+            scaled.add(id(layer))
+            size = 4.0 ** np.round(np.log2(np.mean(np.square(inputs[0].numpy(), dtype="float64")) + 1e-6) / 2)
+            layer._variance.set_value((layer._variance * float(size)).numpy())
+
+    for layer in model.sublayers():
+        if hasattr(layer, "_variance"):
+            layer.register_forward_pre_hook(scale)
+
+
 def build(path: Path) -> Case:
     config = load_config(str(path))
-    side = {"SSD": 300, "METRO_Body": 224}.get(config.architecture, 128)
+    side = {"SSD": 300, "METRO_Body": 224, "HigherHRNet": 64, "YOLOX": 64}.get(config.architecture, 128)
     shrink(config, side)
     # The trainer takes these from its data set.
     config["JDEEmbeddingHead"]["num_identities"] = len(BOXES) + 1
     config["FairMOTEmbeddingHead"]["num_identities_dict"] = {0: len(BOXES) + 1}
     model = create(config.architecture)
+    keep_signal_alive(model)
     batch = (pose_batch if "num_joints" in config else box_batch)(config, side)
     whole = record(side, 1)
     picture = {key: whole[key][None] for key in ("im_id", "im_shape", "scale_factor")}
-    picture |= {key: batch[key] for key in ("image", "pad_mask", "img_whwh", "ori_shape") if key in batch}
-    picture["image"] = np.stack(picture["image"])
+    picture |= {key: np.stack(batch[key]) for key in PICTURE if key in batch}
     return Case(
         model, lambda: model(as_tensors(batch) | {"epoch_id": 200}), lambda: model(as_tensors(picture))
     )
