@@ -3,6 +3,8 @@
 from ..._core.checks import check_type
 from ..._core.tensor import Tensor
 from ..._ops import ops
+from ...nn.clip import get_tensor_from_selected_rows as get_tensor_from_selected_rows
+from ...nn.clip import merge_selected_rows as merge_selected_rows
 from ...static.nn import dense
 from ..legacy import legacy
 from ._families import FLOATS, INDICES, expect
