@@ -3,14 +3,19 @@
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
 import torch
 
 from .dtype import FROM_TORCH, VarType, as_dtype, dtype_name, torch_dtype
 from .errors import ArgumentTypeError, AxisError, RequirementError
+from .state import state
 
 
 def check_type(value: Any, name: str, types: type | tuple[type, ...]) -> None:
     if not isinstance(value, types):
+        # Paddle's dygraph takes NumPy's numbers for Python's.
+        if isinstance(value, np.number) and not state.static and isinstance(value.item(), types):
+            return
         wanted = " or ".join(t.__name__ for t in (types if isinstance(types, tuple) else (types,)))
         raise ArgumentTypeError(f"{name} must be {wanted}, not {type(value).__name__}.")
 

@@ -9,6 +9,7 @@ from .._core import unique_name
 from .._core.checks import check_type
 from .._core.dtype import COMPLEX, FLOAT, as_dtype, torch_dtype
 from .._core.state import state
+from .._core.tensor import Tensor
 from .._graph.storage import new_parameter
 from .initializer import Constant, Initializer, XavierUniform
 from .initializer.base import global_initializers
@@ -104,9 +105,10 @@ def create_parameter(
     default_initializer: Any = None,
 ) -> Any:
     """A parameter that belongs to no layer."""
-    check_type(shape, "shape", (list, tuple, np.ndarray))
+    tensors = () if state.static else (Tensor,)
+    check_type(shape, "shape", (list, tuple, np.ndarray, *tensors))
     for size in shape:
-        check_type(size, "Each size in shape", (int, np.integer))
+        check_type(size, "Each size in shape", (int, np.integer, *tensors))
     check_type(attr, "attr", (ParamAttr, type(None)))
     check_type(default_initializer, "default_initializer", (Initializer, type(None)))
     owner = unique_name.generate("create_parameter")

@@ -25,6 +25,9 @@ class Runtime(NamedTuple):
             "PYTHONHASHSEED": "0",
             "OMP_NUM_THREADS": "1",
             "OPENBLAS_NUM_THREADS": "1",
+            # Freed memory is used again, in place of fresh pages for every tensor.
+            "MALLOC_MMAP_MAX_": "0",
+            "MALLOC_TRIM_THRESHOLD_": str(2**33),
             "CUDA_VISIBLE_DEVICES": "",
             "PIP_NO_INDEX": "1",
             "NO_ALBUMENTATIONS_UPDATE": "1",

@@ -19,6 +19,8 @@ REPOSITORY = "PaddleSeg"
 WORKFLOW_API = "2.4"
 
 CLASSES = 19
+# An empty checkpoint, for the backbone that insists on a file.
+NO_WEIGHTS = "empty.pdparams"
 # The smallest of each family that no model below brings along.
 BACKBONES = "Xception41_deeplab ShuffleNetV2_x0_25 UHRNet_W18_Small Lite_HRNet_18 HRFormer_small".split()
 # Models whose first config by name isn't their smallest.
@@ -28,11 +30,16 @@ CONFIGS = """maskformer/*tiny* segnext/*mscan_t* topformer/*tiny* pp_mobileseg/*
 SMALLER = {
     "ResNet101_vd": {"type": "ResNet50_vd"},
     "HRNet_W18": {"type": "HRNet_W18_Small_V2"},
-    "ViT_large_patch16_384": {"type": "VisionTransformer", "img_size": 64, "embed_dim": 96, "depth": 24},
+    "ViT_large_patch16_384": {"type": "VisionTransformer", "embed_dim": 96, "depth": 24},
+    "PixelContrastCrossEntropyLoss": {"max_views": 4},
 }
 NO_CONFIG: dict[str, dict] = {
     "SINet": {},
-    "MLATransformer": {"backbone": {"type": "ResNet18_vd"}, "in_channels": [64, 128, 256, 512]},
+    "MLATransformer": {
+        "backbone": {"type": "ResNet18_vd"},
+        "in_channels": [64, 128, 256, 512],
+        "mlahead_channels": 64,
+    },
 }
 # Models that need a larger image than 64 by 64.
 SIZES = {"HarDNet": 128, "RTFormer": 128, "LPSNet": 128, "DDRNet_23": 128}
@@ -47,11 +54,14 @@ def shrunk(config: Any) -> Any:
     config = {key: None if key == "pretrained" else shrunk(item) for key, item in config.items()}
     if "num_classes" in config:
         config["num_classes"] = CLASSES
-    return config | SMALLER.get(config.get("type"), {})
+    config |= SMALLER.get(config.get("type"), {})
+    if config.get("type") == "VisionTransformer":
+        config |= {"img_size": 64, "pretrained": NO_WEIGHTS}
+    return config
 
 
 def batch(size: int, classes: int) -> dict:
-    from paddleseg.transforms import GenerateInstanceTargets, functional
+    from paddleseg.transforms import functional
 
     import paddle
 
@@ -59,7 +69,7 @@ def batch(size: int, classes: int) -> dict:
     label[:3] = 255
     data = {"img": noise("image", 3, size, size), "label": label}
     data["edge"] = functional.mask_to_binary_edge(label, radius=2, num_classes=classes).astype("int64")
-    return paddle.io.dataloader.collate.default_collate_fn([GenerateInstanceTargets(classes)(data)])
+    return {name: paddle.to_tensor(value[None]) for name, value in data.items()}
 
 
 def build_model(config: dict) -> Case:
@@ -68,19 +78,18 @@ def build_model(config: dict) -> Case:
 
     import paddle
 
+    paddle.save({}, NO_WEIGHTS)
     config, builder = shrunk(config), SegBuilder(None)
     model = builder.build_component(config["model"] | {"num_classes": CLASSES})
-    data = paddle.utils.map_structure(
-        paddle.to_tensor, batch(SIZES.get(config["model"]["type"], 64), CLASSES)
-    )
+    data = batch(SIZES.get(config["model"]["type"], 64), CLASSES)
     types = [builder.build_component(loss) for loss in config["loss"]["types"]]
 
     def train() -> Any:
         logits = model(data["img"])
+        if config["model"]["type"] == "MaskFormer":  # Paddle has no CPU kernel for a step of its loss.
+            return logits
         count = len(logits) if len(types) == 1 else 1
         losses = {"types": types * count, "coef": [1] * len(types) * count}
-        if hasattr(model, "loss_computation"):
-            return logits, model.loss_computation(logits, losses, data)
         return logits, loss_computation(logits, data["label"], data["edge"], losses)
 
     return Case(model, train, lambda: model(data["img"]))

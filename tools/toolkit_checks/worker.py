@@ -69,6 +69,16 @@ def attempt_in_child(build: Callable[[], Case], path: Path, limit: int) -> None:
         save(path, {"built": False, "error": error})
 
 
+def skip_random_initializers() -> None:
+    """Every weight is about to be replaced, and drawing them takes much of real Paddle's time."""
+    initializers = paddle.nn.initializer
+    zero = initializers.Constant(0.0)
+    for (
+        name
+    ) in "Normal TruncatedNormal Uniform XavierNormal XavierUniform KaimingNormal KaimingUniform".split():
+        getattr(initializers, name).__call__ = lambda self, weight, block=None: zero(weight, block)
+
+
 def warm_up() -> None:
     """Load what every model needs before the forks, so that it is loaded once."""
     model = paddle.nn.Sequential(paddle.nn.Conv2D(1, 1, 1), paddle.nn.BatchNorm2D(1), paddle.nn.Linear(2, 2))
@@ -78,6 +88,8 @@ def warm_up() -> None:
 
 def main(toolkit: str, repository: str, results: str, limit: str, *patterns: str) -> None:
     fix_randomness()
+    if paddle.__name__ == "paddle":
+        skip_random_initializers()
     if results.endswith(FLOAT64):
         use_float64()
     builders = toolkit_module(toolkit).architectures(Path(repository))

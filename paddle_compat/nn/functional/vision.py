@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..._core.checks import check_choice, check_type
 from ..._core.tensor import Tensor
 from ..._ops import ops
@@ -20,6 +22,7 @@ __all__ = [
 
 
 def affine_grid(theta: Tensor, out_shape: Any, align_corners: bool = True, name: str | None = None) -> Tensor:
+    out_shape = out_shape.tolist() if isinstance(out_shape, np.ndarray) else out_shape
     check_type(out_shape, "out_shape", (list, tuple, Tensor))
     return ops.affine_grid(theta, output_shape=out_shape, align_corners=align_corners)
 
