@@ -122,6 +122,8 @@ class Level:
     #: Lamb scales its step by the trust ratio even for a parameter without weight decay.
     lamb_always_adapts: bool = False
     lamb_corrects_bias: bool = True
+    #: Adam adds epsilon to the root of the second moment before its bias is corrected.
+    adam_epsilon_is_plain: bool = False
     #: `distributed.alltoall` takes its output before its input.
     alltoall_output_first: bool = False
     #: `distributed.to_static` gives a loader with the model.
@@ -210,6 +212,7 @@ _V1_8 = replace(
     name="1.8",
     version="1.8.5",
     lamb_corrects_bias=False,
+    adam_epsilon_is_plain=True,
     stack_takes_bare_tensor=True,
     starts_static=True,
     exports_to_folders=True,

@@ -31,7 +31,7 @@ _DISPENSABLE = frozenset(
 )
 #: Attributes that spell out a level's behaviour, with the level's field. Its release does that unasked.
 _IMPLIED = {"truncate": "floor_divide_truncates", "halves_to_even": "round_halves_to_even"}
-_IMPLIED["correct_bias"] = "lamb_corrects_bias"
+_IMPLIED |= {"correct_bias": "lamb_corrects_bias", "plain_epsilon": "adam_epsilon_is_plain"}
 
 
 def is_dispensable(op: Operator, name: str, value: Any, default: Any) -> bool:

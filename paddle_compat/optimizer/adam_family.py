@@ -75,7 +75,8 @@ class Adam(TwoMoments):
         return super()._state() | ({"Moment2Max": Accumulator("moment2_max")} if self._amsgrad else {})
 
     def _attrs(self, param: Any) -> dict[str, Any]:
-        return super()._attrs(param) | {"lazy_mode": self._lazy_mode, "amsgrad": self._amsgrad}
+        old = {"plain_epsilon": True} if state.level.adam_epsilon_is_plain and self.type == "adam" else {}
+        return super()._attrs(param) | {"lazy_mode": self._lazy_mode, "amsgrad": self._amsgrad} | old
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         decays = self.regularization is not None and not state.static

@@ -241,3 +241,14 @@ def test_argument_errors():
         optim.Adam(beta1=1.0, parameters=[w])
     with pytest.raises(RuntimeError, match="schedule"):
         optim.SGD(optim.lr.StepDecay(0.1, 2), [w]).set_lr(0.5)
+
+
+@pytest.mark.parametrize(("name", "expected"), [("1.8", -0.24025191), ("2.4", -0.909091)])
+def test_where_adam_adds_epsilon(level, name, expected):
+    """Paddle's own first step, for a gradient near epsilon."""
+    level(name)
+    weight = paddle.create_parameter([1], "float32", default_initializer=paddle.nn.initializer.Constant(0))
+    loss = (weight * 1e-7).sum()
+    loss.backward()
+    fluid.optimizer.Adam(1.0, parameter_list=[weight]).minimize(loss)
+    np.testing.assert_allclose(weight.numpy(), [expected], rtol=1e-5)

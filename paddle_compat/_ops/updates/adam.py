@@ -40,7 +40,7 @@ def _late_step(device: torch.device) -> Tensor:
 
 
 def _fused(
-    tensors: list[list[Tensor]], rate: float, pows: Any, betas: Any, epsilon: float, decay: float
+    tensors: list[list[Tensor]], rate: float, pows: Any, betas: Any, epsilon: float, decay: float, plain: bool
 ) -> None:
     """Update weights, given with their gradients, two moments and perhaps the second moments' maxima."""
     root = math.sqrt(1 - pows[1])
@@ -56,7 +56,7 @@ def _fused(
         beta1=betas[0],
         beta2=betas[1],
         weight_decay=rate * decay / corrected if corrected else 0.0,
-        eps=epsilon * root,
+        eps=epsilon if plain else epsilon * root,
         amsgrad=bool(peaks),
         maximize=False,
     )
@@ -75,6 +75,7 @@ def _update(
     amsgrad: bool,
     lr_ratio: float = 1.0,
     decay: float = 0.0,
+    plain_epsilon: bool = False,
 ) -> None:
     params, grads, rates, first, second, pows1, pows2, masters, skip, peaks = slots
     if skipped(skip):
@@ -91,12 +92,12 @@ def _update(
             if decay:
                 write_back([params[i]], [weight.mul_(1 - rate * lr_ratio * decay)])
             with editing(params[i], master, grads[i], *own, lazy=lazy_mode) as parts:
-                _fused([[x] for x in parts], rate * lr_ratio, pows, betas, epsilon, 0.0)
+                _fused([[x] for x in parts], rate * lr_ratio, pows, betas, epsilon, 0.0, plain_epsilon)
         else:
             keys.append((rate * lr_ratio, *pows, weight.dtype, weight.device))
             rows.append((params[i], weight, dense_like(grads[i], weight), *own))
     for (rate, pow1, pow2, *_), some, *tensors in batches(keys, *zip(*rows)):
-        _fused(tensors, rate, (pow1, pow2), betas, epsilon, decay)
+        _fused(tensors, rate, (pow1, pow2), betas, epsilon, decay, plain_epsilon)
         write_back(some, tensors[0])
     if not use_global_beta_pow:
         torch._foreach_mul_(pows1, betas[0])
@@ -128,9 +129,11 @@ def _entries(many: bool) -> tuple[Callable[..., Any], Callable[..., Any]]:
         multi_precision: bool = False,
         use_global_beta_pow: bool = False,
         amsgrad: bool = False,
+        plain_epsilon: bool = False,
     ) -> Any:
         slots = [param, grad, rate, moment1, moment2, pow1, pow2, master, skip, peak]
-        return run(slots, (beta1, beta2), epsilon, lazy_mode, multi_precision, use_global_beta_pow, amsgrad)
+        switches = lazy_mode, multi_precision, use_global_beta_pow, amsgrad
+        return run(slots, (beta1, beta2), epsilon, *switches, 1.0, 0.0, plain_epsilon)
 
     def adamw(
         param: Any,

@@ -125,6 +125,7 @@ ROWS = (
         (2.0**15, 1000, 2),
     ),
     Row("adadelta_uses_learning_rate", "optimizer.Adadelta", "ignores its learning rate", _any, False),
+    Row("adam_epsilon_is_plain", "fluid.optimizer.Adam", "adds epsilon before it corrects the bias"),
     Row("lamb_always_adapts", "optimizer.Lamb", "uses the trust ratio without weight decay too"),
     Row("alltoall_output_first", "distributed.alltoall", "takes its output first"),
     Row("exports_to_folders", "jit.TracedLayer.trace", "saves to a folder, not a prefix"),
