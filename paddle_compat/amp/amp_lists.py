@@ -40,7 +40,7 @@ GRAY_LIST = _names(
     dropout relu relu6 leaky_relu soft_relu flatten2 stack unstack uniform_random uniform_random_batch_size_like
     gaussian_random slice rank scale transpose2 reshape2 gather fill_constant get_tensor_from_selected_rows sign
     cast fused_bn_add_activation c_identity c_concat c_allreduce_sum concat split fused_feedforward
-    fused_attention fused_multi_transformer"""
+    fused_attention fused_multi_transformer c_split mp_allreduce_sum"""
 )
 
 #: These take their inputs as they come.

@@ -9,16 +9,9 @@ from .._core.checks import check_choice, check_type
 from .._core.errors import at_user_line
 from .._core.state import state
 from .._core.tensor import Tensor
-from .._graph.program import default_startup_program
 from .._ops import ops
 
 __all__ = ["split"]
-
-
-def _mark_split(parameter: Any, is_split: bool) -> None:
-    if parameter is not None:
-        first = default_startup_program().global_block().var(parameter.name)
-        parameter.is_distributed = first.is_distributed = is_split  # type: ignore[attr-defined]
 
 
 def split(
@@ -55,13 +48,14 @@ def split(
     rows, columns = (n // count if i == axis else n for i, n in enumerate(size))
     if operation == "embedding":
         table = nn.Embedding(rows, columns, weight_attr=weight_attr, name=name).weight
-        _mark_split(table, count > 1)
+        table.is_distributed = count > 1
         part = ops.c_embedding(table, x, start_index=place["rank"] * rows, vocab_size=size[0])
         return ops.mp_allreduce_sum(part, ring_id=ring)
     layer = nn.Linear(rows, columns, weight_attr, bias_attr, name)
-    _mark_split(layer.weight, count > 1)
+    layer.weight.is_distributed = count > 1
     if axis == 1:
-        _mark_split(layer.bias, count > 1)
+        if layer.bias is not None:
+            layer.bias.is_distributed = count > 1
         part = layer(ops.c_identity(x, ring_id=ring))
         return ops.c_concat(part, **place) if gather_out else part
     part = ops.matmul_v2(ops.c_split(x, **place) if x.shape[-1] == size[0] else x, layer.weight)

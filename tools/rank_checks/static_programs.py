@@ -104,6 +104,35 @@ def idle_under_amp(options: dict[str, Any]) -> None:
 
 
 @check()
+def split_layer_classes() -> None:
+    """`fleet.meta_parallel`'s layers in a program, against the same layers left whole."""
+    weights = np.random.RandomState(1).randn(3, 4, 4).astype("float32")
+
+    def losses(count: int) -> list[Any]:
+        strategy, layers = fleet.DistributedStrategy(), fleet.meta_parallel
+        strategy.tensor_parallel, strategy.tensor_parallel_configs = True, {"tensor_parallel_degree": count}
+        first = [
+            np.split(w, count, axis)[distributed.get_rank() % count] for w, axis in zip(weights, (0, 0, 1))
+        ]
+        table, rows, columns = map(nn.initializer.Assign, first)
+        programs = static.program_guard(static.Program(), static.Program())
+        with state.changed(static=True), programs, static.scope_guard(static.Scope()):
+            fleet.init(is_collective=True, strategy=strategy)
+            ids = static.data("ids", [None, 1], "int64")
+            x = layers.RowParallelLinear(4, 4, rows)(layers.VocabParallelEmbedding(4, 4, table)(ids[:, 0]))
+            logits = layers.ColumnParallelLinear(4, 4, columns, True, gather_output=False)(x.tanh())
+            loss = layers.ParallelCrossEntropy()(logits, ids).mean()
+            fleet.distributed_optimizer(adamw()).minimize(loss)
+            static.Executor().run(static.default_startup_program())
+            return [
+                static.Executor().run(feed={"ids": np.arange(4)[:, None]}, fetch_list=[loss])
+                for _ in range(4)
+            ]
+
+    np.testing.assert_allclose(losses(2), losses(1), rtol=0, atol=TOLERANCE)
+
+
+@check()
 def sharded_test_program() -> None:
     job, batch = Job(shards=2).build(), next(batches())
     training, job.main = job.main, job.main.clone(for_test=True)

@@ -1,6 +1,7 @@
 """The Fleet object, whose methods are the functions of `paddle.distributed.fleet`."""
 
 import os
+from contextlib import suppress
 from typing import Any, NoReturn
 
 from ..._core import ranks
@@ -49,7 +50,10 @@ class Fleet:
         role._generate_role()
         self._role_maker, self._user_defined_strategy = role, strategy or DistributedStrategy()
         vars(self).pop("_hcg", None)
-        if not state.static:
+        if state.static:
+            with suppress(ValueError):  # The strategy may change before `minimize`, which checks its degrees.
+                self.get_hybrid_communicate_group()
+        else:
             hcg = self.get_hybrid_communicate_group()
             if self.worker_num() > 1:
                 ranks.connect()
@@ -141,6 +145,8 @@ class Fleet:
 
     def distributed_optimizer(self, optimizer: Any, strategy: DistributedStrategy | None = None) -> Any:
         """An optimizer whose `minimize` applies the strategy: this one, or else the one given to `init`."""
+        if self._role_maker is None and not state.static and ranks.world_size() == 1:
+            self.init(is_collective=True)  # As in Paddle, one dygraph process needs no call.
         self.worker_num()
         check_type(strategy, "strategy", (DistributedStrategy, type(None)))
         self._user_defined_strategy = strategy or self._user_defined_strategy

@@ -151,6 +151,8 @@ class StaticOptimizer:
         """Sum this rank's gradients with the others', and update the parameters that it owns."""
         strategy, grid, block = self._strategy, self._grid, section.program.global_block()
         owners = assign_owners([p for p, _ in section.pairs], grid.shards) if grid.shards > 1 else {}
+        for parameter in startup.all_parameters():  # Users and layers mark the main program's.
+            parameter.is_distributed |= getattr(block.vars.get(parameter.name), "is_distributed", False)
         self._start_alike(startup, owners, section.shared)
         earlier = set(block.ops)
         pairs = self._reduced(block, section.pairs, owners)

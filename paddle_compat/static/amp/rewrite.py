@@ -91,7 +91,10 @@ class Rewrite:
             return True
         if self.use_guard and _GUARDED not in op.attrs.get("op_namescope", ""):
             return True
-        if entry.impure or (entry.overwritten and not entry.differentiable) or lists.black_varnames & {*used}:
+        has_effects = entry.impure or entry.overwritten
+        if (has_effects and not entry.differentiable) or lists.black_varnames & {*used}:
+            return True
+        if entry.impure and name not in lists.gray_list:  # The ops of split layers are on that list.
             return True
         if any(op.block._var_recursive(n).type is VarType.LOD_TENSOR_ARRAY for n in used):
             return True
