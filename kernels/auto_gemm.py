@@ -14,7 +14,7 @@ from .torch_gemm import Gradients
 Implementation = Callable[..., Any]
 
 # A product of fewer multiply-adds ends on a GPU before Python could launch a Triton kernel.
-SMALLEST_RACE = 2**27
+SMALLEST_RACE = 2**30
 
 _fastest: Race[Implementation] = Race()
 
@@ -78,15 +78,7 @@ def backward(
 
 def _can_race(x: Tensor, w: Tensor) -> bool:
     """False for small products, and under a tracer or transform, which would record the trials."""
-    return (
-        not torch.compiler.is_compiling()
-        and x.numel() * w.shape[1] >= SMALLEST_RACE
-        and all(type(operand) in (Tensor, torch.nn.Parameter) for operand in (x, w))
-        and not torch._C._len_torch_dispatch_stack()
-        and not torch._C._are_functorch_transforms_active()
-        and not torch.jit.is_tracing()
-        and torch.autograd.forward_ad._current_level < 0
-    )
+    return ops.is_eager(x, w) and x.numel() * w.shape[1] >= SMALLEST_RACE
 
 
 def _choose(

@@ -50,6 +50,7 @@ def _interpreted_kernel() -> Any:
             # Plain functions: calling an InterpretedFunction patches the language and never restores it.
             namespace[name] = interpreter.InterpretedFunction(copy).rewrite()
     namespace.update(multiply_add=_multiply_add, store_rounded=_store_rounded)
+    namespace.update(power_of_two=lambda x: tl.exp2(x), reciprocal=lambda x: 1.0 / x)  # It has no assembler.
     return interpreter.InterpretedFunction(_with_globals(triton_gemm.gemm_kernel.fn, namespace))
 
 

@@ -1,5 +1,8 @@
 """Tunes the kernel for a product, and launches it on a GPU or in the interpreter."""
 
+import functools
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import torch
@@ -9,7 +12,8 @@ from triton.runtime.errors import OutOfResources
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 from .launches import record_launch
-from .race import Race, operand_kind
+from .race import Race, layout, operand_kind
+from .relaunch import Relaunch
 from .tilings import INTERPRETER_TILING, Tiling, split_count, tilings
 from .triton_gemm import DESCRIPTOR, POINTERS, TRANSPOSED_DESCRIPTOR, gemm_kernel
 
@@ -17,6 +21,7 @@ from .triton_gemm import DESCRIPTOR, POINTERS, TRANSPOSED_DESCRIPTOR, gemm_kerne
 _NARROW_LIMIT = 2**31 - 2**16
 # The interpreter plans as if for a small GPU, so that it takes the same branches as one.
 _INTERPRETER_PROCESSORS = 4
+Z_AHEAD = 1
 
 
 class Gemm(NamedTuple):
@@ -38,6 +43,14 @@ class Plan(NamedTuple):
     splits: int = 1
 
 
+@dataclass
+class _Known:
+    """What has been worked out for one exact layout. Doing so takes longer than many kernels run."""
+
+    kind: Hashable = None
+    launches: dict[Plan, Relaunch] = field(default_factory=dict)
+
+
 _tuned: Race[Plan] = Race()
 
 
@@ -45,23 +58,22 @@ def run(gemm: Gemm) -> None:
     """Fill the product's outputs, by the plan that is fastest for operands of this kind."""
     if gemm.out.numel() == 0:
         return
-    key = (
-        gemm.role,
-        gemm.activation,
-        gemm.a.device,
-        gemm.a.dtype,
-        _arithmetic(gemm),
-        suits_tma(gemm),
-        *map(operand_kind, (gemm.a, gemm.b, gemm.bias, gemm.z_out, gemm.z_in, gemm.column_sums)),
-    )
+    known = _known(gemm)
+    if known.kind is None:
+        operands = (gemm.a, gemm.b, gemm.bias, gemm.z_out, gemm.z_in, gemm.column_sums)
+        job = (gemm.role, gemm.activation, gemm.a.device, gemm.a.dtype, _arithmetic(gemm), suits_tma(gemm))
+        known.kind = (*job, *map(operand_kind, operands))
     plan = _tuned.winner(
-        key,
+        known.kind,
         gemm.a.device,
         entrants=lambda: plans(gemm),
         run=lambda plan: launch(gemm, plan),
         withdraws=lambda _, error: isinstance(error, OutOfResources | torch.OutOfMemoryError),
     )
-    launch(gemm, plan)
+    if plan.splits == 1:
+        _launch_kernel(gemm, plan, known)
+    else:
+        launch(gemm, plan)
 
 
 def plans(gemm: Gemm) -> list[Plan]:
@@ -69,17 +81,17 @@ def plans(gemm: Gemm) -> list[Plan]:
     device = gemm.a.device
     if device.type == "cpu":
         return _plans_of(gemm, INTERPRETER_TILING)[:1]
-    tma = torch.cuda.get_device_capability(device) >= (9, 0) and suits_tma(gemm)
+    tma = torch.cuda.get_device_capability(device)[0] == 9 and suits_tma(gemm)
     return [plan for tiling in tilings(_arithmetic(gemm), tma) for plan in _plans_of(gemm, tiling)]
 
 
 def launch(gemm: Gemm, plan: Plan) -> None:
     """Fill the product's outputs. Splits are summed in a fixed order, so the result is reproducible."""
     if plan.splits == 1:
-        _launch_kernel(gemm, plan)
+        _launch_kernel(gemm, plan, _known(gemm))
         return
     partial = with_partial_outputs(gemm, plan.splits)
-    _launch_kernel(partial, plan)
+    _launch_kernel(partial, plan, _known(partial))
     for whole, parts in ((gemm.out, partial.out), (gemm.column_sums, partial.column_sums)):
         if whole is not None and parts is not None:
             whole.copy_(parts.view(plan.splits, *whole.shape).sum(0))
@@ -95,11 +107,13 @@ def with_partial_outputs(gemm: Gemm, splits: int) -> Gemm:
 def kernel_arguments(gemm: Gemm, plan: Plan) -> dict[str, Any]:
     tiling = plan.tiling
     a, a_access = _factor(gemm.a, tiling.m, tiling.k, tiling.tma)
-    b, b_access = _factor(gemm.b, tiling.k, tiling.n, tiling.tma)
+    b, b_access = _factor(gemm.b, tiling.k, tiling.body, tiling.tma)
+    wing = tiling.n - tiling.body
     z_strides = (0, 0) if gemm.z_in is None else gemm.z_in.stride()
     return {
         "a": a,
         "b": b,
+        "b_wing": _factor(gemm.b, tiling.k, wing, tiling.tma)[0] if wing else None,
         "out": gemm.out,
         "bias": gemm.bias,
         "z_out": gemm.z_out,
@@ -122,10 +136,11 @@ def kernel_arguments(gemm: Gemm, plan: Plan) -> dict[str, Any]:
         "INDEX": tl.int64 if _needs_wide_offsets(gemm) else tl.int32,
         "A_ACCESS": a_access,
         "B_ACCESS": b_access,
-        "PERSISTENT": _is_persistent(gemm, tiling),
+        "PERSISTENT": tiling.tma,
         "TILE_M": tiling.m,
         "TILE_N": tiling.n,
         "TILE_K": tiling.k,
+        "Z_AHEAD": Z_AHEAD,
         "num_warps": tiling.warps,
         "num_stages": tiling.stages,
         "enable_fp_fusion": True,
@@ -153,20 +168,38 @@ def _plans_of(gemm: Gemm, tiling: Tiling) -> list[Plan]:
     return [Plan(tiling)]
 
 
-def _launch_kernel(gemm: Gemm, plan: Plan) -> None:
-    device = gemm.a.device
-    programs = plan.tiling.tiles(gemm.a.shape[0], gemm.b.shape[1]) * plan.splits
-    if _is_persistent(gemm, plan.tiling):
-        programs = min(programs, _processors(device))
-    arguments = kernel_arguments(gemm, plan)
-    if device.type == "cuda":
-        with torch.cuda.device(device):
-            gemm_kernel[(programs,)](**arguments)
+def _known(gemm: Gemm) -> _Known:
+    tensors = (gemm.a, gemm.b, gemm.out, gemm.bias, gemm.z_out, gemm.z_in, gemm.column_sums)
+    job = (gemm.role, gemm.activation, gemm.a.device, gemm.a.dtype, gemm.out.dtype, _arithmetic(gemm))
+    return _known_by_layout(job, *map(layout, tensors))
+
+
+@functools.lru_cache(maxsize=1024)
+def _known_by_layout(*_: Hashable) -> _Known:
+    return _Known()
+
+
+def _launch_kernel(gemm: Gemm, plan: Plan, known: _Known) -> None:
+    if again := known.launches.get(plan):
+        again(gemm.a, gemm.b, gemm.b, gemm.out, gemm.bias, gemm.z_out, gemm.z_in, gemm.column_sums)
+    elif gemm.a.is_cuda:
+        programs, arguments = _programs(gemm, plan), kernel_arguments(gemm, plan)
+        with torch.cuda.device(gemm.a.device):
+            compiled = gemm_kernel[(programs,)](**arguments)
+            values = [arguments[name] for name in gemm_kernel.arg_names]
+            known.launches[plan] = Relaunch(compiled, programs, values, gemm_kernel.arg_names.index("m"))
     else:
         from .interpreter import interpret
 
-        interpret(programs, arguments)
+        interpret(_programs(gemm, plan), kernel_arguments(gemm, plan))
     record_launch(gemm.role)
+
+
+def _programs(gemm: Gemm, plan: Plan) -> int:
+    """One for each tile and each block of column sums, or for each processor if they are persistent."""
+    (m, _), (_, n), tiling = gemm.a.shape, gemm.b.shape, plan.tiling
+    items = (tiling.tiles(m, n) + (0 if gemm.column_sums is None else -(-n // tiling.body))) * plan.splits
+    return min(items, _processors(gemm.a.device)) if tiling.tma else items
 
 
 def _factor(matrix: Tensor, rows: int, columns: int, tma: bool) -> tuple[Any, int]:
@@ -175,11 +208,6 @@ def _factor(matrix: Tensor, rows: int, columns: int, tma: bool) -> tuple[Any, in
     if matrix.stride(1) == 1:
         return TensorDescriptor.from_tensor(matrix, [rows, columns]), DESCRIPTOR.value
     return TensorDescriptor.from_tensor(matrix.t(), [columns, rows]), TRANSPOSED_DESCRIPTOR.value
-
-
-def _is_persistent(gemm: Gemm, tiling: Tiling) -> bool:
-    # dW has few tiles and a long reduction: splitting fills the GPU, and there is little epilogue to hide.
-    return tiling.tma and gemm.role != "backward_dw"
 
 
 def _arithmetic(gemm: Gemm) -> str:

@@ -13,6 +13,7 @@ from .operands import check_forward, check_operand
 from .torch_gemm import Gradients
 
 DTYPES = (torch.float32, torch.float16, torch.bfloat16)
+_PLAIN = (Tensor, torch.nn.Parameter, type(None))
 
 _library = torch.library.Library("paddle_compat", "FRAGMENT")
 # An output that was not asked for is an empty tensor.
@@ -23,13 +24,34 @@ _library.define("gemm_epilogue_dx(Tensor dout, Tensor w, str activation, Tensor?
 _library.define("gemm_epilogue_dw(Tensor dout, Tensor x, bool need_dbias) -> (Tensor, Tensor)")
 
 
+def is_eager(*tensors: Tensor | None) -> bool:
+    """False under a tracer, a dispatch mode or a transform, and for tensor subclasses."""
+    return (
+        not torch.compiler.is_compiling()
+        and all(type(tensor) in _PLAIN for tensor in tensors)
+        and not torch._C._len_torch_dispatch_stack()
+        and not torch._C._are_functorch_transforms_active()
+        and not torch._C._is_tracing()
+        and torch.autograd.forward_ad._current_level < 0
+    )
+
+
+def _is_unobserved(*tensors: Tensor | None) -> bool:
+    """Whether a call may skip torch's dispatcher, which takes a third as long as a large kernel runs."""
+    return not torch.is_grad_enabled() and is_eager(*tensors) and not any(map(_is_lazy, tensors))
+
+
+def _is_lazy(tensor: Tensor | None) -> bool:
+    return tensor is not None and (
+        tensor.is_neg() or tensor._is_zerotensor() or not torch._C._has_storage(tensor)
+    )
+
+
 def forward(x: Tensor, w: Tensor, bias: Tensor | None, activation: str, keep: bool) -> tuple[Tensor, Tensor]:
     """Return the output and the preactivation; the second is only meaningful with `keep`."""
-    if activation == "none":
-        out, _ = torch.ops.paddle_compat.gemm_epilogue.default(x, w, bias, activation, False)
-        return out, out
-    out, z = torch.ops.paddle_compat.gemm_epilogue.default(x, w, bias, activation, keep)
-    return out, z
+    op = _forward if _is_unobserved(x, w, bias) else torch.ops.paddle_compat.gemm_epilogue.default
+    out, z = op(x, w, bias, activation, keep and activation != "none")
+    return out, out if activation == "none" else z
 
 
 def differentiable(x: Tensor, w: Tensor, bias: Tensor | None, activation: str) -> Tensor:
@@ -48,11 +70,12 @@ def backward(
     need_dbias: bool,
 ) -> Gradients:
     dx = dw = dbias = None
+    direct, registered = _is_unobserved(dout, x, w, z), torch.ops.paddle_compat
     if need_dx:
         z_in = None if activation == "none" else z
-        dx = torch.ops.paddle_compat.gemm_epilogue_dx.default(dout, w, activation, z_in)
+        dx = (_dx if direct else registered.gemm_epilogue_dx.default)(dout, w, activation, z_in)
     if need_dw:
-        dw, dbias = torch.ops.paddle_compat.gemm_epilogue_dw.default(dout, x, need_dbias)
+        dw, dbias = (_dw if direct else registered.gemm_epilogue_dw.default)(dout, x, need_dbias)
     elif need_dbias:
         dbias = dout.sum(0, dtype=dout.dtype)
     return dx, dw, dbias if need_dbias else None

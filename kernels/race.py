@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 Entrant = TypeVar("Entrant")
+Layout = tuple[torch.Size, tuple[int, ...], bool]
 
 # A later entrant must win by more than the noise of so short a measurement.
 _MARGIN = 0.97
@@ -51,29 +52,48 @@ class Race(Generic[Entrant]):
         return winner
 
 
+def layout(tensor: Tensor | None) -> Layout | None:
+    """All that a kernel is compiled or launched for, but the dtype: sizes, strides, and 16-byte alignment."""
+    return None if tensor is None else (tensor.shape, tensor.stride(), tensor.data_ptr() % 16 == 0)
+
+
 def operand_kind(tensor: Tensor | None) -> Hashable:
     """What decides an operand's speed: its layout, its alignment, and its sizes to within an eighth.
 
     Exact sizes would start a new race at every step of a model whose batches vary in length.
     """
-    if tensor is None:
-        return None
-    axes = zip(tensor.shape, tensor.stride(), strict=True)
-    return (
-        tensor.data_ptr() % 16 == 0,
-        *((_leading_bits(size), size % 16 == 0, stride == 1, stride % 16 == 0) for size, stride in axes),
-    )
+    return _kind(layout(tensor))
 
 
 def seconds_per_call(call: Callable[[], object], device: torch.device, calls: int) -> float:
-    """Wall time, so that a path pays for its Python as well as for its kernels."""
-    synchronize = torch.get_device_module(device).synchronize
-    synchronize(device)
-    start = time.perf_counter()
+    """The time from one call to the next in a run of them: that of its Python or its kernels, whichever is longer."""
+    if device.type != "cuda":
+        start = time.perf_counter()
+        for _ in range(calls):
+            call()
+        return (time.perf_counter() - start) / calls
+    stream = torch.cuda.current_stream(device)
+    first, last = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    stream.synchronize()
+    call()  # An idle GPU waits for the Python of the first call, as a busy one doesn't.
+    first.record(stream)
     for _ in range(calls):
         call()
-    synchronize(device)
-    return (time.perf_counter() - start) / calls
+    last.record(stream)
+    last.synchronize()
+    return float(first.elapsed_time(last)) / 1000 / calls
+
+
+@functools.lru_cache(maxsize=4096)
+def _kind(exact: Layout | None) -> Hashable:
+    if exact is None:
+        return None
+    sizes, strides, aligned = exact
+    axes = zip(sizes, strides, strict=True)
+    return (
+        aligned,
+        *((_leading_bits(size), size % 16 == 0, stride == 1, stride % 16 == 0) for size, stride in axes),
+    )
 
 
 def _fastest(

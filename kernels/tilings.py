@@ -11,17 +11,26 @@ class Tiling(NamedTuple):
     stages: int
     tma: bool = False
 
+    @property
+    def body(self) -> int:
+        """The greatest power of two in `n`. A second product computes the other columns."""
+        return 1 << self.n.bit_length() - 1
+
     def tiles(self, m: int, n: int) -> int:
         return _ceil_div(m, self.m) * _ceil_div(n, self.n)
 
 
-# The first of each list serves when nothing can be timed, so it fits every supported GPU.
+# The first of each list serves when nothing can be timed, so it fits every GPU that gets the list.
 _HALF = (
     Tiling(128, 128, 64, warps=8, stages=3),
     Tiling(128, 64, 32, warps=4, stages=4),
     Tiling(64, 64, 64, warps=4, stages=4),
-    Tiling(128, 128, 64, warps=8, stages=4, tma=True),
-    Tiling(128, 256, 64, warps=8, stages=3, tma=True),
+)
+# On Hopper. Widths such as 768 fill its 132 processors far better in 192s than in 256s.
+_HALF_WITH_TMA = (
+    Tiling(128, 256, 64, warps=8, stages=4, tma=True),
+    Tiling(128, 192, 64, warps=8, stages=4, tma=True),
+    _HALF[-1],
 )
 _TF32 = (Tiling(128, 128, 32, warps=8, stages=3), Tiling(64, 64, 32, warps=4, stages=3))
 _IEEE = (Tiling(64, 64, 16, warps=4, stages=3),)
@@ -35,8 +44,7 @@ _MIN_STEPS_PER_SPLIT = 4
 
 def tilings(arithmetic: str, tma: bool) -> list[Tiling]:
     """The configurations for "half", "tf32" or "ieee" arithmetic."""
-    found = {"half": _HALF, "tf32": _TF32, "ieee": _IEEE}[arithmetic]
-    return [tiling for tiling in found if tma or not tiling.tma]
+    return list({"half": _HALF_WITH_TMA if tma else _HALF, "tf32": _TF32, "ieee": _IEEE}[arithmetic])
 
 
 def split_count(tiling: Tiling, m: int, n: int, k: int, processors: int) -> int:

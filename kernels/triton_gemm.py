@@ -29,7 +29,7 @@ TRANSPOSED_DESCRIPTOR = tl.constexpr(2)
 GROUP_ROWS = tl.constexpr(8)
 STRIP = tl.constexpr(64)
 
-SQRT_HALF = tl.constexpr(0.7071067811865476)
+LOG2_E = tl.constexpr(1.4426950408889634)
 NORMAL_PEAK = tl.constexpr(0.3989422804014327)  # 1 / sqrt(2 pi)
 # 0.5 * (1 + tanh(u)) is sigmoid(2 u), so GELU's tanh form is z * sigmoid(LINEAR * z + CUBIC * z^3).
 LINEAR = tl.constexpr(1.5957691216057308)  # 2 sqrt(2 / pi)
@@ -47,12 +47,30 @@ def store_rounded(pointers: tl.tensor, values: tl.tensor, mask: tl.tensor) -> No
 
 
 @triton.jit
-def _gelu_gate(z: tl.tensor, ACTIVATION: tl.constexpr) -> tl.tensor:
+def power_of_two(x: tl.tensor) -> tl.tensor:
+    """One instruction, good to two units in the last place. Triton's own adds several for subnormals."""
+    return tl.inline_asm_elementwise("ex2.approx.ftz.f32 $0, $1;", "=f,f", [x], tl.float32, True, 1)
+
+
+@triton.jit
+def reciprocal(x: tl.tensor) -> tl.tensor:
+    return tl.inline_asm_elementwise("rcp.approx.ftz.f32 $0, $1;", "=f,f", [x], tl.float32, True, 1)
+
+
+@triton.jit
+def _gelu_gate(z: tl.tensor, ACTIVATION: tl.constexpr) -> tuple[tl.tensor, tl.tensor]:
+    """The factor by which GELU multiplies `z`, and that factor's slope."""
     if ACTIVATION == "gelu":
-        gate = 0.5 + 0.5 * tl.erf(z * SQRT_HALF)
+        # The normal distribution's tail to within 7.5e-8, by Abramowitz and Stegun's formula 26.2.17.
+        slope = power_of_two(z * z * (-0.5 * LOG2_E)) * NORMAL_PEAK
+        t = reciprocal(tl.abs(z) * 0.2316419 + 1.0)
+        series = (((t * 1.330274429 - 1.821255978) * t + 1.781477937) * t - 0.356563782) * t + 0.319381530
+        tail = series * t * slope
+        gate = tl.where(z < 0, tail, 1.0 - tail)
     else:
-        gate = 1.0 / (1.0 + tl.exp(-z * (z * z * CUBIC + LINEAR)))
-    return gate
+        gate = reciprocal(power_of_two(z * (z * z * (-CUBIC * LOG2_E) - LINEAR * LOG2_E)) + 1.0)
+        slope = (gate - gate * gate) * (z * z * (3.0 * CUBIC) + LINEAR)
+    return gate, slope
 
 
 @triton.jit
@@ -60,7 +78,8 @@ def _activate(z: tl.tensor, ACTIVATION: tl.constexpr) -> tl.tensor:
     if ACTIVATION == "relu":
         z = tl.where(z < 0, 0.0, z)  # Unlike a maximum, this keeps the NaN that loss scaling looks for.
     elif ACTIVATION != "none":
-        z = z * _gelu_gate(z, ACTIVATION)
+        gate, _ = _gelu_gate(z, ACTIVATION)
+        z = z * gate
     return z
 
 
@@ -69,12 +88,8 @@ def _activation_backward(grad: tl.tensor, z: tl.tensor, ACTIVATION: tl.constexpr
     if ACTIVATION == "relu":
         grad = tl.where(z <= 0, 0.0, grad)
     else:
-        gate = _gelu_gate(z, ACTIVATION)
-        if ACTIVATION == "gelu":
-            gate_slope = tl.exp(z * z * -0.5) * NORMAL_PEAK
-        else:
-            gate_slope = gate * (1.0 - gate) * (z * z * 3.0 * CUBIC + LINEAR)
-        grad = grad * (gate + z * gate_slope)
+        gate, slope = _gelu_gate(z, ACTIVATION)
+        grad = grad * (gate + z * slope)
     return grad
 
 
@@ -105,12 +120,19 @@ def _load_tile(
 
 
 @triton.jit
-def _place_tile(tile: tl.tensor, tile_rows: tl.tensor, tile_columns: tl.tensor) -> tuple[tl.tensor, ...]:
-    """Walk down the columns of a band of GROUP_ROWS tile rows, so that neighbours share operands in L2."""
-    band_top = tile // tile_columns // GROUP_ROWS * GROUP_ROWS
+def _place_item(
+    item: tl.tensor, tile_rows: tl.tensor, tile_columns: tl.tensor, splits: Integer
+) -> tuple[tl.tensor, ...]:
+    """The split, row and column of a tile.
+
+    Tiles go down the columns of a band of GROUP_ROWS rows, so that neighbours share operands in L2.
+    """
+    split = item // (tile_rows * tile_columns) % splits
+    tile = item - split * tile_rows * tile_columns
+    band_top = tile // (tile_columns * GROUP_ROWS) * GROUP_ROWS
     band_height = tl.minimum(tile_rows - band_top, GROUP_ROWS)
     within_band = tile - band_top * tile_columns
-    return band_top + within_band % band_height, within_band // band_height
+    return split, band_top + within_band % band_height, within_band // band_height
 
 
 @triton.jit
@@ -127,6 +149,7 @@ def _cut_strips(tile: tl.tensor, ROWS: tl.constexpr, COLUMNS: tl.constexpr) -> t
 def gemm_kernel(
     a: tl.tensor,
     b: tl.tensor,
+    b_wing: tl.tensor,
     out: tl.tensor,
     bias: tl.tensor,
     z_out: tl.tensor,
@@ -153,55 +176,55 @@ def gemm_kernel(
     TILE_M: tl.constexpr,
     TILE_N: tl.constexpr,
     TILE_K: tl.constexpr,
+    Z_AHEAD: tl.constexpr,
 ) -> None:
-    """Split `s` of the `k` axis writes rows `s * m` onwards of `out`, and row `s` of `column_sums`."""
+    """Split `s` of the `k` axis writes rows `s * m` onwards of `out`, and row `s` of `column_sums`.
+
+    Triton's sizes are powers of two, so a tile of 192 columns is a body of 128 and a wing of one strip. The
+    wing reads `b` through `b_wing`.
+    """
+    BODY: tl.constexpr = TILE_N if b_wing is None else TILE_N - STRIP
     tile_rows = cdiv(tl.cast(m, INDEX), TILE_M)
     tile_columns = cdiv(tl.cast(n, INDEX), TILE_N)
-    tiles = tile_rows * tile_columns
-    steps = cdiv(cdiv(tl.cast(k, INDEX), TILE_K), splits)
+    steps = tl.maximum(cdiv(cdiv(tl.cast(k, INDEX), TILE_K), splits), 1)
+    tl.assume(steps > 0)
+    program, programs = tl.cast(tl.program_id(0), INDEX), tl.cast(tl.num_programs(0), INDEX)
 
-    program = tl.program_id(0)
-    for item in tl.range(
-        program,
-        tiles * splits if PERSISTENT else program + 1,
-        tl.num_programs(0) if PERSISTENT else 1,
-        flatten=PERSISTENT,
-    ):
-        split = tl.cast(item, INDEX) % splits
-        tile_row, tile_column = _place_tile(tl.cast(item, INDEX) // splits, tile_rows, tile_columns)
-        top = tile_row * TILE_M
-        left = tile_column * TILE_N
-        total = tl.full((TILE_M, TILE_N), 0.0, tl.float32)
-
-        # The top row of tiles sees all of `b` once, so it alone pays for the column sums.
-        if column_sums is not None and tile_row == 0:
-            b_total = tl.full((TILE_K, TILE_N), 0.0, tl.float32)
-            for step in range(steps):
-                depth = (split * steps + step) * TILE_K
-                lhs = _load_tile(a, top, depth, m, k, a_row_stride, a_column_stride, TILE_M, TILE_K, A_ACCESS)
-                rhs = _load_tile(
-                    b, depth, left, k, n, b_row_stride, b_column_stride, TILE_K, TILE_N, B_ACCESS
+    # The next tile's loads start before this tile's epilogue, so the epilogue keeps a count of its own.
+    finished = program
+    for item in tl.range(program, tile_rows * tile_columns * splits, programs, flatten=PERSISTENT):
+        split, tile_row, tile_column = _place_item(tl.cast(item, INDEX), tile_rows, tile_columns, splits)
+        top, left = tile_row * TILE_M, tile_column * TILE_N
+        body = tl.full((TILE_M, BODY), 0.0, tl.float32)
+        wing = tl.full((TILE_M, STRIP), 0.0, tl.float32)
+        for step in range(steps):
+            depth = (split * steps + step) * TILE_K
+            lhs = _load_tile(a, top, depth, m, k, a_row_stride, a_column_stride, TILE_M, TILE_K, A_ACCESS)
+            rhs = _load_tile(b, depth, left, k, n, b_row_stride, b_column_stride, TILE_K, BODY, B_ACCESS)
+            body = multiply_add(lhs, rhs, body, PRECISION)
+            if b_wing is not None:
+                beside = _load_tile(
+                    b_wing, depth, left + BODY, k, n, b_row_stride, b_column_stride, TILE_K, STRIP, B_ACCESS
                 )
-                total = multiply_add(lhs, rhs, total, PRECISION)
-                b_total += rhs.to(tl.float32)
-            summed = left + tl.arange(0, TILE_N)
-            store_rounded(column_sums + (split * n + summed), sum_along(b_total, 0), summed < n)
-        else:
-            for step in range(steps):
-                depth = (split * steps + step) * TILE_K
-                lhs = _load_tile(a, top, depth, m, k, a_row_stride, a_column_stride, TILE_M, TILE_K, A_ACCESS)
-                rhs = _load_tile(
-                    b, depth, left, k, n, b_row_stride, b_column_stride, TILE_K, TILE_N, B_ACCESS
-                )
-                total = multiply_add(lhs, rhs, total, PRECISION)
+                wing = multiply_add(lhs, beside, wing, PRECISION)
 
+        split, tile_row, tile_column = _place_item(finished, tile_rows, tile_columns, splits)
+        top, left = tile_row * TILE_M, tile_column * TILE_N
+        finished += programs
         # An epilogue over the whole tile at once would need more registers than a thread has.
-        strips = _cut_strips(total, TILE_M, TILE_N)
+        strips = _cut_strips(body, TILE_M, BODY) + (wing,)
         rows = (top + tl.arange(0, TILE_M))[:, None]
+        zs = ()  # type: tuple[tl.tensor, ...]
         for index in tl.static_range(TILE_N // STRIP):
+            if z_in is not None:  # Loads run ahead of their use, to hide the memory's latency.
+                for ahead in tl.static_range(len(zs), min(index + 1 + Z_AHEAD, TILE_N // STRIP)):
+                    edge = left + ahead * STRIP
+                    z = _load_tile(
+                        z_in, top, edge, m, n, z_row_stride, z_column_stride, TILE_M, STRIP, POINTERS
+                    )
+                    zs = zs + (z,)
             strip = strips[index]
-            edge = left + index * STRIP
-            columns = (edge + tl.arange(0, STRIP))[None, :]
+            columns = (left + index * STRIP + tl.arange(0, STRIP))[None, :]
             inside = (rows < m) & (columns < n)
             offsets = (split * m + rows) * out_row_stride + columns
             if bias is not None:
@@ -209,8 +232,21 @@ def gemm_kernel(
             if z_out is not None:
                 store_rounded(z_out + offsets, strip, inside)
             if z_in is not None:
-                z = _load_tile(z_in, top, edge, m, n, z_row_stride, z_column_stride, TILE_M, STRIP, POINTERS)
-                strip = _activation_backward(strip, z.to(tl.float32), ACTIVATION)
+                strip = _activation_backward(strip, zs[index].to(tl.float32), ACTIVATION)
             else:
                 strip = _activate(strip, ACTIVATION)
             store_rounded(out + offsets, strip, inside)
+
+    # The last programs have the fewest tiles, so they sum the columns while the others finish. Summing
+    # inside the loop above would be slower, and Triton 3.6 then lets TMA overwrite a tile that is in use.
+    if column_sums is not None:
+        for item in range(programs - 1 - program, cdiv(tl.cast(n, INDEX), BODY) * splits, programs):
+            split, left = tl.cast(item, INDEX) % splits, tl.cast(item, INDEX) // splits * BODY
+            sums = tl.full((TILE_K, BODY), 0.0, tl.float32)
+            for step in tl.range(steps, num_stages=3):
+                depth = (split * steps + step) * TILE_K
+                sums += _load_tile(
+                    b, depth, left, k, n, b_row_stride, b_column_stride, TILE_K, BODY, B_ACCESS
+                )
+            summed = left + tl.arange(0, BODY)
+            store_rounded(column_sums + (split * n + summed), sum_along(sums, 0), summed < n)

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 
 import torch
 from gpu_checks import kernel_speed, kernel_values, lifecycle, ranks, tensorrt, training
-from gpu_checks.machine import Machine
+from gpu_checks.machine import Machine, Skipped
 
 CHECKS: dict[str, Callable[[Machine], Iterator[str]]] = {
     "kernel-values": kernel_values.every_plan,
@@ -30,18 +30,21 @@ CHECKS: dict[str, Callable[[Machine], Iterator[str]]] = {
 }
 
 
-def run_check(name: str, machine: Machine) -> bool:
+def run_check(name: str, machine: Machine) -> str:
     print(f"\n{name}", flush=True)
     start = time.perf_counter()
-    passed = True
+    verdict = "PASS"
     try:
         for line in CHECKS[name](machine):
             print(f"  {line}", flush=True)
+    except Skipped as reason:
+        print(f"  Skipped: {reason}.")
+        verdict = "SKIP"
     except Exception:
         traceback.print_exc(file=sys.stdout)
-        passed = False
-    print(f"{'PASS' if passed else 'FAIL'} {name} ({time.perf_counter() - start:.0f} s)", flush=True)
-    return passed
+        verdict = "FAIL"
+    print(f"{verdict} {name} ({time.perf_counter() - start:.0f} s)", flush=True)
+    return verdict
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -59,9 +62,11 @@ def main(argv: list[str] | None = None) -> int:
     machine = Machine(torch.device("cpu" if args.dry_run else "cuda"))
     print(machine.describe())
     names = args.checks or list(CHECKS)
-    passed = sum(run_check(name, machine) for name in names)
-    print(f"\n{passed} of {len(names)} checks passed")
-    return int(passed < len(names))
+    verdicts = [run_check(name, machine) for name in names]
+    print(
+        f"\n{verdicts.count('PASS')} passed, {verdicts.count('FAIL')} failed, {verdicts.count('SKIP')} skipped"
+    )
+    return int("FAIL" in verdicts)
 
 
 if __name__ == "__main__":

@@ -51,7 +51,8 @@ def fill_constant_batch_size_like(
     str_value: str = "",
 ) -> Tensor:
     shape = batch_shape(x, shape, input_dim_idx, output_dim_idx)
-    return fill_constant(shape=shape, value=value, str_value=str_value, dtype=dtype).to(x.device)
+    out = fill_constant(shape=shape, value=value, str_value=str_value, dtype=dtype)
+    return out if x.is_cpu else out.to(x.device)  # A GPU program may give a table that is on the host.
 
 
 @op("fill_zeros_like fill_zeros_like2", "X -> Out", ignores="dtype", infer=like_first, differentiable=False)

@@ -14,6 +14,7 @@ PADDLES_STATE = (
 )
 
 
+@pytest.mark.cpu
 def test_a_state_repeats_the_draws_after_it():
     generator = core.default_cpu_generator()
     assert paddle.seed(3) is generator and generator.initial_seed() == 3
@@ -24,6 +25,7 @@ def test_a_state_repeats_the_draws_after_it():
     assert paddle.rand([4]).tolist() == want
 
 
+@pytest.mark.cpu
 def test_a_saved_state_starts_from_its_seed(tmp_path):
     paddle.seed(3)
     want = paddle.rand([4]).tolist()

@@ -40,6 +40,7 @@ def test_a_collectives_module_leaves_its_function_callable():
     assert x.tolist() == [1, 1]
 
 
+@pytest.mark.cpu
 def test_framework_names():
     assert isinstance(paddle.nn.Linear(1, 1).weight, paddle.framework.io.EagerParamBase)
     assert str(paddle.framework._current_expected_place_()) == "Place(cpu)"

@@ -19,7 +19,7 @@ CONFIGURATIONS = [
     pytest.param(arch, arithmetic, tiling, id=f"sm_{arch}-{arithmetic}-{'-'.join(map(str, tiling))}")
     for arch in SHARED_MEMORY
     for arithmetic in ["half", "tf32", "ieee"]
-    for tiling in tilings(arithmetic, tma=arch == 90)
+    for tiling in dict.fromkeys(tilings(arithmetic, tma=False) + tilings(arithmetic, tma=arch == 90))
 ]
 
 

@@ -1,5 +1,7 @@
 """The plans that only a GPU would pick, run in the interpreter."""
 
+import weakref
+
 import pytest
 import torch
 
@@ -18,7 +20,7 @@ def unwritten(*shape):
     return torch.full(shape, torch.nan, dtype=torch.float16)
 
 
-@pytest.mark.parametrize("tiling", tilings("half", tma=True), ids=str)
+@pytest.mark.parametrize("tiling", dict.fromkeys(tilings("half", False) + tilings("half", True)), ids=str)
 def test_every_tiling_in_every_role(tiling):
     # With more tiles than the interpreter has processors, a persistent program takes several.
     x, w, bias, dout = integers(328, 136), integers(136, 264), integers(264), integers(328, 264)
@@ -91,3 +93,26 @@ def test_tf32_follows_torch(set_fp32_precision, precision):
         launcher.kernel_arguments(Gemm("forward", x, x, x), Plan(INTERPRETER_TILING))["PRECISION"]
         == precision
     )
+
+
+def test_a_relaunch_passes_what_a_first_launch_would_and_keeps_no_tensor(monkeypatch):
+    def product():
+        return Gemm("backward_dx", integers(8, 16), integers(24, 16).t(), unwritten(8, 24))
+
+    def arguments(gemm):
+        named = launcher.kernel_arguments(gemm, Plan(tilings("half", tma=True)[1]))
+        return [named[name] for name in launcher.gemm_kernel.arg_names]
+
+    def facts(value):
+        if hasattr(value, "block_shape"):
+            return vars(value) | {"base": value.base.data_ptr()}
+        return value.data_ptr() if isinstance(value, torch.Tensor) else value
+
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: 0)
+    first, second, seen = product(), product(), []
+    again = launcher.Relaunch({(3, 1, 1): lambda *values: seen.extend(values)}, 3, arguments(first), 8)
+    held = [weakref.ref(tensor) for tensor in first[1:4]]
+    del first
+    assert [reference() for reference in held] == [None] * 3
+    again(second.a, second.b, second.b, second.out, None, None, None, None)
+    assert list(map(facts, seen)) == list(map(facts, arguments(second)))

@@ -35,7 +35,7 @@ def test_a_sparse_embedding_has_a_gradient_of_rows():
     assert layer.weight[0].tolist() == [0, 0]
 
 
-@pytest.mark.parametrize("function", [lambda ids: F.one_hot(ids, 3), nn.Embedding(3, 2)])
+@pytest.mark.parametrize("function", [lambda ids: F.one_hot(ids, 3), lambda ids: nn.Embedding(3, 2)(ids)])
 @pytest.mark.cpu
 def test_an_id_out_of_range_is_an_error(function):
     with pytest.raises(ValueError, match="range|ids"):

@@ -21,15 +21,16 @@ def test_the_dry_run_passes_every_check(gpu_check, tmp_path):
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout + result.stderr
     assert [line.split()[1] for line in result.stdout.splitlines() if line.startswith("PASS")] == [
-        *gpu_check.CHECKS
+        name for name in gpu_check.CHECKS if name != "tensorrt"
     ]
+    assert "SKIP tensorrt" in result.stdout
 
 
 @pytest.mark.parametrize(
     "check", ["kernel-values", "kernel-autograd", "kernel-large", "fused-pass", "kernel-speed"]
 )
 def test_a_wrong_kernel_fails_the_check(gpu_check, monkeypatch, capsys, check):
-    monkeypatch.setattr("paddle_compat.kernels.launcher.launch", lambda gemm, _: gemm.out.zero_())
+    monkeypatch.setattr("paddle_compat.kernels.launcher._launch_kernel", lambda gemm, *_: gemm.out.zero_())
     assert gpu_check.main(["--dry-run", check]) == 1
     output = capsys.readouterr().out
     assert f"FAIL {check}" in output

@@ -75,10 +75,11 @@ def every_plan(machine: Machine) -> Iterator[str]:
         with fp32_precision(case.precision):
             for gemm, expected in passes:
                 for plan in plans(gemm):
-                    for field in expected:
-                        getattr(gemm, field).fill_(torch.nan)
                     try:
-                        launch(gemm, plan)
+                        for _ in range(1 if machine.dry_run else 2):  # A second launch takes a shorter way.
+                            for field in expected:
+                                getattr(gemm, field).fill_(torch.nan)
+                            launch(gemm, plan)
                     except OutOfResources:
                         too_big += 1
                         continue
@@ -96,7 +97,7 @@ def every_plan(machine: Machine) -> Iterator[str]:
 
 def autograd(machine: Machine) -> Iterator[str]:
     """The public function and its gradients, on the Triton path and on whatever `auto` picks."""
-    m, k, n = (37, 19, 23) if machine.dry_run else _ODD
+    m, k, n = (37, 19, 23) if machine.dry_run else (4099, 515, 517)  # Large enough for `auto` to race.
     x, w, bias, dout, _ = _operands(machine, torch.float32, m, k, n)
     leaves = [t.double().requires_grad_() for t in (x, w, bias)]
     out = ACTIVATIONS["gelu"](leaves[0] @ leaves[1] + leaves[2])

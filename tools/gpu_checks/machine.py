@@ -9,6 +9,10 @@ from unittest import mock
 import torch
 
 
+class Skipped(Exception):
+    """This machine lacks something that a check needs."""
+
+
 class Machine(NamedTuple):
     device: torch.device
 

@@ -8,13 +8,12 @@ import numpy as np
 
 import paddle_compat as paddle
 
-from .machine import Machine
+from .machine import Machine, Skipped
 
 
 def predictor(machine: Machine) -> Iterator[str]:
     if machine.dry_run or not importlib.util.find_spec("torch_tensorrt"):
-        yield "Skipped: it needs a GPU and `pip install 'paddle_compat[tensorrt]'`."
-        return
+        raise Skipped("it needs a GPU and `pip install 'paddle_compat[tensorrt]'`")
     inference, model = paddle.inference, paddle.vision.models.resnet18()
     model.eval()
     with tempfile.TemporaryDirectory() as folder:
