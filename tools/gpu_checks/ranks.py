@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch
 
-from .machine import Machine
+from .machine import Machine, Skipped
 
 _COMMAND = (sys.executable, str(Path(__file__).parents[1] / "rank_check.py"))
 
@@ -15,6 +15,8 @@ _COMMAND = (sys.executable, str(Path(__file__).parents[1] / "rank_check.py"))
 def over_nccl(machine: Machine) -> Iterator[str]:
     """The dry run makes one comparison, over gloo."""
     count = 2 if machine.dry_run else torch.cuda.device_count()
+    if count < 2:
+        raise Skipped("it needs two GPUs")
     options = ["data_parallel.training"] if machine.dry_run else ["--gpus"]
     for ranks in 2, 4:
         if count < ranks:
