@@ -19,7 +19,12 @@ _SCALARS = frozenset({int, float, bool, str, type(None)})
 
 def call(op: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> Any:
     """Call an op with a Tensor, a list or None for each input slot, under every mode that is on."""
-    _check_inputs(op, inputs)
+    try:
+        _check_inputs(op, inputs)
+    except ArgumentTypeError:
+        if firsts := _out_of_tuples(op, inputs):
+            return call(op, firsts, attrs)
+        raise
     if state.cast_inputs:
         inputs = state.cast_inputs(op, inputs, attrs)
         with torch._C._DisableAutocast():  # It is on for torch modules, and would choose precisions again.
@@ -126,6 +131,17 @@ def _check_inputs(op: Op, inputs: Sequence[Any]) -> None:
                 ) from None
 
 
+def _out_of_tuples(op: Op, inputs: Sequence[Any]) -> list[Any] | None:
+    """The inputs with each tuple in a slot for one tensor replaced by its first item, or None if there is none."""
+    if state.static or not state.level.tuple_stands_for_first_item:
+        return None
+    firsts = [
+        x[0] if isinstance(x, tuple) and x and isinstance(x[0], Tensor) and not slot.many else x
+        for slot, x in zip(op.inputs, inputs)
+    ]
+    return firsts if any(a is not b for a, b in zip(firsts, inputs)) else None
+
+
 def _on_one_device(op: Op, inputs: Sequence[Any]) -> list[Any] | None:
     """The inputs with those on the CPU copied to the others' GPU, as Paddle does, or None if there is no such mix.
 
@@ -175,13 +191,14 @@ def dispatcher(op: Op) -> Callable[..., Any]:
             f" if _state.detour: {general}",
             f" try: _out = _fn({', '.join(arguments)})",
             " except Exception as _error:",
-            f"  if _on_one_device(_op, {packed}): {general}",
+            f"  if _out_of_tuples(_op, {packed}) or _on_one_device(_op, {packed}): {general}",
             f"  _explain(_op, {packed}, _error)",
             *_wrapping(op, first),
         ]
     names = {"_op": op, "_fn": op.fn, "_state": state, "_call": call, "_explain": _explain, "_plain": plain}
     names |= {"_type": type, "_SCALARS": _SCALARS, "_new": object.__new__, "_Tensor": Tensor}
     names |= {"_wrap_slot": _wrap_slot, "_separate": _separate, "_on_one_device": _on_one_device}
+    names["_out_of_tuples"] = _out_of_tuples
     exec(compile("\n".join(lines), f"<paddle_compat dispatch {op.type}>", "exec"), names)
     function: Any = names["dispatch"]
     function.__name__ = function.__qualname__ = op.type

@@ -60,6 +60,8 @@ class Level:
     shape_is_int64: bool = False
     #: `if variable:` is true while a program is built, as for any object, and not an error.
     variable_is_true: bool = True
+    #: In dygraph, an op that wants one tensor takes a tuple too, and reads its first item.
+    tuple_stands_for_first_item: bool = True
     #: `x.astype(x.dtype)` is `x`, not a copy.
     astype_keeps_tensor: bool = False
 
@@ -151,6 +153,7 @@ _V3_3 = replace(
     shape_is_int64=True,
     variable_is_true=False,
     astype_keeps_tensor=True,
+    tuple_stands_for_first_item=False,
     norm_of_two_axes_is_operator_norm=True,
     matrix_rank_is_int64=True,
     static_irfft_takes_reals=True,

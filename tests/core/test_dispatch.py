@@ -51,3 +51,16 @@ def test_stop_gradient_cuts_and_reconnects():
     y.stop_gradient = False
     (cut + y).backward()
     assert x.grad.item() == 6 + 3
+
+
+def test_a_tuple_stands_for_its_first_item_until_paddle_3(level):
+    first, weight = paddle.ones([1, 2]), paddle.ones([2, 2])
+    linear = paddle.nn.functional.linear
+    for name in ("2.4", "2.6"):
+        level(name)
+        assert linear((first, first * 3), weight, weight[0]).tolist() == [[3, 3]]
+        with pytest.raises(TypeError, match="not list"):
+            linear([first], weight)
+    level("3.3")
+    with pytest.raises(TypeError, match="not tuple"):
+        linear((first,), weight)

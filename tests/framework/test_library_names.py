@@ -45,3 +45,8 @@ def test_framework_names():
     assert isinstance(paddle.nn.Linear(1, 1).weight, paddle.framework.io.EagerParamBase)
     assert str(paddle.framework._current_expected_place_()) == "Place(cpu)"
     assert paddle.__git_commit__ == paddle.version.commit
+
+
+def test_dropout_reads_torchs_inplace_flag_as_axis_zero():
+    out = paddle.nn.Dropout(0.5, False)(paddle.ones([64, 3])).numpy()
+    assert set(map(tuple, out)) == {(0, 0, 0), (2, 2, 2)}

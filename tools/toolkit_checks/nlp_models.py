@@ -31,7 +31,7 @@ SIZES = {
 }
 LAYOUT = {"hidden_size": 48, "coordinate_size": 8, "shape_size": 8, "max_position_embeddings": 80}
 FAMILY_SIZES: dict[str, dict[str, Any]] = {
-    "BigBirdConfig": {"block_size": 1, "seed": 1, "num_rand_blocks": 1, "num_global_blocks": 1},
+    "BigBirdConfig": {"block_size": 1, "seed": 1, "num_rand_blocks": 1},
     "BitConfig": {"hidden_sizes": [32, 32, 64, 64], "depths": [1, 1, 1, 1], "num_groups": 2},
     "CLIPSegConfig": {"extract_layers": [0, 1], "reduce_dim": 16},
     "ClapAudioConfig": {
@@ -49,6 +49,12 @@ FAMILY_SIZES: dict[str, dict[str, Any]] = {
         "neck_hidden_sizes": [8, 8, 16, 16],
         "fusion_hidden_size": 16,
     },
+    "CTRLConfig": {"pad_token_id": 0},
+    "DebertaConfig": {"pooler_hidden_size": 32, "pooler_dropout": 0.0, "pooler_hidden_act": "gelu"},
+    "GPTJConfig": {"pad_token_id": 0},
+    "MobileBertConfig": {"embedding_size": 16},
+    "NeZhaConfig": {"use_relative_position": True},
+    "QWenConfig": {"seq_length": 64},
     "ErnieDocConfig": {"memory_len": 4},
     "FunnelConfig": {"block_sizes": [1, 1, 1]},
     "LayoutLMv2Config": LAYOUT,
@@ -82,9 +88,8 @@ DECODING = {
     "greedy": {"decode_strategy": "greedy_search", "repetition_penalty": 1.3, "min_length": 2},
     "beam": {"decode_strategy": "beam_search", "num_beams": 3, "num_return_sequences": 2},
     "groups": {"decode_strategy": "beam_search", "num_beams": 4, "num_beam_groups": 2, "diversity_rate": 0.5},
-    # With one candidate left, sampling gives the same on both sides.
-    "top_k": {"decode_strategy": "sampling", "top_k": 1, "temperature": 0.7},
-    "top_p": {"decode_strategy": "sampling", "top_k": 0, "top_p": 1e-4},
+    "top_k": {"decode_strategy": "sampling", "top_k": 5, "temperature": 0.7},
+    "top_p": {"decode_strategy": "sampling", "top_k": 0, "top_p": 0.7},
 }
 
 
@@ -141,10 +146,20 @@ def model_inputs(model: Any) -> dict[str, Any]:
         offered["token_type_ids"] = integers(1, BATCH, LENGTH, 1)
         offered["position_ids"] = integers(8, BATCH, 2 * LENGTH + 4, 1)
         offered["attn_mask"] = paddle.ones([BATCH, LENGTH, 1])
+    if name.startswith(("ChatGLMF", "ChatGLMM", "GLM", "UNIMO", "Unified")):
+        steps = paddle.arange(LENGTH).tile([BATCH, 1])
+        visible = paddle.tril(paddle.ones([BATCH, 1, LENGTH, LENGTH]))
+        offered["position_ids"] = paddle.stack([steps, 0 * steps], 1) if "GLM" in name else steps
+        offered["attention_mask"] = visible.astype("int64") if "GLM" in name else (visible - 1) * 1e4
+        offered["token_type_ids"] = 0 * steps
+    if name.startswith(("FNet", "Funnel")):
+        offered["return_dict"] = True
     if "QFormer" in name:
         offered["query_embeds"], offered["encoder_hidden_states"] = floats(BATCH, 4, 32), floats(BATCH, 6, 32)
-    if name == "SpeechT5ForSpeechToText":
+    if name.startswith("SpeechT5ForSpeech"):
         offered["input_values"] = floats(BATCH, 128)
+    if name.endswith("ToSpeech"):
+        offered["decoder_input_values"] = floats(BATCH, 6, 16)
     if name.endswith(("MaskedLM", "CausalLM", "LMHeadModel", "ConditionalGeneration")):
         offered["labels"] = integers(VOCABULARY, BATCH, LENGTH, low=5)
     elif name.endswith(("SequenceClassification", "ImageClassification")):
@@ -165,30 +180,35 @@ def generations(model: Any, inputs: dict[str, Any]) -> dict[str, Any]:
     prompt = {"input_ids": inputs["input_ids"][:, :6]}
     if "pixel_values" in inputs:
         prompt["pixel_values"] = inputs["pixel_values"]
+    if "position_ids" in inputs:
+        prompt = {key: value for key, value in inputs.items() if key != "labels"}
     results = {}
     for name, options in DECODING.items():
         try:
-            results[name] = model.generate(**prompt, max_length=4, **options)
+            results[name] = model.generate(**prompt, max_length=4, use_cache=True, **options)
         except Exception as error:
             print(f"{name}: {type(error).__name__}: {error}")
     return results
 
 
 def build(model_class: Any) -> Case:
-    model = model_class(model_class.config_class(**tiny_options(model_class.config_class)))
+    name, config_class = model_class.__name__, model_class.config_class
+    if "QFormer" in name:
+        config_class = getattr(inspect.getmodule(config_class), name.replace("Model", "Config"))
+    model = model_class(config_class(**{"num_choices": BATCH} | tiny_options(config_class)))
     inputs = model_inputs(model)
-    generates = model_class.__name__.endswith(("CausalLM", "LMHeadModel", "ConditionalGeneration"))
+    generates = name.endswith(("CausalLM", "LMHeadModel", "ConditionalGeneration"))
     return Case(model, lambda: model(**inputs), (lambda: generations(model, inputs)) if generates else None)
 
 
 def model_classes() -> dict[str, Any]:
-    """The package's models, but for the abstract ones and those for pipelines and automatic parallelism."""
+    """The package's models, but for abstract ones, inner halves, and those that need several ranks."""
     return {
         name: value
         for name, value in sorted(vars(transformers).items())
         if isinstance(value, type)
         and issubclass(value, transformers.PretrainedModel)
         and value.__name__ == name
-        and not name.lower().endswith(("pretrainedmodel", "pipe"))
+        and not name.lower().endswith(("pretrainedmodel", "pipe", "encoder", "decoder", "prenet"))
         and "Auto" not in name
     }

@@ -32,6 +32,10 @@ def fix_randomness() -> None:
     ) -> Any:
         return paddle.to_tensor(np.random.randint(low, high, sizes(shape))).astype(dtype or "int64")
 
+    def multinomial(x: Any, num_samples: int = 1, replacement: bool = False) -> Any:
+        keys = np.random.exponential(size=x.shape) / np.maximum(x.numpy(), 1e-30)
+        return paddle.to_tensor(np.argsort(keys, -1)[..., :num_samples].astype("int64"))
+
     def unchanged(x: Any, *args: Any, **kwargs: Any) -> Any:
         return x
 
@@ -40,6 +44,7 @@ def fix_randomness() -> None:
     paddle.randint_like = lambda x, low=0, high=None, dtype=None: randint(
         low, high, x.shape, dtype or x.dtype
     )
+    paddle.multinomial = multinomial
     paddle.randperm = lambda n, dtype="int64": paddle.to_tensor(np.random.permutation(int(n))).astype(dtype)
     for name in ("dropout", "dropout2d", "dropout3d"):
         setattr(paddle.nn.functional, name, unchanged)

@@ -41,9 +41,9 @@ def dropout(
     if axis is None:
         out, _ = ops.dropout(x, **attrs)
     else:
-        if isinstance(axis, bool) or not isinstance(axis, int | list | tuple):
+        if not isinstance(axis, int | list | tuple):
             raise TypeError(f"axis must be an int, a list or a tuple, not {axis!r}.")
-        axes = [axis] if isinstance(axis, int) else list(axis)
+        axes = [int(axis)] if isinstance(axis, int) else list(axis)
         if len(axes) > x.ndim or not all(0 <= a < x.ndim for a in axes):
             raise ValueError(f"Each axis must be in [0, {x.ndim}), not {axis}.")
         out, _ = ops.dropout_nd(x, axis=axes, **attrs)
