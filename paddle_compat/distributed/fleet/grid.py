@@ -48,6 +48,11 @@ class Grid:
     """This rank's index along each axis, the axis's length, and the ring of the ranks along it."""
 
     def __init__(self, strategy: DistributedStrategy, stages: int) -> None:
+        if ranks.rank() >= ranks.world_size():
+            message = (
+                f"The environment makes this rank {ranks.rank()}, but the job has {ranks.world_size()} ranks."
+            )
+            raise ValueError(at_user_line(message))
         topology = static_topology(strategy, stages)
 
         def ring(*axes: str, purpose: str = "") -> int:

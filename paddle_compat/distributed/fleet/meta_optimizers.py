@@ -85,29 +85,25 @@ def applies_to(inner: Any, strategy: str, *kinds: type) -> bool:
     return isinstance(inner, kinds)
 
 
-def _shared_arguments(inner: Any) -> dict[str, Any]:
-    return {
-        "learning_rate": inner._learning_rate,
-        "parameter_list": inner._parameter_list,
-        "regularization": inner.regularization,
-        "grad_clip": inner._grad_clip,
-    }
-
-
 class LambOptimizer(MetaOptimizer):
     @staticmethod
     def wrap(inner: Any, strategy: DistributedStrategy) -> Any:
         if not applies_to(inner, "lamb", optimizer.Adam):
             return inner
         endings = tuple(strategy.lamb_configs["exclude_from_weight_decay"])
-        return incubate.optimizer.LambOptimizer(
+        lamb = optimizer.Lamb(
+            inner._learning_rate,
             lamb_weight_decay=strategy.lamb_configs["lamb_weight_decay"],
             beta1=inner._beta1,
             beta2=inner._beta2,
             epsilon=inner._epsilon,
             exclude_from_weight_decay_fn=lambda param: param.name.endswith(endings),
-            **_shared_arguments(inner),
+            parameters=inner._parameter_list,
+            grad_clip=inner._grad_clip,
+            always_adapt=True,
         )
+        lamb.regularization = inner.regularization
+        return lamb
 
 
 class LarsOptimizer(MetaOptimizer):
@@ -116,7 +112,12 @@ class LarsOptimizer(MetaOptimizer):
         if not applies_to(inner, "lars", optimizer.Momentum):
             return inner
         return incubate.optimizer.LarsMomentumOptimizer(
-            momentum=inner._momentum, **strategy.lars_configs, **_shared_arguments(inner)
+            inner._learning_rate,
+            inner._momentum,
+            parameter_list=inner._parameter_list,
+            regularization=inner.regularization,
+            grad_clip=inner._grad_clip,
+            **strategy.lars_configs,
         )
 
 

@@ -120,6 +120,8 @@ class HybridCommunicateGroup:
             raise ValueError(
                 f"The topology has {topology.world_size()} ranks, but the job has {self.nranks}."
             )
+        if self.global_rank >= self.nranks:
+            raise ValueError(f"This is rank {self.global_rank}, but the job has {self.nranks} ranks.")
         self._groups: dict[str, Group] = {}
         made: dict[str, list[Group]] = {}
         for name in (*AXES.values(), *_JOINT_AXES):
