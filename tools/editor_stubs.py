@@ -3,7 +3,8 @@
     python tools/editor_stubs.py
 
 A package's stub has its lazy names, its submodules, and the names that it imports one by one, which editors take
-as private in a typed package. A package gets one by importing it under `TYPE_CHECKING`.
+as private in a typed package. A package gets one by importing it under `TYPE_CHECKING`. They are `.py` files,
+which never run, because Jedi doesn't follow `import *` into a `.pyi`.
 """
 
 import ast
@@ -16,7 +17,7 @@ from pathlib import Path
 
 import paddle_compat.nn  # noqa: F401 (It attaches a few more methods.)
 from paddle_compat import Tensor
-from paddle_compat._core.legacy_paths import RENAMED
+from paddle_compat._core.legacy_paths import PATHS, RENAMED
 
 PACKAGE = Path(__file__).resolve().parents[1] / "paddle_compat"
 FOLDER = PACKAGE / "_editor"
@@ -45,6 +46,10 @@ def _sources(file: Path) -> dict[str, list[str]]:
         is_public = found.ispkg or parts in ((), ("fluid",), ("dataset",)) or found.name in _PUBLIC_FILES
         if is_public and not (found.name in taken or found.name.startswith("_") or found.name == "migrate"):
             sources.setdefault(".".join(parts), []).append(f"{found.name} as {found.name}")
+    for path, source in PATHS.items():  # Modules that live elsewhere, such as `callbacks`.
+        (*parents, leaf), (home, _, real) = path.split("."), source.rpartition(".")
+        if tuple(parents) == parts and leaf == real and leaf not in taken and " " not in source:
+            sources.setdefault(home, []).append(f"{leaf} as {leaf}")
     if not parts:
         sources[""] += [f"{new} as {old}" for old, new in RENAMED.items()]
     return sources
@@ -68,7 +73,7 @@ def _wrapped(statement: str, indent: str = "") -> list[str]:
 def _tensor_stub() -> Iterator[str]:
     """The members that are attached to Tensor from outside its class."""
     yield from (
-        "# mypy: allow-untyped-defs",
+        "# mypy: allow-untyped-defs, disable-error-code=empty-body",
         "from typing import Any",
         "",
         "from .._core.tensor import Tensor",
@@ -97,11 +102,11 @@ def stubs() -> dict[str, str]:
     for file in PACKAGE.rglob("__init__.py"):
         if found := _IMPORT.search(file.read_text(encoding="utf-8")):
             lines[found[1]] = _package_stub(file)
-    return {f"{name}.pyi": _HEADER + "".join(f"{line}\n" for line in text) for name, text in lines.items()}
+    return {f"{name}.py": _HEADER + "".join(f"{line}\n" for line in text) for name, text in lines.items()}
 
 
 if __name__ == "__main__":
-    for old in FOLDER.glob("*.pyi"):
+    for old in FOLDER.glob("[!_]*.py"):
         old.unlink()
     for name, text in stubs().items():
         (FOLDER / name).write_text(text)

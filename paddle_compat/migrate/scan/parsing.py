@@ -27,6 +27,8 @@ _IMPORT = re.compile(
     r"(?:^|(?<=[:;]))[ \t]*((?:from[ \t]+[\w.]+[ \t]+)?import\b(?:[ \t]*\([\w\s,]*\)|[^\n;]*))", re.M
 )
 _DOTTED = re.compile(r"(?<![\w.])([^\W\d]\w*(?:\.[^\W\d]\w*){0,20})(\s*\(|\s*=(?!=))?")
+#: In characters. Code that doesn't parse is far slower to search.
+_BROKEN_LIMIT = 500_000
 
 
 class Parsed(NamedTuple):
@@ -61,7 +63,9 @@ def parse(text: str) -> Parsed:
         return Parsed(ast.Module([], []))
     try:
         return Parsed(_tree(text))
-    except SyntaxError:
+    except SyntaxError as error:
+        if len(text) > _BROKEN_LIMIT:
+            raise Unreadable(f"doesn't parse ({error.msg}), and is too long to search without that") from None
         text = _without_magics(textwrap.dedent(text))
     try:
         return Parsed(_tree(text))

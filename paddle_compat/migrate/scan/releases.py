@@ -68,7 +68,7 @@ _SCALAR_LEVELS = tuple(
 _STATIC_CALLS = ("paddle.fluid.data", "paddle.fluid.layers.data", "paddle.fluid.Executor")
 _PIN = re.compile(
     r"^(?:[ \t]*|[^#\n]*\bpip3? install\b[^#\n]*?)paddlepaddle(?:[-_]\w+)?[ \t]*((?:[=~<>]=?[ \t]*\d[\w.*+]*[ \t,]*)+)",
-    re.MULTILINE | re.IGNORECASE,
+    re.IGNORECASE,
 )
 
 
@@ -94,7 +94,8 @@ def _between(low: str | None, high: str | None) -> tuple[str, ...]:
 
 def pins(text: str, at: Location) -> Iterator[Clue]:
     """In a requirements file, or in a notebook's `pip install`."""
-    for match in _PIN.finditer(text) if "paddlepaddle" in text.lower() else ():
+    lines = enumerate(text.split("\n"), 1) if "paddlepaddle" in text.lower() else ()
+    for line, match in ((n, found) for n, code in lines if (found := _PIN.match(code[:1000]))):
         low = high = None
         for sign, major, minor, patch in re.findall(
             r"([=~<>]=?)\s*(\d{1,3})(?:\.(\d{1,3}))?(?:\.(\d+))?", match[1]
@@ -104,7 +105,6 @@ def pins(text: str, at: Location) -> Iterator[Clue]:
                 version = f"{major}.{int(minor) - 1}" if int(minor or 0) else f"{max(int(major) - 1, 0)}.99"
             low, high = (low if "<" in sign else version), (high if ">" in sign else version)
         if levels := _between(low, high):
-            line = text.count("\n", 0, match.end(1)) + 1
             yield Clue(f"asks for paddlepaddle{match[1].strip(' ,')}", levels, at._replace(line=line), True)
 
 

@@ -252,10 +252,9 @@ class UseFinder(ast.NodeVisitor):
         tried = [use for use in self.uses[start:] if use.name != SCALAR_INDEX]
         is_spare = is_probe and bool(tried) and not any(lookup(use.name).reason for use in tried)
         before, self._in_handler = self._in_handler, True
-        bound = dict(self._scope.maps[0]) if is_spare else {}
+        scope, self._scope = self._scope, self._scope.new_child() if is_spare else self._scope
         self._visit_all(node.handlers, is_spare)
-        self._scope.update(bound)
-        self._in_handler = before
+        self._scope, self._in_handler = scope, before
         self._visit_all([*node.orelse, *node.finalbody])
 
     def visit_If(self, node: ast.If | ast.IfExp) -> None:

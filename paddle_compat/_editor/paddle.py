@@ -21,7 +21,7 @@ from ..device.typed_tensors import (BFloat16Tensor, BoolTensor, ByteTensor, Char
     FloatTensor, HalfTensor, IntTensor, LongTensor, ShortTensor)
 from ..distributed import (DataParallel)
 from ..framework import (CustomPlace, IPUPlace, MLUPlace, NPUPlace, XPUPlace, get_flags, set_flags)
-from ..hapi import (Model, flops, summary)
+from ..hapi import (Model, callbacks, flops, summary)
 from ..interop import (from_torch, to_torch)
 from ..io.checkpoints import (async_save, clear_async_save_task_queue, load, save)
 from ..nn.functional import (adaptive_avg_pool1d, conv1d, conv2d, conv3d, group_norm, layer_norm)
@@ -34,15 +34,15 @@ __all__ = ["BFloat16Tensor", "BoolTensor", "ByteTensor", "CPUPlace", "CUDAPinned
     "CharTensor", "CustomPlace", "DataParallel", "DoubleTensor", "FloatTensor", "HalfTensor", "IPUPlace",
     "IntTensor", "LazyGuard", "LongTensor", "MLUPlace", "Model", "NPUPlace", "ParamAttr", "ShortTensor",
     "Tensor", "XPUPlace", "adaptive_avg_pool1d", "amp", "async_save", "autocast", "autograd", "base", "batch",
-    "check_shape", "clear_async_save_task_queue", "compat", "conv1d", "conv2d", "conv3d", "create_parameter",
-    "dataset", "device", "disable_signal_handler", "disable_static", "distributed", "distribution", "dtype",
-    "enable_static", "fft", "flops", "fluid", "framework", "from_dlpack", "from_torch", "geometric",
-    "get_autocast_cpu_dtype", "get_autocast_dtype", "get_autocast_gpu_dtype", "get_cudnn_version",
-    "get_default_dtype", "get_device", "get_flags", "grad", "group_norm", "hapi", "hub", "in_dynamic_mode",
-    "incubate", "inference", "interop", "io", "is_autocast_enabled", "is_compiled_with_cinn",
-    "is_compiled_with_cuda", "is_compiled_with_custom_device", "is_compiled_with_distribute",
-    "is_compiled_with_ipu", "is_compiled_with_mlu", "is_compiled_with_npu", "is_compiled_with_rocm",
-    "is_compiled_with_xpu", "jit", "layer_norm", "linalg", "load", "metric", "nn", "onnx", "ops", "optimizer",
-    "pir_utils", "profiler", "quantization", "reader", "register_op", "regularizer", "save", "seed",
-    "set_default_dtype", "set_device", "set_flags", "signal", "sparse", "static", "summary", "tensor",
-    "testing", "text", "to_dlpack", "to_torch", "utils", "version", "vision"]
+    "callbacks", "check_shape", "clear_async_save_task_queue", "compat", "conv1d", "conv2d", "conv3d",
+    "create_parameter", "dataset", "device", "disable_signal_handler", "disable_static", "distributed",
+    "distribution", "dtype", "enable_static", "fft", "flops", "fluid", "framework", "from_dlpack",
+    "from_torch", "geometric", "get_autocast_cpu_dtype", "get_autocast_dtype", "get_autocast_gpu_dtype",
+    "get_cudnn_version", "get_default_dtype", "get_device", "get_flags", "grad", "group_norm", "hapi", "hub",
+    "in_dynamic_mode", "incubate", "inference", "interop", "io", "is_autocast_enabled",
+    "is_compiled_with_cinn", "is_compiled_with_cuda", "is_compiled_with_custom_device",
+    "is_compiled_with_distribute", "is_compiled_with_ipu", "is_compiled_with_mlu", "is_compiled_with_npu",
+    "is_compiled_with_rocm", "is_compiled_with_xpu", "jit", "layer_norm", "linalg", "load", "metric", "nn",
+    "onnx", "ops", "optimizer", "pir_utils", "profiler", "quantization", "reader", "register_op",
+    "regularizer", "save", "seed", "set_default_dtype", "set_device", "set_flags", "signal", "sparse",
+    "static", "summary", "tensor", "testing", "text", "to_dlpack", "to_torch", "utils", "version", "vision"]

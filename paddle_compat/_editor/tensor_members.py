@@ -1,5 +1,5 @@
 # Written by tools/editor_stubs.py.
-# mypy: allow-untyped-defs
+# mypy: allow-untyped-defs, disable-error-code=empty-body
 from typing import Any
 
 from .._core.tensor import Tensor

@@ -1,6 +1,7 @@
 # Written by tools/editor_stubs.py.
 from ..amp import (AmpScaler, amp_decorate, amp_guard)
 from ..distributed.environment import (ParallelEnv)
+from ..fluid import (tracer)
 from ..fluid.dygraph import (layer_object_helper, nn)
 from ..fluid.dygraph.base import (grad, no_grad, no_grad_)
 from ..fluid.dygraph.checkpoint import (load_dygraph, save_dygraph)
@@ -19,4 +20,4 @@ __all__ = ["AmpScaler", "BCELoss", "BatchNorm", "BilinearTensorProduct", "Conv2D
     "Sequential", "SpectralNorm", "TracedLayer", "TranslatedLayer", "TreeConv", "amp_decorate", "amp_guard",
     "declarative", "dygraph_to_static_func", "grad", "layer_object_helper", "load_dygraph", "nn", "no_grad",
     "no_grad_", "not_to_static", "prepare_context", "save_dygraph", "set_code_level", "set_verbosity",
-    "to_static"]
+    "to_static", "tracer"]

@@ -8,9 +8,9 @@ from .._graph.program import (Program, default_main_program, default_startup_pro
 from .._graph.scope import (LoDTensor, LoDTensorArray, Scope, global_scope, scope_guard)
 from .._graph.variable import (Variable)
 from ..fluid import (analysis_predictor, backward, clip, contrib, core, data_feed_desc, data_feeder, dygraph,
-    dygraph_utils, executor, framework, generator, initializer, input, inputs, io, layer_helper, layers,
-    legacy, lod_tensor, metrics, nets, op_protos, optimizer, parallel_executor, profiler, reader, regularizer,
-    tensor_files, tracer, transpiler, wrapped_decorator)
+    dygraph_utils, executor, framework, generator, incubate, initializer, input, inputs, io, layer_helper,
+    layers, legacy, lod_tensor, metrics, nets, op_protos, optimizer, parallel_executor, profiler, reader,
+    regularizer, tensor_files, tracer, transpiler, wrapped_decorator)
 from ..fluid.data_feed_desc import (DataFeedDesc)
 from ..fluid.dygraph import (disable_dygraph, disable_imperative, enable_dygraph, enable_imperative)
 from ..fluid.dygraph.checkpoint import (load_dygraph, save_dygraph)
@@ -33,6 +33,7 @@ from ..nn.parameters import (ParamAttr)
 from ..static import (BuildStrategy, CompiledProgram, ExecutionStrategy, WeightNormParamAttr)
 from ..static.nn import (embedding)
 from ..static.variable_io import (load, load_program_state, save, set_program_state)
+from ..testing import (op)
 __all__ = ["BatchNorm", "BilinearTensorProduct", "BuildStrategy", "CPUPlace", "CUDAPinnedPlace", "CUDAPlace",
     "CompiledProgram", "Conv2D", "Conv2DTranspose", "Conv3D", "Conv3DTranspose", "CustomPlace",
     "DataFeedDesc", "DataFeeder", "DatasetFactory", "Dropout", "Embedding", "ExecutionStrategy", "Executor",
@@ -44,10 +45,10 @@ __all__ = ["BatchNorm", "BilinearTensorProduct", "BuildStrategy", "CPUPlace", "C
     "cuda_places", "data", "data_feed_desc", "data_feeder", "default_main_program", "default_startup_program",
     "device_guard", "disable_dygraph", "disable_imperative", "dygraph", "dygraph_utils", "embedding",
     "enable_dygraph", "enable_imperative", "executor", "framework", "generator", "get_flags", "global_scope",
-    "gradients", "in_dygraph_mode", "initializer", "input", "inputs", "io", "is_compiled_with_cinn",
-    "is_compiled_with_cuda", "is_compiled_with_rocm", "is_compiled_with_xpu", "layer_helper", "layers",
-    "legacy", "load", "load_dygraph", "load_program_state", "lod_tensor", "memory_optimize", "metrics",
-    "name_scope", "nets", "one_hot", "op_protos", "optimizer", "parallel_executor", "profiler",
-    "program_guard", "reader", "regularizer", "release_memory", "require_version", "save", "save_dygraph",
-    "scope_guard", "set_flags", "set_global_initializer", "set_program_state", "tensor_files", "tracer",
-    "transpiler", "unique_name", "wrapped_decorator"]
+    "gradients", "in_dygraph_mode", "incubate", "initializer", "input", "inputs", "io",
+    "is_compiled_with_cinn", "is_compiled_with_cuda", "is_compiled_with_rocm", "is_compiled_with_xpu",
+    "layer_helper", "layers", "legacy", "load", "load_dygraph", "load_program_state", "lod_tensor",
+    "memory_optimize", "metrics", "name_scope", "nets", "one_hot", "op", "op_protos", "optimizer",
+    "parallel_executor", "profiler", "program_guard", "reader", "regularizer", "release_memory",
+    "require_version", "save", "save_dygraph", "scope_guard", "set_flags", "set_global_initializer",
+    "set_program_state", "tensor_files", "tracer", "transpiler", "unique_name", "wrapped_decorator"]

@@ -1,5 +1,5 @@
 # Written by tools/editor_stubs.py.
-from ..distributed.fleet import (pipeline, utils)
+from ..distributed.fleet import (meta_parallel, pipeline, utils)
 from ..distributed.fleet.host_collectives import (UtilBase)
 from ..distributed.fleet.job import (Fleet, fleet)
 from ..distributed.fleet.role_maker import (PaddleCloudRoleMaker, Role, UserDefinedRoleMaker)
@@ -9,5 +9,5 @@ from ..io.slot_datasets import (DatasetBase, InMemoryDataset, QueueDataset)
 from ..io.slot_generators import (DataGenerator, MultiSlotDataGenerator, MultiSlotStringDataGenerator)
 __all__ = ["CommunicateTopology", "DataGenerator", "DatasetBase", "DistributedStrategy", "Fleet",
     "HybridCommunicateGroup", "InMemoryDataset", "MultiSlotDataGenerator", "MultiSlotStringDataGenerator",
-    "PaddleCloudRoleMaker", "QueueDataset", "Role", "UserDefinedRoleMaker", "UtilBase", "fleet", "pipeline",
-    "utils"]
+    "PaddleCloudRoleMaker", "QueueDataset", "Role", "UserDefinedRoleMaker", "UtilBase", "fleet",
+    "meta_parallel", "pipeline", "utils"]
