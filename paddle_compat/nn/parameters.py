@@ -109,7 +109,8 @@ def create_parameter(
     check_type(shape, "shape", (list, tuple, np.ndarray, *tensors))
     for size in shape:
         check_type(size, "Each size in shape", (int, np.integer, *tensors))
-    check_type(attr, "attr", (ParamAttr, type(None)))
+    if state.static:  # Dygraph also takes an initializer or a name, as a layer does.
+        check_type(attr, "attr", (ParamAttr, type(None)))
     check_type(default_initializer, "default_initializer", (Initializer, type(None)))
     owner = unique_name.generate("create_parameter")
     return make_parameter(

@@ -31,3 +31,8 @@ def test_a_parameter_takes_its_shape_from_tensors():
     shape = paddle.shape(paddle.ones([2, 3]))
     assert paddle.create_parameter(shape, "float32").shape == [2, 3]
     assert paddle.create_parameter([shape[1], 5], "float32").shape == [3, 5]
+
+
+def test_a_parameter_takes_an_initializer_as_its_attr():
+    made = paddle.create_parameter([2], "float32", attr=paddle.nn.initializer.Assign([3.0, 4.0]))
+    assert made.tolist() == [3.0, 4.0]

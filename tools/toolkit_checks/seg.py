@@ -19,13 +19,13 @@ REPOSITORY = "PaddleSeg"
 WORKFLOW_API = "2.4"
 
 CLASSES = 19
-# An empty checkpoint, for the backbone that insists on a file.
+# An empty checkpoint, for the backbones that insist on a file.
 NO_WEIGHTS = "empty.pdparams"
 # The smallest of each family that no model below brings along.
 BACKBONES = "Xception41_deeplab ShuffleNetV2_x0_25 UHRNet_W18_Small Lite_HRNet_18 HRFormer_small".split()
 # Models whose first config by name isn't their smallest.
 CONFIGS = """maskformer/*tiny* segnext/*mscan_t* topformer/*tiny* pp_mobileseg/*tiny* rtformer/*slim*
-    ocrnet/*hrnetw18* fcn/*hrnetw18*""".split()
+    ocrnet/*hrnetw18* fcn/*hrnetw18* stdcseg/*stdc1*""".split()
 # What configs ask for, and the smallest backbone that has the same outputs.
 SMALLER = {
     "ResNet101_vd": {"type": "ResNet50_vd"},
@@ -55,7 +55,7 @@ def shrunk(config: Any) -> Any:
     if "num_classes" in config:
         config["num_classes"] = CLASSES
     config |= SMALLER.get(config.get("type"), {})
-    if config.get("type") == "VisionTransformer":
+    if config.get("type") in ("VisionTransformer", "CAE"):
         config |= {"img_size": 64, "pretrained": NO_WEIGHTS}
     return config
 
@@ -116,7 +116,7 @@ def architectures(repository: Path) -> dict[str, Callable[[], Case]]:
         for path in sorted(repository.glob(f"configs/{pattern}.yml")):
             config = parse_from_yaml(str(path))
             if "model" in config:
-                configs.setdefault(config["model"]["type"], config)
+                configs.setdefault(config["model"]["type"], {"loss": plain} | config)
     models = {name: partial(build_model, configs[name]) for name in sorted(manager.MODELS.components_dict)}
     return {**models, **{name: partial(build_backbone, name) for name in BACKBONES}}
 
