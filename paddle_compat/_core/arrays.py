@@ -29,10 +29,11 @@ def from_numpy(array: Any, *, copy: bool = True) -> torch.Tensor:
 
 def to_numpy(value: torch.Tensor) -> np.ndarray:
     """A C-ordered copy. bfloat16 comes back as its bits, in uint16."""
-    value = whole(value)
-    if value.dtype is torch.float32 and value.is_cpu and not value.is_sparse and value.numel() < _SMALL:
+    # Not for parameters, whose memory FSDP2 resizes: `numpy` would forbid that.
+    is_usual = type(value) is torch.Tensor and value.dtype is torch.float32
+    if is_usual and value.is_cpu and not value.is_sparse and value.numel() < _SMALL:
         return value.numpy(force=True).copy()
-    value = value.detach()
+    value = whole(value.detach())
     if value.is_sparse:
         value = value.to_dense()
     value = value.to("cpu", copy=True, memory_format=torch.contiguous_format)

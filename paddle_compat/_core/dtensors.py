@@ -1,5 +1,6 @@
 """Reading and writing a value that may be a DTensor, without importing that class, which is slow."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -26,13 +27,27 @@ def replicated(value: torch.Tensor, mesh: Any) -> Any:
     return DTensor.from_local(value, mesh)
 
 
+def placed(value: Any, mesh: Any, placements: Sequence[Any]) -> Any:
+    """The same value on this mesh, with these of torch's placements, and with a path for its gradient."""
+    from torch.distributed.tensor import DTensor, Partial, Replicate
+
+    if not (is_dtensor(value) and value.device_mesh == mesh):
+        value = replicated(whole(value), mesh)
+    if tuple(value.placements) == tuple(placements):
+        return value
+    value = value.redistribute(mesh, [Replicate() if p.is_partial() else p for p in placements])
+    if not any(p.is_partial() for p in placements):
+        return value
+    part = value.to_local()
+    if any(p == Partial("sum") and index for p, index in zip(placements, mesh.get_coordinate())):
+        part = part.clone()
+        part.data.zero_()  # The first rank has all of a sum, and each still gets the gradient.
+    return DTensor.from_local(part, mesh, placements, shape=value.shape, stride=value.stride())
+
+
 def overwrite(target: Any, value: Any) -> None:
     """Copy the elements, unseen by autograd. Each rank keeps its own part of them."""
     if not is_dtensor(target):
         target.data.copy_(whole(value))
         return
-    with torch.no_grad():
-        mesh = target.device_mesh
-        if not (is_dtensor(value) and value.device_mesh == mesh):
-            value = replicated(whole(value).to(target.device), mesh)
-        local_part(target).data.copy_(local_part(value.redistribute(mesh, target.placements)))
+    local_part(target).data.copy_(local_part(placed(value.detach(), target.device_mesh, target.placements)))

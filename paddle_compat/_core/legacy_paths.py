@@ -124,6 +124,7 @@ PATHS: dict[str, str] = {
         "distributed.fleet.meta_parallel.hybrid_optimizer distributed.optimizer_wrapper"
     ),
     "distributed.sharding.group_sharded": "distributed.sharding",
+    "distributed.parallel.parallel_helper": "distributed.environment",
     "distributed.auto_parallel.{api,process_mesh,placement_type}": "distributed.auto_parallel",
     "distributed.checkpoint.{save_state_dict,load_state_dict}": "distributed.checkpoint",
     "distributed.passes.pass_base": "distributed.passes",

@@ -5,7 +5,7 @@ from typing import Any
 
 from .._core import ranks
 from .._core.place import current_place
-from .communication import Group
+from .communication import Group, is_initialized
 
 __all__ = ["ParallelEnv", "get_rank", "get_world_size", "init_parallel_env"]
 
@@ -34,3 +34,7 @@ def init_parallel_env() -> Group | None:
         return None
     ranks.connect()
     return Group(0)
+
+
+def _is_parallel_ctx_initialized() -> bool:
+    return is_initialized()

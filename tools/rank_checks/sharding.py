@@ -72,6 +72,7 @@ def accumulation(level: str) -> str:
         if level == "p_g_os":
             model.get_all_parameters()
             assert not any(p.is_dist() for p in inner.parameters())
+            inner.set_state_dict({key: value.numpy() for key, value in inner.state_dict().items()})
         optimizer.clear_grad()
     return assert_same(Run(mean_over_ranks(losses), weights_of(model)), Run(wanted, weights_of(alone)))
 

@@ -6,7 +6,7 @@ listed ops see DTensors, or their own rows. Any other gets whole values, which i
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -25,7 +25,13 @@ _WITH_RULES = frozenset(
     sigmoid silu softmax split sqrt square squared_l2_norm squeeze2 sum tanh transpose2 unsqueeze2""".split()
 )
 #: Ops that treat the rows of a batch apart, with the positions of the inputs that have rows.
-_BY_ROWS = {"lookup_table_v2": (1,), "softmax_with_cross_entropy": (0, 1), "conv2d": (0,), "pool2d": (0,)}
+_BY_ROWS = {
+    "matmul_v2": (0, 1),
+    "lookup_table_v2": (1,),
+    "softmax_with_cross_entropy": (0, 1),
+    "conv2d": (0,),
+    "pool2d": (0,),
+}
 #: Updates in which each element depends only on the same element of each input.
 _ELEMENTWISE_UPDATES = frozenset(
     "adadelta adagrad adam adamax adamw momentum nadam radam rmsprop sgd".split()
@@ -43,34 +49,48 @@ def run_entry(op: Op, values: list[Any], attrs: dict[str, Any]) -> Any:
     def on_mesh(x: Any) -> Any:
         return x if is_dtensor(x) and x.device_mesh == mesh else replicated(whole(x), mesh)
 
+    if op.type in _WITH_RULES or op.type in _BY_ROWS:
+        spread = tree_map_only(torch.Tensor, on_mesh, values)
+        if rows := _own_rows(op, spread, attrs):
+            return _on_own_rows(op, spread, attrs, rows)
     if op.type in _WITH_RULES:
-        try:
-            result = op.fn(*tree_map_only(torch.Tensor, on_mesh, values), **attrs)
+        # DTensor refuses some placements. If the inputs themselves are wrong, the entry will raise again.
+        with suppress(RuntimeError):
+            result = op.fn(*spread, **attrs)
             return result if op.type == "squared_l2_norm" else tree_map_only(DTensor, _settled, result)
-        except (RuntimeError, NotImplementedError):
-            pass  # DTensor can't do it for these placements, or else the entry will raise again.
-    if op.type in _BY_ROWS and not attrs.get("is_sparse"):
-        lead = on_mesh(values[_BY_ROWS[op.type][0]])
-        if _has_equal_rows(lead) and attrs.get("axis", 1) not in (0, -lead.ndim):
-            return _on_own_rows(op, tree_map_only(torch.Tensor, on_mesh, values), attrs, lead)
     return _on_whole_values(op, values, attrs, first)
 
 
 def _settled(value: DTensor) -> DTensor:
-    """One number, such as a loss, is completed at once, so that a rank can print it without the others."""
-    if value.numel() == 1 and not all(p.is_replicate() for p in value.placements):
-        return value.redistribute(placements=[Replicate()] * value.device_mesh.ndim)
-    return value
+    """Completes a partial result, so that a rank can print a loss without the others.
+
+    It also gives the gradient these placements. Left to choose, DTensor takes minutes to plan for a mesh of two axes.
+    """
+    is_kept = value.numel() > 1
+    return value.redistribute(
+        placements=[p if is_kept and not p.is_partial() else Replicate() for p in value.placements]
+    )
 
 
-def _has_equal_rows(value: DTensor) -> bool:
-    parts = math.prod(size for size, p in zip(value.device_mesh.shape, value.placements) if p.is_shard(0))
-    return parts > 1 and len(value) % parts == 0
+def _own_rows(op: Op, values: list[Any], attrs: dict[str, Any]) -> list[Any] | None:
+    """The placements with which each rank can run the op on its own, equal, part of a batch, if there are any."""
+    if op.type not in _BY_ROWS or attrs.get("is_sparse"):
+        return None
+    lead, batch_axes = values[_BY_ROWS[op.type][0]], 1
+    if op.type == "matmul_v2":
+        batch_axes = lead.ndim - 2 if lead.shape[:-2] == values[1].shape[:-2] else 0
+    elif attrs.get("axis", 1) in (0, -lead.ndim):
+        return None
+    rows = [p if type(p) is Shard and p.dim < batch_axes else Replicate() for p in lead.placements]
+    sizes = list(zip(rows, lead.device_mesh.shape))
+    is_even = all(
+        lead.shape[i] % math.prod(n for p, n in sizes if p == Shard(i)) == 0 for i in range(batch_axes)
+    )
+    return rows if is_even and any(p.is_shard() for p in rows) else None
 
 
-def _on_own_rows(op: Op, values: list[Any], attrs: dict[str, Any], lead: DTensor) -> Any:
+def _on_own_rows(op: Op, values: list[Any], attrs: dict[str, Any], rows: list[Any]) -> Any:
     """The other inputs, such as weights, are whole on each rank, which gets a term of their gradient."""
-    rows = [Shard(0) if p.is_shard(0) else Replicate() for p in lead.placements]
     terms = [Partial() if p.is_shard() else p for p in rows]
 
     def own(position: int, x: Any) -> torch.Tensor:
@@ -79,7 +99,7 @@ def _on_own_rows(op: Op, values: list[Any], attrs: dict[str, Any], lead: DTensor
         return x.full_tensor(grad_placements=terms)
 
     result = op.fn(*(x if x is None else own(position, x) for position, x in enumerate(values)), **attrs)
-    return tree_map_only(torch.Tensor, lambda x: DTensor.from_local(x, lead.device_mesh, rows), result)
+    return tree_map_only(torch.Tensor, lambda x: DTensor.from_local(x, values[0].device_mesh, rows), result)
 
 
 def _on_whole_values(op: Op, values: list[Any], attrs: dict[str, Any], first: DTensor) -> Any:

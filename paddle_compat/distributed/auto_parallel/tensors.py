@@ -10,7 +10,7 @@ from torch.distributed.device_mesh import DeviceMesh
 
 from ..._core import ranks
 from ..._core.checks import check_axis, check_type
-from ..._core.dtensors import is_dtensor, local_part, replicated, whole
+from ..._core.dtensors import local_part, placed, whole
 from ..._core.dtype import torch_dtype
 from ..._core.errors import at_user_line
 from ..._core.parameter import Parameter
@@ -76,24 +76,15 @@ def _torch_placements(placements: Sequence[Placement], mesh: ProcessMesh, ndim: 
 
 
 def _placed(value: Any, mesh: ProcessMesh, placements: Sequence[Placement]) -> Any:
-    """The same value, with a path for its gradient."""
-    grid, wanted = _device_mesh(mesh), _torch_placements(placements, mesh, value.ndim)
-    if not (is_dtensor(value) and value.device_mesh == grid):
-        value = replicated(whole(value), grid)
-    if list(value.placements) == wanted:
-        return value.view_as(value)
-    value = value.redistribute(grid, [dtensor.Replicate() if p.is_partial() else p for p in wanted])
-    if not any(p.is_partial() for p in wanted):
-        return value
-    part = value.to_local()
-    if any(p == dtensor.Partial("sum") and index for p, index in zip(wanted, grid.get_coordinate() or ())):
-        part = part.clone()
-        part.data.zero_()  # The first rank has all of a sum, and each still gets the gradient.
-    return dtensor.DTensor.from_local(part, grid, wanted, shape=value.shape, stride=value.stride())
+    result = placed(value, _device_mesh(mesh), _torch_placements(placements, mesh, value.ndim))
+    return result.view_as(result) if result is value else result
 
 
 def _leaf(value: Any, mesh: ProcessMesh, placements: Sequence[Placement]) -> Any:
-    return _placed(value.detach(), mesh, placements).clone()
+    """With memory of its own. DTensor's `clone` would complete a partial value."""
+    own = _placed(value.detach(), mesh, placements)
+    layout = own.device_mesh, own.placements
+    return dtensor.DTensor.from_local(local_part(own).clone(), *layout, shape=own.shape, stride=own.stride())
 
 
 def _keep_gradient_placed(value: Any) -> None:

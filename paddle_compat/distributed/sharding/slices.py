@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from ..._core.dtensors import is_dtensor, overwrite
+from ..._core.dtensors import is_dtensor, overwrite, whole
 from ..._core.place import current_device
 from ...amp.grad_scaler import any_rank, parameters_of
 from ...nn import Layer, LayerList, Sequential
@@ -58,7 +58,7 @@ class GroupShardedStage3(ModelWrapper):
         self, layer: Layer, *, group: Group | None = None, exclude_layer: Sequence[Any] | None = None
     ) -> None:
         super().__init__(layer, "group_sharded")
-        self._group, self._units, self._slices = group or Group(0), list[Any](), dict[Any, Any]()
+        self._group, self._slices = group or Group(0), dict[Any, Any]()
         if self._group.nranks == 1:
             return
         from torch.distributed.device_mesh import DeviceMesh
@@ -67,11 +67,10 @@ class GroupShardedStage3(ModelWrapper):
         if any(p._t.grad_dtype is not p._t.dtype for p in layer.parameters()):
             raise NotImplementedError("The level p_g_os does not support master_grad.")
         mesh = DeviceMesh.from_group(self._group.process_group, current_device().type)
-        whole = {parameter._t for parameter in _kept_whole(layer, exclude_layer or ())}
+        kept = {parameter._t for parameter in _kept_whole(layer, exclude_layer or ())}
         for unit in (*_blocks(layer), layer):
-            self._units.append(
-                fully_shard(unit._twin, mesh=mesh, reshard_after_forward=True, ignored_params=whole)
-            )
+            fully_shard(unit._twin, mesh=mesh, reshard_after_forward=True, ignored_params=kept)
+            unit._twin.register_forward_pre_hook(lambda *_: self._release(), prepend=True)
 
     @property
     def _layer(self) -> Layer:
@@ -82,24 +81,18 @@ class GroupShardedStage3(ModelWrapper):
 
     def get_all_parameters(self, convert2cpu: bool = False) -> list[Any]:
         """Every rank calls this. The parameters are then whole until the next pass or update."""
-        self._slices = self._slices or {p: p._t for p in self._layers.parameters() if is_dtensor(p._t)}
-        for unit in reversed(self._units):
-            unit.unshard()
+        for parameter in self._layers.parameters():
+            if is_dtensor(part := parameter._t):
+                value = whole(part.detach()).to("cpu" if convert2cpu else part.device)
+                self._slices[parameter], parameter._t = part, torch.nn.Parameter(value, part.requires_grad)
         return self._layers.parameters()
 
     def _release(self) -> None:
         """Undo `get_all_parameters`, and keep what has been written to the parameters since."""
-        if self._slices:
-            for parameter, value in self._slices.items():
-                if parameter._t is not value:
-                    overwrite(value, parameter._t.detach())
-            for unit in self._units:
-                unit.reshard()
-            self._slices = {}
-
-    def forward(self, *inputs: Any, **kwargs: Any) -> Any:
-        self._release()
-        return self._layers(*inputs, **kwargs)
+        for parameter, part in self._slices.items():
+            overwrite(part, parameter._t.detach())
+            parameter._t = part
+        self._slices.clear()
 
 
 class SlicedOptimizer(OptimizerWrapper):
