@@ -27,8 +27,8 @@ def from_numpy(array: Any, *, copy: bool = True) -> torch.Tensor:
     return torch.from_numpy(array)
 
 
-def to_numpy(value: torch.Tensor) -> np.ndarray:
-    """A C-ordered copy. bfloat16 comes back as its bits, in uint16."""
+def to_numpy(value: torch.Tensor, *, copy: bool = True) -> np.ndarray:
+    """A C-ordered copy, or without `copy` perhaps a view. bfloat16 comes back as its bits, in uint16."""
     # Not for parameters, whose memory FSDP2 resizes: `numpy` would forbid that.
     is_usual = type(value) is torch.Tensor and value.dtype is torch.float32
     if is_usual and value.is_cpu and not value.is_sparse and value.numel() < _SMALL:
@@ -36,6 +36,8 @@ def to_numpy(value: torch.Tensor) -> np.ndarray:
     value = whole(value.detach())
     if value.is_sparse:
         value = value.to_dense()
+    if not copy and value.dtype is torch.float32 and value.is_cpu and value.is_contiguous() and value.numel() >= _SMALL:
+        return np.from_dlpack(value.resolve_neg())  # It leaves the memory free to be resized.
     value = value.to("cpu", copy=True, memory_format=torch.contiguous_format)
     if value.dtype is torch.bfloat16:
         return value.view(torch.int16).numpy().view(np.uint16)

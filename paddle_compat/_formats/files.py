@@ -26,7 +26,7 @@ def is_path(location: Location) -> bool:
 
 @contextmanager
 def writing(location: Location) -> Iterator[IO[bytes]]:
-    """A file that takes the place of the old one only once it is whole and on the disk."""
+    """A file that appears only once it is whole, and replaces an old one only once it is on the disk."""
     if not is_path(location):
         yield location
         return
@@ -42,8 +42,9 @@ def writing(location: Location) -> Iterator[IO[bytes]]:
     try:
         with open(draft, "xb") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
+            if os.path.exists(path):  # A new file risks nothing, and the disk may take ten times as long.
+                file.flush()
+                os.fsync(file.fileno())
         if os.path.exists(path):
             shutil.copymode(path, draft)
         os.replace(draft, path)

@@ -10,7 +10,7 @@ import re
 import struct
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -25,13 +25,35 @@ class UntrustedPickleError(FormatError):
     """A pickle asks for code to be run."""
 
 
+class _Elements(NamedTuple):
+    """Pickles as the bytes of a C-ordered array."""
+
+    array: np.ndarray
+
+
 class _Pickler(pickle._Pickler):
+    dispatch = dict(pickle._Pickler.dispatch)
+    proto: int
+    _write_large_bytes: Callable[[bytes, memoryview], None]
+
     def __init__(self, file: IO[bytes], protocol: int, reduce: Callable[[Any], Any]) -> None:
         super().__init__(file, protocol)
         self._reduce, self._file = reduce, file
 
     def reducer_override(self, obj: Any) -> Any:
+        is_large = type(obj) is np.ndarray and obj.nbytes > _LARGE and obj.dtype.kind in "biufc"
+        if is_large and obj.flags.c_contiguous and self.proto >= (3 if obj.nbytes < 2**32 else 4):
+            # NumPy would copy the elements into bytes, which the memo keeps to the end.
+            make, arguments, (version, _, dtype, *_) = np.empty(0, obj.dtype).__reduce__()  # type: ignore[str-unpack]
+            return make, arguments, (version, obj.shape, dtype, False, _Elements(obj))
         return self._reduce(obj)
+
+    def _save_elements(self, elements: _Elements) -> None:
+        data = elements.array.reshape(-1).view("uint8").data
+        code, size = (pickle.BINBYTES, "<I") if len(data) < 2**32 else (pickle.BINBYTES8, "<Q")
+        self._write_large_bytes(code + struct.pack(size, len(data)), data)
+
+    dispatch[_Elements] = _save_elements  # type: ignore[assignment]
 
     def save_global(self, obj: Any, name: str | None = None) -> None:
         module = getattr(obj, "__module__", None) or ""

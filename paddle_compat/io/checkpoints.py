@@ -88,7 +88,8 @@ def _as_arrays(tensors: dict[str, Any]) -> dict[str, Any]:
     if not tensors:
         warnings.warn("The state dict to be saved is empty.", stacklevel=3)
     arrays = {
-        key: to_numpy(_value(x)) if isinstance(x, Tensor | LoDTensor) else x for key, x in tensors.items()
+        key: to_numpy(_value(x), copy=False) if isinstance(x, Tensor | LoDTensor) else x
+        for key, x in tensors.items()
     }
     if not state.static:
         arrays[NAME_TABLE] = {key: x.name for key, x in tensors.items() if isinstance(x, Tensor)}
@@ -97,7 +98,7 @@ def _as_arrays(tensors: dict[str, Any]) -> dict[str, Any]:
 
 def _reduce(obj: Any) -> Any:
     if isinstance(obj, Tensor):
-        return tuple, ((obj.name, to_numpy(_value(obj))),)
+        return tuple, ((obj.name, to_numpy(_value(obj), copy=False)),)
     if isinstance(obj, SelectedRows):
         raise NotImplementedError("A SelectedRows is saved alone, with use_binary_format=True.")
     if isinstance(obj, LoDTensor):

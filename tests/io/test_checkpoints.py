@@ -197,3 +197,16 @@ def test_selected_rows_in_binary():
     back = loaded(saved(rows, use_binary_format=True))
     assert (back.rows(), back.height()) == ([4, 0], 9)
     np.testing.assert_array_equal(back.get_tensor(), RAMP)
+
+
+@pytest.mark.parametrize("protocol", [2, 3, 4])
+def test_large_tensors_are_written_from_their_own_memory(protocol, tmp_path):
+    values = np.arange(600 * 500, dtype="float32").reshape(600, 500)
+    tensors = {"a": paddle.to_tensor(values), "b": paddle.to_tensor(values).T}
+    paddle.save(tensors, tmp_path / "m.pdparams", protocol)
+    for loaded in (
+        paddle.load(tmp_path / "m.pdparams"),
+        pickle.loads((tmp_path / "m.pdparams").read_bytes()),
+    ):
+        np.testing.assert_array_equal(loaded["a"], values)
+        np.testing.assert_array_equal(loaded["b"], values.T)
