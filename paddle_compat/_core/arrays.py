@@ -36,7 +36,13 @@ def to_numpy(value: torch.Tensor, *, copy: bool = True) -> np.ndarray:
     value = whole(value.detach())
     if value.is_sparse:
         value = value.to_dense()
-    if not copy and value.dtype is torch.float32 and value.is_cpu and value.is_contiguous() and value.numel() >= _SMALL:
+    if (
+        not copy
+        and value.dtype is torch.float32
+        and value.is_cpu
+        and value.is_contiguous()
+        and value.numel() >= _SMALL
+    ):
         return np.from_dlpack(value.resolve_neg())  # It leaves the memory free to be resized.
     value = value.to("cpu", copy=True, memory_format=torch.contiguous_format)
     if value.dtype is torch.bfloat16:
