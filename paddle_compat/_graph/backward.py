@@ -10,6 +10,7 @@ from .._core.dtype import COMPLEX, FLOAT, TO_TORCH, VarType
 from .._core.errors import at_user_line
 from .._ops import find_op
 from .block import Block
+from .collector import collector_paused
 from .dataflow import Dataflow, Value, seed_slot, values_in
 from .operator import Operator, OpRole
 from .passes.recompute import recompute
@@ -17,6 +18,7 @@ from .tensor_attrs import attrs_while_building
 from .variable import EMPTY, GRAD, Variable
 
 
+@collector_paused()
 def append_backward(
     loss: Variable,
     parameter_list: Sequence[Any] | None = None,
@@ -53,6 +55,7 @@ def append_backward(
     return pairs
 
 
+@collector_paused()
 def gradients(targets: Any, inputs: Any, target_gradients: Any = None, no_grad_set: Any = None) -> list[Any]:
     """Add the ops that differentiate the sum of `targets`. An input that they don't depend on gives None."""
     targets, inputs = _variables(targets, "targets"), _variables(inputs, "inputs")

@@ -18,6 +18,7 @@ from .._core.state import state
 from .._ops import find_op
 from .._ops.collective import start_sum
 from .block import Block
+from .collector import collector_paused
 from .dataflow import SUMS, Dataflow, SlotValues, Value, is_derived_grad, seed_slot, values_in
 from .function import Compiled, Line
 from .merged_updates import with_merged_updates
@@ -32,6 +33,7 @@ from .variable import GRAD
 _SENDS_IN_FLIGHT = 2
 
 
+@collector_paused()
 def compile_ops(
     block: Block,
     ops: Sequence[Operator],

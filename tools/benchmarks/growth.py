@@ -3,6 +3,7 @@
 import gc
 import time
 from collections.abc import Callable
+from statistics import median
 from typing import Any
 
 import paddle
@@ -39,8 +40,11 @@ def program_size(clock: str) -> float:
         return now() - start
 
     timed(80)
-    before, large, after = timed(2_000), timed(20_000), timed(2_000)
-    return 2 * large / (before + after)
+    small, large = [timed(2_000)], []
+    for _ in range(3):
+        large.append(timed(20_000))
+        small += [timed(2_000), timed(2_000)]
+    return median(large) / median(small)
 
 
 def _dygraph_step(network: Any) -> Callable[[Any], Any]:

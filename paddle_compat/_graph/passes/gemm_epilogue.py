@@ -6,6 +6,7 @@ from typing import Any
 from ..._core.dtype import FLOAT, TO_TORCH
 from ..._ops import find_op
 from ..block import Block
+from ..collector import collector_paused
 from ..dataflow import Dataflow, Value
 from ..operator import Operator, Slots
 from ..variable import GRAD
@@ -23,6 +24,7 @@ class _Linear:
     absorbed: Operator | None
 
 
+@collector_paused()
 def fuse_gemm_epilogue(block: Block) -> None:
     _Fusion(block).run()
 
