@@ -45,6 +45,7 @@ class HybridParallelClipGrad(ClipGradByGlobalNorm):
         chosen = [(p, local_part(g._t)) for p, g in pairs if getattr(p, "need_clip", True)]
         total = torch.zeros((), dtype=torch.float64, device=current_device())
         if counted := [g for p, g in chosen if g.numel() and all(counts(p) for _, counts in self._spreads)]:
+            counted = [g.coalesce().values() if g.is_sparse else g for g in counted]
             wide = torch.float64 if any(g.dtype is torch.float64 for g in counted) else torch.float32
             total += torch.stack(torch._foreach_norm(counted, 2, wide)).double().square().sum()
         for group, _ in self._spreads:

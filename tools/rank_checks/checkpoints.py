@@ -1,6 +1,7 @@
 """A job saved in one layout, and resumed in another, ends where an unbroken one does."""
 
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -103,3 +104,12 @@ def whole_files(first: str, second: str) -> str:
         optimizer.set_state_dict(paddle.load(f"{folder}/model.pdopt"))
         losses += run(slice(5, None))
     return assert_same(Run(mean_over_ranks(losses), weights_of(model)), train_alone(tied=True))
+
+
+@check()
+def unmarked_parts() -> None:
+    with shared_folder() as folder, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        state = {"same": paddle.ones([2, 2]), "part": paddle.full([2, 2], distributed.get_rank())}
+        distributed.save_state_dict(state, folder)
+    assert ["values of part" in str(x.message) for x in caught if "The ranks" in str(x.message)] == [True]

@@ -102,3 +102,16 @@ def nests_of_changing_shapes() -> None:
     np.testing.assert_allclose(model.eval_batch(data, compute_loss=True).numpy(), wanted.numpy(), atol=1e-5)
     for result, out in zip(model.eval_batch(data), outputs * hcg.get_stage_id(), strict=True):
         np.testing.assert_allclose(result[0].numpy(), out.numpy(), atol=1e-5)
+
+
+@check()
+def sparse_gradients() -> None:
+    """The clip's norm spans the stages: here it is 5, of the gradients 3 and 4."""
+    start(1, pp_degree=2)
+    first = nn.Embedding(2, 1, sparse=True, weight_attr=nn.initializer.Constant(4.0))
+    layers = [first, nn.Linear(1, 1, nn.initializer.Constant(3.0), False)]
+    model = fleet.distributed_model(mp.PipelineLayer(layers, 2, loss_fn=lambda x, _: x.mean()))
+    optimizer = paddle.optimizer.SGD(1.0, model.parameters(), grad_clip=nn.ClipGradByGlobalNorm(1.0))
+    model.train_batch([paddle.zeros([8], "int64"), None], fleet.distributed_optimizer(optimizer))
+    wanted = [[3.4], [4.0]] if model.is_pipeline_first_stage() else [[2.2]]
+    np.testing.assert_allclose(model.parameters()[0].numpy(), wanted, 1e-6)

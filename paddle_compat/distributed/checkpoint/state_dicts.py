@@ -93,6 +93,23 @@ def _without_idle_copies(items: list[_Item], group: Group) -> list[_Item]:
     return [item for item in items if item.name not in own or own[item.name] == claims[item.name][0]]
 
 
+def _warn_of_unequal_copies(stored: dict[str, Any], group: Group) -> None:
+    """Only the first rank's copy is saved. Running statistics may well differ, but a matrix that does is a part."""
+    plain = {
+        k: v for k, v in stored.items() if isinstance(v, torch.Tensor) and not is_dtensor(v) and v.ndim > 1
+    }
+    own = {name: value.flatten()[:16].cpu().to(torch.complex64) for name, value in plain.items()}
+    for other in _gathered(own, group):
+        for name in sorted(own.keys() & other.keys()):
+            if own[name].shape != other[name].shape or not own[name].allclose(
+                other[name], 1e-2, equal_nan=True
+            ):
+                message = f"The ranks have different values of {name}, and only the first one's is saved."
+                return warnings.warn(
+                    f"{message} A split tensor needs is_distributed and split_axis.", stacklevel=3
+                )
+
+
 def _versions(path: Path) -> list[tuple[int, Path]]:
     matches = ((re.fullmatch(r"version_(\d+)", child.name), child) for child in path.glob("version_*"))
     return sorted((int(match[1]), child) for match, child in matches if match)
@@ -120,6 +137,7 @@ def save_state_dict(
     check_type(state_dict, "state_dict", dict)
     group, path = process_group or Group(0), Path(path)
     stored = {item.name: _stored(item) for item in _without_idle_copies(list(_items(state_dict)), group)}
+    _warn_of_unequal_copies(stored, group)
     older = _versions(path)
     number = max(_gathered(older[-1][0] + 1 if older else 0, group))
     with _torch_options(group) as options:

@@ -133,7 +133,11 @@ class Engine:
         tokens = torch.zeros(len(indices), device=current_device())
         step = schedule.step if torch.is_grad_enabled() else schedule.eval
         with state.changed(cast_inputs=None), torch.autocast(current_device().type, enabled=False):
-            step(*([] if self.group.rank else [tokens]), target=tokens, return_outputs=False)
+            try:
+                step(*([] if self.group.rank else [tokens]), target=tokens, return_outputs=False)
+            except RuntimeError as error:
+                self.latest = None
+                raise error.__cause__ or error from None  # torch hides the model's error inside its own.
 
     def _chunk(self, index: int) -> Callable[[Any], Any]:
         is_virtual = len(self.own) > 1
