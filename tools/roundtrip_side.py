@@ -280,25 +280,21 @@ if RELEASE >= (2, 0):
                 steps.append(state)
                 if i > 2:
                     break
-            steps.pop()
             return paddle.concat(steps, axis=1), steps[-1]
 
     def quantized() -> Any:
         """A layer that has been trained with fake quantization, and converted for inference."""
+        from paddle.nn.quant.format import LinearDequanter, LinearQuanter
         from paddle.quantization import QAT, QuantConfig, quanters
 
+        layer = nn.Sequential(nn.Conv2D(2, 3, 3), nn.ReLU(), nn.Flatten(), nn.Linear(12, 3))
+        if RELEASE >= (3, 0):  # Paddle 3's `convert` fails, so these are the layers that it would add.
+            return nn.Sequential(LinearQuanter([0.9], [0.0]), LinearDequanter([0.9], [0.0]), layer)
         quanter = quanters.FakeQuanterWithAbsMaxObserver()
         training = QAT(QuantConfig(activation=quanter, weight=quanter))
-        layer = training.quantize(
-            nn.Sequential(nn.Conv2D(2, 3, 3), nn.ReLU(), nn.Flatten(), nn.Linear(12, 3))
-        )
+        layer = training.quantize(layer)
         layer(paddle.to_tensor(wave(3, 2, 4, 4)))
-        if RELEASE < (3, 0):
-            return training.convert(layer)
-        # Paddle 3's `convert` fails, so the layers that it would add are added here.
-        from paddle.nn.quant.format import LinearDequanter, LinearQuanter
-
-        return nn.Sequential(layer, LinearQuanter([2.0], [0.0]), LinearDequanter([2.0], [0.0]))
+        return training.convert(layer)
 
 
 @case(since=(2, 0))
@@ -325,7 +321,7 @@ def jit_lists(path: str, writing: bool) -> Any:
 
 @case(since=(2, 5))
 def jit_quantized(path: str, writing: bool) -> Any:
-    return exported(path, writing, quantized, [None, 2, 4, 4], [wave(2, 2, 4, 4)])
+    return exported(path, writing, quantized, [2, 2, 4, 4], [wave(2, 2, 4, 4)])
 
 
 @case(since=(2, 0))

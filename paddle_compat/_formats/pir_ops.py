@@ -6,6 +6,7 @@ from .._core.argument_order import KERNEL_TYPES
 from .._core.dtype import VarType
 from .._core.op_table import Op
 from .._ops import load_all
+from .respelling import IMPLIED_IN_3
 
 #: `names: operands > results`. An operand is a slot, `.attribute` or `-` for one that isn't used.
 #: Results are the entry's outputs in order, unless they are given. An op of X, or of X and Y, needs no row.
@@ -17,7 +18,7 @@ _ROWS = """
     allclose isclose: Input Other .rtol .atol
     arange: Start End Step
     argmax argmin: X .axis
-    array_read: X I
+    array_read slice_array_dense: X I
     array_write: Array X I
     assign_out: X -
     assign_value: -
@@ -141,9 +142,10 @@ _TYPES = KERNEL_TYPES | {
     "set_value_with_tensor": "set_value",
     "shape64": "shape",
     "share_data": "assign",
+    "slice_array_dense": "read_from_array",
 }
 _FIXED: dict[str, dict[str, Any]] = {
-    "round": {"halves_to_even": True},
+    **IMPLIED_IN_3,
     "tril": {"lower": True},
     "triu": {"lower": False},
 }

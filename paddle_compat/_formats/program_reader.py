@@ -13,11 +13,12 @@ from .._graph.variable import EMPTY, StaticParameter, Variable
 from .._ops import load_all
 from .attributes import Kind, read_attr
 from .files import FormatError
-from .respelling import RENAMED
+from .respelling import IMPLIED_IN_3, RENAMED
 from .schema import program_message
 
 #: A file gives its release as one number. A development build gives 0.
 _FIRST_WITH_ZERO_DIM = 2_005_000
+_PADDLE_3 = 3_000_000
 _MAX_DEPTH = 64
 
 
@@ -59,10 +60,9 @@ def _program(message: Any) -> Program:
     for block, given in zip(program.blocks, message.blocks):
         for var in given.vars:
             _declare(program.global_block() if var.persistable else block, var)
-    is_old = message.release.version < _FIRST_WITH_ZERO_DIM
     for block, given in zip(program.blocks, message.blocks):
         for op in (_operator(block, op) for op in given.ops):
-            _adapt(op, is_old)
+            _adapt(op, message.release.version)
             block.place(op)
     link_sub_blocks(program)
     return program
@@ -116,14 +116,16 @@ def _operator(block: Block, message: Any) -> Operator:
     return Operator(block, _text(message.type), inputs, outputs, attrs)
 
 
-def _adapt(op: Operator, is_old: bool) -> None:
+def _adapt(op: Operator, release: int) -> None:
     """Say in attributes what the file's release took for granted."""
     if op.type == "write_to_array":
         op.inputs["Array"] = op.output("Out")
     for old, new in RENAMED.get(op.type, {}).items():
         if old in op.attrs:
             op.attrs[new] = op.attrs.pop(old)
-    if not is_old or op.type not in load_all():
+    if release >= _PADDLE_3:
+        op.attrs.update(IMPLIED_IN_3.get(op.type, {}))
+    if release >= _FIRST_WITH_ZERO_DIM or op.type not in load_all():
         return
     if op.type == "elementwise_floordiv":
         op.attrs.setdefault("truncate", True)

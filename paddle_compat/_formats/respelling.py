@@ -12,6 +12,8 @@ from .interfaces import Interface
 
 #: Attributes that had other names in 1.8.
 RENAMED = {"flip": {"dims": "axis"}, "roll": {"dims": "axis"}, "trace": {"dim1": "axis1", "dim2": "axis2"}}
+#: What Paddle 3's ops do unasked, and ours only with these attributes.
+IMPLIED_IN_3 = {"round": {"halves_to_even": True}, "equal": {"exact": True}, "not_equal": {"exact": True}}
 #: Axes that Paddle's kernels can't count from the end.
 _FORWARD_AXES = {"split": "axis", "gather": "axis", "repeat_interleave": "dim"}
 #: The largest float32 that each type of integer holds.
@@ -38,6 +40,8 @@ def is_dispensable(op: Operator, name: str, value: Any, default: Any) -> bool:
     """Whether an attribute that Paddle's op lacks can be left out."""
     if name in _IMPLIED:
         return bool(value == getattr(state.level, _IMPLIED[name]))
+    if name == "exact":
+        return bool(value != state.level.equality_has_tolerance)
     if name == "axis" and op.type.startswith(("elementwise_", "logical_")) and value == -1:
         return True
     return name in _DISPENSABLE or np.array_equal(value, default) or _is_float32_of(value, default)

@@ -3,18 +3,20 @@
 import importlib.util
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
 
 SAMPLES = Path(__file__).with_name("samples")
-SIDE = Path(__file__).parents[2] / "tools" / "roundtrip_side.py"
+FUNCTIONS = Path(__file__).with_name("function_samples")
+TOOLS = Path(__file__).parents[2] / "tools"
 CASES = sorted((path.parent.name, path.name) for path in SAMPLES.glob("*/*"))
 
 
-def side():
+def side(name="roundtrip_side"):
     """The cases, as the current level sees them."""
-    spec = importlib.util.spec_from_file_location("roundtrip_side", SIDE)
+    spec = importlib.util.spec_from_file_location(name, TOOLS / f"{name}.py")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
@@ -45,3 +47,10 @@ def test_a_json_model_may_have_been_through_an_editor(encoding, tmp_path, level)
     (folder / "model.json").write_text("\n" + text, encoding, newline="\r\n")
     cases = side()
     assert cases.check(cases.CASES["static_model"], str(folder)) < 1e-5
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in FUNCTIONS.iterdir()))
+def test_gives_the_results_of_a_function_that_paddle_3_exported(name, level, monkeypatch):
+    level("3.3")
+    monkeypatch.setitem(sys.modules, "roundtrip_side", shared := side())
+    assert shared.check(side("roundtrip_functions").cases()[name], str(FUNCTIONS / name)) < 1e-5

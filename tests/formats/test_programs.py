@@ -205,3 +205,10 @@ def test_ops_are_written_as_paddles_kernels_take_them(tmp_path):
     assert sorted(shape[-1] for shape in shapes("softmax_with_cross_entropy")) == [1, 4]
     assert len(shapes("einsum")) == 2
     assert [op.attr("axis") for op in block.ops if op.type == "split"] == [2]
+
+
+@pytest.mark.parametrize(("release", "rounded", "equal"), [("2.6", 1, True), ("3.3", 0, False)])
+def test_a_file_keeps_the_arithmetic_of_its_release(release, rounded, equal, level, tmp_path):
+    level(release)
+    layer, _ = exported(lambda x: [paddle.round(x), x * 1e-9 == x * 0], tmp_path)
+    assert [x.numpy().flat[0] for x in layer(np.full_like(X, 0.5))] == [rounded, equal]
