@@ -24,7 +24,7 @@ SIDE = 128
 TEXT = "shelf42"
 BOXES = [[[14, 20], [110, 22], [110, 52], [14, 50]], [[24, 76], [100, 76], [100, 106], [24, 106]]]
 # Transforms that only augment, or that need other samples or files.
-SKIPPED = re.compile("Aug|Random|Jitter|CopyPaste|Fasttext|SquareResizePad|TrainTransform|SSLRotate")
+SKIPPED = re.compile("Aug|Random|Jitter|CopyPaste|Fasttext|SquareResizePad|TrainTransform")
 # The trainer gives these the rest of the batch too.
 WITH_TARGETS = """SRN NRTR SAR SEED SVTR SVTR_LCNet SPIN VisionLAN RobustScanner RFL DRRG SATRN SVTR_HGNet ParseQ
     CPPD""".split()
@@ -38,7 +38,7 @@ SMALLER = {
     "decoder_layers": 2,
     "image_size": SIDE,
     "max_len": SIDE,
-    "pretrained": False,
+    "pretrained": None,
 }
 
 
@@ -85,7 +85,8 @@ def sample(kind: str, algorithm: str) -> dict:
     import cv2
     from PIL import Image
 
-    shape = (32, 100) if kind in ("rec", "cls") else (SIDE, SIDE)
+    side = 2 * SIDE if algorithm == "FCE" else SIDE  # Its coarsest map needs some background.
+    shape = (32, 100) if kind in ("rec", "cls") else (side, side)
     pixels = (128 + 50 * noise("image", *shape, 3)).clip(0, 255).astype("uint8")
     record: dict = {"image": cv2.imencode(".png", pixels)[1].tobytes(), "img_path": "image.png"}
     if kind == "table":
@@ -94,7 +95,8 @@ def sample(kind: str, algorithm: str) -> dict:
     if kind == "sr":
         return {"image_hr": Image.fromarray(pixels), "image_lr": Image.fromarray(pixels), "label": TEXT}
     if kind in ("det", "e2e"):
-        return record | {"label": json.dumps([{"transcription": TEXT, "points": box} for box in BOXES])}
+        label = json.dumps([{"transcription": TEXT, "points": box} for box in BOXES])
+        return record | {"label": label, "scale_factor": (1.0, 1.0)}
     label = "0" if kind == "cls" else ["x", "+", "1"] if algorithm == "CAN" else TEXT
     return record | {"label": label, "fast_label": noise("word vector", 300), "valid_ratio": 1.0}
 
@@ -106,6 +108,8 @@ def make_batch(config: dict) -> list[np.ndarray]:
     if algorithm in FORMULAS:
         tokens = np.array([[0, 11, 25, 37, 19, 2]])
         return [noise("image", 1, 1, *[FORMULAS[algorithm]] * 2), tokens, np.ones_like(tokens)]
+    if algorithm == "TableAttn":  # Its head is made for one size of image.
+        config["Train"]["dataset"]["transforms"].insert(-2, {"PaddingTableImage": {"size": [488, 488]}})
     if algorithm == "SDMGR":
         corners = np.array([[[*box[0], *box[2]] for box in BOXES]], "float32")
         texts, labels = np.array([[[3, 9, 4], [7, 5, -1]]], "float32"), np.array([[[1, -1, 0], [2, 0, -1]]])
@@ -125,7 +129,8 @@ def make_batch(config: dict) -> list[np.ndarray]:
     fields = next(filter(None, (ppocr.data.transform(dict(record), operators) for _ in range(20))))
     if algorithm == "CAN":
         return list(ppocr.data.collate_fn.DyMaskCollator()([fields]))
-    return [np.asarray(field)[None] for field in fields]
+    # One transform makes a whole batch, of an image's rotations.
+    return fields if np.ndim(fields[0]) == 4 else [np.asarray(field)[None] for field in fields]
 
 
 def build(repository: Path, config: dict) -> Case:
@@ -177,8 +182,8 @@ def architectures(repository: Path) -> dict[str, Callable[[], Case]]:
         key=lambda path: (not path.stem.startswith("en_"), len(path.stem), path),
     ):
         text = path.read_text(encoding="utf-8")
-        # The LayoutLM models are PaddleNLP's, and can only be built by downloading their weights.
-        if "Architecture" not in text or "Layout" in text:
+        # These backbones download their weights whatever the config says.
+        if "Architecture" not in text or re.search("Layout|PPLCNetV2_base", text):
             continue
         config = yaml.load(text, yaml.CLoader)
         parts = ("Transform", "Backbone", "Neck", "Head")

@@ -29,7 +29,9 @@ class Runtime(NamedTuple):
             "MALLOC_MMAP_MAX_": "0",
             "MALLOC_TRIM_THRESHOLD_": str(2**33),
             "CUDA_VISIBLE_DEVICES": "",
+            # PaddleOCR runs pip when it misses a package.
             "PIP_NO_INDEX": "1",
+            "PIP_DRY_RUN": "1",
             "NO_ALBUMENTATIONS_UPDATE": "1",
         }
         env |= options.pop("env", {})
