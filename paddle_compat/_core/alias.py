@@ -52,11 +52,8 @@ class _View(importlib.abc.Loader):
             return [importlib.import_module(f"{PACKAGE}.{source}") for source in self.sources]
 
         def names() -> list[str]:
-            """Not a source's lazy names, or `import *` would load them all."""
-            own = (
-                dir(source) if isinstance(source.__loader__, _View) else vars(source) for source in sources()
-            )
-            return [name for listed in own for name in listed if not name.startswith("_")]
+            own = ({*vars(source), *getattr(source, "__all__", ())} for source in sources())
+            return sorted({name for listed in own for name in listed if not name.startswith("_")})
 
         def __getattr__(name: str) -> Any:
             if name == "__all__":

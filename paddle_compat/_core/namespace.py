@@ -11,15 +11,21 @@ from typing import Any
 from .errors import nearest
 
 
-def lazy_names(module: str, elsewhere: Mapping[str, str] | None = None) -> Callable[[str], Any]:
+def lazy_names(
+    module: str, elsewhere: Mapping[str, str] | None = None, starred: str = ""
+) -> Callable[[str], Any]:
     """A `__getattr__` for a public module.
 
     It finds submodules and legacy paths, and the names in `elsewhere`, which maps a module (relative
-    to `paddle_compat`) to the names, with spaces between them, that it lends to this one.
+    to `paddle_compat`) to the names, with spaces between them, that it lends to this one. `import *` gives
+    those too, and the submodules in `starred`.
     """
     homes = {name: home for home, names in (elsewhere or {}).items() for name in names.split()}
 
     def __getattr__(name: str) -> Any:
+        if name == "__all__" and homes:
+            loaded = (own for own in vars(sys.modules[module]) if own[0] != "_" and own != "TYPE_CHECKING")
+            return sorted({*loaded, *(lent for lent in homes if lent[0] != "_"), *starred.split()})
         if name.startswith("__"):
             raise AttributeError(name)
         if name in homes:

@@ -48,4 +48,5 @@ __getattr__ = _lazy_names(
         "static": "BuildStrategy CompiledProgram ExecutionStrategy WeightNormParamAttr",
         "static.nn": "embedding",
     },
+    starred="backward clip contrib dygraph initializer io layers nets optimizer profiler regularizer",
 )

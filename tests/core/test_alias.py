@@ -47,3 +47,18 @@ def test_a_legacy_module_lists_its_names_in_its_dict():
     found = {name.lower(): value for name, value in vars(paddle_compat.nn.layer.activation).items()}
     assert found["relu"] is paddle_compat.nn.ReLU
     assert found["hardswish"] is paddle_compat.nn.Hardswish
+
+
+@pytest.mark.parametrize(
+    ("module", "names"),
+    [
+        ("paddle", "Model save ones"),
+        ("paddle.fluid", "Executor layers optimizer"),
+        ("paddle.fluid.dygraph", "Linear Sequential guard"),
+        ("paddle.static", "save_inference_model data"),
+    ],
+)
+def test_import_star_gives_the_names_that_load_lazily(module, names):
+    imported = {}
+    exec(f"from {module} import *", imported)
+    assert set(names.split()) <= imported.keys()

@@ -32,6 +32,8 @@ def places(check: Check) -> list[tuple[str, str]]:
 
 
 def scope(comparison: Comparison) -> str:
+    if not comparison.checks:
+        return ""
     layers = comparison.by_layer().keys() - {SCRIPT.layer}
     worst = max((check.error for check in comparison.checks), default=0)
     steps = len({check.step for check in comparison.checks if check.is_gradient})

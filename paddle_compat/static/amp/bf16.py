@@ -73,3 +73,7 @@ def decorate_bf16(
     return decorate_by_switches(
         optimizer, amp_lists, use_pure_fp16=use_pure_bf16, use_fp16_guard=use_bf16_guard, use_bf16=True
     )
+
+
+#: Makes this a package, so that its legacy paths import.
+__path__: list[str] = []
