@@ -228,6 +228,9 @@ class _Reader:
         if name == "full_int_array":
             attrs["shape"] = [len(attrs["values"])]
         inputs = self._inputs(found, operands, attrs)
+        if "ends" in attrs and (steps := attrs.get("strides") or attrs.get("steps")):
+            # Going backwards, the op table takes an end of -1 to mean "through the first element".
+            attrs["ends"] = [2**31 - 1 if b < 0 and a == -1 else a for a, b in zip(attrs["ends"], steps)]
         if (written := _written_operand(node)) is not None:
             results[0] = self.names[node["O"][0]["%"]] = self.names[written]
         outputs = {slot: names for slot, names in zip(found.results, results) if slot != "-"}

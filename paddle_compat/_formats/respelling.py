@@ -60,6 +60,8 @@ def respell(op: Operator, attrs: dict[str, Any], expected: Interface) -> None:
             attrs[old] = attrs.pop(new)
     if (name := _FORWARD_AXES.get(op.type)) and isinstance(attrs.get(name), int) and attrs[name] < 0:
         attrs[name] += op.block._var_recursive(op.input("X")[0]).ndim
+    if op.type in ("strided_slice", "set_value") and state.level.name >= "3":
+        _respell_backward_ends(op, attrs)
     if op.type in ("assign_value", "set_value"):
         _respell_values(op, attrs, expected)
     elif op.type == "fill_constant" and not attrs["str_value"] and not op.inputs.get("ValueTensor"):
@@ -92,6 +94,17 @@ def respell(op: Operator, attrs: dict[str, Any], expected: Interface) -> None:
     elif "size_list" in attrs:  # With tensors among the sizes, the slots hold them all.
         sizes = attrs.pop("size_list")
         attrs |= dict(zip(("out_w", "out_h", "out_d"), reversed(sizes)))
+
+
+def _respell_backward_ends(op: Operator, attrs: dict[str, Any]) -> None:
+    """Going backwards, an end of -1 meant "through the first element". In Paddle 3 it means the last."""
+    steps = attrs["strides" if op.type == "strided_slice" else "steps"]
+    if len(steps) == len(attrs["ends"]) and not any(
+        names for slot, names in op.inputs.items() if "Ends" in slot
+    ):
+        attrs["ends"] = [
+            -(2**31) + 1 if step < 0 and end == -1 else end for end, step in zip(attrs["ends"], steps)
+        ]
 
 
 def _respell_values(op: Operator, attrs: dict[str, Any], expected: Interface) -> None:

@@ -212,3 +212,11 @@ def test_a_file_keeps_the_arithmetic_of_its_release(release, rounded, equal, lev
     level(release)
     layer, _ = exported(lambda x: [paddle.round(x), x * 1e-9 == x * 0], tmp_path)
     assert [x.numpy().flat[0] for x in layer(np.full_like(X, 0.5))] == [rounded, equal]
+
+
+@pytest.mark.parametrize(("release", "end"), [("2.6", -1), ("3.3", 1 - 2**31)])
+def test_a_reversal_ends_as_its_release_spells_it(release, end, level, tmp_path):
+    level(release)
+    layer, ops = exported(lambda x: x[..., ::-1], tmp_path)
+    assert [list(attr.ints) for attr in ops["strided_slice"].attrs if attr.name == "ends"] == [[end]]
+    np.testing.assert_array_equal(layer(X), X[..., ::-1])
