@@ -7,6 +7,7 @@ import torch.fx
 
 from .._core.errors import at_user_line, nearest
 from .._core.parameter import Trainable
+from .collector import collect_less_often
 from .operator import Operator, slot_names
 from .shapes import infer_op
 from .tensor_attrs import move_tensor_attrs_to_slots
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from .program import Program
 
 SlotsLike = Mapping[str, Any] | None
+_MANY_OPS = 4096
 
 
 def paddle_op() -> None:
@@ -176,6 +178,8 @@ class Block:
         """Put an op into the graph, at the end or before another."""
         op._node = self._graph.create_node("call_function", paddle_op, name="op")
         op._node.meta["op"] = op
+        if len(self._graph.nodes) == _MANY_OPS:
+            collect_less_often()
         if before is not None:
             before._node.prepend(op._node)
             self._ops = None

@@ -1,8 +1,15 @@
-"""Pausing Python's cycle collector while a whole program is analysed."""
+"""Keeping Python's cycle collector from walking a large program again and again."""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+
+def collect_less_often() -> None:
+    """Make full collections ten times rarer, for the whole process, unless the user has chosen how often they come."""
+    young, middle, old = gc.get_threshold()
+    if old == 10:
+        gc.set_threshold(young, middle, 100)
 
 
 @contextmanager

@@ -42,25 +42,44 @@ def packed_conv2d(
     bounds: Sequence[float] = (),
     scale: float = 1.0,
     shift: float = 0.0,
+    owns_residual: bool = False,
 ) -> Tensor:
     """`activation(conv(x) + residual) * scale + shift`. The activation is "none" or "relu" if there is a residual.
 
-    The result's channels are last in memory, as the next convolution wants them.
+    The result's channels are last in memory, as the next convolution wants them. With `owns_residual`
+    nothing else needs the residual, and the result may take its memory.
     """
     if x.ndim != 4 or x.dtype is not torch.float32 or x.shape[1] != weight.shape[1] * groups:
         channels = weight.shape[1] * groups
         raise ValueError(f"Expected float32 images with {channels} channels, not {x.dtype} {list(x.shape)}.")
-    windows = zip(x.shape[2:], paddings, dilations, weight.shape[2:])
-    if not x.numel() or any(size + 2 * padding <= step * (k - 1) for size, padding, step, k in windows):
+    windows = zip(x.shape[2:], paddings, dilations, weight.shape[2:], strides)
+    sizes = [
+        (n + 2 * padding - dilation * (k - 1) - 1) // stride + 1
+        for n, padding, dilation, k, stride in windows
+    ]
+    if not x.numel() or min(sizes) < 1:
         # oneDNN checks less than torch, which gives the empty result or says what is wrong.
         return torch.conv2d(x, weight, bias, strides, paddings, dilations, groups)
     x = x.contiguous(memory_format=torch.channels_last)
-    inner = activation if residual is None else "none"
     geometry = paddings, strides, dilations, groups
-    weight = _packed(weight, geometry, x.shape)
-    out = torch.ops.mkldnn._convolution_pointwise.default(x, weight, bias, *geometry, inner, bounds, "")
-    if residual is not None:
-        out = out.add_(residual) if residual.shape == out.shape else out + residual
+    shape, operands = (
+        (x.shape[0], weight.shape[0], *sizes),
+        (x, _packed(weight, geometry, x.shape), bias, *geometry),
+    )
+    if residual is None:
+        out = torch.ops.mkldnn._convolution_pointwise.default(*operands, activation, bounds, "")
+    elif (
+        owns_residual
+        and residual.shape == shape
+        and residual.is_contiguous(memory_format=torch.channels_last)
+    ):
+        after = "relu" if activation == "relu" else None
+        out = torch.ops.mkldnn._convolution_pointwise_.binary(
+            residual, *operands, "add", None, after, [], None
+        )
+    else:
+        out = torch.ops.mkldnn._convolution_pointwise.default(*operands, "none", [], "")
+        out = out.add_(residual) if residual.shape == shape else out + residual
         out = out.relu_() if activation == "relu" else out
     if shift:
         return torch.add(out.new_full((), shift), out, alpha=scale, out=out)

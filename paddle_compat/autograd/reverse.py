@@ -9,6 +9,7 @@ import torch
 from .._core.errors import OpError
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
+from .._core.zero_gradients import restore_zeros
 from ..tensor.gradients import seed_gradient
 
 __all__ = ["backward", "grad", "saved_tensors_hooks"]
@@ -36,6 +37,7 @@ def backward(tensors: Any, grad_tensors: Any = None, retain_graph: bool = False)
     assert len(set(map(id, outputs))) == len(outputs), "tensors holds one tensor twice."
     assert isinstance(retain_graph, bool), "retain_graph must be True or False."
     torch.autograd.backward(*_starting_points(outputs, grad_tensors), retain_graph=retain_graph)
+    restore_zeros()
 
 
 def grad(

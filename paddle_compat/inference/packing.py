@@ -58,7 +58,8 @@ class _Packer:
         self.flow = Dataflow(self.block.ops)
         every_op = (op for block in model.program.blocks for op in block.ops)
         self.writes = Counter(name for op in every_op for name in op.output_arg_names)
-        self.taken: set[Operator] = set()
+        #: For each op that a packed one has replaced, the position at which that runs.
+        self.taken: dict[Operator, int] = {}
 
     def _constant(self, name: str) -> Any:
         value = None if self.writes[name] else self.model.values.get(name)
@@ -90,7 +91,19 @@ class _Packer:
         self.block.place(packed, before=chain[-1])
         for op in chain:
             self.block.erase(op)
-        self.taken.update(chain)
+        self.taken |= dict.fromkeys(chain, self.flow.position[chain[-1]])
+
+    def _is_spent(self, value: Value, last: Operator) -> bool:
+        """Whether a convolution made the value, and its only other readers are packed ones that run earlier."""
+        is_fresh = value.writer is not None and (value.writer in self.taken or value.writer.type == "conv2d")
+        at = self.flow.position[last]
+        others = [reader for reader in value.readers if reader is not last]
+        is_temporary = self.writes[value.name] == 1 and value.name not in self.model.fetches
+        return (
+            is_fresh
+            and is_temporary
+            and all(r.type == "conv2d" and self.taken.get(r, at) < at for r in others)
+        )
 
     def _chain(
         self, conv: Operator, inputs: dict[str, Any], attrs: dict[str, Any]
@@ -116,7 +129,7 @@ class _Packer:
                 attrs["scale"] = attrs.get("scale", 1.0) * factor
                 attrs["shift"] = attrs.get("shift", 0.0) * factor + offset
             elif op.type == "elementwise_add" and is_early and len(read) == 1 and _attrs(op)["axis"] == -1:
-                inputs["Residual"] = [others[0].name]
+                inputs["Residual"], attrs["owns_residual"] = [others[0].name], self._is_spent(others[0], op)
                 read.append(others[0])
             else:
                 break

@@ -12,6 +12,7 @@ from .._core.dispatch import plain
 from .._core.dtype import VarType
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
+from .._core.zero_gradients import restore_zeros, zero_gradients
 from .._graph.backward import append_backward
 from .._graph.program import Program, default_main_program, program_guard
 from .._graph.storage import write_to
@@ -58,6 +59,7 @@ def check_not_negative(**values: Any) -> None:
 
 def gradients_of(parameters: Iterable[Tensor]) -> Pairs:
     """Each trainable dygraph parameter that has a gradient, with that gradient."""
+    restore_zeros()
     return [(p, wrap(t.grad)) for p in parameters if (t := p._t).requires_grad and t.grad is not None]
 
 
@@ -363,6 +365,8 @@ class Optimizer(Accumulators, Rates):
     def clear_grad(self, set_to_zero: bool = True) -> None:
         """Zero the gradients, or drop them. A parameter with no gradient is left out of the next step."""
         assert not state.static, "clear_grad works in dygraph mode only."
+        if not set_to_zero:
+            restore_zeros()
         kept = []
         for param in self._parameters():
             if (value := param._t).requires_grad and (grad := value.grad) is not None:
@@ -371,9 +375,9 @@ class Optimizer(Accumulators, Rates):
                 elif grad.requires_grad:
                     value.grad = torch.zeros_like(grad)
                 else:
-                    kept.append(grad)
-        if kept:
-            torch._foreach_zero_(kept)
+                    kept.append(value)
+        grad = None  # A gradient that is still held can't be dropped.
+        zero_gradients(kept)
 
     def clear_gradients(self, set_to_zero: bool = True) -> None:
         self.clear_grad(set_to_zero)

@@ -10,6 +10,7 @@ import torch
 
 from .._core.dispatch import plain
 from .._core.state import state
+from .._core.zero_gradients import restore_zeros
 from .._ops import find_op
 
 _USUAL_RATE = {"learning_rate": 1.0}
@@ -32,6 +33,7 @@ def step_directly(optimizer: Any) -> bool:
         return False
     if optimizer._grad_clip is not None or optimizer._multi_precision or optimizer._has_groups():
         return False
+    restore_zeros()
     batches: list[tuple[dict[str, Any], list[Any]]] = []
     for param in optimizer._parameters():
         value = param._t

@@ -14,6 +14,7 @@ from .._core.dtype import VarType
 from .._core.lod import carry_lod
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
+from .._core.zero_gradients import restore_zeros
 from .._ops import ops
 from ._methods import attribute, method
 
@@ -108,9 +109,11 @@ def backward(x: Tensor, grad_tensor: Tensor | None = None, retain_graph: bool = 
         torch_seeds = grad_tensor is None and value.ndim == 0 and value.is_floating_point()
         seed = None if torch_seeds else seed_gradient(x, grad_tensor)
         torch.autograd.backward(value, seed, retain_graph=bool(retain_graph))
+    restore_zeros()
 
 
 def _held_gradient(x: Tensor) -> torch.Tensor | None:
+    restore_zeros()
     value = x._t
     if x._retained is not None:
         return x._retained.grad
@@ -136,6 +139,7 @@ def _grad_value(x: Tensor) -> Any:
 def _set_grad(x: Tensor, value: Tensor | None) -> None:
     if value is not None:
         check_type(value, "grad", Tensor)
+    restore_zeros()
     (x._t if x._retained is None else x._retained).grad = None if value is None else value._t.detach()
 
 

@@ -142,3 +142,27 @@ def test_a_lone_sequence_is_tagged_as_it_is_in_a_batch(attrs):
             return states[:5], find_op("crf_decoding").fn(with_lod(states, [offsets]), moves, None, None)[:5]
 
     torch.testing.assert_close(tagged([0, 5]), tagged([0, 5, 7]))
+
+
+def test_a_large_cleared_gradient_is_zero_to_whatever_looks():
+    used, unused, held, viewed = parameters = [
+        paddle.create_parameter([256, 256], "float32") for _ in range(4)
+    ]
+    optimizer = paddle.optimizer.Momentum(1.0, 0.5, parameters)
+    first = unused.numpy()
+    sum(p.sum() for p in parameters).backward()
+    optimizer.step()
+    holders = held.grad, viewed.grad.detach()
+    optimizer.clear_grad()
+    assert [p._t.grad is None for p in parameters] == [True, True, False, False]
+    (3 * (used + held + viewed).sum()).backward()
+    assert [float(grad.mean()) for grad in (used.grad, *holders)] == [3, 3, 3]
+    optimizer.step()
+    optimizer.clear_grad()
+    optimizer.step()  # Only the velocity moves it.
+    np.testing.assert_allclose(unused, first - 1.75, atol=1e-6)
+    optimizer.clear_grad()
+    assert not used.grad.numpy().any()
+    optimizer.clear_grad()
+    optimizer.clear_grad(set_to_zero=False)
+    assert used.grad is None

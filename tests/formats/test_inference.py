@@ -132,7 +132,7 @@ class Branches(paddle.nn.Layer):
         a = F.hardswish(plain(x)) * paddle.full([1], -1.5) + paddle.full([1], 0.25)
         b = F.relu(dilated(a) + depthwise(a))
         c = F.sigmoid(plain(b) + x.mean([2, 3], keepdim=True))
-        shared = depthwise(c)
+        shared = depthwise(F.relu(plain(F.relu(dilated(c))) + c))
         return F.relu6(dilated(same(shared)) * 9) + F.leaky_relu(plain(shared), 0.3) + F.swish(plain(a))
 
 
@@ -142,7 +142,7 @@ def test_packed_convolutions_keep_the_results_as_shapes_change(tmp_path):
     predictor = inference.create_predictor(inference.Config(tmp_path))
     if torch.backends.cpu.get_cpu_capability().startswith("AVX"):
         types = [op.type for op in predictor._program.global_block().ops]
-        assert (types.count("packed_conv2d"), types.count("conv2d"), types.count("relu")) == (8, 1, 0)
+        assert (types.count("packed_conv2d"), types.count("conv2d"), types.count("relu")) == (10, 1, 0)
     for shape in [(2, 4, 7, 5)] * 3 + [(1, 4, 1, 1)] * 3 + [(2, 4, 7, 5)]:
         x = np.random.default_rng(0).normal(size=shape).astype("float32")
         np.testing.assert_allclose(predict(predictor, x), net(paddle.to_tensor(x)), atol=1e-5)
