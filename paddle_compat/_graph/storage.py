@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from .._core import unique_name
+from .._core.dtensors import is_dtensor, overwrite
 from .._core.dtype import as_dtype
 from .._core.lod import carry_lod
 from .._core.parameter import Parameter
@@ -42,6 +43,12 @@ def write_to(target: Tensor, value: Tensor) -> Tensor:
         target._t, target._connected = new, None
         if old.retains_grad:
             target._retained = old
+    elif (
+        state.run_entry
+        and (old.shape, old.dtype) == (new.shape, new.dtype)
+        and any(map(is_dtensor, (old, new)))
+    ):
+        overwrite(old, new)
     elif (old.shape, old.dtype, old.device) == (new.shape, new.dtype, new.device) and 0 not in old.stride():
         old.data.copy_(new.clone() if new._base is not None else new)
         carry_lod(new, old)

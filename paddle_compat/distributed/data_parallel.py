@@ -13,7 +13,7 @@ from .._core.tensor import Tensor
 from ..nn import Layer
 from ..nn.twin import to_paddle, to_torch
 from .communication import Group, broadcast
-from .model_wrapper import ModelWrapper
+from .model_wrapper import ModelWrapper, hidden_tensors
 
 __all__ = ["DataParallel", "sync_params_buffers"]
 
@@ -41,6 +41,10 @@ def sync_params_buffers(
 
 
 class _Reducer(DistributedDataParallel):
+    def _run_ddp_forward(self, *inputs: Any, **kwargs: Any) -> Any:
+        result = super()._run_ddp_forward(*inputs, **kwargs)
+        return result, hidden_tensors(result) if self.find_unused_parameters else ()
+
     def _build_params_for_reducer(self) -> tuple[list[Any], list[bool]]:
         """DDP expects sparse gradients only of torch's own embeddings, and knows nothing of `no_sync` marks."""
         root: Any = self.module.layer
@@ -88,7 +92,7 @@ class DataParallel(ModelWrapper):
         if self._reducer is None or state.static:
             return self._layers(*inputs, **kwargs)
         inputs, kwargs = to_torch((inputs, kwargs))
-        return to_paddle(self._reducer(*inputs, **kwargs))
+        return to_paddle(self._reducer(*inputs, **kwargs)[0])
 
     def no_sync(self) -> AbstractContextManager[None]:
         """Gradients of the passes inside add up locally, and are averaged with those of the next pass outside."""

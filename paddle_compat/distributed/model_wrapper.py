@@ -1,10 +1,31 @@
 """The base of the layers that make a model one rank's part of a job."""
 
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 from .._core.checks import check_type
 from .._core.state import state
+from .._core.tensor import Tensor
 from ..nn import Layer
+
+
+def may_be_statistic(parameter: Any) -> bool:
+    """Paddle keeps running statistics as frozen parameters. A large one is taken to be a frozen weight."""
+    return parameter.stop_gradient and parameter._t.numel() <= 2**20
+
+
+def hidden_tensors(result: Any) -> list[Any]:
+    """The torch values of the Tensors inside a toolkit's own result classes, where DDP and FSDP2 don't look."""
+    if isinstance(result, Tensor):
+        return [result._t]
+    if isinstance(result, Mapping):
+        result = list(result.values())
+    elif is_dataclass(result) and not isinstance(result, type):
+        result = [getattr(result, field.name) for field in fields(result)]
+    elif not isinstance(result, list | tuple):
+        result = [x for x in getattr(result, "__dict__", {}).values() if isinstance(x, Tensor)]
+    return [value for item in result for value in hidden_tensors(item)]
 
 
 class ModelWrapper(Layer):

@@ -116,7 +116,7 @@ def __getitem__(x: Tensor, key: Any) -> Tensor:
                 out._t = value.detach() if value.requires_grad and not torch.is_grad_enabled() else value
                 return out
     items = _parsed(x, key)
-    if state.static or state.observers:
+    if state.static or state.observers or (state.run_entry and _any_on_mesh(x, *items)):
         out = read_with_ops(x, items)
     else:
         try:
@@ -138,6 +138,11 @@ def __getitem__(x: Tensor, key: Any) -> Tensor:
     return out if key is Ellipsis else view_by_level(out)
 
 
+def _any_on_mesh(*values: Any) -> bool:
+    """DTensor's own indexing lacks some cases, and writes to a copy in others."""
+    return any(isinstance(value, Tensor) and value.is_dist() for value in values)
+
+
 def _store(target: torch.Tensor, items: list[Any], value: Any) -> None:
     backwards, key = _torch_key(target, items)
     if isinstance(value, torch.Tensor) and value.untyped_storage() is target.untyped_storage():
@@ -157,7 +162,7 @@ def __setitem__(x: Tensor, key: Any, value: Any) -> None:
         value, Tensor | torch.Tensor | np.ndarray | np.generic | list | tuple | int | float | complex
     ):
         raise ArgumentTypeError(f"A tensor can't take its elements from {type(value).__name__}.")
-    if state.static:
+    if state.static or (state.run_entry and _any_on_mesh(x, value, *items)):
         write_to(x, write_with_ops(x, items, value))
         return
     target = x._t

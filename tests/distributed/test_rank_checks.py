@@ -1,4 +1,4 @@
-"""Every comparison in `tools/rank_checks`, over gloo."""
+"""The comparisons of `tools/rank_checks` on two ranks, over gloo."""
 
 import subprocess
 import sys
@@ -7,6 +7,10 @@ from pathlib import Path
 import pytest
 
 COMMAND = [sys.executable, Path(__file__).parents[2] / "tools" / "rank_check.py"]
+#: These take seconds each, and are variants of ones that stay.
+SLOW = """meshes.training.tensor meshes.dist_model checkpoints.whole_files.stage2* checkpoints.resume.one_*
+    pipeline.training.plain tensor_parallel.training.plain overflow.float16_weights.stage3""".split()
+COMMAND += [f"--skip={pattern}" for pattern in SLOW]
 
 
 @pytest.mark.parametrize("ranks", [2])

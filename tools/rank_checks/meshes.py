@@ -89,8 +89,18 @@ def dist_model() -> str:
         return assert_same(Run(losses, weights_of(layer)), train_alone())
 
 
+def _written(x: Any) -> Any:
+    y, total = x * 2, paddle.zeros([3, 5])
+    y[2, 1:] = x[0, :4]
+    with paddle.no_grad():
+        total.add_(x)
+        (other := x * 1)[2] = 7.0
+    return y[paddle.to_tensor([2, 0])] * (total * other)[1:]
+
+
 PLACEMENTS = (Shard(0), Shard(1), Replicate(), Partial())
 FUNCTIONS = (
+    _written,
     lambda x: F.softmax(x @ x.T, 0) + paddle.ones([3]),
     lambda x: F.layer_norm(x, 5) * F.silu(x) / x.exp(),
     lambda x: paddle.concat(paddle.split(x.reshape([5, 3]), [2, 3])[::-1]).unsqueeze(0).flatten(1),

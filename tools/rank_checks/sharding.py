@@ -1,5 +1,6 @@
 """Dygraph sharding and recompute: their results, and the memory that they save."""
 
+from collections import OrderedDict
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -85,6 +86,34 @@ def unused_parameters(level: str) -> None:
     layers[distributed.get_rank()](paddle.ones([1, 1])).backward()
     optimizer.step()
     assert [layer.weight.item() for layer in layers] == [0.25, 0.25, 1.0]
+
+
+@check()
+def running_statistics() -> None:
+    model, _ = sharded("p_g_os", nn.Sequential(nn.BatchNorm1D(2)))
+    model(paddle.ones([3, 2])).mean().backward()
+    np.testing.assert_allclose(model.state_dict()["0._mean"].numpy(), [0.1, 0.1], 1e-6)
+
+
+class _Result(OrderedDict[str, Any]):
+    """As toolkits' models give: torch doesn't look inside it."""
+
+
+class _Reporting(Transformer):
+    def forward(self, ids: Any, labels: Any) -> Any:
+        return _Result(loss=super().forward(ids, labels))
+
+
+@check(2, stage3=(True,), data_parallel=(False,))
+def own_result_class(is_sliced: bool) -> str:
+    alone, model = Transformer(), _Reporting()
+    wanted = Run(train(alone, adamw(alone.parameters()), steps=slice(2)), weights_of(alone))
+    if is_sliced:
+        model, optimizer = sharded("p_g_os", model)
+    else:
+        model, optimizer = paddle.DataParallel(model, find_unused_parameters=True), adamw(model.parameters())
+    losses = train(lambda *batch: model(*batch)["loss"], optimizer, distributed.get_rank(), 2, slice(2))
+    return assert_same(Run(mean_over_ranks(losses), weights_of(model)), wanted)
 
 
 def _bytes(tensors: Any) -> int:

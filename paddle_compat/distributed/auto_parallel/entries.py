@@ -22,7 +22,7 @@ from ..._core.state import state
 _WITH_RULES = frozenset(
     """assign cast concat elementwise_add elementwise_div elementwise_mul elementwise_sub exp fill_any_like
     flatten_contiguous_range gelu layer_norm matmul_v2 pow reduce_mean reduce_sum relu reshape2 rsqrt scale
-    sigmoid silu softmax split sqrt square squared_l2_norm squeeze2 sum tanh transpose2 unsqueeze2""".split()
+    sigmoid silu slice softmax split sqrt square squared_l2_norm squeeze2 sum tanh transpose2 unsqueeze2""".split()
 )
 #: Ops that treat the rows of a batch apart, with the positions of the inputs that have rows.
 _BY_ROWS = {

@@ -13,7 +13,7 @@ from ...amp.grad_scaler import any_rank, parameters_of
 from ...nn import Layer, LayerList, Sequential
 from ..buckets import average_gradients
 from ..communication import Group
-from ..model_wrapper import ModelWrapper
+from ..model_wrapper import ModelWrapper, hidden_tensors, may_be_statistic
 from ..optimizer_wrapper import OptimizerWrapper, clip_across, make_state
 
 
@@ -39,7 +39,7 @@ def _blocks(root: Layer) -> list[Layer]:
 
 
 def _kept_whole(root: Layer, exclude_layer: Sequence[Any]) -> list[Any]:
-    """Besides the excluded ones, FSDP2 can't take scalars, nor trainable parameters of a second type."""
+    """FSDP2 takes no scalars and only one type, and loses what a pass writes, as to running statistics."""
     excluded = {
         parameter
         for layer in root.sublayers(include_self=True)
@@ -50,6 +50,7 @@ def _kept_whole(root: Layer, exclude_layer: Sequence[Any]) -> list[Any]:
     for parameter in root.parameters():
         sizes[parameter._t.dtype] += parameter._t.numel()
     usual = max(sizes, key=sizes.__getitem__, default=None)
+    excluded.update(filter(may_be_statistic, root.parameters()))
     return [p for p in root.parameters() if p in excluded or not p.ndim or p._t.dtype is not usual]
 
 
@@ -70,6 +71,9 @@ class GroupShardedStage3(ModelWrapper):
         kept = {parameter._t for parameter in _kept_whole(layer, exclude_layer or ())}
         for unit in (*_blocks(layer), layer):
             fully_shard(unit._twin, mesh=mesh, reshard_after_forward=True, ignored_params=kept)
+            # FSDP2's own hook runs between these two, and gathers again when a gradient reaches what it saw.
+            unit._twin.register_forward_hook(lambda _, __, out: (out, hidden_tensors(out)), prepend=True)
+            unit._twin.register_forward_hook(lambda _, __, pair: pair[0])
             unit._twin.register_forward_pre_hook(lambda *_: self._release(), prepend=True)
 
     @property

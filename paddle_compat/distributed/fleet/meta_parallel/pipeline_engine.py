@@ -17,6 +17,7 @@ from ...._core.state import state
 from ...._core.tensor import Tensor
 from ....nn.twin import to_paddle, to_torch
 from ...communication import Group
+from ...model_wrapper import may_be_statistic
 from ..random_streams import streams_restored
 from .pipeline_layer import PipelineLayer
 
@@ -146,7 +147,7 @@ class Engine:
     def _probe(self, first_input: Any) -> list[tuple[Any, Any]]:
         """What each of this rank's stages takes and gives. Running statistics and random streams are put back."""
         ranks, group, found = self.group.ranks, self.group.process_group, []
-        statistics = [p for p in self.model.parameters() if p.stop_gradient and p.ndim <= 1]
+        statistics = list(filter(may_be_statistic, self.model.parameters()))
         buffers = [(x, x._t, x._t.detach().clone()) for x in self.model.buffers() + statistics]
 
         def moved(nest: Any, device: Any) -> Any:

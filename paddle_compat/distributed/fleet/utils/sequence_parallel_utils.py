@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import torch
+from torch.utils.weak import WeakIdKeyDictionary
 
 from ...._core.checks import require
 from ...._core.tensor import Tensor, wrap
@@ -15,6 +16,8 @@ from ...communication import Group
 from ..meta_parallel.split_layers import ColumnLinear, RowLinear
 from ..meta_parallel.split_ops import _c_concat, _c_split
 from ..topology import current_groups
+
+_hooked = WeakIdKeyDictionary()
 
 
 def _group() -> Group:
@@ -78,8 +81,8 @@ def register_sequence_parallel_allreduce_hooks(
     if accumulation_steps <= 0:
         return
     for parameter in filter(is_sequence_parallel_parameter, model.parameters()):
-        if parameter.trainable and getattr(parameter, "_summed_value", None) is not parameter._t:
-            parameter._summed_value = parameter._t
+        if parameter.trainable and parameter._t not in _hooked:
+            _hooked[parameter._t] = True
             hook = partial(reduced, ring_id=_group().id)
             parameter._t.register_hook(torch.utils.hooks.unserializable_hook(hook))
 
