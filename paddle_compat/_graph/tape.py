@@ -4,11 +4,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import torch
+from torch.autograd.graph import GradientEdge, get_gradient_edge
 
 from .._core.lod import carry_lod
 
 #: One of an op's variables: its slot, and its index in the slot.
 Position = tuple[str, int]
+_LARGE = 1 << 12
 
 
 class Tape(NamedTuple):
@@ -16,6 +18,21 @@ class Tape(NamedTuple):
 
     inputs: dict[Position, Any]
     outputs: dict[Position, Any]
+
+
+class _Edge(NamedTuple):
+    """A large output's place in the autograd graph. Its values go after their last reader, as in dygraph."""
+
+    edge: GradientEdge
+    shape: torch.Size
+    dtype: torch.dtype
+    requires_grad: bool = True
+
+
+def _for_tape(output: Any) -> Any:
+    if type(output) is torch.Tensor and output.numel() >= _LARGE and output.grad_fn is not None:
+        return _Edge(get_gradient_edge(output), output.shape, output.dtype)
+    return output
 
 
 def each_tensor(f: Callable[[torch.Tensor], Any], value: Any) -> Any:
@@ -61,7 +78,9 @@ def taping(
                 arguments.append((None if given is None else items) if many else items[0])
             results = fn(*arguments, **attrs)
         for (slot, many), result in zip(outputs, results):
-            tape.outputs.update({(slot, i): x for i, x in enumerate(result or () if many else [result])})
+            tape.outputs.update(
+                {(slot, i): _for_tape(x) for i, x in enumerate(result or () if many else [result])}
+            )
         return results if connected else each_tensor(detached, results), tape
 
     return run
@@ -101,7 +120,7 @@ def replaying(
     return run
 
 
-def _pair_up(output: Any, seed: Any, pairs: list[tuple[torch.Tensor, torch.Tensor]]) -> None:
+def _pair_up(output: Any, seed: Any, pairs: list[tuple[Any, torch.Tensor]]) -> None:
     if isinstance(output, list):
         for item, item_seed in zip(output, seed or ()):
             _pair_up(item, item_seed, pairs)
@@ -110,7 +129,7 @@ def _pair_up(output: Any, seed: Any, pairs: list[tuple[torch.Tensor, torch.Tenso
             seed = seed.to_dense()
         if seed.shape != output.shape or seed.dtype != output.dtype:
             seed = seed.reshape(output.shape).to(output.dtype)
-        pairs.append((output, seed))
+        pairs.append((output.edge if isinstance(output, _Edge) else output, seed))
 
 
 def _differentiate(

@@ -1,10 +1,14 @@
 """Expected lists are what Paddle 2.4.2 and 2.6.2 both printed, unless a test derives its own."""
 
+import weakref
+
 import numpy as np
 import pytest
+import torch
 
 import paddle_compat as paddle
 from paddle_compat import static as S
+from paddle_compat._graph.tape import replaying, taping
 
 pytestmark = pytest.mark.usefixtures("static")
 X = np.array([0.5, -1, 2], "float32")
@@ -120,3 +124,14 @@ def test_a_static_pylayer_replaces_the_gradient(x):
     y = S.nn.static_pylayer(paddle.exp, [x], lambda grad: 7 * grad)
     blocked = S.nn.static_pylayer(paddle.square, [x])
     assert_fetches([y, *S.gradients(2 * y + blocked, x)], [np.exp(X), [14] * 3])
+
+
+def test_a_tape_lets_go_of_a_large_output():
+    def doubled(x):
+        return [x * 2]
+
+    results, tape = taping(doubled, [("X", False)], [("Out", False)], {("X", 0)}, True)(torch.ones(1 << 12))
+    output = weakref.ref(results.pop())
+    replay = replaying({("Out@GRAD", 0): ("Out", 0)}, {("X@GRAD", 0): ("X", 0)}, None, False)
+    assert output() is None
+    assert replay(tape, torch.ones(64, 64))[0][0].tolist() == [2] * (1 << 12)
