@@ -21,7 +21,6 @@ from .triton_gemm import DESCRIPTOR, POINTERS, TRANSPOSED_DESCRIPTOR, gemm_kerne
 _NARROW_LIMIT = 2**31 - 2**16
 # The interpreter plans as if for a small GPU, so that it takes the same branches as one.
 _INTERPRETER_PROCESSORS = 4
-Z_AHEAD = 1
 
 
 class Gemm(NamedTuple):
@@ -140,7 +139,6 @@ def kernel_arguments(gemm: Gemm, plan: Plan) -> dict[str, Any]:
         "TILE_M": tiling.m,
         "TILE_N": tiling.n,
         "TILE_K": tiling.k,
-        "Z_AHEAD": Z_AHEAD,
         "num_warps": tiling.warps,
         "num_stages": tiling.stages,
         "enable_fp_fusion": True,

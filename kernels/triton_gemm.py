@@ -176,7 +176,6 @@ def gemm_kernel(
     TILE_M: tl.constexpr,
     TILE_N: tl.constexpr,
     TILE_K: tl.constexpr,
-    Z_AHEAD: tl.constexpr,
 ) -> None:
     """Split `s` of the `k` axis writes rows `s * m` onwards of `out`, and row `s` of `column_sums`.
 
@@ -184,6 +183,7 @@ def gemm_kernel(
     wing reads `b` through `b_wing`.
     """
     BODY: tl.constexpr = TILE_N if b_wing is None else TILE_N - STRIP
+    AHEAD: tl.constexpr = 1 if z_in is None or ACTIVATION == "gelu" else 3  # As far as the registers allow.
     tile_rows = cdiv(tl.cast(m, INDEX), TILE_M)
     tile_columns = cdiv(tl.cast(n, INDEX), TILE_N)
     steps = tl.maximum(cdiv(cdiv(tl.cast(k, INDEX), TILE_K), splits), 1)
@@ -214,25 +214,28 @@ def gemm_kernel(
         # An epilogue over the whole tile at once would need more registers than a thread has.
         strips = _cut_strips(body, TILE_M, BODY) + (wing,)
         rows = (top + tl.arange(0, TILE_M))[:, None]
-        zs = ()  # type: tuple[tl.tensor, ...]
+        loaded = ()  # type: tuple[tl.tensor, ...]
         for index in tl.static_range(TILE_N // STRIP):
-            if z_in is not None:  # Loads run ahead of their use, to hide the memory's latency.
-                for ahead in tl.static_range(len(zs), min(index + 1 + Z_AHEAD, TILE_N // STRIP)):
-                    edge = left + ahead * STRIP
+            # Each strip's bias or z is loaded some strips ahead, to hide the memory's latency.
+            for ahead in tl.static_range(len(loaded), min(index + 1 + AHEAD, TILE_N // STRIP)):
+                edge = left + ahead * STRIP
+                if z_in is not None:
                     z = _load_tile(
                         z_in, top, edge, m, n, z_row_stride, z_column_stride, TILE_M, STRIP, POINTERS
                     )
-                    zs = zs + (z,)
+                    loaded = loaded + (z,)
+                elif bias is not None:
+                    loaded = loaded + (_load_tile(bias, 0, edge, 1, n, 0, bias_stride, 1, STRIP, POINTERS),)
             strip = strips[index]
             columns = (left + index * STRIP + tl.arange(0, STRIP))[None, :]
             inside = (rows < m) & (columns < n)
             offsets = (split * m + rows) * out_row_stride + columns
             if bias is not None:
-                strip += tl.load(bias + columns * bias_stride, mask=columns < n, other=0.0).to(tl.float32)
+                strip += loaded[index].to(tl.float32)
             if z_out is not None:
                 store_rounded(z_out + offsets, strip, inside)
             if z_in is not None:
-                strip = _activation_backward(strip, zs[index].to(tl.float32), ACTIVATION)
+                strip = _activation_backward(strip, loaded[index].to(tl.float32), ACTIVATION)
             else:
                 strip = _activate(strip, ACTIVATION)
             store_rounded(out + offsets, strip, inside)
