@@ -185,7 +185,8 @@ class Executor:
         block = source.global_block()
         names, ops = fetch_targets(block, fetch_list)
         # As in Paddle, asking for an update op asks for that update alone.
-        use_prune = use_prune or bool(ops)
+        # The ranks of a split model have different updates, and would wait for each other's dropped messages.
+        use_prune = (use_prune or bool(ops)) and not source._own_share
         if use_prune and not ops:
             ops = [op for op in block.ops if op._is_optimize_op()]
         if use_prune and program is not source and not source._runner:

@@ -42,11 +42,11 @@ def _losses(network: Callable[[Any, Any], Any], options: dict[str, Any] | None) 
             setattr(strategy, name, value)
         if options:
             optimizer = fleet.init(is_collective=True).distributed_optimizer(optimizer, strategy)
-        optimizer.minimize(loss)
+        updates, _ = optimizer.minimize(loss)
     executor = static.Executor()
     executor.run(startup, scope=scope)
     feeds = [{"x": share(x, rank, 2) if options and not is_pipeline else x} for x in X]
-    losses = [executor.run(main, feed, [loss], scope=scope)[0] for feed in feeds]
+    losses = [executor.run(main, feed, [loss, updates], scope=scope)[0] for feed in feeds]
     distributed.all_gather_object(everyone := list[Any](), losses)
     return np.mean([each for each in everyone if each[0] is not None], 0)
 
