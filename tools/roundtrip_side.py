@@ -188,8 +188,8 @@ def predictor_for(prefix: str, optimize: bool = True) -> Any:
     return paddle.inference.create_predictor(config)
 
 
-def predicted(prefix: str, inputs: Any) -> Any:
-    predictor = predictor_for(prefix)
+def predicted(prefix: str, inputs: Any, optimize: bool = True) -> Any:
+    predictor = predictor_for(prefix, optimize)
     for name, array in zip(predictor.get_input_names(), inputs):
         predictor.get_input_handle(name).copy_from_cpu(array)
     predictor.run()
@@ -323,7 +323,7 @@ def jit_lists(path: str, writing: bool) -> Any:
 def jit_quantized(path: str, writing: bool) -> Any:
     results = exported(path, writing, quantized, [2, 2, 4, 4], [wave(2, 2, 4, 4)])
     if writing and IS_REAL and RELEASE >= (3, 0):  # Its traced layer and its own file disagree.
-        return predicted(os.path.join(path, "model"), [wave(2, 2, 4, 4)]) * 2
+        return predicted(os.path.join(path, "model"), [wave(2, 2, 4, 4)], optimize=False) * 2
     return results
 
 

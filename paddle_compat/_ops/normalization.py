@@ -83,7 +83,14 @@ def group_norm(
 ) -> tuple[Tensor, Tensor, Tensor]:
     _check_groups(x.shape, groups)
     x = channels_first(x, data_layout)
-    if not (x.is_cpu and x.ndim == 4 and x.is_contiguous(memory_format=torch.channels_last)):
+    if (
+        x.is_cpu
+        and x.ndim == 4
+        and not x.is_contiguous()
+        and x.is_contiguous(memory_format=torch.channels_last)
+    ):
+        x = x.to(memory_format=torch.channels_last)  # The kernel also reads the strides of axes of size 1.
+    else:
         x = x.contiguous()
     if scale is None and bias is not None:  # torch's backward needs a scale beside a bias.
         scale = torch.ones_like(bias)

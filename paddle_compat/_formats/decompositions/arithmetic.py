@@ -62,6 +62,15 @@ def _where(condition: Any, x: Any, y: Any) -> Any:
     return None if condition.shape == x.shape == y.shape else ops.where(*_broadcast(condition, x, y))
 
 
+@lowers("put_along_axis", always=True)
+def _put_along_axis(x: Any, index: Any, value: Any, **attrs: Any) -> Any:
+    """Paddle's kernel reads a value for each index, whether or not there are so many."""
+    if value.ndim == index.ndim and not any(m == 1 != n for m, n in zip(value.shape, index.shape)):
+        return None
+    zeros = ops.cast(ops.fill_any_like(index, value=0), out_dtype=value.dtype)
+    return ops.put_along_axis(x, index, ops.elementwise_add(zeros, value), **attrs)
+
+
 @lowers("ldexp")
 def _ldexp(x: Any, y: Any) -> Any:
     return ops.elementwise_mul(x, ops.elementwise_pow(ops.fill_any_like(y, value=2.0), y))

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from string import ascii_letters
 from typing import Any
 
 from ..._core.dtype import FLOAT, TO_TORCH
+from ..._core.state import state
 from ..._ops import ops
 from .table import lowers, reduced, replaced, unsqueezed
 
@@ -65,13 +67,21 @@ def _tensordot(x: Any, y: Any, *, axes_x: Sequence[int], axes_y: Sequence[int]) 
 
 @lowers("einsum", always=True)
 def _einsum(operands: list[Any], *, equation: str) -> Any:
-    """Paddle's op takes at most two operands."""
-    if len(operands) < 3:
+    """Paddle's op takes at most two operands, and since Paddle 3 no ellipsis."""
+    spell_out = "..." in equation and state.level.name >= "3"
+    if len(operands) < 3 and not spell_out:
         return None
     sources, arrow, wanted = equation.replace(" ", "").partition("->")
     if not arrow:
         once = sorted(letter for letter in sources if letter.isalpha() and sources.count(letter) == 1)
         wanted = "..." * ("..." in sources) + "".join(once)
+    if spell_out:
+        spare, parts = "".join(c for c in ascii_letters if c not in equation), sources.split(",")
+        covered = [
+            spare[: x.ndim + 3 - len(part)][::-1] * ("..." in part) for x, part in zip(operands, parts)
+        ]
+        sources = ",".join(part.replace("...", letters) for part, letters in zip(parts, covered))
+        return ops.einsum(operands, equation=f"{sources}->{wanted.replace('...', max(covered, key=len))}")
     (labels, *others), out = sources.split(","), operands[0]
     for i, (x, own) in enumerate(zip(operands[1:], others), 1):
         later, both = "".join(others[i:]) + wanted, labels + own
