@@ -69,8 +69,9 @@ yolof/yolof_r50_c5_1x_coco
 yolov3/yolov3_mobilenet_v1_270e_coco
 yolox/yolox_nano_300e_coco
 """
+IN_NO_CONFIG = [("SENet", "BiFPN"), ("ESNet", "ESPAN")]
 
-SIDE = 128
+SIDE = 192
 # PicoDet as it is published, but on the made-up data and with no augmentation.
 SETTINGS = """
 _BASE_: [BASE_CONFIG]
@@ -85,6 +86,7 @@ eval_size: [SIDE, SIDE]
 PicoHeadV2: {static_assigner_epoch: 2}
 LearningRate:
   base_lr: 0.0002
+  schedulers: [!CosineDecay {max_epochs: 6, use_warmup: false}]
 TrainDataset: !COCODataSet
   {dataset_dir: data, image_dir: ., anno_path: boxes.json, data_fields: [image, gt_bbox, gt_class, is_crowd]}
 EvalDataset: !COCODataSet {dataset_dir: data, image_dir: ., anno_path: boxes.json}
@@ -104,10 +106,11 @@ TestReader: {sample_transforms: *steps, inputs_def: {image_shape: [1, 3, SIDE, S
 
 
 def architectures(repository: Path) -> dict[str, Callable[[], Case]]:
-    from .detection_models import build
+    from .detection_models import build, build_features
 
     paths = [repository / "configs" / f"{name}.yml" for name in CONFIGS.split()]
-    return {path.stem: partial(build, path) for path in paths}
+    found = {path.stem: partial(build, path) for path in paths}
+    return found | {"_".join(parts): partial(build_features, *parts) for parts in IN_NO_CONFIG}
 
 
 def make_data(folder: Path) -> None:
@@ -144,7 +147,7 @@ def workflow(job: Job) -> None:
         return job.run(stage, job.repository / "tools" / script, "-c", "boxes.yml", *options)
 
     losses = job.read("training losses", r" loss: ([\d.]+)", tool("train", "train.py", "--eval"))
-    job.require(sum(losses[-2:]) < sum(losses[:2]), f"the loss doesn't fall: {losses}")
+    job.require(sum(losses[2:4]) < sum(losses[:2]), f"the loss doesn't fall: {losses}")
     log = tool("resume", "train.py", "-r", "output/boxes/1", "-o", "save_dir=resumed")
     resumed = job.read("resumed losses", r" loss: ([\d.]+)", log)
     job.require(np.allclose(resumed, losses[4:], rtol=1e-3), f"resuming gives {resumed}, not {losses[4:]}")

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from ppdet.core.workspace import create, load_config
 from ppdet.data.reader import BatchCompose, Compose
+from ppdet.modeling import backbones, necks
 
 import paddle
 
 from . import Case
 from .arrays import noise
-from .step import set_weights
+from .step import image, set_weights
 
 # The transforms that make targets and batches. The others decode, resize or augment images.
 KEPT = ("Gt2", "Poly2", "Bbox", "NormalizeBox", "Permute", "PadB", "PadGT", "PadRGT", "PadMask")
@@ -31,15 +32,21 @@ SMALLER = {
     "num_encoder_layers": 2,
     "num_decoder_layers": 2,
     "num_denoising": 12,
+    "num_convs": 2,
+    "stacked_convs": 2,
+    "dim_feedforward": 64,
+    "num_hidden_layers": 1,
+    "num_classes": 3,
+    "sample_num": 64,
+    "depth_mult": 0.33,
+    "width_mult": 0.5,
 }
 
 
 def shrink(config: Any, side: int) -> None:
     for key, value in config.items():
-        if key in SMALLER and isinstance(value, int):
-            config[key] = SMALLER[key]
-        elif key == "num_classes" and isinstance(value, int):
-            config[key] = min(value, 3)
+        if key in SMALLER and isinstance(value, int | float):
+            config[key] = min(value, SMALLER[key])
         elif key in ("pretrained", "eval_size"):
             config[key] = None
         elif key == "img_size":
@@ -76,6 +83,8 @@ def kept(reader: dict, kind: str) -> list[dict]:
 def box_batch(config: Any, side: int) -> dict[str, Any]:
     reader, sample = config.TrainReader, record(side, config.num_classes)
     steps = kept(reader, "sample_transforms"), kept(reader, "batch_transforms")
+    for step in steps[0]:
+        step.get("Gt2CenterNetTarget", {})["num_classes"] = config.num_classes
     names = " ".join(name for part in steps for step in part for name in step)
     data = config.TrainDataset
     fields = (data if isinstance(data, dict) else vars(data)).get("data_fields") or ()
@@ -140,6 +149,9 @@ def build(path: Path) -> Case:
     config = load_config(str(path))
     side = {"SSD": 300, "METRO_Body": 224, "HigherHRNet": 64, "YOLOX": 64}.get(config.architecture, 128)
     shrink(config, side)
+    if "Res5Head" not in str(config.BBoxHead.get("head")):  # That head is the last stage of a ResNet-50.
+        config.ResNet.update(depth=18, groups=1, base_width=64)
+    config["mot_metric"] = False  # Predict boxes, not tracks.
     # The trainer takes these from its data set.
     config["JDEEmbeddingHead"]["num_identities"] = len(BOXES) + 1
     config["FairMOTEmbeddingHead"]["num_identities_dict"] = {0: len(BOXES) + 1}
@@ -149,14 +161,24 @@ def build(path: Path) -> Case:
     whole = record(side, 1)
     picture = {key: whole[key][None] for key in ("im_id", "im_shape", "scale_factor")}
     picture |= {key: np.stack(batch[key]) for key in PICTURE if key in batch}
-    return Case(
-        model, lambda: model(as_tensors(batch) | {"epoch_id": 200}), lambda: model(as_tensors(picture))
-    )
+    # HigherHRNet groups its keypoints in ragged arrays, which NumPy has refused since 1.24.
+    predict = None if config.architecture == "HigherHRNet" else lambda: model(as_tensors(picture))
+    return Case(model, lambda: model(as_tensors(batch) | {"epoch_id": 200}), predict)
+
+
+def build_features(backbone_name: str, neck_name: str) -> Case:
+    backbone, neck = getattr(backbones, backbone_name)(), getattr(necks, neck_name)
+    model = paddle.nn.Sequential(backbone, neck(**neck.from_config({}, backbone.out_shape)))
+    return Case(model, lambda: model({"image": image(1, 3, 128, 128)}))
 
 
 def save_fixed_weights(config: str, path: str) -> None:
-    model = create(load_config(config).architecture)
+    loaded = load_config(config)
+    model = create(loaded.architecture)
     set_weights(model)
+    keep_signal_alive(model)
+    model.eval()
+    model.head(model.neck(model.backbone({"image": image(1, 3, *loaded.eval_size)})))
     paddle.save(model.state_dict(), path)
 
 

@@ -15,7 +15,7 @@ WORKFLOW_API = "2.6"
 
 TRAINING = """--device cpu --do_train --do_eval --num_train_epochs 3 --per_device_train_batch_size 4
 --gradient_accumulation_steps 2 --learning_rate 2e-3 --weight_decay 0.01 --warmup_steps 2 --logging_steps 1
---save_steps 4 --evaluation_strategy epoch --disable_tqdm true --report_to none"""
+--save_steps 3 --evaluation_strategy epoch --disable_tqdm true --report_to none"""
 
 
 def architectures(repository: Path) -> dict[str, Callable[[], Case]]:
@@ -36,9 +36,10 @@ def workflow(job: Job) -> None:
     job.read("evaluation loss", r"final loss (\S+)", log)
     job.read("accuracy", r"final loss \S+ accuracy (\S+)", log)
 
-    log = job.run("resume", *train, "resumed", "--resume_from_checkpoint", "trained/checkpoint-4", env=env)
+    # The Trainer repeats its order of samples only when it resumes inside the first epoch.
+    log = job.run("resume", *train, "resumed", "--resume_from_checkpoint", "trained/checkpoint-3", env=env)
     resumed = job.read("resumed losses", r" loss: ([\d.]+),", log)
-    job.require(np.allclose(resumed, losses[4:], atol=1e-5), f"resuming gives {resumed}, not {losses[4:]}")
+    job.require(np.allclose(resumed, losses[3:], atol=1e-5), f"resuming gives {resumed}, not {losses[3:]}")
 
     job.run("export", *program, "export", env=env)
     job.run("predict", *program, "predict", env=env)
