@@ -37,7 +37,6 @@ SMALLER = {
     "encoder_depth": 3,
     "decoder_layers": 2,
     "image_size": SIDE,
-    "max_len": SIDE,
     "pretrained": None,
 }
 
@@ -50,6 +49,10 @@ def shrunk(config: Any) -> Any:
     config = {key: SMALLER.get(key, shrunk(item)) for key, item in config.items()}
     if config.get("max_text_length", 0) > 100:
         config["max_text_length"] = 12
+    if config.get("max_len", 0) > SIDE:
+        config["max_len"] = SIDE
+    if "kernel_num" in config and "size" in config:
+        config["size"] = SIDE
     for key in ("size", "image_shape"):
         if isinstance(config.get(key), list) and len(config[key]) == 2 and min(config[key]) > SIDE:
             config[key] = [SIDE, SIDE]
@@ -163,8 +166,8 @@ def build(repository: Path, config: dict) -> Case:
             return model(batch)
         return model(batch[:3] if algorithm == "CAN" else batch[0])
 
-    # LaTeXOCR samples its predictions.
-    return Case(model, lambda: loss(forward(), batch), None if algorithm == "LaTeXOCR" else forward)
+    # The formula models predict by sampling, or with functions of Paddle 3.
+    return Case(model, lambda: loss(forward(), batch), None if algorithm in FORMULAS else forward)
 
 
 def architectures(repository: Path) -> dict[str, Callable[[], Case]]:

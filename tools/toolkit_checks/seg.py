@@ -133,6 +133,8 @@ def workflow(job: Job) -> None:
         "val_dataset": data | {"val_path": "list.txt"},
         "lr_scheduler": {"learning_rate": 0.002},
         "model": {
+            "arm_out_chs": [32, 64, 128],
+            "seg_head_inter_chs": [32, 64, 64],
             "backbone": {"type": "STDC1", "pretrained": None},
             "pretrained": str(job.save_weights("seg", "PPLiteSeg")),
         },
