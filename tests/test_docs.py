@@ -1,5 +1,6 @@
 """The manual's commands. Those on the repository's own files are run, in order, as a reader would."""
 
+import gc
 import multiprocessing
 import os
 import re
@@ -40,6 +41,7 @@ def run_apart(step):
     """In a process of its own, which is forked so that it needn't import torch again."""
 
     def run():
+        gc.disable()  # A collection would copy all of the parent's memory.
         torch.set_num_threads(1)
         sys.exit(exec(step, {}) if isinstance(step, str) else cli.main(step[1:]))
 

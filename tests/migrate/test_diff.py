@@ -1,5 +1,8 @@
 """Both sides are paddle_compat here, in forked processes with different seeds. `FAULT` is set on one of them."""
 
+import dataclasses
+import functools
+import gc
 import importlib
 import json
 import multiprocessing
@@ -79,6 +82,7 @@ def side(make_tape, script, result, seed, fault):
     def run():
         from paddle_compat.migrate.diff.watch.script import watch
 
+        gc.disable()  # A collection would copy all of the parent's memory.
         torch.set_num_threads(1)
         paddle.seed(seed)
         os.environ["FAULT"] = fault
@@ -97,6 +101,7 @@ def compare(tmp_path_factory):
         importlib.import_module(f"paddle.{name}")  # Once, and not in every child.
     load_all()
 
+    @functools.cache
     def run(source, fault="", steps=2):
         if source not in records:
             folder = tmp_path_factory.mktemp("record")
@@ -158,6 +163,16 @@ def test_other_control_flow_and_a_crash(compare):
     assert lines[0] == "The script failed here, and not on Paddle." and "AssertionError: planted" in lines
 
 
+def test_a_traced_function_starts_from_the_same_weights(compare):
+    source = (
+        "import paddle\nnet = paddle.nn.Linear(2, 2)\nstep = paddle.jit.to_static(lambda x: net(x).sum())\n"
+    )
+    comparison = compare(source + "step(paddle.rand([1, 2])).backward()")
+    assert [(check.role, check.error) for check in comparison.checks] == [
+        ("loss", 0)
+    ] and not comparison.crash
+
+
 def test_a_record_that_grows_too_large_stops_both_sides_at_the_same_call(compare, monkeypatch):
     monkeypatch.setattr(tape, "LIMIT", 50_000)
     comparison = compare(
@@ -167,8 +182,8 @@ def test_a_record_that_grows_too_large_stops_both_sides_at_the_same_call(compare
 
 
 def test_the_page_stands_alone_and_keeps_names_as_text(compare):
-    comparison = compare(DYGRAPH, "gradient")
-    comparison.our_losses = [1.0, float("nan"), 0.5, float("inf"), 0.25]
+    losses = [1.0, float("nan"), 0.5, float("inf"), 0.25]
+    comparison = dataclasses.replace(compare(DYGRAPH, "gradient"), our_losses=losses)
     tags, parser = [], HTMLParser()
     parser.handle_starttag = lambda tag, attrs: tags.append((tag, dict(attrs)))
     html = page.as_html(comparison)

@@ -5,7 +5,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from paddle_compat._core.level import LEVELS
@@ -272,7 +272,6 @@ JSON = st.recursive(
 )
 
 
-@settings(max_examples=50)
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join), st.binary(max_size=12), JSON)
 def test_no_file_breaks_the_scan(tmp_path_factory, code, data, content):
     folder = tmp_path_factory.getbasetemp() / "fuzzed"

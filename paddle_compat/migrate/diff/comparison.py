@@ -22,7 +22,9 @@ class LayerCall(NamedTuple):
     made_at: UserLine | None
 
     @classmethod
-    def of(cls, fields: dict[str, Any]) -> "LayerCall":
+    def of(cls, fields: dict[str, Any] | None) -> "LayerCall":
+        if fields is None:
+            return SCRIPT
         line, made_at = (
             UserLine(*fields[name]) if fields.get(name) else None for name in ("line", "made_at")
         )
@@ -144,15 +146,15 @@ def read_checks(theirs: dict[str, Any], ours: dict[str, Any], tolerance: float) 
         error = _ratio(item["gap"], max(item["scale"], floors.get(group(item), 0)))
         # Under AMP a float32 value may have been computed in 16 bits.
         departs = error > max(tolerance, _ROUNDINGS * coarsest[item["order"][0]])
-        call, parent = LayerCall.of(item["call"]), LayerCall.of(item["parent"]) if item["parent"] else SCRIPT
-        fields = (item[name] for name in ("role", "label", "is_gradient"))
+        call, parent = LayerCall.of(item["call"]), LayerCall.of(item["parent"])
+        fields = item["role"], item["label"], item["is_gradient"]
         checks.append(Check(tuple(item["order"]), call, parent, *fields, error, departs, item["detail"]))
     made = set(ours["calls"])
-    for key, (layer, kind, line, step) in theirs["calls"].items():
+    for key, (called, caller, step) in theirs["calls"].items():
         if key not in made and not ours["error"]:
-            call = LayerCall.of({"layer": layer, "kind": kind, "line": line})
+            call, parent = LayerCall.of(called), LayerCall.of(caller)
             order = (step, 0, FORWARD, math.inf)
             checks.append(
-                Check(order, call, SCRIPT, "call", "", False, math.inf, True, "is made only on Paddle")
+                Check(order, call, parent, "call", "", False, math.inf, True, "is made only on Paddle")
             )
     return sorted(checks, key=lambda check: check.order)

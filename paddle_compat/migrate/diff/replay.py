@@ -107,8 +107,8 @@ class Replaying(Tape):
         self.checks.append(
             {
                 "order": (spot.step, spot.run, spot.phase, position if spot.phase <= FORWARD else -position),
-                "call": _described(call),
-                "parent": call.parent and _described(call.parent),
+                "call": call.described(),
+                "parent": call.parent and call.parent.described(),
                 "role": spot.role,
                 "label": spot.label,
                 "is_gradient": spot.is_gradient,
@@ -121,16 +121,6 @@ class Replaying(Tape):
 
     def result(self) -> dict[str, Any]:
         return {"checks": self.checks, "calls": sorted(self.calls)}
-
-
-def _described(call: Call) -> dict[str, Any]:
-    return {
-        "key": call.key,
-        "layer": call.layer,
-        "kind": call.kind,
-        "line": call.line,
-        "made_at": call.made_at,
-    }
 
 
 def _wide(array: np.ndarray) -> np.ndarray:

@@ -35,7 +35,7 @@ def scope(comparison: Comparison) -> str:
     if not comparison.checks:
         return ""
     layers = comparison.by_layer().keys() - {SCRIPT.layer}
-    worst = max((check.error for check in comparison.checks), default=0)
+    worst = max((check.error for check in comparison.checks if check.error < float("inf")), default=0)
     steps = len({check.step for check in comparison.checks if check.is_gradient})
     return (
         f"Compared {counted(len(comparison.checks), 'value')} of {counted(len(layers), 'layer')}"

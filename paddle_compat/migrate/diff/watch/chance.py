@@ -120,7 +120,9 @@ def _share_generators(tape: Tape, key: str) -> None:
     version, pythons, _ = random.getstate()
     theirs = tape.share(f"{key} generators", np.array([*words, position, *pythons], dtype=np.int64))
     if theirs is not None:
-        np.random.set_state(("MT19937", theirs[: len(words)].astype(np.uint32), int(theirs[len(words)])))
+        np.random.set_state(
+            ("MT19937", theirs[: len(words)].astype(np.uint32), int(theirs[len(words)]), 0, 0.0)
+        )
         random.setstate((version, tuple(map(int, theirs[len(words) + 1 :])), None))
 
 

@@ -29,6 +29,11 @@ from .tape import BACKWARD, FORWARD, UPDATE, Call, Spot, Tape
 
 #: Layers whose insides are the framework's own affair.
 _SEALED = ("nn.RNN", "nn.BiRNN", "nn.LSTM", "nn.GRU", "nn.SimpleRNN", "jit.TranslatedLayer")
+_TRACERS = (
+    "jit.dy2static.program_translator.StaticFunction",
+    "fluid.dygraph.dygraph_to_static.program_translator.StaticFunction",
+    "jit.dy2static.StaticFunction",
+)
 
 
 class DygraphWatcher:
@@ -49,6 +54,7 @@ class DygraphWatcher:
         wrap(Layer, "__call__", self._call)
         wrap(Tensor, "backward", self._backward)
         wrap(find("autograd"), "backward", self._backward)
+        wrap(find(*_TRACERS), "__call__", self._traced)
         # These call layers on made-up inputs.
         for owner, name in (
             (paddle, "summary"),
@@ -83,6 +89,14 @@ class DygraphWatcher:
             return self._call_in_detail(call, layer, run, list(args[1:]), kwargs)
         finally:
             self.stack.pop()
+
+    def _traced(self, original: Any, args: Any, kwargs: Any) -> Any:
+        """`to_static` may trace its layers or run them, as it sees fit, so they can't be matched up."""
+        if in_dygraph() and not self.stack:
+            for layer in self.names.made():
+                if self.names.path(layer) is None:
+                    self._share_weights(*self.names.adopt(layer))
+        return unwatched(original, args, kwargs)
 
     def _call_in_detail(
         self, call: Call, layer: Any, run: Any, args: list[Any], kwargs: dict[str, Any]

@@ -30,16 +30,20 @@ class LayerNames:
     def path(self, layer: Any) -> str | None:
         return self._get(self._paths, layer)
 
+    def made(self) -> list[Any]:
+        """The living layers, oldest first."""
+        living = [(reference(), reference, line) for reference, line in self._lines.values()]
+        self._lines = {id(layer): (reference, line) for layer, reference, line in living if layer is not None}
+        return [layer for layer, _, _ in living if layer is not None]
+
     def adopt(self, layer: Any) -> tuple[str, Any]:
         """Name a layer that has no path yet, and the others of its model. Returns the model, and its name.
 
         A script may call a model's `forward` or another method, so the first layer called needn't be the model.
         """
-        self._lines = {key: item for key, item in self._lines.items() if item[0]() is not None}
-        made = [reference() for reference, _ in self._lines.values()]
         root, members = layer, layer.sublayers()
         inner = {id(member) for member in members}
-        for other in (other for other in made if other is not None):
+        for other in self.made():
             if id(other) not in inner:
                 others = other.sublayers()
                 inner.update(map(id, others))

@@ -31,6 +31,9 @@ class Call:
         #: Positions in the forward pass.
         self.entered = self.left = 0
 
+    def described(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("key", "layer", "kind", "line", "made_at")}
+
 
 class Spot(NamedTuple):
     """A value to compare."""
@@ -137,7 +140,7 @@ class Recording(Tape):
         self.share(spot.key, value)
 
     def see_call(self, call: Call) -> None:
-        self.calls[call.key] = [call.layer, call.kind, call.line, self.step]
+        self.calls[call.key] = [call.described(), call.parent and call.parent.described(), self.step]
 
     def result(self) -> dict[str, Any]:
         return {"files": self.files, "calls": self.calls, "rounds": self.rounds, "is_full": self.is_full()}
