@@ -188,8 +188,8 @@ def predictor_for(prefix: str, optimize: bool = True) -> Any:
     return paddle.inference.create_predictor(config)
 
 
-def predicted(prefix: str, inputs: Any, optimize: bool = True) -> Any:
-    predictor = predictor_for(prefix, optimize)
+def predicted(prefix: str, inputs: Any) -> Any:
+    predictor = predictor_for(prefix)
     for name, array in zip(predictor.get_input_names(), inputs):
         predictor.get_input_handle(name).copy_from_cpu(array)
     predictor.run()
@@ -321,10 +321,9 @@ def jit_lists(path: str, writing: bool) -> Any:
 
 @case(since=(2, 5))
 def jit_quantized(path: str, writing: bool) -> Any:
-    results = exported(path, writing, quantized, [2, 2, 4, 4], [wave(2, 2, 4, 4)])
-    if writing and IS_REAL and RELEASE >= (3, 0):  # Its traced layer and its own file disagree.
-        return predicted(os.path.join(path, "model"), [wave(2, 2, 4, 4)], optimize=False) * 2
-    return results
+    if writing and IS_REAL and RELEASE >= (3, 0):
+        raise Unavailable("its predictor drops the quantizing, and its traced layer gives other results")
+    return exported(path, writing, quantized, [2, 2, 4, 4], [wave(2, 2, 4, 4)])
 
 
 @case(since=(2, 0))
