@@ -1,7 +1,7 @@
 """The `auto` path on a GPU: races torch, cuBLASLt and Triton, then uses the winner."""
 
 import warnings
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import torch
@@ -12,9 +12,13 @@ from .race import Race, operand_kind
 from .torch_gemm import Gradients
 
 Implementation = Callable[..., Any]
+Results = Sequence[Tensor | None]
 
 # A product of fewer multiply-adds ends on a GPU before Python could launch a Triton kernel.
 SMALLEST_RACE = 2**30
+
+# As a share of the greatest result: far above any rounding, and below what a miscompiled kernel gives.
+_GROSS_ERROR = 0.05
 
 _fastest: Race[Implementation] = Race()
 
@@ -26,7 +30,9 @@ def forward(x: Tensor, w: Tensor, bias: Tensor | None, activation: str, keep: bo
         if torch_gemm.suits_cublaslt(x, bias, activation, keep):
             entrants.insert(1, torch_gemm.forward_cublaslt)
         job = ("forward", activation, keep)
-        chosen = _choose(job, x, (w, bias), entrants, lambda entrant: entrant(x, w, bias, activation, keep))
+        chosen = _choose(
+            job, x, (w, bias), entrants, lambda way: way(x, w, bias, activation, keep)[: 1 + keep]
+        )
     out, z = chosen(x, w, bias, activation, keep)
     return out, z
 
@@ -36,12 +42,13 @@ def differentiable(x: Tensor, w: Tensor, bias: Tensor | None, activation: str) -
     if not _can_race(x, w):
         return torch_gemm.differentiable(x, w, bias, activation)
 
-    def step(entrant: Implementation) -> None:
+    def step(entrant: Implementation) -> Results:
         leaves = [None if t is None else t.detach().requires_grad_(t.requires_grad) for t in (x, w, bias)]
         # Hides the trial from the caller's hooks: checkpointing counts the tensors that are saved.
         with torch.autograd.graph.saved_tensors_hooks(Tensor.detach, lambda saved: saved):
             out = entrant(*leaves, activation)
-        torch.autograd.grad(out, [t for t in leaves if t is not None and t.requires_grad], out.detach())
+        wanted = [t for t in leaves if t is not None and t.requires_grad]
+        return out.detach(), *torch.autograd.grad(out, wanted, out.detach())
 
     job = ("step", activation, x.requires_grad, w.requires_grad, bias is not None and bias.requires_grad)
     chosen = _choose(job, x, (w, bias), [torch_gemm.differentiable, ops.differentiable], step)
@@ -86,8 +93,20 @@ def _choose(
     x: Tensor,
     others: tuple[Tensor | None, ...],
     entrants: list[Implementation],
-    run: Callable[[Implementation], object],
+    run: Callable[[Implementation], Results],
 ) -> Implementation:
+    unchecked, expected = list(entrants), []
+
+    def trial(entrant: Implementation) -> None:
+        results = run(entrant)
+        if entrant in unchecked:
+            unchecked.remove(entrant)
+            tensors = [result for result in results if result is not None]
+            if entrant is entrants[0]:
+                expected.extend(tensors)
+            else:
+                _check_agreement(tensors, expected)
+
     def withdraws(entrant: Implementation, error: Exception) -> bool:
         if entrant is entrants[0]:
             return False
@@ -103,4 +122,16 @@ def _choose(
         torch.backends.cuda.matmul.fp32_precision,
         *map(operand_kind, (x, *others)),
     )
-    return _fastest.winner(key, x.device, lambda: entrants, run, withdraws)
+    return _fastest.winner(key, x.device, lambda: entrants, trial, withdraws)
+
+
+def _check_agreement(results: list[Tensor], expected: list[Tensor]) -> None:
+    """Triton compiles on the user's machine, for GPUs and in releases that we have never run."""
+
+    def greatest(tensor: Tensor) -> float:
+        # The paths round at different points, so only one of them may overflow.
+        return float(tensor.nan_to_num(0, 0, 0).abs_().max())
+
+    error = max(greatest(got - want) for got, want in zip(results, expected, strict=True))
+    if error > _GROSS_ERROR * max(map(greatest, expected)):
+        raise RuntimeError(f"its result is {error:.3g} from torch's")

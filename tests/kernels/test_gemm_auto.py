@@ -105,6 +105,15 @@ def test_auto_warns_and_uses_torch_when_triton_fails(script_times, layer, monkey
     torch.testing.assert_close(out, x @ w + bias)
 
 
+def test_auto_warns_and_uses_torch_when_a_faster_kernel_is_wrong(script_times, layer, monkeypatch):
+    script_times(2, 1)
+    monkeypatch.setattr("paddle_compat.kernels.launcher.run", lambda gemm: gemm.out.fill_(1))
+    x, w, bias = (tensor.detach() for tensor in layer)
+    with pytest.warns(RuntimeWarning, match="from torch's"):
+        out, _ = auto_gemm.forward(x, w, bias, "relu", False)
+    torch.testing.assert_close(out, (x @ w + bias).relu())
+
+
 def test_small_products_and_transforms_do_not_race(layer, monkeypatch):
     x, w, bias = layer
     before = launch_counts()
