@@ -132,7 +132,7 @@ def _reduced_rows(x: Tensor, ring_id: int, nranks: int, reduction: str = "sum") 
 
 @_collective("c_allgather", infer=_gathered, differentiable=True)
 def all_gather(x: Tensor, *, ring_id: int = 0, nranks: int = 1) -> Tensor:
-    ring = {"ring_id": ring_id, "nranks": nranks}
+    ring: dict[str, Any] = {"ring_id": ring_id, "nranks": nranks}
     return with_adjoint(torch.atleast_1d(x), partial(_all_rows, **ring), partial(_reduced_rows, **ring))
 
 
@@ -140,7 +140,7 @@ def all_gather(x: Tensor, *, ring_id: int = 0, nranks: int = 1) -> Tensor:
 def reduce_scatter(x: Tensor, *, ring_id: int = 0, nranks: int = 1, reduction: str = "sum") -> Tensor:
     if reduction != "sum":
         return _reduced_rows(x.detach(), ring_id, nranks, reduction)
-    ring = {"ring_id": ring_id, "nranks": nranks}
+    ring: dict[str, Any] = {"ring_id": ring_id, "nranks": nranks}
     return with_adjoint(x, partial(_reduced_rows, **ring), partial(_all_rows, **ring))
 
 

@@ -25,7 +25,7 @@ from .transformer import (
 )
 
 
-def start(micro_batches: int = 1, mode: str = "1F1B", **configs: Any) -> Any:
+def start(micro_batches: int = 1, /, mode: Any = "1F1B", **configs: Any) -> Any:
     """`fleet.init` with these `hybrid_configs`. Gives the groups."""
     strategy = fleet.DistributedStrategy()
     strategy.hybrid_configs, strategy.tensor_parallel_configs = configs, {"tensor_init_seed": 5}

@@ -67,6 +67,7 @@ class _Logits(Transformer):
     """Only its batch is on the mesh. Its parameters are plain."""
 
     mesh: Any
+    head: Any
 
     def loss(self, x: Any, labels: Any) -> Any:
         return self.head(self.norm(x))

@@ -86,7 +86,7 @@ def pipeline_in_float16() -> str:
 def float16_weights(level: str) -> str:
     """The norms stay float32. Weights near 1 are 1e-3 apart in float16, so two of those steps are allowed."""
 
-    def narrowed() -> Any:
+    def narrowed() -> tuple[Any, Any]:
         model: nn.Layer = Transformer()
         model, optimizer = paddle.amp.decorate(model, adamw(model.parameters()), level="O2")
         if level == "os_g":

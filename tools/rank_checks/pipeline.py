@@ -90,7 +90,7 @@ def nests_of_changing_shapes() -> None:
         data = [(xs, [x > -1 for x in xs], None), ys]
         loss = model.forward_backward_pipeline(data)
         order = sorted(range(3), key=lambda i: sizes.index(sizes[i]))
-        wanted = sum((alone((xs[i], xs[i] > -1, None))[0] * ys[i]).sum() for i in order) / 3
+        wanted: Any = sum((alone((xs[i], xs[i] > -1, None))[0] * ys[i]).sum() for i in order) / 3
         wanted.backward()
         np.testing.assert_allclose(loss.numpy(), wanted.numpy(), atol=1e-5)
     own, twin = layers[hcg.get_stage_id()], alone[hcg.get_stage_id()]

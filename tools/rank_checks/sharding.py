@@ -106,7 +106,8 @@ class _Reporting(Transformer):
 
 @check(2, stage3=(True,), data_parallel=(False,))
 def own_result_class(is_sliced: bool) -> str:
-    alone, model = Transformer(), _Reporting()
+    alone = Transformer()
+    model: Any = _Reporting()
     wanted = Run(train(alone, adamw(alone.parameters()), steps=slice(2)), weights_of(alone))
     if is_sliced:
         model, optimizer = sharded("p_g_os", model)

@@ -39,7 +39,7 @@ def with_sharding() -> str:
 
 
 def _same_on_all_ranks(value: Any) -> bool:
-    distributed.all_gather(parts := [], value)
+    distributed.all_gather(parts := list[Any](), value)
     return all(np.array_equal(part.numpy(), value.numpy()) for part in parts)
 
 

@@ -1,5 +1,7 @@
 """Choosing the wrapper for a dygraph model."""
 
+from collections.abc import Callable
+
 from ...amp import decorate
 from ...nn import Layer
 from ..data_parallel import DataParallel
@@ -7,7 +9,7 @@ from .meta_parallel import PipelineParallel, SegmentParallel, ShardingParallel, 
 from .strategy import DistributedStrategy
 from .topology import HybridCommunicateGroup, ParallelMode
 
-_WRAPPERS = {
+_WRAPPERS: dict[int, Callable[..., Layer]] = {
     ParallelMode.TENSOR_PARALLEL: TensorParallel,
     ParallelMode.PIPELINE_PARALLEL: PipelineParallel,
     ParallelMode.SHARDING_PARALLEL: ShardingParallel,
