@@ -106,7 +106,7 @@ class _CurrentBlock:
         return self if x is None else default_main_program().global_block()
 
 
-Tensor.block = _CurrentBlock()  # type: ignore[attr-defined]
+Tensor.block = _CurrentBlock()
 
 
 @method

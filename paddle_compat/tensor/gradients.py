@@ -143,7 +143,7 @@ def _set_grad(x: Tensor, value: Tensor | None) -> None:
     (x._t if x._retained is None else x._retained).grad = None if value is None else value._t.detach()
 
 
-Tensor.grad = property(_grad_ivar, _set_grad)  # type: ignore[attr-defined]
+Tensor.grad = property(_grad_ivar, _set_grad)
 
 
 @method
@@ -271,7 +271,7 @@ def _set_requires_grad(x: Tensor, wanted: bool) -> None:
     x.stop_gradient = not wanted
 
 
-Tensor.requires_grad = property(lambda x: not x.stop_gradient, _set_requires_grad)  # type: ignore[attr-defined]
+Tensor.requires_grad = property(lambda x: not x.stop_gradient, _set_requires_grad)
 
 
 @method

@@ -141,7 +141,7 @@ def _set_data(x: Tensor, value: Tensor) -> None:
     rebind(x, value._t)
 
 
-Tensor.data = property(_get_data, _set_data)  # type: ignore[attr-defined]
+Tensor.data = property(_get_data, _set_data)
 
 
 @attribute

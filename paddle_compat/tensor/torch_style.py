@@ -20,7 +20,7 @@ from .memory import rebind
 __all__ = ["softmax", "Size", "cat", "concatenate", "take_along_dim"]
 
 cat = concatenate = concat
-take_along_dim = Tensor.take_along_dim = take_along_axis  # type: ignore[attr-defined]
+take_along_dim = Tensor.take_along_dim = take_along_axis  # type: ignore[method-assign]
 
 _CASTS = {
     **{name: name for name in "bool uint8 int8 int16 int32 int64 complex64 complex128".split()},

@@ -214,6 +214,7 @@ def test_saved_models(scan):
             "2.6",
         ),
         ("paddle.finfo(t); out['loss'].numpy()[0]", "2.5"),
+        ("paddle.to_tensor(1); [x[0] / n for x in loss_list]", "2.4"),
         ("paddle.cat([x])", "3.3"),
         ("if hasattr(paddle, 'cat'): paddle.cat([x])", "2.6"),
         ("paddle.utils.require_version('3.0.0')", "3.3"),

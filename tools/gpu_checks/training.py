@@ -82,7 +82,7 @@ def fused_pass(machine: Machine) -> Iterator[str]:
             with static.program_guard(main, startup), unique_name.guard():
                 x = static.data("x", [None, *feed["x"].shape[1:]])
                 loss = (_network(x.shape[-1])(x) + 1).square().mean()
-                optimizer = paddle.optimizer.SGD(0.0)
+                optimizer: Any = paddle.optimizer.SGD(0.0)
                 if dtype == "float16":
                     lists = static.amp.AutoMixedPrecisionLists({"gelu"})
                     optimizer = static.amp.decorate(optimizer, lists, init_loss_scaling=1024.0)

@@ -93,7 +93,11 @@ class Replaying(Tape):
             return
         gaps, scale = _gaps(value, theirs), _largest(theirs)
         if spot.role == "parameter" and theirs.dtype.kind == "f":
-            noise = 4 * max(rounding, np.finfo(theirs.dtype).eps) * np.maximum(np.abs(before), np.abs(theirs))
+            noise = (
+                4
+                * max(rounding, float(np.finfo(theirs.dtype).eps))
+                * np.maximum(np.abs(before), np.abs(theirs))
+            )
             # Adam turns a gradient that is only rounding into a full step, in either direction.
             gaps = np.where(
                 self.unsure.get(where, False), 0, np.maximum(gaps - np.where(np.isfinite(noise), noise, 0), 0)

@@ -14,7 +14,7 @@ _ORDER = list(LEVELS)
 #: Where the clues allow several levels, the first of these is taken.
 _PREFERENCE = (DEFAULT, "2.4", "2.5", "3.3", "1.8")
 #: This share of a large project's files may use names that its release lacks: they are code that nobody runs.
-_STRAY_SHARE = 0.02
+_STRAY_SHARE = 0.05
 
 #: The first and last level that have a name under `paddle`, and everything below it. The longest match counts.
 _SPANS = {
@@ -110,7 +110,7 @@ def pins(text: str, at: Location) -> Iterator[Clue]:
 
 def _clue(use: Use) -> Clue | None:
     if use.name == SCALAR_INDEX:
-        return Clue("reads a scalar with .numpy()[0]", _SCALAR_LEVELS, use.at)
+        return Clue("reads a scalar as element 0 of an array", _SCALAR_LEVELS, use.at)
     if use.name == "paddle.utils.require_version" and use.call:
         texts = [str(arg.value) for arg in use.call.args[:2] if isinstance(arg, ast.Constant)]
         if texts and all(re.match(r"\d{1,3}\.\d{1,3}\b", text) for text in texts):

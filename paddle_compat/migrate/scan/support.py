@@ -45,7 +45,11 @@ def lookup(name: str, as_module: bool = False) -> Found:
         try:
             return Found(importlib.import_module(PACKAGE + name.removeprefix("paddle")))
         except ImportError:
-            return Found(reason="missing")
+            # A module may be named like a function, as `amp.auto_cast` is.
+            module = None if as_module else lookup(owner_name, as_module=True).value
+            return (
+                Found(getattr(module, leaf)) if module and hasattr(module, leaf) else Found(reason="missing")
+            )
 
 
 def is_class(name: str) -> bool:

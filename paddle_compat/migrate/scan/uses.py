@@ -234,6 +234,10 @@ class UseFinder(ast.NodeVisitor):
         self._scope = self._scope.new_child()
         for loop in node.generators:
             self._visit_all([loop.iter, loop.target, *loop.ifs])
+            if isinstance(loop.iter, ast.Name) and _is_scalar(loop.iter):  # `[x[0] for x in losses]`
+                wanted = f"{ast.unparse(loop.target)}[0]"
+                if any(isinstance(x, ast.Subscript) and ast.unparse(x) == wanted for x in ast.walk(node)):
+                    self._add(SCALAR_INDEX, node)
         self._visit_all([node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt])
         self._scope = self._scope.parents
 

@@ -163,7 +163,9 @@ class DygraphWatcher:
         for layer in (model, *model.sublayers()):
             owner = self.names.call(layer, None, numbered=False)
             owner.line = call.line
-            tensors = [("parameter", *item) for item in layer.named_parameters(include_sublayers=False)]
+            tensors: list[Any] = [
+                ("parameter", *item) for item in layer.named_parameters(include_sublayers=False)
+            ]
             tensors += [("buffer", *item) for item in _buffers(layer, include_sublayers=False)]
             for role, name, tensor in tensors:
                 if id(tensor) not in self.compared:
