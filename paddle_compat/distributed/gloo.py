@@ -27,7 +27,7 @@ def gloo_init_parallel_env(rank_id: int, rank_num: int, server_endpoint: str) ->
     ranks.prefer_loopback(host)
     store = dist.TCPStore(host, int(port), rank_num, rank_id == 0) if rank_num > 1 else dist.HashStore()
     if dist.is_initialized() or ranks.world_size() > 1:
-        _joined.append(dist.ProcessGroupGloo(store, rank_id, rank_num))
+        _joined.append(dist.ProcessGroupGloo(store, rank_id, rank_num, dist.default_pg_timeout))
     else:
         dist.init_process_group("gloo", store=store, rank=rank_id, world_size=rank_num)
         _joined.append(dist.group.WORLD)

@@ -64,7 +64,7 @@ class Job:
         world, rank = (1, 0) if self.alone else (distributed.get_world_size(), distributed.get_rank())
         self.replicas = world // (self.stages * self.shards * self.parts)
         replica, _, shard, _ = np.unravel_index(rank, (self.replicas, self.stages, self.shards, self.parts))
-        self.index, self.count = replica * self.shards + shard, self.replicas * self.shards
+        self.index, self.count = int(replica * self.shards + shard), self.replicas * self.shards
         self.layers = SplitParts(self.parts) if self.parts > 1 else WHOLE
         with state.changed(static=True), static.program_guard(self.main, self.startup), unique_name.guard():
             checkpoints = self._forward()
