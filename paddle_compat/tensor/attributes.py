@@ -169,7 +169,8 @@ def __bool__(x: Tensor) -> bool:
                 stacklevel=2,
             )
         return True
-    return bool(_only_element(x))
+    # In every release a negative number is false, and so is NaN.
+    return bool(_only_element(x).real > 0)
 
 
 @method

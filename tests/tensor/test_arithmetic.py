@@ -155,3 +155,8 @@ def test_add_n_mixes_scalars_with_one_element_tensors():
     assert paddle.add_n([scalar, vector, scalar]).tolist() == [4.0]
     with pytest.raises(ValueError, match="must be equal"):
         paddle.add_n([scalar, paddle.ones([2])])
+
+
+def test_only_a_positive_tensor_is_true():
+    values = [2.0, 1, True, 0.0, False, -0.5, -1, float("nan")]
+    assert [bool(paddle.to_tensor([value])) for value in values] == [True] * 3 + [False] * 5

@@ -145,6 +145,13 @@ def keep_signal_alive(model: Any) -> None:
             layer.register_forward_pre_hook(scale)
 
 
+def keep_proposals_upright(model: Any, inputs: tuple) -> None:
+    """Sparse R-CNN's first boxes are weights, and their sides can't be negative."""
+    for name, weight in model.named_parameters():
+        if "init_proposal_b" in name:
+            weight.set_value(np.abs(weight.numpy()))
+
+
 def build(path: Path) -> Case:
     config = load_config(str(path))
     side = {"SSD": 300, "METRO_Body": 224, "HigherHRNet": 64, "YOLOX": 64}.get(config.architecture, 128)
@@ -157,6 +164,7 @@ def build(path: Path) -> Case:
     config["FairMOTEmbeddingHead"]["num_identities_dict"] = {0: len(BOXES) + 1}
     model = create(config.architecture)
     keep_signal_alive(model)
+    model.register_forward_pre_hook(keep_proposals_upright)
     batch = (pose_batch if "num_joints" in config else box_batch)(config, side)
     whole = record(side, 1)
     picture = {key: whole[key][None] for key in ("im_id", "im_shape", "scale_factor")}
