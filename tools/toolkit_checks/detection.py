@@ -1,4 +1,4 @@
-"""PaddleDetection: enough of its configs to use every part that any of them names."""
+"""PaddleDetection: a spread of its configs, and PicoDet through its own commands."""
 
 import json
 from collections.abc import Callable
@@ -15,7 +15,7 @@ TITLE = "PaddleDetection 2.6"
 REPOSITORY = "PaddleDetection"
 WORKFLOW_API = "2.4"
 
-# Together these hold each trainable architecture, backbone, neck, head, assigner, loss and post-process.
+# Chosen to cover the detectors, backbones, necks, heads, assigners, losses and post-processes.
 CONFIGS = """
 cascade_rcnn/cascade_mask_rcnn_r50_fpn_1x_coco
 centernet/centernet_shufflenetv2_140e_coco
