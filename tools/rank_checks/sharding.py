@@ -173,3 +173,23 @@ def recompute() -> str:
     losses = train(model, adamw(model.parameters()), distributed.get_rank(), 2)
     agreement = assert_same(Run(mean_over_ranks(losses), weights_of(model)), train_alone())
     return f"{agreement}; the forward pass keeps {kept[1] // 1024} KiB, not {kept[0] // 1024}"
+
+
+class _Follower(nn.Linear):
+    """Moves its frozen weight in each pass, as a momentum encoder does."""
+
+    def forward(self, x: Any) -> Any:
+        self.weight.set_value(self.weight + 1)
+        return super().forward(x)
+
+
+@check(2)
+def a_lost_write_is_refused() -> None:
+    model = _Follower(1026, 1026)
+    model.weight.stop_gradient = True
+    try:
+        sharded("p_g_os", model)[0](paddle.ones([1, 1026]))
+    except NotImplementedError as error:
+        assert "exclude_layer" in str(error)
+    else:
+        raise AssertionError("The write went unnoticed.")

@@ -54,6 +54,32 @@ def _kept_whole(root: Layer, exclude_layer: Sequence[Any]) -> list[Any]:
     return [p for p in root.parameters() if p in excluded or not p.ndim or p._t.dtype is not usual]
 
 
+class _FrozenWatch:
+    """Refuses a pass that changes a sliced frozen parameter. Looking stalls a GPU, so it looks in the first few."""
+
+    def __init__(self, unit: Layer) -> None:
+        self.frozen = [p for p in unit.parameters() if p.stop_gradient and is_dtensor(p._t)]
+        self.passes_left, self.before = 4, dict[Any, float]()
+        if self.frozen:
+            unit._twin.register_forward_pre_hook(self.start)
+            unit._twin.register_forward_hook(self.finish, prepend=True)
+
+    def _sums(self) -> dict[Any, float]:
+        gathered = (p for p in self.frozen if self.passes_left and not is_dtensor(p._t))
+        return {p: p._t.detach().sum(dtype=torch.float64).nan_to_num().item() for p in gathered}
+
+    def start(self, *_: Any) -> None:
+        self.before = self._sums()
+
+    def finish(self, *_: Any) -> None:
+        if changed := [p.name for p, total in self._sums().items() if total != self.before.get(p, total)]:
+            raise NotImplementedError(
+                f"The pass changed the frozen parameter {changed[0]!r}, which the level p_g_os would lose. "
+                "Name its layer in exclude_layer."
+            )
+        self.passes_left = max(self.passes_left - 1, 0)
+
+
 class GroupShardedStage3(ModelWrapper):
     def __init__(
         self, layer: Layer, *, group: Group | None = None, exclude_layer: Sequence[Any] | None = None
@@ -75,6 +101,7 @@ class GroupShardedStage3(ModelWrapper):
             unit._twin.register_forward_hook(lambda _, __, out: (out, hidden_tensors(out)), prepend=True)
             unit._twin.register_forward_hook(lambda _, __, pair: pair[0])
             unit._twin.register_forward_pre_hook(lambda *_: self._release(), prepend=True)
+            _FrozenWatch(unit)
 
     @property
     def _layer(self) -> Layer:
