@@ -50,6 +50,12 @@ def _test_eager_guard(place: Any = None) -> Iterator[None]:
     yield
 
 
+@contextmanager
+def _stride_in_no_check_dy2st_diff() -> Iterator[None]:
+    """Allow a write through a view while tracing. Paddle refuses one elsewhere, and we never do."""
+    yield
+
+
 def _static_guard() -> AbstractContextManager[None]:
     return state.changed(static=True)
 

@@ -78,6 +78,12 @@ def enable_to_static(enable_to_static_bool: bool) -> None:
     StaticFunction.enabled = enable_to_static_bool
 
 
+def set_dynamic_shape(variable: Any, shape_list: Sequence[int]) -> None:
+    """Declare a traced tensor's shape, with -1 for sizes that vary. A dygraph tensor is left as it is."""
+    if variable._is_variable:
+        variable.desc.set_shape(shape_list)
+
+
 def set_code_level(level: int = 100, also_to_stdout: bool = False) -> None:
     """Print each function's rewritten source when it is first traced, for any level above 0."""
     check_type(level, "level", int)

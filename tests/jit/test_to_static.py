@@ -214,3 +214,28 @@ def test_assert_and_print_happen_at_each_run(capsys):
     assert capsys.readouterr().out.count("sum Tensor") == 2
     with pytest.raises(ValueError, match="must be positive"):
         checked(-paddle.ones([2]))
+
+
+def test_a_traced_shape_can_be_declared_dynamic():
+    seen = []
+
+    def double(x):
+        y = x * 2
+        paddle.jit.api.set_dynamic_shape(y, [-1, 3])
+        seen.append(y)
+        return y
+
+    x = paddle.ones([2, 3])
+    assert to_static(double)(x).tolist() == double(x).tolist() == [[2.0] * 3] * 2
+    assert (list(seen[0].shape), seen[-1].shape) == ([-1, 3], [2, 3])
+
+
+def test_a_write_under_the_guard_for_views():
+    def masked(x):
+        y = x * 2
+        with paddle.base.framework._stride_in_no_check_dy2st_diff():
+            y[0, 1:] = -1.0
+        return y
+
+    x = paddle.ones([2, 2])
+    assert to_static(masked)(x).tolist() == masked(x).tolist() == [[2.0, -1.0], [2.0, 2.0]]

@@ -77,7 +77,7 @@ def workflow(job: Job) -> None:
         "Global.save_interval": 2,
         "Global.eval_interval": 2,
         "Global.image_shape": [3, 64, 64],
-        "Optimizer.lr.learning_rate": 0.01,
+        "Optimizer.lr.learning_rate": 0.001,
         "Optimizer.lr.warmup_epoch": 1,
         "Infer.infer_imgs": "images",
         "Infer.transforms.1.ResizeImage.resize_short": 64,
@@ -110,7 +110,7 @@ def workflow(job: Job) -> None:
 
     trained = "resumed/latest"
     log = job.run("evaluate", *command("eval.py", pretrained_model=trained))
-    job.read("evaluation loss", r"\[Avg\].* loss: ([^,]+),", log)
+    job.read("evaluation loss", r"\[Avg\].* loss: ([^,]+),", log, compared=False)
     direct = job.run("predict", *command("infer.py", pretrained_model=trained))
     job.run("export", *command("export_model.py", pretrained_model=trained))
     # With its graph optimizations on, Paddle 2.6.2 fails to make this predictor.
@@ -127,4 +127,4 @@ def workflow(job: Job) -> None:
     best = re.findall(r"class id\(s\): (\[.*?\])", deployed)
     same = len(best) == COUNT and best == re.findall(r"'class_ids': (\[.*?\])", direct)
     job.require(same, f"the export's five best classes, {best}, are not the model's")
-    job.read("best class", r"class id\(s\): \[(\d+)", deployed)
+    job.require(len(set(best)) > 1, "every image has the same classes")

@@ -17,14 +17,22 @@ from .step import fix_randomness, set_weights
 
 def save_weights(toolkit: str, repository: str, architecture: str, file: str) -> None:
     file = os.path.abspath(file)
-    model = toolkit_module(toolkit).architectures(Path(repository))[architecture]().model
+    fix_randomness()
+    model, train, _ = toolkit_module(toolkit).architectures(Path(repository))[architecture]()
     set_weights(model)
+    # With statistics that don't fit its weights, a briefly trained model predicts the same for every input.
+    for layer in model.sublayers():
+        if hasattr(layer, "_variance"):
+            layer._momentum = 0.1
+    model.train()
+    with paddle.no_grad():
+        for _ in range(3):
+            train()
     paddle.save(model.state_dict(), file)
 
 
 def run(script: str, *arguments: str) -> None:
     fix_randomness()
-    paddle.nn.Dropout.forward = lambda self, x: x
     sys.argv = [script, *arguments]
     runpy.run_path(script, run_name="__main__")
 

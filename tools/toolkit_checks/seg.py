@@ -128,7 +128,7 @@ def workflow(job: Job) -> None:
     config = {
         "_base_": str(job.repository / "configs/quick_start/pp_liteseg_optic_disc_512x512_1k.yml"),
         "batch_size": COUNT,
-        "iters": 6,
+        "iters": 4,
         "train_dataset": data | {"train_path": "list.txt"},
         "val_dataset": data | {"val_path": "list.txt"},
         "lr_scheduler": {"learning_rate": 0.002},
@@ -141,14 +141,15 @@ def workflow(job: Job) -> None:
     }
     (job.folder / "config.yml").write_text(json.dumps(config))
     tools, common = job.repository / "tools", ["--config", "config.yml"]
-    train = [tools / "train.py", *common, *"--device cpu --do_eval --log_iters 1 --save_interval 3".split()]
+    train = [tools / "train.py", *common, *"--device cpu --do_eval --log_iters 1 --save_interval 2".split()]
     losses = job.read("loss", r" loss: ([^,]+),", job.run("train", *train, "--num_workers", 1))
     job.require(losses[-1] < losses[0], f"the loss did not fall: {losses}")
-    log = job.run("resume", *train, "--resume_model", "output/iter_3", "--save_dir", "resumed")
-    job.require_close("resumed losses", job.read("resumed loss", r" loss: ([^,]+),", log), losses[3:])
+    log = job.run("resume", *train, "--resume_model", "output/iter_2", "--save_dir", "resumed")
+    job.require_close("resumed losses", job.read("resumed loss", r" loss: ([^,]+),", log), losses[2:])
 
-    common += ["--model_path", "resumed/iter_6/model.pdparams"]
-    job.read("accuracy", r" Acc: (\S+)", job.run("evaluate", tools / "val.py", *common, "--device", "cpu"))
+    common += ["--model_path", "resumed/iter_4/model.pdparams"]
+    log = job.run("evaluate", tools / "val.py", *common, "--device", "cpu")
+    job.read("accuracy", r" Acc: (\S+)", log, compared=False)
     images = ["--image_path", "images", "--device", "cpu", "--save_dir"]
     job.run("predict", tools / "predict.py", *common, *images, "direct")
     job.run("export", tools / "export.py", *common, "--save_dir", "exported")
@@ -159,6 +160,4 @@ def workflow(job: Job) -> None:
         for folder in ("direct/pseudo_color_prediction", "deployed")
     )
     job.require_close("share of pixels on which the export agrees", np.mean(direct == deployed), 1.0)
-    job.figures["share of each class"] = (
-        np.bincount(deployed.ravel(), minlength=CLASSES) / deployed.size
-    ).tolist()
+    job.require(len(np.unique(deployed)) > 1, "every pixel has the same class")

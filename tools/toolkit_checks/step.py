@@ -48,6 +48,7 @@ def fix_randomness() -> None:
     paddle.randperm = lambda n, dtype="int64": paddle.to_tensor(np.random.permutation(int(n))).astype(dtype)
     for name in ("dropout", "dropout2d", "dropout3d"):
         setattr(paddle.nn.functional, name, unchanged)
+    paddle.nn.Dropout.forward = lambda self, x: x
 
 
 def use_float64() -> None:

@@ -68,9 +68,11 @@ class Job:
         if not condition:
             raise WorkflowError(failure)
 
-    def read(self, name: str, pattern: str, text: str) -> list[float]:
-        """Keep as a figure the numbers that the pattern's one group finds in a log."""
-        values = self.figures[name] = [float(found) for found in re.findall(pattern, text)]
+    def read(self, name: str, pattern: str, text: str, compared: bool = True) -> list[float]:
+        """The numbers that the pattern's one group finds in a log. They are a figure, if `compared`."""
+        values = [float(found) for found in re.findall(pattern, text)]
+        if compared:
+            self.figures[name] = values
         self.require(values and np.isfinite(values).all(), f"the log gives {values} for {name}")
         return values
 
