@@ -8,15 +8,21 @@ from typing import TYPE_CHECKING, Any
 from . import signal
 from ._core import alias as _alias
 from ._core.dtype import VarType as dtype
-from ._core.dtype import get_default_dtype, set_default_dtype
+from ._core.dtype import get_default_dtype as get_default_dtype
+from ._core.dtype import set_default_dtype as set_default_dtype
 from ._core.namespace import lazy_names as _lazy_names
 from ._core.op_table import op as register_op
-from ._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, is_compiled_with_cuda
-from ._core.random import seed
+from ._core.place import CPUPlace as CPUPlace
+from ._core.place import CUDAPinnedPlace as CUDAPinnedPlace
+from ._core.place import CUDAPlace as CUDAPlace
+from ._core.place import is_compiled_with_cuda as is_compiled_with_cuda
+from ._core.random import seed as seed
 from ._core.state import state as _state
-from ._core.tensor import Tensor
-from ._graph.modes import disable_static, enable_static, in_dynamic_mode
-from ._ops import ops
+from ._core.tensor import Tensor as Tensor
+from ._graph.modes import disable_static as disable_static
+from ._graph.modes import enable_static as enable_static
+from ._graph.modes import in_dynamic_mode as in_dynamic_mode
+from ._ops import ops as ops
 from .tensor import *
 
 bool = dtype.BOOL

@@ -59,8 +59,13 @@ def _package_stub(file: Path) -> Iterator[str]:
     exported = []
     for module, names in sorted(_sources(file).items()):
         pairs = sorted({tuple(name.split(" as ")) for name in names})
-        listed = ", ".join(name if name == alias else f"{name} as {alias}" for name, alias in pairs)
         exported += [alias for _, alias in pairs]
+        if PACKAGE.joinpath(*module.split(".")) == file.parent:
+            # Taken from the package by name, a submodule would lead Pyright back here.
+            prefix = ".".join(filter(None, (PACKAGE.name, module)))
+            yield from (f"import {prefix}.{name} as {alias}" for name, alias in pairs)
+            continue
+        listed = ", ".join(name if name == alias else f"{name} as {alias}" for name, alias in pairs)
         if pairs:
             yield from _wrapped(f"from ..{module} import ({listed})")
     yield from _wrapped(f"__all__ = {sorted(exported)}".replace("'", '"'))

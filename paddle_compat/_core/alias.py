@@ -17,6 +17,9 @@ from .namespace import missing_name
 
 PACKAGE = "paddle_compat"
 SWITCH = "PADDLE_COMPAT_ALIAS"
+#: Python started in a clone imports the source there, where `kernels` is beside this package and not in it.
+_CLONE = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+_KERNELS_IN_A_CLONE = os.path.join(_CLONE, "kernels", "half_matmul.py")
 
 
 class _SameModule(importlib.abc.Loader):
@@ -101,6 +104,8 @@ class _Finder(importlib.abc.MetaPathFinder):
         real_name = f"{PACKAGE}.{RENAMED.get(head, head)}{dot}{tail}" if rest else PACKAGE
         if real_name != name:
             return self._second_name(name, real_name)
+        if rest == "kernels" and os.path.exists(_KERNELS_IN_A_CLONE):
+            return importlib.machinery.PathFinder.find_spec(name, [*path, _CLONE])
         if name in _views() and not importlib.machinery.PathFinder.find_spec(name, path):
             return importlib.machinery.ModuleSpec(name, _View(_views()[name]), is_package=True)
         return None

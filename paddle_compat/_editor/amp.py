@@ -1,3 +1,3 @@
 # Written by tools/editor_stubs.py.
-from ..amp import (debugging)
+import paddle_compat.amp.debugging as debugging
 __all__ = ["debugging"]

@@ -1,3 +1,3 @@
 # Written by tools/editor_stubs.py.
-from ..device import (cuda)
+import paddle_compat.device.cuda as cuda
 __all__ = ["cuda"]

@@ -1,5 +1,12 @@
 # Written by tools/editor_stubs.py.
-from ..distributed import (auto_parallel, checkpoint, communication, fleet, io, launch, passes, sharding)
+import paddle_compat.distributed.auto_parallel as auto_parallel
+import paddle_compat.distributed.checkpoint as checkpoint
+import paddle_compat.distributed.communication as communication
+import paddle_compat.distributed.fleet as fleet
+import paddle_compat.distributed.io as io
+import paddle_compat.distributed.launch as launch
+import paddle_compat.distributed.passes as passes
+import paddle_compat.distributed.sharding as sharding
 from ..distributed.auto_parallel import (DistAttr, DistModel, Partial, Placement, ProcessMesh, ReduceType,
     Replicate, Shard, ShardingStage1, Strategy, dtensor_from_fn, reshard, shard_layer, shard_optimizer,
     shard_scaler, shard_tensor, to_static, unshard_dtensor)

@@ -1,5 +1,7 @@
 # Written by tools/editor_stubs.py.
-from ..distributed.fleet import (meta_parallel, pipeline, utils)
+import paddle_compat.distributed.fleet.meta_parallel as meta_parallel
+import paddle_compat.distributed.fleet.pipeline as pipeline
+import paddle_compat.distributed.fleet.utils as utils
 from ..distributed.fleet.host_collectives import (UtilBase)
 from ..distributed.fleet.job import (Fleet, fleet)
 from ..distributed.fleet.role_maker import (PaddleCloudRoleMaker, Role, UserDefinedRoleMaker)

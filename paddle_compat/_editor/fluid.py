@@ -7,10 +7,39 @@ from .._graph.program import (Program, default_main_program, default_startup_pro
     program_guard)
 from .._graph.scope import (LoDTensor, LoDTensorArray, Scope, global_scope, scope_guard)
 from .._graph.variable import (Variable)
-from ..fluid import (analysis_predictor, backward, clip, contrib, core, data_feed_desc, data_feeder, dygraph,
-    dygraph_utils, executor, framework, generator, incubate, initializer, input, inputs, io, layer_helper,
-    layers, legacy, lod_tensor, metrics, nets, op_protos, optimizer, parallel_executor, profiler, reader,
-    regularizer, tensor_files, tracer, transpiler, wrapped_decorator)
+import paddle_compat.fluid.analysis_predictor as analysis_predictor
+import paddle_compat.fluid.backward as backward
+import paddle_compat.fluid.clip as clip
+import paddle_compat.fluid.contrib as contrib
+import paddle_compat.fluid.core as core
+import paddle_compat.fluid.data_feed_desc as data_feed_desc
+import paddle_compat.fluid.data_feeder as data_feeder
+import paddle_compat.fluid.dygraph as dygraph
+import paddle_compat.fluid.dygraph_utils as dygraph_utils
+import paddle_compat.fluid.executor as executor
+import paddle_compat.fluid.framework as framework
+import paddle_compat.fluid.generator as generator
+import paddle_compat.fluid.incubate as incubate
+import paddle_compat.fluid.initializer as initializer
+import paddle_compat.fluid.input as input
+import paddle_compat.fluid.inputs as inputs
+import paddle_compat.fluid.io as io
+import paddle_compat.fluid.layer_helper as layer_helper
+import paddle_compat.fluid.layers as layers
+import paddle_compat.fluid.legacy as legacy
+import paddle_compat.fluid.lod_tensor as lod_tensor
+import paddle_compat.fluid.metrics as metrics
+import paddle_compat.fluid.nets as nets
+import paddle_compat.fluid.op_protos as op_protos
+import paddle_compat.fluid.optimizer as optimizer
+import paddle_compat.fluid.parallel_executor as parallel_executor
+import paddle_compat.fluid.profiler as profiler
+import paddle_compat.fluid.reader as reader
+import paddle_compat.fluid.regularizer as regularizer
+import paddle_compat.fluid.tensor_files as tensor_files
+import paddle_compat.fluid.tracer as tracer
+import paddle_compat.fluid.transpiler as transpiler
+import paddle_compat.fluid.wrapped_decorator as wrapped_decorator
 from ..fluid.data_feed_desc import (DataFeedDesc)
 from ..fluid.dygraph import (disable_dygraph, disable_imperative, enable_dygraph, enable_imperative)
 from ..fluid.dygraph.checkpoint import (load_dygraph, save_dygraph)

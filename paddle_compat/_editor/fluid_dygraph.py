@@ -2,7 +2,8 @@
 from ..amp import (AmpScaler, amp_decorate, amp_guard)
 from ..distributed.environment import (ParallelEnv)
 from ..fluid import (tracer)
-from ..fluid.dygraph import (layer_object_helper, nn)
+import paddle_compat.fluid.dygraph.layer_object_helper as layer_object_helper
+import paddle_compat.fluid.dygraph.nn as nn
 from ..fluid.dygraph.base import (grad, no_grad, no_grad_)
 from ..fluid.dygraph.checkpoint import (load_dygraph, save_dygraph)
 from ..fluid.dygraph.nn import (BCELoss, BatchNorm, BilinearTensorProduct, Conv2D, Conv2DTranspose, Conv3D,

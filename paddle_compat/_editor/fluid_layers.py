@@ -1,3 +1,3 @@
 # Written by tools/editor_stubs.py.
-from ..fluid.layers import (detection)
+import paddle_compat.fluid.layers.detection as detection
 __all__ = ["detection"]

@@ -1,4 +1,4 @@
 # Written by tools/editor_stubs.py.
-from ..incubate.nn import (functional)
+import paddle_compat.incubate.nn.functional as functional
 from ..nn.dropout import (FusedDropout)
 __all__ = ["FusedDropout", "functional"]

@@ -1,3 +1,3 @@
 # Written by tools/editor_stubs.py.
-from ..jit import (dy2static)
+import paddle_compat.jit.dy2static as dy2static
 __all__ = ["dy2static"]

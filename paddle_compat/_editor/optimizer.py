@@ -1,3 +1,3 @@
 # Written by tools/editor_stubs.py.
-from ..optimizer import (lr)
+import paddle_compat.optimizer.lr as lr
 __all__ = ["lr"]

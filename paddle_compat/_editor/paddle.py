@@ -1,8 +1,42 @@
 # Written by tools/editor_stubs.py.
-from .. import (amp, autograd, compat, dataset, device, distributed, distribution, fft, fluid as base, fluid,
-    framework, geometric, hapi, hub, incubate, inference, interop, io, jit, linalg, metric, nn, onnx,
-    optimizer, pir_utils, profiler, quantization, reader, regularizer, signal, sparse, static, tensor,
-    testing, text, utils, version, vision)
+import paddle_compat.amp as amp
+import paddle_compat.autograd as autograd
+import paddle_compat.compat as compat
+import paddle_compat.dataset as dataset
+import paddle_compat.device as device
+import paddle_compat.distributed as distributed
+import paddle_compat.distribution as distribution
+import paddle_compat.fft as fft
+import paddle_compat.fluid as base
+import paddle_compat.fluid as fluid
+import paddle_compat.framework as framework
+import paddle_compat.geometric as geometric
+import paddle_compat.hapi as hapi
+import paddle_compat.hub as hub
+import paddle_compat.incubate as incubate
+import paddle_compat.inference as inference
+import paddle_compat.interop as interop
+import paddle_compat.io as io
+import paddle_compat.jit as jit
+import paddle_compat.linalg as linalg
+import paddle_compat.metric as metric
+import paddle_compat.nn as nn
+import paddle_compat.onnx as onnx
+import paddle_compat.optimizer as optimizer
+import paddle_compat.pir_utils as pir_utils
+import paddle_compat.profiler as profiler
+import paddle_compat.quantization as quantization
+import paddle_compat.reader as reader
+import paddle_compat.regularizer as regularizer
+import paddle_compat.signal as signal
+import paddle_compat.sparse as sparse
+import paddle_compat.static as static
+import paddle_compat.tensor as tensor
+import paddle_compat.testing as testing
+import paddle_compat.text as text
+import paddle_compat.utils as utils
+import paddle_compat.version as version
+import paddle_compat.vision as vision
 from .._core.dtype import (VarType as dtype, get_default_dtype, set_default_dtype)
 from .._core.op_table import (op as register_op)
 from .._core.place import (CPUPlace, CUDAPinnedPlace, CUDAPlace, is_compiled_with_cuda)

@@ -10,7 +10,8 @@ from ..framework import (cpu_places, cuda_places)
 from ..metric.functional import (accuracy, auc, ctr_metric_bundle)
 from ..nn.parameters import (create_parameter)
 from ..optimizer.averaging import (ExponentialMovingAverage)
-from ..static import (amp, nn)
+import paddle_compat.static.amp as amp
+import paddle_compat.static.nn as nn
 from ..static.inference_models import (deserialize_persistables, deserialize_program, load_from_file,
     load_inference_model, normalize_program, save_inference_model, save_to_file, serialize_persistables,
     serialize_program)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from .._core.namespace import lazy_names as _lazy_names
 from .communication import *
-from .communication import stream
+from .communication import stream as stream
 from .environment import *
 
 if TYPE_CHECKING:

@@ -3,18 +3,23 @@
 from typing import TYPE_CHECKING
 
 from .. import _C_ops, _legacy_C_ops
-from .._core import unique_name
+from .._core import unique_name as unique_name
 from .._core.namespace import lazy_names as _lazy_names
-from .._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, is_compiled_with_cuda
-from .._graph.program import (
-    Program,
-    default_main_program,
-    default_startup_program,
-    device_guard,
-    program_guard,
-)
-from .._graph.scope import LoDTensor, LoDTensorArray, Scope, global_scope, scope_guard
-from .._graph.variable import Variable
+from .._core.place import CPUPlace as CPUPlace
+from .._core.place import CUDAPinnedPlace as CUDAPinnedPlace
+from .._core.place import CUDAPlace as CUDAPlace
+from .._core.place import is_compiled_with_cuda as is_compiled_with_cuda
+from .._graph.program import Program as Program
+from .._graph.program import default_main_program as default_main_program
+from .._graph.program import default_startup_program as default_startup_program
+from .._graph.program import device_guard as device_guard
+from .._graph.program import program_guard as program_guard
+from .._graph.scope import LoDTensor as LoDTensor
+from .._graph.scope import LoDTensorArray as LoDTensorArray
+from .._graph.scope import Scope as Scope
+from .._graph.scope import global_scope as global_scope
+from .._graph.scope import scope_guard as scope_guard
+from .._graph.variable import Variable as Variable
 
 Tensor = LoDTensor
 

@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING
 
 from .._core.namespace import lazy_names as _lazy_names
-from .._core.parameter import Parameter
+from .._core.parameter import Parameter as Parameter
 from . import functional, initializer
 from .activation import *
 from .attention import *
-from .base_layer import Layer
+from .base_layer import Layer as Layer
 from .clip import *
 from .container import *
 from .conv import *

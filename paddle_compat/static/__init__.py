@@ -3,18 +3,19 @@
 from typing import TYPE_CHECKING
 
 from .._core.namespace import lazy_names as _lazy_names
-from .._graph.backward import append_backward, gradients
-from .._graph.executor import Executor
-from .._graph.program import (
-    Program,
-    default_main_program,
-    default_startup_program,
-    device_guard,
-    name_scope,
-    program_guard,
-)
-from .._graph.scope import Scope, global_scope, scope_guard
-from .._graph.variable import Variable
+from .._graph.backward import append_backward as append_backward
+from .._graph.backward import gradients as gradients
+from .._graph.executor import Executor as Executor
+from .._graph.program import Program as Program
+from .._graph.program import default_main_program as default_main_program
+from .._graph.program import default_startup_program as default_startup_program
+from .._graph.program import device_guard as device_guard
+from .._graph.program import name_scope as name_scope
+from .._graph.program import program_guard as program_guard
+from .._graph.scope import Scope as Scope
+from .._graph.scope import global_scope as global_scope
+from .._graph.scope import scope_guard as scope_guard
+from .._graph.variable import Variable as Variable
 from .callbacks import *
 from .compiler import *
 from .input_spec import *

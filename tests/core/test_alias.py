@@ -62,3 +62,8 @@ def test_import_star_gives_the_names_that_load_lazily(module, names):
     imported = {}
     exec(f"from {module} import *", imported)
     assert set(names.split()) <= imported.keys()
+
+
+def test_a_clone_has_its_kernels_without_an_editable_install():
+    spec = paddle_compat._core.alias._finder.find_spec("paddle_compat.kernels", paddle_compat.__path__)
+    assert spec.origin == paddle_compat.kernels.__file__

@@ -3,11 +3,15 @@
 from typing import TYPE_CHECKING
 
 from ..._core.namespace import lazy_names as _lazy_names
-from .host_collectives import UtilBase
-from .job import Fleet, fleet
-from .role_maker import PaddleCloudRoleMaker, Role, UserDefinedRoleMaker
-from .strategy import DistributedStrategy
-from .topology import CommunicateTopology, HybridCommunicateGroup
+from .host_collectives import UtilBase as UtilBase
+from .job import Fleet as Fleet
+from .job import fleet as fleet
+from .role_maker import PaddleCloudRoleMaker as PaddleCloudRoleMaker
+from .role_maker import Role as Role
+from .role_maker import UserDefinedRoleMaker as UserDefinedRoleMaker
+from .strategy import DistributedStrategy as DistributedStrategy
+from .topology import CommunicateTopology as CommunicateTopology
+from .topology import HybridCommunicateGroup as HybridCommunicateGroup
 
 init, distributed_optimizer, minimize = fleet.init, fleet.distributed_optimizer, fleet.minimize
 worker_index = rank = fleet.worker_index

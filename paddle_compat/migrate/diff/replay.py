@@ -159,9 +159,5 @@ def _worst(gaps: np.ndarray, ours: np.ndarray, theirs: np.ndarray) -> str:
 def main(folder: str, steps: str, last_step: str, result_file: str, *command: str) -> None:
     from .watch.script import watch
 
-    del sys.path[0]  # The working folder, which `-m` put there.
+    del sys.path[0]  # It was there to import this package from.
     watch(Replaying(folder, int(steps), int(last_step)), list(command), result_file)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])

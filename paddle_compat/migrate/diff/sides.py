@@ -18,6 +18,10 @@ from .comparison import Comparison, read_checks
 from .watch.tape import INDEX, LIMIT
 
 _RECORDER = Path(__file__).parent / "watch" / "record.py"
+#: It imports this copy of the package, whatever the working folder holds.
+_REPLAYER = (
+    f"import sys; sys.path[0] = sys.argv[1]; from {__package__}.replay import main; main(*sys.argv[2:])"
+)
 #: It prints the version only of a `paddle` that has its compiled core.
 _PROBE = """
 import sys
@@ -68,7 +72,7 @@ def real_version(python: Sequence[str]) -> str:
 def _start(command: Sequence[str], settings: dict[str, str]) -> subprocess.CompletedProcess[str]:
     """Output goes through a file, since a worker that outlives the script would keep a pipe open."""
     with tempfile.TemporaryFile() as log:
-        environment = _SETTINGS | os.environ | settings
+        environment = _SETTINGS | os.environ | settings | {"PYTHONSAFEPATH": ""}
         status = subprocess.call(command, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
         log.seek(max(log.seek(0, os.SEEK_END) - (1 << 16), 0))
         return subprocess.CompletedProcess(command, status, log.read().decode(errors="replace"))
@@ -102,8 +106,9 @@ def compare(
         def run_here(detailed: int, last: int, name: str) -> dict[str, Any]:
             command = [
                 sys.executable,
-                "-m",
-                f"{__package__}.replay",
+                "-c",
+                _REPLAYER,
+                Path(__file__).parents[3],
                 folder,
                 detailed,
                 last,

@@ -3,8 +3,11 @@
 from typing import TYPE_CHECKING
 
 from ..._core.namespace import lazy_names as _lazy_names
-from ..callbacks import py_func
-from .control_flow import case, cond, switch_case, while_loop
+from ..callbacks import py_func as py_func
+from .control_flow import case as case
+from .control_flow import cond as cond
+from .control_flow import switch_case as switch_case
+from .control_flow import while_loop as while_loop
 from .convolution import *
 from .custom_gradient import *
 from .dense import *
