@@ -50,3 +50,10 @@ def test_framework_names():
 def test_dropout_reads_torchs_inplace_flag_as_axis_zero():
     out = paddle.nn.Dropout(0.5, False)(paddle.ones([64, 3])).numpy()
     assert set(map(tuple, out)) == {(0, 0, 0), (2, 2, 2)}
+
+
+def test_a_linear_layer_can_be_rebuilt_from_its_attrs():
+    ones = paddle.ParamAttr(initializer=paddle.nn.initializer.Constant(1.0))
+    old = paddle.nn.Linear(2, 2, ones, False)
+    new = paddle.nn.Linear(1, 2, old._weight_attr, old._bias_attr)
+    assert new.weight.tolist() == [[1, 1]] and new.bias is None
