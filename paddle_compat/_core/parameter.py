@@ -100,13 +100,13 @@ class Parameter(Handle, Trainable):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         """From a tensor of ours or torch's, as `(data, requires_grad)`, or as zeros from `(shape, dtype)`."""
         if "shape" in kwargs or (args and isinstance(args[0], list | tuple)):
-            self._declare(*args, **kwargs)
+            self._of_zeros(*args, **kwargs)
         else:
             self._adopt(*args, **kwargs)
 
-    def _declare(
+    def _of_zeros(
         self, shape: Any, dtype: Any, name: Any = None, trainable: bool = True, **fields: Any
-    ) -> None:  # type: ignore[override]
+    ) -> None:
         if shape is None or dtype is None or any(size < 0 for size in shape):
             raise ValueError(f"A parameter needs a dtype and known sizes, not {dtype} and {shape}.")
         self._adopt(

@@ -9,7 +9,7 @@ from .._core.checks import check_choice
 from .._core.dtype import INT32_64, REAL
 from .._core.op_table import UNKNOWN, Meta, op
 
-_MESSAGES = {"ADD": torch.add, "MUL": torch.mul}
+_MESSAGES: dict[str, Any] = {"ADD": torch.add, "MUL": torch.mul}
 
 
 def _pooled(rows: Tensor, owners: Tensor, count: int, how: str) -> tuple[Tensor, Tensor]:
