@@ -78,11 +78,14 @@ def build_model(config: dict) -> Case:
 
     import paddle
 
+    from .step import set_weights
+
     paddle.save({}, NO_WEIGHTS)
     config, builder = shrunk(config), SegBuilder(None)
     model = builder.build_component(config["model"] | {"num_classes": CLASSES})
     data = batch(SIZES.get(config["model"]["type"], 64), CLASSES)
     types = [builder.build_component(loss) for loss in config["loss"]["types"]]
+    set_weights(paddle.nn.LayerList(types))
 
     def train() -> Any:
         logits = model(data["img"])
