@@ -32,14 +32,17 @@ CHOICES = {
 SIZES = {
     (224, 224): """vgg vgg_variant alexnet googlenet vision_transformer distilled_vision_transformer
         swin_transformer swin_transformer_variant cswin_transformer twins levit tnt foundation_vit
-        foundation_vit_variant cae dsnet rednet""",
+        foundation_vit_variant cae dsnet rednet mixnet""",
     (256, 256): "swin_transformer_v2",
     (112, 112): "mobilefacenet adaface_ir_net",
     (96, 96): "inception_v3 inception_v4",
     (32, 32): "wideresnet",
     (48, 320): "svtrnet",
 }
-ARGUMENTS = {"WideResNet": {"depth": 10, "widen_factor": 2, "dropout": 0, "num_classes": 10}}
+ARGUMENTS: dict[str, dict] = {
+    "UniFormer_small": {"pretrained": False},
+    "WideResNet": {"depth": 10, "widen_factor": 2, "dropout": 0, "num_classes": 10},
+}
 
 
 def build(name: str, family: str) -> Case:
