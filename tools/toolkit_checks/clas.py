@@ -32,7 +32,7 @@ CHOICES = {
 SIZES = {
     (224, 224): """vgg vgg_variant alexnet googlenet vision_transformer distilled_vision_transformer
         swin_transformer swin_transformer_variant cswin_transformer twins levit tnt foundation_vit
-        foundation_vit_variant cae dsnet rednet mixnet""",
+        foundation_vit_variant cae dsnet rednet mixnet uniformer""",
     (256, 256): "swin_transformer_v2",
     (112, 112): "mobilefacenet adaface_ir_net",
     (96, 96): "inception_v3 inception_v4",
