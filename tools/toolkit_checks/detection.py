@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -116,7 +117,7 @@ def architectures(repository: Path) -> dict[str, Callable[[], Case]]:
 def make_data(folder: Path) -> None:
     """Eight pictures, each of a red and a green box on noise, in COCO's format."""
     draw = np.random.RandomState(0).randint
-    images, boxes = [], []
+    images, boxes = list[Any](), list[Any]()
     folder.mkdir()
     for index in range(8):
         picture = draw(0, 90, (SIDE, SIDE, 3)).astype("uint8")

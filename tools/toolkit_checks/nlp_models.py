@@ -95,7 +95,9 @@ DECODING = {
 
 def tiny_options(config_class: Any) -> dict[str, Any]:
     parameters = inspect.signature(config_class.__init__).parameters
-    options = {name: size for names, size in SIZES.items() for name in names.split() if name in parameters}
+    options: dict[str, Any] = {
+        name: size for names, size in SIZES.items() for name in names.split() if name in parameters
+    }
     family = config_class.__name__.removesuffix("Config")
     for name, parameter in parameters.items():
         if name.endswith("_token_id") and isinstance(parameter.default, int):

@@ -99,8 +99,8 @@ def sample(kind: str, algorithm: str) -> dict:
     if kind in ("det", "e2e"):
         label = json.dumps([{"transcription": TEXT, "points": box} for box in BOXES])
         return record | {"label": label, "scale_factor": (1.0, 1.0)}
-    label = "0" if kind == "cls" else ["x", "+", "1"] if algorithm == "CAN" else TEXT
-    return record | {"label": label, "fast_label": noise("word vector", 300), "valid_ratio": 1.0}
+    text = "0" if kind == "cls" else ["x", "+", "1"] if algorithm == "CAN" else TEXT
+    return record | {"label": text, "fast_label": noise("word vector", 300), "valid_ratio": 1.0}
 
 
 def make_batch(config: dict) -> list[np.ndarray]:
@@ -178,7 +178,7 @@ def architectures(repository: Path) -> dict[str, Callable[[], Case]]:
     import ppocr.modeling.architectures
     import ppocr.postprocess  # noqa: F401
 
-    found = {}
+    found: dict[Any, Any] = {}
     for path in sorted(
         repository.glob("configs/**/*.yml"),
         key=lambda path: (not path.stem.startswith("en_"), len(path.stem), path),
