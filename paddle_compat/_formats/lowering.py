@@ -16,7 +16,7 @@ from .._graph.program import Program, block_guard
 from .._graph.shapes import KEEP_ONE_AXIS
 from .._graph.tensor_attrs import supplied_attrs
 from .._graph.variable import Variable
-from .._ops import load_all
+from .._ops import load_all, ops
 from .decompositions import DECOMPOSITIONS
 from .interfaces import interface
 from .program_reader import link_sub_blocks
@@ -38,6 +38,7 @@ def lowered(program: Program) -> Program:
         unique_name.guard(prefix),
         torch.enable_grad(),
     ):
+        _index_rows_in_place(program, differentiated)
         for block in program.blocks:
             with block_guard(block):
                 for rewrite in (*[_decompose] * _ROUNDS, _keep_one_axis):
@@ -55,6 +56,32 @@ def _rewrite_block(block: Block, rewrite: Callable[[Operator], bool], skipped: s
                 new.attrs["op_role"] = op.attrs.get("op_role", 0)
                 op._node.prepend(new._node)
             block.erase(op)
+
+
+def _index_rows_in_place(program: Program, differentiated: set[Any]) -> None:
+    """Paddle has no op that splits a tensor into an array. A StaticRNN's steps read the tensor itself."""
+    every = [op for block in program.blocks for op in block.ops]
+    splits = {
+        op.output("Out")[0]: op for op in every if op.type == "rows_to_array" and op.id not in differentiated
+    }
+
+    def index(op: Operator) -> bool:
+        if op.type != "read_from_array" or op.input("X")[0] not in splits:
+            return False
+        whole, step = map(op.block._var_recursive, (*splits[op.input("X")[0]].input("X"), *op.input("I")))
+        row = ops.gather(whole, ops.reshape2(step, shape=[1]))
+        row = ops.squeeze2(row, axes=[0]) if whole.ndim > 1 else row
+        op.block.place(op.block.make_op("assign", {"X": row}, {"Out": op.output("Out")[0]}))
+        return True
+
+    for block in program.blocks if splits else ():
+        with block_guard(block):
+            _rewrite_block(block, index, set())
+    for name, split in splits.items():
+        for loop in (op for op in every if op.sub_block):
+            loop._rename_input(name, split.input("X")[0])
+        split.block.erase(split)
+        split.block._remove_var(name)
 
 
 def _decompose(op: Operator) -> bool:

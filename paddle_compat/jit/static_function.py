@@ -85,6 +85,10 @@ class StaticFunction:
         """Each instance gets its own, with its own programs."""
         if instance is None or isinstance(self._function, MethodType):
             return self
+        if isinstance(instance, type):
+            raise TypeError(
+                at_user_line("to_static can't convert a classmethod. Use a method or a function.")
+            )
         own = vars(instance).setdefault("_static_functions", {})
         if id(self) not in own:
             own[id(self)] = StaticFunction(MethodType(self._function, instance), self._input_spec)

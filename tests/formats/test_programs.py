@@ -220,3 +220,29 @@ def test_a_reversal_ends_as_its_release_spells_it(release, end, level, tmp_path)
     layer, ops = exported(lambda x: x[..., ::-1], tmp_path)
     assert [list(attr.ints) for attr in ops["strided_slice"].attrs if attr.name == "ends"] == [[end]]
     np.testing.assert_array_equal(layer(X), X[..., ::-1])
+
+
+def test_a_static_rnn_is_saved_in_paddles_ops(tmp_path):
+    paddle.enable_static()
+    x, rnn, executor = static.data("x", [2, 3, 4]), fluid.layers.StaticRNN(), static.Executor()
+    with rnn.step():
+        row = rnn.step_input(x)
+        total = rnn.memory(shape=[-1, 4], batch_ref=row)
+        rnn.update_memory(total, total + row)
+        rnn.step_output(total + row)
+    static.save_inference_model(tmp_path / "m", [x], [rnn()], executor)
+    assert "rows_to_array" not in written_ops((tmp_path / "m.pdmodel").read_bytes())
+    program, _, outputs = static.load_inference_model(tmp_path / "m", executor)
+    np.testing.assert_allclose(executor.run(program, {"x": X}, outputs)[0], X.cumsum(0), rtol=1e-6)
+
+
+def test_suppression_by_category_is_saved_in_paddles_ops(tmp_path):
+    def kept(x):
+        corners = x.reshape([-1, 4])[:, :2] / 4
+        boxes, labels = paddle.concat([corners, corners + 1], 1), paddle.to_tensor([0, 1, 0, 1, 2, 0])
+        return paddle.vision.ops.nms(boxes, 0.3, corners[:, 0], labels, [0, 1], 5)
+
+    loaded, written = exported(kept, tmp_path)
+    assert "scored_nms" not in written
+    assert loaded(paddle.to_tensor(X)).tolist() == kept(paddle.to_tensor(X)).tolist()
+    assert len(kept(paddle.to_tensor(X))) < 5

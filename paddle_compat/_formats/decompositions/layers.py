@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 from ..._core.dtype import VarType
@@ -176,8 +177,16 @@ def _attention(q: Any, k: Any, v: Any, mask: Any, **attrs: Any) -> Any:
 
 @lowers("scored_nms")
 def _scored_nms(boxes: Any, scores: Any, labels: Any, **attrs: Any) -> Any:
-    if labels is not None:
-        return None
     order = ops.argsort(scores, descending=True)[1]
+    if (
+        labels is not None
+    ):  # Each category's boxes move to a region of their own, where no others overlap them.
+        boxes, labels = (ops.cast(x, out_dtype=VarType.FP64) for x in (boxes, labels))
+        ranked = ops.gather(labels, order)
+        wanted = [ops.equal(ranked, ops.fill_any_like(ranked, value=label)) for label in attrs["categories"]]
+        listed = ops.where_index(reduce(ops.logical_or, wanted))
+        order = ops.gather(order, ops.reshape2(listed, shape=[-1]))
+        span = ops.scale(reduced(ops.reduce_max, ops.abs(boxes), [0, 1], True), scale=2.0, bias=1.0)
+        boxes = ops.elementwise_add(boxes, ops.elementwise_mul(ops.reshape2(labels, shape=[-1, 1]), span))
     kept = ops.gather(order, ops.nms(ops.gather(boxes, order), iou_threshold=attrs["iou_threshold"]))
     return sliced(kept, 0, 0, attrs["top_k"]) if attrs["top_k"] >= 0 else kept
