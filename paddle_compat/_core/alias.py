@@ -8,6 +8,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from types import ModuleType
 from typing import Any
@@ -93,10 +94,23 @@ def _views() -> dict[str, list[str]]:
     return rows
 
 
+def _import_setuptools() -> None:
+    """Before Python 3.12, setuptools fails to import after pip. Paddle hides that by importing it at once.
+
+    That would cost every program its time, so here it waits until pip is asked for.
+    """
+    if sys.version_info < (3, 12):
+        with suppress(ImportError), warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            importlib.import_module("setuptools")
+
+
 class _Finder(importlib.abc.MetaPathFinder):
     answers_for_paddle = False
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
+        if name == "pip":
+            _import_setuptools()
         root, _, rest = name.partition(".")
         if root != PACKAGE and not (root == "paddle" and self.answers_for_paddle):
             return None

@@ -1,5 +1,7 @@
 import importlib
 import importlib.util
+import subprocess
+import sys
 
 import pytest
 
@@ -67,3 +69,10 @@ def test_import_star_gives_the_names_that_load_lazily(module, names):
 def test_a_clone_has_its_kernels_without_an_editable_install():
     spec = paddle_compat._core.alias._finder.find_spec("paddle_compat.kernels", paddle_compat.__path__)
     assert spec.origin == paddle_compat.kernels.__file__
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("setuptools"), reason="needs setuptools")
+def test_setuptools_imports_after_pip_as_it_does_with_paddle():
+    script = "import paddle_compat, sys; assert 'setuptools' not in sys.modules; import pip, setuptools"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
