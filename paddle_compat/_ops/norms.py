@@ -14,6 +14,8 @@ _INEXACT = FLOAT | COMPLEX
 
 
 def _norm(x: Tensor, p: float, axes: Sequence[int] | None, keepdim: bool) -> Tensor:
+    if p == 0 and x.requires_grad:  # Paddle's gradient is zeros, where torch has none.
+        return _norm(x.detach(), p, axes, keepdim) + x.flatten()[:0].abs().sum()
     if not (math.isinf(p) and x.requires_grad):
         return torch.linalg.vector_norm(x, p, axes, keepdim)
     # Each element that ties for the extreme gets the whole gradient, where torch would share it out.

@@ -102,3 +102,11 @@ def test_quantile_keeps_the_type_only_in_paddle_3():
 def test_bad_arguments(call, message):
     with pytest.raises(ValueError, match=message):
         call(paddle.ones([2, 3]))
+
+
+@pytest.mark.parametrize("count", [lambda x: paddle.norm(x, 0), lambda x: paddle.dist(x, x * 2, 0)])
+def test_a_count_of_nonzeros_has_a_gradient_of_zeros(count):
+    x = paddle.to_tensor([1.0, 0.0, 2.0], stop_gradient=False)
+    found = count(x)
+    found.backward()
+    assert (float(found), x.grad.tolist()) == (2, [0, 0, 0])
