@@ -87,7 +87,7 @@ PATHS: dict[str, str] = {
     "fluid.dygraph.{dygraph_to_static,jit}": "jit jit.static_function jit.api",
     "fluid.dygraph.dygraph_to_static.program_translator": "jit.static_function jit.api",
     "jit.dy2static.utils": "jit.dy2static.places jit.dy2static.source",
-    "jit.dy2static.program_translator": "jit.static_function jit.api",
+    "jit.dy2static.program_translator": "jit.static_function jit.api jit.dy2static.calls",
     # Model files
     "static.io": "static.inference_models static.variable_io fluid.io",
     "fluid.dygraph.io": "jit.translated_layer",

@@ -18,7 +18,7 @@ from ..nn import Layer
 from ..static import InputSpec
 from .dy2static.values import each_leaf
 from .static_function import StaticFunction
-from .tracing import ConcreteProgram, leaves
+from .tracing import ConcreteProgram, in_port_order
 from .translated_layer import INFER_PARAMS_INFO_SUFFIX, TranslatedLayer
 
 __all__ = ["load", "save"]
@@ -128,7 +128,7 @@ def _completed(specs: Any, own: Any) -> Any:
     """A function's own specs win, since those given to `save` may be examples, or only the inputs to keep."""
     if specs is None or own is None:
         return own if specs is None else specs
-    given, declared = ([x for x in leaves(nest) if isinstance(x, InputSpec)] for nest in (specs, own))
+    given, declared = ([x for x in in_port_order(nest) if isinstance(x, InputSpec)] for nest in (specs, own))
     if len(given) > len(declared):
         raise ValueError(f"input_spec has {len(given)} tensors, and the function's own has {len(declared)}.")
     for a, b in zip(given, declared) if len(given) == len(declared) else ():
@@ -141,7 +141,7 @@ def _completed(specs: Any, own: Any) -> Any:
 
 
 def _is_part_of(specs: Any, traced: ConcreteProgram) -> bool:
-    return sum(isinstance(x, InputSpec) for x in leaves(specs)) < len(traced.inputs)
+    return sum(isinstance(x, InputSpec) for x in in_port_order(specs)) < len(traced.inputs)
 
 
 def _exported(traced: ConcreteProgram, specs: Any, configs: dict[str, Any]) -> Program:
@@ -149,7 +149,7 @@ def _exported(traced: ConcreteProgram, specs: Any, configs: dict[str, Any]) -> P
     if (kept := configs.get("input_names_after_prune")) is not None:
         feeds = [name for name in feeds if name in kept]
     elif specs is not None:
-        feeds = _subset([x for x in leaves(specs) if isinstance(x, InputSpec)], feeds, "input_spec")
+        feeds = _subset([x for x in in_port_order(specs) if isinstance(x, InputSpec)], feeds, "input_spec")
     if configs.get("output_spec") is not None:
         fetches = _subset(configs["output_spec"], fetches, "output_spec")
     if not fetches:

@@ -21,8 +21,8 @@ from ..static import InputSpec
 from ..tensor import to_tensor
 from .dy2static.calls import convert_call
 from .dy2static.source import rewritten_tree
-from .dy2static.values import children, each_leaf, rebuilt
-from .tracing import ConcreteProgram, leaves
+from .dy2static.values import children, each_leaf, leaves, rebuilt
+from .tracing import ConcreteProgram, in_port_order
 
 #: The programs that one function keeps.
 CACHE_SIZE = 64
@@ -67,6 +67,20 @@ class _Identity:
         return isinstance(other, _Identity) and self.value is other.value
 
 
+class ProgramCache(OrderedDict[Any, ConcreteProgram]):
+    """A function's programs by their kind of arguments, with the one used last at the end."""
+
+    def concrete_programs(self) -> list[ConcreteProgram]:
+        return list(self.values())
+
+    def last(self) -> tuple[Any, tuple[ConcreteProgram, Callable[..., Any]]]:
+        """The last key, and what `get_concrete_program` gave for it."""
+        if not self:
+            raise AssertionError("The function has no program yet. Call it, or give it an input_spec.")
+        key, program = next(reversed(self.items()))
+        return key, (program, program)
+
+
 class StaticFunction:
     #: `enable_to_static(False)` makes every one run its function in dygraph mode.
     enabled = True
@@ -79,7 +93,7 @@ class StaticFunction:
         self._function, self._input_spec = function, input_spec
         self._training = True
         self._signature = inspect.signature(function)
-        self._programs: OrderedDict[Any, ConcreteProgram] = OrderedDict()
+        self._programs = ProgramCache()
 
     def __get__(self, instance: Any, owner: Any = None) -> "StaticFunction":
         """Each instance gets its own, with its own programs."""
@@ -103,7 +117,7 @@ class StaticFunction:
         if state.static:
             return convert_call(self._function)(*args, **kwargs)
         arguments = self._bind(args, kwargs)
-        tensors = [x for x in leaves(dict(arguments.arguments)) if _is_input(x)]
+        tensors = [x for x in in_port_order([*arguments.arguments.values()]) if _is_input(x)]
         return self._traced(arguments, self._input_spec)(tensors)
 
     def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> inspect.BoundArguments:
@@ -118,7 +132,8 @@ class StaticFunction:
             x for x in (self.class_instance, *leaves(dict(arguments.arguments))) if isinstance(x, Layer)
         ]
         modes = tuple(sub.training for layer in layers for sub in layer.sublayers(include_self=True))
-        key = _key(dict(arguments.arguments)), modes, self._training, state.level.name, state.cast_inputs
+        given = {n: arguments.arguments.get(n, p.default) for n, p in self._signature.parameters.items()}
+        key = _key(given), modes, self._training, state.level.name, state.cast_inputs
         if key not in self._programs:
             if self.shows_traces:
                 print(f"Tracing {self._function!r} for {dict(arguments.arguments)}")
@@ -177,6 +192,10 @@ class StaticFunction:
         if isinstance(self.class_instance, Layer):
             raise RuntimeError("This function follows its Layer's mode. Call the Layer's train or eval.")
         self._training = training
+
+    @property
+    def program_cache(self) -> ProgramCache:
+        return self._programs
 
     def get_traced_count(self) -> int:
         return len(self._programs)

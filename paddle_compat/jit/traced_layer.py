@@ -14,7 +14,7 @@ from ..nn import Layer
 from ..static import BuildStrategy, ExecutionStrategy, InputSpec
 from ..tensor import to_tensor
 from .saving import trace
-from .tracing import ConcreteProgram, leaves
+from .tracing import ConcreteProgram, in_port_order
 
 __all__ = ["TracedLayer"]
 
@@ -50,7 +50,7 @@ class TracedLayer:
         """The results, as arrays."""
         if not isinstance(inputs, list | tuple) or len(inputs) != len(self._traced.inputs):
             raise AssertionError(f"inputs must be a list of {len(self._traced.inputs)} tensors.")
-        results = leaves(self._traced([x if isinstance(x, Tensor) else to_tensor(x) for x in inputs]))
+        results = in_port_order(self._traced([x if isinstance(x, Tensor) else to_tensor(x) for x in inputs]))
         return [to_numpy(x._t).copy() for x in results if isinstance(x, Tensor)]
 
     def save_inference_model(

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -23,6 +24,16 @@ from .dy2static.places import UNSET, Attribute, Changes, Unusable, watching
 from .dy2static.values import children, each_leaf, leaves, rebuilt
 
 
+def in_port_order(nest: Any) -> list[Any]:
+    """The leaves in the order of a program's inputs or outputs. As in Paddle, a dict's go by sorted key."""
+    if (items := children(nest)) is None:
+        return [nest]
+    keys = list(items)
+    with suppress(TypeError):  # Paddle refuses keys that have no order.
+        keys = sorted(keys)
+    return [leaf for key in keys for leaf in in_port_order(items[key])]
+
+
 class ConcreteProgram:
     """`arguments` holds an InputSpec in place of each tensor. Anything else is a constant of the program."""
 
@@ -35,26 +46,26 @@ class ConcreteProgram:
             watching(Changes([], [])) as attributes,
         ):
             given = {name: self._declared(value, name) for name, value in arguments.arguments.items()}
-            self.inputs = [x for x in leaves(given) if is_variable(x)]
+            self.inputs = [x for x in in_port_order([*given.values()]) if is_variable(x)]
             call = inspect.BoundArguments(arguments.signature, given)
             try:
                 self._result = each_leaf(self._output, convert_call(function)(*call.args, **call.kwargs))
             finally:
                 self._stores = [self._undo(place) for place in attributes.values()]
         self._stores = [store for store in self._stores if store]
-        self.outputs = [x for x in leaves(self._result) if is_variable(x)]
+        self.outputs = [x for x in in_port_order(self._result) if is_variable(x)]
         self.parameters = [
             x for x in self.main_program._captured.values() if isinstance(x, Trainable) or x.persistable
         ]
         self._changed = [i for i, var in enumerate(self.inputs) if var.op is not None]
-        stored = [x for _, value in self._stores for x in leaves(value) if is_variable(x)]
-        self._fetches = [
-            var.name for var in (*self.outputs, *stored, *(self.inputs[i] for i in self._changed))
-        ]
+        fetched = self._result, [value for _, value in self._stores], [self.inputs[i] for i in self._changed]
+        self._fetches = [x.name for x in leaves(fetched) if is_variable(x)]
+        self._positions = {var.name: i for i, var in reversed([*enumerate(self.outputs)])}
 
     def _declared(self, value: Any, name: str) -> Any:
         if (items := children(value)) is not None:
-            return rebuilt(value, {key: self._declared(item, f"{name}_{key}") for key, item in items.items()})
+            stem = "" if isinstance(value, dict) else f"{name}_"
+            return rebuilt(value, {key: self._declared(item, f"{stem}{key}") for key, item in items.items()})
         if not isinstance(value, InputSpec):
             return value
         name = value.name or name
@@ -90,7 +101,7 @@ class ConcreteProgram:
                 return leaf
             if isinstance(value := _wrapped(next(values)), Tensor):
                 # Lets `jit.save` take it in `output_spec`.
-                vars(value)["_result_position"] = self._fetches.index(leaf.name)
+                vars(value)["_result_position"] = self._positions.get(leaf.name, -1)
             return value
 
         result = each_leaf(filled, self._result)

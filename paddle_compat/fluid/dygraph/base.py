@@ -19,7 +19,7 @@ from ..._core.tensor import Tensor, wrap
 from ..._graph.modes import disable_static, enable_static, in_dynamic_mode
 from ..._graph.program import Program, program_guard
 from ..._graph.scope import LoDTensor
-from ...tensor import to_tensor
+from ...tensor import assign, to_tensor
 
 __all__ = [
     "BackwardStrategy",
@@ -59,9 +59,12 @@ def guard(place: Any = None) -> Iterator[None]:
 def to_variable(
     value: Any, name: str | None = None, zero_copy: bool | None = None, dtype: Any = None
 ) -> Tensor:
-    """A tensor with the values of an array, a list or a LoDTensor. A tensor is returned as it is."""
+    """A tensor with the values of an array, a list or a LoDTensor.
+
+    A tensor is returned as it is, except in converted code, where Paddle copies it.
+    """
     if state.static and state.convert:
-        return value if isinstance(value, Tensor) else to_tensor(np.asarray(value), dtype)
+        return assign(value) if isinstance(value, Tensor) else to_tensor(np.asarray(value), dtype)
     if state.static:
         raise AssertionError("to_variable works only in dygraph mode. Use fluid.dygraph.guard.")
     if isinstance(value, Tensor):
@@ -76,6 +79,9 @@ def to_variable(
     if not state.level.zero_dim:
         tensor._t = with_one_axis(tensor._t)
     return tensor
+
+
+vars(to_variable)["_is_dygraph"] = True  # For `convert_call`.
 
 
 def switch_to_static_graph(func: Callable[..., Any]) -> Callable[..., Any]:

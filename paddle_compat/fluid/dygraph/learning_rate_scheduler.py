@@ -12,6 +12,7 @@ from ..._core.checks import check_type
 from ..._core.tensor import Tensor
 from ...optimizer.lr import LRScheduler, ReduceOnPlateau
 from ...optimizer.lr.decays import check_milestones, check_shrinks
+from ...tensor import to_tensor
 
 __all__ = [
     "CosineDecay",
@@ -56,7 +57,7 @@ class LearningRateDecay(LRScheduler):
         return rate if isinstance(rate, Tensor) else self.create_lr_var(rate)
 
     def create_lr_var(self, lr: float) -> Tensor:
-        return Tensor(np.array([float(lr)], self.dtype))
+        return to_tensor(np.array([float(lr)], self.dtype))
 
     def _formula(self, step: Any, f: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define step.")

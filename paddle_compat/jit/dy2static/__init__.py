@@ -2,6 +2,7 @@
 
 from ..._core.namespace import lazy_names as _lazy_names
 from .calls import convert_call
+from .calls import convert_to_static as convert_to_static
 
 Call = convert_call
 

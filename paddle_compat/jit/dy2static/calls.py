@@ -20,6 +20,8 @@ from .values import as_tensor, leaves
 
 #: Set on a function by `not_to_static`.
 NOT_TO_STATIC = "_not_to_static"
+#: Set on a function of ours that works in static mode only when converted code calls it.
+IS_DYGRAPH = "_is_dygraph"
 #: Top-level packages, and single modules, whose functions are called as they are.
 ignored_modules = {"paddle_compat", "torch", "numpy", "scipy", "six", *sys.stdlib_module_names} - {"test"}
 _TRAINING_STEPS = {
@@ -81,12 +83,33 @@ def _method(owner: Any, name: str, function: Any) -> Any:
     return None
 
 
+def _converting(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For converted code in a plain static program, whose other calls still make startup parameters."""
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        with state.changed(convert=convert_call):
+            return function(*args, **kwargs)
+
+    return call
+
+
+def convert_to_static(function: FunctionType) -> Any:
+    """The function with its own control flow rewritten, whatever the mode."""
+    from . import runtime
+
+    return converted(function, runtime)
+
+
 def convert_call(function: Any) -> Any:
     """The function with its control flow converted, and that of all that it calls. A Layer converts itself."""
     if not state.static:
         return function
     if id(function) in _BUILTINS:
         return _BUILTINS[id(function)]
+    if state.convert is None and (
+        isinstance(function, Layer) or (isinstance(function, FunctionType) and IS_DYGRAPH in vars(function))
+    ):
+        return _converting(function)
     if isinstance(function, MethodType):
         special = state.convert and _method(function.__self__, function.__name__, function)
         return special or MethodType(convert_call(function.__func__), function.__self__)
@@ -98,6 +121,4 @@ def convert_call(function: Any) -> Any:
     module = function.__globals__.get("__name__", "")
     if getattr(function, NOT_TO_STATIC, False) or ignored_modules & {module, module.partition(".")[0]}:
         return function
-    from . import runtime
-
-    return converted(function, runtime)
+    return convert_to_static(function)
