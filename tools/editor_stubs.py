@@ -15,7 +15,8 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
-import paddle_compat.nn  # noqa: F401 (It attaches a few more methods.)
+import paddle_compat.distributed.auto_parallel
+import paddle_compat.nn  # noqa: F401 (These two attach a few more members.)
 from paddle_compat import Tensor
 from paddle_compat._core.legacy_paths import PATHS, RENAMED
 

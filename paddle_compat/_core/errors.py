@@ -56,4 +56,5 @@ def at_user_line(message: str) -> str:
 def nearest(name: str, known: Iterable[str]) -> str:
     """A sentence that suggests the known names closest to `name`, or nothing."""
     matches = difflib.get_close_matches(name, sorted(known), n=3)
+    matches.sort(key=lambda match: not match.startswith(name))
     return f" Nearest: {', '.join(matches)}." if matches else ""
