@@ -24,6 +24,7 @@ class State:
         "cast_inputs",
         "compiles",
         "convert",
+        "tracing",
         "detour",
         "level",
         "observers",
@@ -43,8 +44,10 @@ class State:
         self.cast_inputs: Callable[..., tuple[Any, ...]] | None = None
         #: Each is called as `observer(op, inputs, outputs)`, with torch values, after an op has run.
         self.observers: tuple[Callable[..., None], ...] = ()
-        #: While `to_static` traces: gives the form of a function whose Python control flow becomes ops.
+        #: While converted code runs: gives the form of a function whose Python control flow becomes ops.
         self.convert: Callable[[Any], Any] | None = None
+        #: The program is a `to_static` function's own, so it has no startup program and dygraph code runs it.
+        self.tracing = False
         #: The last call to any Layer's `train` or `eval` in dygraph. `fluid.layers.dropout` follows it.
         self.training = True
         #: While tensors may be spread over a mesh: `run_entry(op, values, attrs)` calls the op's entry.

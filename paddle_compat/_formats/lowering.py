@@ -34,7 +34,7 @@ def lowered(program: Program) -> Program:
     while any(name.startswith(prefix) for name in taken):
         prefix += "_"
     with (
-        state.changed(static=True, cast_inputs=None, convert=None),
+        state.changed(static=True, cast_inputs=None, convert=None, tracing=False),
         unique_name.guard(prefix),
         torch.enable_grad(),
     ):

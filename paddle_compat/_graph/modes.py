@@ -23,7 +23,7 @@ def in_dynamic_mode() -> bool:
 
 
 def in_to_static_mode() -> bool:
-    """Whether `to_static` is tracing."""
+    """Whether converted code is being recorded."""
     return state.static and state.convert is not None
 
 

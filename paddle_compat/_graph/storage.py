@@ -100,9 +100,7 @@ def initializing(block: Block | None = None) -> Iterator[None]:
 
 def new_parameter(name: str, shape: Sequence[int], dtype: Any, initializer: Callable[..., Any]) -> Any:
     """A parameter of the current mode, set by `initializer(parameter, block)`."""
-    if (
-        state.convert and state.static
-    ):  # A traced function has no startup program: it captures dygraph tensors.
+    if state.tracing and state.static:  # With no startup program, it captures dygraph tensors.
         with state.changed(static=False):
             return new_parameter(name, shape, dtype, initializer)
     if not state.static:
@@ -124,7 +122,7 @@ def new_state(name: str | None, shape: Sequence[int], dtype: Any, first: float |
     `first` is a constant or a Maker. In static mode the startup program sets it.
     """
     name, dtype = name or unique_name.generate("global_var"), as_dtype(dtype)
-    with state.changed(static=state.static and not state.convert), initializing():
+    with state.changed(static=state.static and not state.tracing), initializing():
         value = (
             first(shape, dtype)
             if callable(first)

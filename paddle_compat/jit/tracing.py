@@ -40,7 +40,7 @@ class ConcreteProgram:
     def __init__(self, function: Callable[..., Any], arguments: inspect.BoundArguments) -> None:
         self.function, self.main_program, self.startup_program = function, Program(), Program()
         with (
-            state.changed(static=True, convert=convert_call),
+            state.changed(static=True, convert=convert_call, tracing=True),
             program_guard(self.main_program, self.startup_program),
             torch.enable_grad(),
             watching(Changes([], [])) as attributes,

@@ -48,7 +48,7 @@ class WeightNormParamAttr(ParamAttr):
         self.dim = dim
 
     def _weight(self, name: str, shape: list[int], initializer: Any, make: Callable[..., Any]) -> Tensor:
-        if not state.static or state.convert:
+        if not state.static or state.tracing:
             raise NotImplementedError(
                 "WeightNormParamAttr needs static mode. Use paddle.nn.utils.weight_norm."
             )

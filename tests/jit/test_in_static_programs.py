@@ -41,3 +41,13 @@ def test_to_variable_copies_in_converted_code():
         return x + 0
 
     assert paddle.jit.to_static(write_to_copy)(paddle.zeros([2])).tolist() == [0, 0]
+
+
+def test_parameters_that_a_layer_makes_belong_to_the_startup_program(static):
+    class Projection(paddle.nn.Layer):
+        def forward(self, x):
+            return fluid.layers.fc(x, 1)
+
+    fluid.dygraph.dygraph_to_static_func(lambda x: Projection()(x))(paddle.static.data("x", [2, 2]))
+    ops = fluid.default_startup_program().global_block().ops
+    assert [op.output_arg_names for op in ops] == [["fc_0.w_0"], ["fc_0.b_0"]]

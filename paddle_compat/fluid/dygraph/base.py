@@ -81,9 +81,6 @@ def to_variable(
     return tensor
 
 
-vars(to_variable)["_is_dygraph"] = True  # For `convert_call`.
-
-
 def switch_to_static_graph(func: Callable[..., Any]) -> Callable[..., Any]:
     """Make a function run in static mode."""
     return state.changed(static=True)(func)

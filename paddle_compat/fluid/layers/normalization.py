@@ -109,7 +109,7 @@ def dropout(
         return x
     expect(FLOATS, x=x)
     if is_test is None:
-        is_test = not state.training and (not state.static or state.convert is not None)
+        is_test = not state.training and (not state.static or state.tracing)
     return ops.dropout(
         x,
         dropout_prob=dropout_prob,

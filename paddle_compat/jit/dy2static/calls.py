@@ -20,8 +20,6 @@ from .values import as_tensor, leaves
 
 #: Set on a function by `not_to_static`.
 NOT_TO_STATIC = "_not_to_static"
-#: Set on a function of ours that works in static mode only when converted code calls it.
-IS_DYGRAPH = "_is_dygraph"
 #: Top-level packages, and single modules, whose functions are called as they are.
 ignored_modules = {"paddle_compat", "torch", "numpy", "scipy", "six", *sys.stdlib_module_names} - {"test"}
 _TRAINING_STEPS = {
@@ -84,11 +82,11 @@ def _method(owner: Any, name: str, function: Any) -> Any:
 
 
 def _converting(function: Callable[..., Any]) -> Callable[..., Any]:
-    """For converted code in a plain static program, whose other calls still make startup parameters."""
+    """The way into converted code from a plain static program."""
 
     def call(*args: Any, **kwargs: Any) -> Any:
         with state.changed(convert=convert_call):
-            return function(*args, **kwargs)
+            return convert_call(function)(*args, **kwargs)
 
     return call
 
@@ -106,12 +104,10 @@ def convert_call(function: Any) -> Any:
         return function
     if id(function) in _BUILTINS:
         return _BUILTINS[id(function)]
-    if state.convert is None and (
-        isinstance(function, Layer) or (isinstance(function, FunctionType) and IS_DYGRAPH in vars(function))
-    ):
+    if state.convert is None:
         return _converting(function)
     if isinstance(function, MethodType):
-        special = state.convert and _method(function.__self__, function.__name__, function)
+        special = state.tracing and _method(function.__self__, function.__name__, function)
         return special or MethodType(convert_call(function.__func__), function.__self__)
     if isinstance(function, partial):
         return partial(convert_call(function.func), *function.args, **function.keywords)

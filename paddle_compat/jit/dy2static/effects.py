@@ -29,7 +29,7 @@ def _is_tensor(value: Any) -> bool:
 
 def _in_dygraph(function: Callable[..., Any], arguments: Any, values: Any) -> Any:
     args, kwargs = _replaced(arguments, is_variable, (x if x is None else wrap(x) for x in values))
-    with state.changed(static=False, convert=None):
+    with state.changed(static=False, convert=None, tracing=False):
         return function(*args, **kwargs)
 
 
