@@ -12,6 +12,7 @@ from typing import Any
 
 import torch.distributed as dist
 
+from .gloo_groups import one_gloo_worker
 from .place import current_device
 from .rank_failure import watch_for_errors
 
@@ -64,7 +65,8 @@ def connect() -> None:
     # The agent's store outlives a restart, and still holds the addresses of the ranks that ended.
     if os.environ.get("TORCHELASTIC_USE_AGENT_STORE") == "True":
         store = dist.PrefixStore(f"attempt_{os.environ.get('TORCHELASTIC_RESTART_COUNT')}", store)
-    dist.init_process_group(backend, store=dist.PrefixStore("job", store), rank=index, world_size=size)
+    with one_gloo_worker():
+        dist.init_process_group(backend, store=dist.PrefixStore("job", store), rank=index, world_size=size)
     atexit.register(release)
 
 
@@ -103,8 +105,9 @@ def process_group(ring_id: int) -> Any:
     connect()
     while len(_groups) < len(_rings):
         members = list(_rings[len(_groups)])
-        # Ops need no backend in a ring of one.
-        _groups.append(dist.new_group(members, _timeouts[len(_groups)]) if len(members) > 1 else None)
+        with one_gloo_worker():
+            # Ops need no backend in a ring of one.
+            _groups.append(dist.new_group(members, _timeouts[len(_groups)]) if len(members) > 1 else None)
     if ring_id and _groups[ring_id - 1] is None:
         raise ValueError(f"The group with ring_id {ring_id} has one rank, or has been destroyed.")
     return _groups[ring_id - 1] if ring_id else dist.group.WORLD

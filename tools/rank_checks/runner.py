@@ -1,5 +1,6 @@
 """Running many checks in one launch."""
 
+import faulthandler
 import importlib
 import json
 import tempfile
@@ -37,6 +38,7 @@ class Result(NamedTuple):
 
 
 def _run_on_rank(names: list[str], log: Path) -> None:
+    faulthandler.enable()
     torch.set_num_threads(1)
     torch.backends.cudnn.allow_tf32 = False
     distributed.init_parallel_env()

@@ -13,6 +13,7 @@ from ..._core.checks import check_axis, check_type
 from ..._core.dtensors import local_part, placed, whole
 from ..._core.dtype import torch_dtype
 from ..._core.errors import at_user_line
+from ..._core.gloo_groups import one_gloo_worker
 from ..._core.parameter import Parameter
 from ..._core.place import current_device
 from ..._core.state import state
@@ -50,11 +51,13 @@ def _device_mesh(mesh: ProcessMesh) -> DeviceMesh:
     if world > 1:
         ranks.connect()
     elif not dist.is_initialized():
-        dist.init_process_group(store=dist.HashStore(), rank=0, world_size=1)
+        with one_gloo_worker():
+            dist.init_process_group(store=dist.HashStore(), rank=0, world_size=1)
     allow_dtensors()
     key = mesh, tuple(mesh.dim_names), current_device().type, dist.group.WORLD
     if key not in _meshes:
-        _meshes[key] = DeviceMesh(key[2], mesh.mesh.tolist(), mesh_dim_names=key[1])
+        with one_gloo_worker():
+            _meshes[key] = DeviceMesh(key[2], mesh.mesh.tolist(), mesh_dim_names=key[1])
     return _meshes[key]
 
 

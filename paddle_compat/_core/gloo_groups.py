@@ -1,0 +1,38 @@
+"""Making gloo groups that have one worker thread each.
+
+torch gives a group two. Both store the name of the op that they have finished in one string, without a lock. A long
+name, as that of DTensor's all-gather is, lives on the heap, so two ops that end together corrupt the heap and the
+rank crashes later.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any
+
+import torch.distributed as dist
+from torch.distributed import distributed_c10d
+
+
+class SerialGloo(dist.ProcessGroupGloo):
+    def __init__(self, store: Any, rank: int, size: int, timeout: timedelta) -> None:
+        usual: Any = dist.ProcessGroupGloo
+        names = filter(None, os.environ.get("GLOO_SOCKET_IFNAME", "").split(","))
+        options = usual._Options()
+        options._devices = [usual.create_device(interface=name) for name in names] or [
+            usual.create_default_device()
+        ]
+        options._timeout, options._threads = timeout, 1
+        super().__init__(store, rank, size, options)
+
+
+@contextmanager
+def one_gloo_worker() -> Iterator[None]:
+    """Make process groups and device meshes inside this. torch ignores options for gloo, so it swaps the class."""
+    c10d: Any = distributed_c10d
+    before, c10d.ProcessGroupGloo = c10d.ProcessGroupGloo, SerialGloo
+    try:
+        yield
+    finally:
+        c10d.ProcessGroupGloo = before
