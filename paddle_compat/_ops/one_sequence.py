@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy import add, divide, exp, subtract, tanh
 from torch import Tensor
 
 from .._core.dtype import FLOAT32_64
@@ -27,16 +28,16 @@ def gru_steps(x: Any, h: Any, for_gates: Any, for_new: Any, origin_mode: bool) -
     with np.errstate(all="ignore"):
         for minus_gates, given, gates, update, reset, fresh, held, following in zip(*columns):
             h.dot(for_gates, gates)
-            np.subtract(minus_gates, gates, gates)
-            np.exp(gates, gates)
-            np.add(gates, one, gates)
-            np.divide(h, reset, held).dot(for_new, fresh)
-            np.add(fresh, given, fresh)
-            np.tanh(fresh, fresh)
+            subtract(minus_gates, gates, gates)
+            exp(gates, gates)
+            add(gates, one, gates)
+            divide(h, reset, held).dot(for_new, fresh)
+            add(fresh, given, fresh)
+            tanh(fresh, fresh)
             start, end = (fresh, h) if origin_mode else (h, fresh)
-            np.subtract(end, start, following)
-            np.divide(following, update, following)
-            h = np.add(following, start, following)
+            subtract(end, start, following)
+            divide(following, update, following)
+            h = add(following, start, following)
         return tuple(map(torch.from_numpy, (np.concatenate([1 / both, new], 1), kept, out)))
 
 
@@ -47,7 +48,7 @@ def best_tags(emission: Any, moves: Any) -> Tensor:
     reached, row_starts = np.empty_like(into), np.arange(tags) * tags
     with np.errstate(all="ignore"):
         for row in emission[1:]:
-            previous = np.add(into, score, reached).argmax(1)
+            previous = add(into, score, reached).argmax(1)
             score = reached.take(row_starts + previous) + row
             history.append(previous)
         path = [(score + moves[1]).argmax()]
