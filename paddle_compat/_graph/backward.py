@@ -11,7 +11,7 @@ from .._core.errors import at_user_line
 from .._ops import find_op
 from .block import Block
 from .collector import collector_paused
-from .dataflow import Dataflow, Value, seed_slot, values_in
+from .dataflow import Dataflow, Value, is_derived_grad, seed_slot, values_in
 from .operator import Operator, OpRole
 from .passes.recompute import recompute
 from .tensor_attrs import attrs_while_building
@@ -102,7 +102,8 @@ class _Backward:
     def run(self, targets: list[Variable], seeds: list[Any], sources: set[str] | None) -> dict[str, Variable]:
         """Returns the gradient of each variable's earliest value that has one."""
         ends = [self.flow.latest(target.name) for target in targets]
-        self._mark_wanted(sources)
+        outer = self._derived_outside(sources or set())
+        self._mark_wanted(sources and sources | outer)
         self.terms.update(ends)
         active = []
         for op in reversed(self.flow.ops):
@@ -110,8 +111,7 @@ class _Backward:
                 if receivers := [value for value in self._through(op) if value in self.wanted]:
                     self.terms.update(receivers)
                     active.append(op)
-        if sources is None:
-            self._refuse_outer_values()
+        self._refuse_outer_values(None if sources is None else outer)
         with self.block.program._backward_role_guard():
             for end, seed in zip(ends, seeds):
                 self._seed(end, seed)
@@ -170,10 +170,25 @@ class _Backward:
             for value in values_in(self.flow.outputs[op]):
                 consider(value, inherits, not through)
 
-    def _refuse_outer_values(self) -> None:
+    def _derived_outside(self, sources: set[str]) -> set[str]:
+        """The variables that the enclosing blocks compute from the sources, with a path for a gradient."""
+        blocks, derived = [self.block], set[str]()
+        while (parent := blocks[0].parent) is not None:
+            blocks.insert(0, parent)
+        for op in (op for block in blocks[:-1] for op in block.ops):
+            reads = {name for name in op.input_arg_names if name in sources or name in derived}
+            if reads and (is_derived_grad(op) or find_op(op.type).differentiable):
+                results = (
+                    op.block._var_recursive(n) for n in op.output_arg_names if n != EMPTY and reads - {n}
+                )
+                derived.update(var.name for var in results if not var.stop_gradient)
+        return derived
+
+    def _refuse_outer_values(self, among: set[str] | None) -> None:
         for value in self.terms:
             var = self._var(value)
-            if value.writer is None and var.block is not self.block and var.op and not var.persistable:
+            is_outer = value.writer is None and var.block is not self.block
+            if is_outer and (var.op and not var.persistable if among is None else var.name in among):
                 raise NotImplementedError(
                     at_user_line(
                         f"A backward pass inside a sub-block can't continue outside it, to {var.name!r}."

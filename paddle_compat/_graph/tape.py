@@ -1,6 +1,7 @@
 """Autograd tapes: what a forward op saves at run time, and its grad op replays."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -13,11 +14,34 @@ Position = tuple[str, int]
 _LARGE = 1 << 12
 
 
+class _Gate:
+    """Where a grad op's seeds join an enclosing autograd graph.
+
+    A seed depends on the forward op's results, and so on its inputs. The program has ops of its own for that
+    path, so it is shut while the grad op is differentiated. Otherwise it would count twice.
+    """
+
+    is_shut = False
+
+
+class _ThroughGate(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, gate: _Gate, value: torch.Tensor) -> torch.Tensor:
+        ctx.gate = gate
+        ctx.set_materialize_grads(False)
+        return value.detach()
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> Any:
+        return None, None if ctx.gate.is_shut else grads[0]
+
+
 class Tape(NamedTuple):
     """An op's inputs as autograd leaves, and its outputs connected to them. A tensor array is a list of either."""
 
     inputs: dict[Position, Any]
     outputs: dict[Position, Any]
+    gates: tuple[_Gate, ...] = ()
 
 
 class _Edge(NamedTuple):
@@ -53,6 +77,10 @@ def _leaf(value: torch.Tensor) -> torch.Tensor:
 def _branch(value: torch.Tensor) -> torch.Tensor:
     """Like a leaf, but an enclosing autograd graph goes on through it."""
     return carry_lod(value, value.view_as(value)) if value.requires_grad else _leaf(value)
+
+
+def _gated(gate: _Gate, value: torch.Tensor) -> torch.Tensor:
+    return carry_lod(value, _ThroughGate.apply(gate, value)) if value.requires_grad else _leaf(value)
 
 
 def taping(
@@ -100,19 +128,25 @@ def replaying(
         wanted: If it has a grad op itself, the inputs that are differentiated. It then returns a tape too.
         connected: An enclosing autograd graph must see through it.
     """
-    watch = _branch if connected else _leaf
     higher = wanted is not None
 
     def run(tape: Tape, *given: Any) -> tuple[list[Any], Tape | None]:
-        own = Tape(dict(tape.inputs), {}) if higher else None
+        own = Tape(dict(tape.inputs), {}, (*tape.gates, _Gate()) if connected else ()) if higher else None
         pairs: list[tuple[torch.Tensor, torch.Tensor]] = []
         with torch.set_grad_enabled(higher or connected):
             for (position, output), seed in zip(seeds.items(), given):
-                if own is not None and position in (wanted or ()):
+                if own is not None and (connected or position in (wanted or ())):
+                    watch = partial(_gated, own.gates[-1]) if connected else _leaf
                     seed = own.inputs[position] = each_tensor(watch, seed)
                 _pair_up(tape.outputs.get(output), seed, pairs)
             leaves = [tape.inputs.get(position) for position in asked.values()]
-            grads = _differentiate(pairs, leaves, create_graph=higher or connected)
+            for gate in tape.gates:
+                gate.is_shut = True
+            try:
+                grads = _differentiate(pairs, leaves, create_graph=higher or connected)
+            finally:
+                for gate in tape.gates:
+                    gate.is_shut = False
         if own is not None:
             own.outputs.update(zip(asked, grads))
         return each_tensor(detached, grads) if higher and not connected else grads, own

@@ -8,37 +8,49 @@ import torch
 
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
+from .._ops import ops
+from .reverse import grad
 
 __all__ = ["hessian", "jacobian"]
+
+
+def _slope(total: Tensor, x: Tensor) -> Tensor:
+    """Zeros, if `total` doesn't depend on `x`."""
+    if state.static:
+        (found,) = grad([total], [x])
+        return ops.fill_any_like(x, value=0.0, dtype=-1) if found is None else found
+    slope = None
+    if total._t.requires_grad and x._t.requires_grad:
+        (slope,) = torch.autograd.grad(total._t, x._t, create_graph=True, allow_unused=True)
+    return wrap(torch.zeros_like(x._t) if slope is None else slope)
 
 
 class Jacobian:
     """A lazy matrix, or batch of them. Indexing computes the rows it needs, and any other use all of them."""
 
     def __init__(self, ys: Tensor, xs: Tensor, is_batched: bool = False) -> None:
-        if state.static:
-            raise NotImplementedError("jacobian and hessian need dygraph mode.")
         for name, x in (("ys", ys), ("xs", xs)):
             if x.ndim - is_batched not in (0, 1):
                 raise ValueError(
                     f"{name} must have {0 + is_batched} or {1 + is_batched} dimensions, not {x.ndim}."
                 )
         self._ys, self._xs, self._row_axis = ys, xs, int(is_batched)
-        if is_batched:  # Whatever `shape` says, a batch is indexed by sample, row and column.
-            self._ys = ys.reshape([len(ys), -1])
-        self._rows: dict[int, torch.Tensor] = {}
-        self.shape = ys.shape + xs.shape[self._row_axis :]
+        if -1 in ys.shape[self._row_axis :]:
+            raise ValueError(f"Only the batch size of ys may be unknown, but its shape is {ys.shape}.")
+        if (
+            is_batched and ys.ndim == 1
+        ):  # Whatever `shape` says, a batch is indexed by sample, row and column.
+            self._ys = ys.unsqueeze(1)
+        self._rows: dict[int, Tensor] = {}
+        self.shape = [*ys.shape, *xs.shape[self._row_axis :]]
 
-    def _row(self, i: int) -> torch.Tensor:
+    def _row(self, i: int) -> Tensor:
         if i not in self._rows:
-            y, x = self._ys._t, self._xs._t
+            y, x = self._ys, self._xs
             with torch.enable_grad():
                 total = (y[..., i] if y.ndim > self._row_axis else y).sum()
-            slope = None
-            if total.requires_grad and x.requires_grad:
-                (slope,) = torch.autograd.grad(total, x, create_graph=True, allow_unused=True)
-            slope = torch.zeros_like(x) if slope is None else slope
-            self._rows[i] = slope.reshape(len(x), -1) if self._row_axis else slope
+                slope = _slope(total, x)
+                self._rows[i] = slope.unsqueeze(1) if self._row_axis and x.ndim == 1 else slope
         return self._rows[i]
 
     def __getitem__(self, key: Any) -> Tensor:
@@ -46,15 +58,15 @@ class Jacobian:
         if any(item is Ellipsis for item in items):
             raise IndexError("A Jacobian's index can't hold an Ellipsis.")
         if self._ys.ndim == self._row_axis:
-            return wrap(self._row(0))[key]
+            return self._row(0)[key]
         items += [slice(None)] * (self._ys.ndim - len(items))
         rows = range(self._ys.shape[self._row_axis])[items[self._row_axis]]
         items[self._row_axis] = 0 if isinstance(rows, int) else slice(None)
         chosen = [self._row(i) for i in ([rows] if isinstance(rows, int) else rows)]
-        return wrap(torch.stack(chosen, self._row_axis))[tuple(items)]
+        return ops.stack(chosen, axis=self._row_axis)[tuple(items)]
 
     def _evaluate_all(self) -> Tensor:
-        return self[:] if self.shape else wrap(self._row(0))
+        return self[:] if self.shape else self._row(0)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
@@ -94,9 +106,9 @@ def hessian(ys: Tensor, xs: Any, batch_axis: int | None = None) -> Any:
     """The second derivatives of a scalar, or of a batch of them."""
     batched = _is_batched(batch_axis)
     shape = ys.shape[:batched]
-    if ys.size != torch.Size(shape).numel():
+    if any(size != 1 for size in ys.shape[batched:]):
         raise ValueError(f"ys must hold one number for each sample, not the shape {ys.shape}.")
-    slopes = jacobian(wrap(ys._t.reshape(shape)), xs, batch_axis)
+    slopes = jacobian(ys.reshape(shape), xs, batch_axis)
     return _each(
         lambda slope: _each(lambda x: Hessian(slope._evaluate_all().reshape(slope.shape), x, batched), xs),
         slopes,
