@@ -23,6 +23,7 @@ core = base.core
 versions = core.get_op_version_map() if hasattr(core, "get_op_version_map") else {}
 skipped = '''op_role op_role_var op_namescope op_callstack op_device with_quant_attr use_mkldnn use_onednn
     mkldnn_data_type onednn_data_type use_quantizer use_cudnn exhaustive_search workspace_size_MB'''.split()
+registered = set(getattr(core, "get_all_op_names", core._get_all_register_op_kernels)())
 rows = {}
 for op in base.framework.get_all_op_protos():
     defaults = core.get_op_attrs_default_value(op.type.encode()) if hasattr(core, "get_op_attrs_default_value") else {}
@@ -38,6 +39,7 @@ for op in base.framework.get_all_op_protos():
     }
     version = versions[op.type].version_id() if op.type in versions else 0
     rows[op.type] = [str(version), slots(op.inputs), slots(op.outputs), json.dumps(attrs, separators=(",", ":"))]
+    rows[op.type].append("grad" if op.type + "_grad" in registered else "-")
 print(json.dumps([".".join(paddle.__version__.split(".")[:2]), rows]))
 """
 

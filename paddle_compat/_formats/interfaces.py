@@ -21,6 +21,7 @@ class Interface(NamedTuple):
     inputs: dict[str, Slot]
     outputs: dict[str, Slot]
     attrs: dict[str, Attribute]
+    has_grad_op: bool
 
 
 @cache
@@ -35,7 +36,7 @@ def interface(type: str, release: str) -> Interface | None:
     """None if the release has no such op."""
     if (type, release) not in _rows():
         return None
-    version, inputs, outputs, attrs = _rows()[type, release]
+    version, inputs, outputs, attrs, has_grad_op = _rows()[type, release]
     return Interface(
         int(version),
         {slot.name: slot for slot in parse_slots(inputs)},
@@ -44,4 +45,5 @@ def interface(type: str, release: str) -> Interface | None:
             name.rstrip("?"): Attribute(Kind(kind), default, name.endswith("?"))
             for name, (kind, default) in json.loads(attrs).items()
         },
+        has_grad_op == "grad",
     )

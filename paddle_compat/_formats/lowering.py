@@ -18,6 +18,7 @@ from .._graph.tensor_attrs import supplied_attrs
 from .._graph.variable import Variable
 from .._ops import load_all, ops
 from .decompositions import DECOMPOSITIONS
+from .derivatives import as_forward_ops
 from .interfaces import interface
 from .program_reader import link_sub_blocks
 
@@ -25,8 +26,8 @@ from .program_reader import link_sub_blocks
 _ROUNDS = 3
 
 
-def lowered(program: Program) -> Program:
-    """A copy. An op with a grad op stays, since that is tied to it."""
+def lowered(program: Program, is_model: bool = False) -> Program:
+    """A copy. An op with a grad op stays, since that is tied to it. Only a model's grad ops are rewritten."""
     program = program.clone()
     differentiated = {op.forward_id for block in program.blocks for op in block.ops}
     taken = {var.name for var in program.list_vars()}
@@ -41,6 +42,8 @@ def lowered(program: Program) -> Program:
         _index_rows_in_place(program, differentiated)
         for block in program.blocks:
             with block_guard(block):
+                if is_model:
+                    _lower_derivatives(block, differentiated)
                 for rewrite in (*[_decompose] * _ROUNDS, _keep_one_axis):
                     _rewrite_block(block, rewrite, differentiated)
     link_sub_blocks(program)
@@ -56,6 +59,13 @@ def _rewrite_block(block: Block, rewrite: Callable[[Operator], bool], skipped: s
                 new.attrs["op_role"] = op.attrs.get("op_role", 0)
                 op._node.prepend(new._node)
             block.erase(op)
+
+
+def _lower_derivatives(block: Block, differentiated: set[Any]) -> None:
+    by_id: dict[Any, Operator] = {op.id: op for op in block.ops}
+    _rewrite_block(
+        block, lambda op: op.forward_id in by_id and as_forward_ops(op, by_id[op.forward_id]), differentiated
+    )
 
 
 def _index_rows_in_place(program: Program, differentiated: set[Any]) -> None:

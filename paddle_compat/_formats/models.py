@@ -13,6 +13,7 @@ from .._graph.pruning import prune_with_input
 from .._graph.tensor_attrs import slots_for
 from .._graph.variable import Variable
 from .._ops import load_all
+from .derivatives import derivative_ops
 from .ends import append_fetch_ops, feed_names, fetch_names, prepend_feed_ops
 from .files import FormatError, Location, reading, writing
 from .parameters import Values, persistables, read_combined, read_separate, write_combined
@@ -129,7 +130,9 @@ def check_runnable(program: Program, name: str) -> None:
     """Refuse a model with every op that we lack listed at once."""
     lacking = []
     for op in (op for block in program.blocks for op in block.ops):
-        entry = load_all().get(op.type.removesuffix("_grad") if is_derived_grad(op) else op.type)
+        type_ = op.type.removesuffix("_grad") if is_derived_grad(op) else op.type
+        # Paddle's own ops for higher derivatives have other slots than ours, which name their forward op.
+        entry = load_all().get(re.sub("(_grad)+$", "", type_) if op.forward_id else type_)
         if op.type in _FORBIDDEN:
             raise FormatError(
                 f"{name} has the op {op.type!r}, which reaches outside the model, so it is refused."
@@ -190,7 +193,10 @@ def for_inference(
     program: Program, feeds: Sequence[str], fetches: Sequence[str], prune: bool = True
 ) -> Program:
     """A copy that computes only `fetches` from `feeds`, in test mode, between feed and fetch ops."""
-    program = program._copy(lambda op: op.type not in ("feed", "fetch") and not op._is_backward_op())
+    derivatives = derivative_ops(program, feeds, fetches)
+    program = program._copy(
+        lambda op: op.type not in ("feed", "fetch") and (op in derivatives or not op._is_backward_op())
+    )
     block = program.global_block()
     if missing := [name for name in feeds if name not in block.vars]:
         raise ValueError(f"The program has no variable {missing[0]!r} to feed.")

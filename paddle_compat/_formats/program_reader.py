@@ -12,6 +12,7 @@ from .._graph.sub_blocks import outer_names
 from .._graph.variable import EMPTY, StaticParameter, Variable
 from .._ops import load_all
 from .attributes import Kind, read_attr
+from .derivatives import link_derivatives
 from .files import FormatError
 from .respelling import IMPLIED_IN_3, RENAMED
 from .schema import program_message
@@ -65,6 +66,7 @@ def _program(message: Any) -> Program:
             _adapt(op, message.release.version)
             block.place(op)
     link_sub_blocks(program)
+    link_derivatives(program)
     return program
 
 

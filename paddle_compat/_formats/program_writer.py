@@ -19,6 +19,7 @@ from .._graph.sub_blocks import outer_names
 from .._graph.variable import EMPTY, Variable
 from .._ops import load_all
 from .attributes import Kind, kind_of, write_attr
+from .derivatives import FORWARD_POSITION
 from .interfaces import Interface, interface
 from .lowering import lowered
 from .respelling import is_dispensable, respell
@@ -35,7 +36,7 @@ _LABELS = {
 
 def serialize(program: Program, strict: bool = False) -> bytes:
     """What Paddle has no op for is an error if `strict`. Otherwise it is written in a form that only we read."""
-    writer = _Writer(lowered(program))
+    writer = _Writer(program, strict)
     message = writer.message()
     if writer.problems and strict and (older := _for_fluid_release(program, writer.problems)):
         return older
@@ -59,7 +60,7 @@ def _for_fluid_release(program: Program, refused: Collection[str]) -> bytes | No
     for release in ("2.4", "1.8"):
         if release < state.level.name and all(interface(type, release) for type in refused):
             with state.changed(level=LEVELS[release]):
-                writer = _Writer(lowered(program))
+                writer = _Writer(program, True)
                 message = writer.message()
             if not writer.problems:
                 warnings.warn(
@@ -77,12 +78,12 @@ def _is_users(entry: Op | None) -> bool:
 
 
 class _Writer:
-    def __init__(self, program: Program) -> None:
-        self.program, self.release = program, state.level.name
+    def __init__(self, program: Program, is_model: bool) -> None:
+        self.program, self.release, self.is_model = lowered(program, is_model), state.level.name, is_model
         self.problems: dict[str, set[str]] = defaultdict(set)
         #: Some attribute couldn't be written at all.
         self.is_lossy = False
-        self.by_id = {op.id: op for block in program.blocks for op in block.ops}
+        self.by_id = {op.id: op for block in self.program.blocks for op in block.ops}
 
     def message(self) -> Any:
         message = program_message()()
@@ -104,15 +105,19 @@ class _Writer:
         entry, expected = load_all().get(type), interface(type, self.release)
         if expected is None and not _is_users(entry):
             self.problems[op.type].add("no such op")
+        forward, link = self.by_id.get(op.forward_id or -1), {}
+        if self.is_model and forward and (why := self._why_not_paddles(op, forward, expected)):
+            self.problems[op.type].add(why)
+            link = {FORWARD_POSITION: (Kind.INT, forward.idx)}
         if type == op.type and expected:
             self._fit_slots(op, entry, expected, position)
-        elif forward := self.by_id.get(op.forward_id or -1):  # Paddle's grad ops also read forward results.
+        elif forward and not link:  # Paddle's grad ops also read forward results.
             op.inputs = forward.outputs | {
                 k: v for k, v in op.inputs.items() if k in forward.inputs or "@" in k
             }
             if op.sub_block:
                 self.problems[op.type].add("the gradient of a sub-block")
-        attrs = self._attrs(op, entry, expected)
+        attrs = self._attrs(op, entry, expected) | link
         for slots, side in ((op.inputs, message.inputs), (op.outputs, message.outputs)):
             for name in sorted(slots):
                 side.add(name=name, variables=slots[name])
@@ -122,6 +127,11 @@ class _Writer:
             except (TypeError, ValueError, OverflowError):
                 del message.attrs[-1]
                 self._write_odd_attr(message, op, name, value)
+
+    def _why_not_paddles(self, grad: Operator, forward: Operator, expected: Interface | None) -> str | None:
+        if is_derived_grad(forward):
+            return "a higher derivative"
+        return "no such op" if expected and not expected.has_grad_op and not grad.sub_block else None
 
     def _write_odd_attr(self, message: Any, op: Operator, name: str, value: Any) -> None:
         self.problems[op.type].add(f"{name}={value!r:.40}")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from .block import Block
 
 Slots = dict[str, list[str]]
-_ids = count()
+_ids = count(1)
 
 
 class OpRole(IntEnum):

@@ -18,6 +18,7 @@ from .._core.errors import nearest
 from .._core.lod import carry_lod, lod_of, with_lod
 from .._core.place import CPUPlace, CUDAPlace, Place, current_place, gpu_count, on_place
 from .._core.state import state
+from .._formats.derivatives import has_derivatives
 from .._formats.models import Model
 from .._graph.executor import Storage, compiled
 from .._graph.scope import LoDTensor, Scope
@@ -136,7 +137,9 @@ class Predictor:
     def __init__(self, config: Config) -> None:
         check_type(config, "config", Config)
         model, self._place = config._read(), _place(config)
-        if config.ir_optim():
+        if config.ir_optim() and not has_derivatives(
+            model.program
+        ):  # A grad op needs its forward op as it is.
             fold(model, config.pass_builder().all_passes())
             if "conv_activation_onednn_fuse_pass" in config.pass_builder().all_passes() and can_pack(
                 self._place.device
