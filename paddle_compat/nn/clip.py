@@ -185,7 +185,10 @@ GradientClipByGlobalNorm = ClipGradByGlobalNorm
 
 def merge_selected_rows(x: Tensor, name: str | None = None) -> Tensor:
     """A sparse gradient with its repeated rows added up."""
-    return ops.merge_selected_rows(x)
+    merged = ops.merge_selected_rows(x)
+    if merged._is_variable:
+        merged.type = VarType.SELECTED_ROWS
+    return merged
 
 
 def get_tensor_from_selected_rows(x: Tensor, name: str | None = None) -> Tensor:

@@ -292,6 +292,11 @@ def is_dist(x: Tensor) -> bool:
     return not x._is_variable and is_dtensor(x._t)
 
 
+# `distributed.auto_parallel`, which alone puts tensors on a mesh, replaces these when it loads.
+for _name in ("process_mesh", "placements", "dist_attr"):
+    setattr(Tensor, _name, None)
+
+
 @method
 def _is_initialized(x: Tensor) -> bool:
     return x._t.shape != (0,) and not x._t.is_meta

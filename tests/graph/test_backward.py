@@ -135,3 +135,12 @@ def test_a_tape_lets_go_of_a_large_output():
     replay = replaying({("Out@GRAD", 0): ("Out", 0)}, {("X@GRAD", 0): ("X", 0)}, None, False)
     assert output() is None
     assert replay(tape, torch.ones(64, 64))[0][0].tolist() == [2] * (1 << 12)
+
+
+def test_a_merged_sparse_gradient_gives_its_rows():
+    ids = S.data("ids", [3], "int64")
+    ((_, grad),) = S.append_backward(paddle.nn.Embedding(5, 2, sparse=True)(ids).sum())
+    rows = paddle.nn.clip.get_tensor_from_selected_rows(paddle.nn.clip.merge_selected_rows(grad))
+    executor = S.Executor()
+    executor.run(S.default_startup_program())
+    assert executor.run(feed={"ids": np.array([4, 1, 4])}, fetch_list=[rows])[0].tolist() == [[1, 1], [2, 2]]

@@ -123,3 +123,8 @@ def test_increment_may_change_a_leaf():
     x = paddle.to_tensor([1.0], stop_gradient=False)
     paddle.increment(x).backward()
     assert (x.item(), x.grad.item()) == (2, 1)
+
+
+def test_a_plain_tensor_is_on_no_mesh():
+    x = paddle.ones([2])
+    assert (x.process_mesh, x.placements, x.dist_attr) == (None, None, None)
