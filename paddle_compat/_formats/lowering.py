@@ -21,13 +21,14 @@ from .decompositions import DECOMPOSITIONS
 from .derivatives import as_forward_ops
 from .interfaces import interface
 from .program_reader import link_sub_blocks
+from .unset_values import fill_before_copies
 
 #: A decomposition may use ops that have one too.
 _ROUNDS = 3
 
 
 def lowered(program: Program, is_model: bool = False) -> Program:
-    """A copy. An op with a grad op stays, since that is tied to it. Only a model's grad ops are rewritten."""
+    """A copy. An op with a grad op stays, since that is tied to it. Some rewrites are only for a model."""
     program = program.clone()
     differentiated = {op.forward_id for block in program.blocks for op in block.ops}
     taken = {var.name for var in program.list_vars()}
@@ -46,6 +47,8 @@ def lowered(program: Program, is_model: bool = False) -> Program:
                     _lower_derivatives(block, differentiated)
                 for rewrite in (*[_decompose] * _ROUNDS, _keep_one_axis):
                     _rewrite_block(block, rewrite, differentiated)
+    if is_model and state.level.name < "2.5":
+        fill_before_copies(program)
     link_sub_blocks(program)
     return program
 

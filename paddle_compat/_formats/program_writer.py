@@ -24,6 +24,7 @@ from .interfaces import Interface, interface
 from .lowering import lowered
 from .respelling import is_dispensable, respell
 from .schema import program_message
+from .unset_values import may_be_unset
 
 OWN_OPS_SWITCH = "PADDLE_COMPAT_SAVE_OWN_OPS"
 _LABELS = {
@@ -84,6 +85,7 @@ class _Writer:
         #: Some attribute couldn't be written at all.
         self.is_lossy = False
         self.by_id = {op.id: op for block in self.program.blocks for op in block.ops}
+        self.unsure = may_be_unset(self.program)
 
     def message(self) -> Any:
         message = program_message()()
@@ -106,7 +108,7 @@ class _Writer:
         if expected is None and not _is_users(entry):
             self.problems[op.type].add("no such op")
         forward, link = self.by_id.get(op.forward_id or -1), {}
-        if self.is_model and forward and (why := self._why_not_paddles(op, forward, expected)):
+        if self.is_model and forward and (why := _why_not_paddles(forward, expected)):
             self.problems[op.type].add(why)
             link = {FORWARD_POSITION: (Kind.INT, forward.idx)}
         if type == op.type and expected:
@@ -115,8 +117,6 @@ class _Writer:
             op.inputs = forward.outputs | {
                 k: v for k, v in op.inputs.items() if k in forward.inputs or "@" in k
             }
-            if op.sub_block:
-                self.problems[op.type].add("the gradient of a sub-block")
         attrs = self._attrs(op, entry, expected) | link
         for slots, side in ((op.inputs, message.inputs), (op.outputs, message.outputs)):
             for name in sorted(slots):
@@ -127,11 +127,6 @@ class _Writer:
             except (TypeError, ValueError, OverflowError):
                 del message.attrs[-1]
                 self._write_odd_attr(message, op, name, value)
-
-    def _why_not_paddles(self, grad: Operator, forward: Operator, expected: Interface | None) -> str | None:
-        if is_derived_grad(forward):
-            return "a higher derivative"
-        return "no such op" if expected and not expected.has_grad_op and not grad.sub_block else None
 
     def _write_odd_attr(self, message: Any, op: Operator, name: str, value: Any) -> None:
         self.problems[op.type].add(f"{name}={value!r:.40}")
@@ -147,6 +142,12 @@ class _Writer:
             op.inputs.pop("Array", None)
         if op.type == "conditional_block" and op.sub_block:
             op.inputs["Input"] = outer_names(op.sub_block)[0]
+        if op.type == "while":  # Paddle fails on an input with no value. As an output, it is still kept.
+            unset = [
+                name for name in op.input("X") if name in self.unsure and name not in op.input("Condition")
+            ]
+            op.inputs["X"] = [name for name in op.input("X") if name not in unset]
+            op.outputs["Out"] = list(dict.fromkeys(op.output("Out") + unset))
         for slots, known in ((op.inputs, expected.inputs), (op.outputs, expected.outputs)):
             for name in slots.keys() - known.keys():
                 attr = expected.attrs.get(name.partition("@")[0])
@@ -194,6 +195,15 @@ class _Writer:
                 self.problems[op.type].add(f"{name}={value!r:.40}")
                 attrs[name] = kind_of(value), value
         return attrs
+
+
+def _why_not_paddles(forward: Operator, expected: Interface | None) -> str | None:
+    """What keeps Paddle from running our grad op for `forward`, if anything does."""
+    if is_derived_grad(forward):
+        return "a higher derivative"
+    if forward.sub_block:
+        return "the gradient of a sub-block"
+    return "no such op" if expected and not expected.has_grad_op else None
 
 
 def _spare_output(op: Operator, slot: str, name: str) -> Variable:

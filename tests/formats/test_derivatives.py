@@ -119,3 +119,14 @@ def test_a_higher_derivative_must_name_its_forward_op(position, tmp_path, monkey
     (tmp_path / "f.pdmodel").write_bytes(message.SerializeToString())
     with pytest.raises((ValueError, NotImplementedError), match="sin_grad_grad"):
         paddle.jit.load(tmp_path / "f")
+
+
+def looped(x):
+    while x.sum() < 10:
+        x = x * x + 1
+    return x
+
+
+def test_the_gradient_of_a_loop_is_not_written_for_paddle(tmp_path):
+    with pytest.raises(NotImplementedError, match=r"while_grad \(the gradient of a sub-block\)"):
+        paddle.jit.save(derivative(looped), tmp_path / "f", SPEC)

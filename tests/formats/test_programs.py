@@ -246,3 +246,49 @@ def test_suppression_by_category_is_saved_in_paddles_ops(tmp_path):
     assert "scored_nms" not in written
     assert loaded(paddle.to_tensor(X)).tolist() == kept(paddle.to_tensor(X)).tolist()
     assert len(kept(paddle.to_tensor(X))) < 5
+
+
+def test_detach_is_written_as_a_copy_that_stops_the_gradient(tmp_path):
+    """Paddle's executor would compute `2 * shared` in place, and so change `h`."""
+
+    def function(x):
+        h = x + 1
+        return 2 * h.detach() * h
+
+    loaded, written = exported(function, tmp_path)
+    assert "share_data" not in written
+    x = paddle.to_tensor(X, stop_gradient=False)
+    loaded(x).sum().backward()
+    np.testing.assert_allclose(x.grad, 2 * (X + 1), atol=1e-6)
+
+
+def returns_early(x):
+    if x.sum() > 100:
+        return x * 0
+    while x.sum() < 30:
+        if x.max() > 50:
+            return -x
+        x = x + 1
+    return x
+
+
+def test_a_loop_lists_a_value_that_may_be_unset_only_as_an_output(tmp_path):
+    loaded, written = exported(returns_early, tmp_path)
+    inputs, outputs = (
+        {name for slot in side if slot.name in ("X", "Out") for name in slot.variables}
+        for side in (written["while"].inputs, written["while"].outputs)
+    )
+    assert len(outputs - inputs) == 1  # The result.
+    for x in (X, X + 10, np.where(X > 0.99, 60, X - 5).astype("float32")):
+        np.testing.assert_allclose(loaded(paddle.to_tensor(x)), returns_early(x), atol=1e-6)
+
+
+def test_before_2_5_a_value_is_set_before_it_is_copied(level, tmp_path):
+    level("2.4")
+    loaded, _ = exported(returns_early, tmp_path)
+    ops = loaded.program().global_block().ops
+    first = next(op for op in ops if op.type == "conditional_block")
+    filled = [op.output("Out") for op in ops[: first.idx] if op.type == "assign_value"]
+    assert first.output("Out") in filled
+    for x in (X, X + 10):
+        np.testing.assert_allclose(loaded(paddle.to_tensor(x)), returns_early(x), atol=1e-6)

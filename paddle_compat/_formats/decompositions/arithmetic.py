@@ -133,3 +133,11 @@ def _trapezoid(y: Any, x: Any, dx: Any, *, axis: int, cumulative: bool) -> Any:
     if dx is not None:
         areas = ops.elementwise_mul(areas, ops.cast(dx, out_dtype=y.dtype))
     return ops.cumsum(areas, axis=axis) if cumulative else reduced(ops.reduce_sum, areas, [axis], False)
+
+
+@lowers("share_data", always=True)
+def _detach(x: Any) -> Any:
+    """A copy: Paddle's executor writes into a value after its last use, unaware that this op's is shared."""
+    copy = ops.assign(x)
+    copy.stop_gradient = True
+    return copy
