@@ -12,25 +12,23 @@ from datetime import timedelta
 from typing import Any
 
 import torch.distributed as dist
-from torch.distributed import distributed_c10d
-
-
-class SerialGloo(dist.ProcessGroupGloo):
-    def __init__(self, store: Any, rank: int, size: int, timeout: timedelta) -> None:
-        usual: Any = dist.ProcessGroupGloo
-        names = filter(None, os.environ.get("GLOO_SOCKET_IFNAME", "").split(","))
-        options = usual._Options()
-        options._devices = [usual.create_device(interface=name) for name in names] or [
-            usual.create_default_device()
-        ]
-        options._timeout, options._threads = timeout, 1
-        super().__init__(store, rank, size, options)
 
 
 @contextmanager
 def one_gloo_worker() -> Iterator[None]:
     """Make process groups and device meshes inside this. torch ignores options for gloo, so it swaps the class."""
-    c10d: Any = distributed_c10d
+    gloo: Any = dist.ProcessGroupGloo  # Not at import: a build of torch may lack it.
+    c10d: Any = dist.distributed_c10d
+
+    class SerialGloo(gloo):
+        def __init__(self, store: Any, rank: int, size: int, timeout: timedelta) -> None:
+            names = filter(None, os.environ.get("GLOO_SOCKET_IFNAME", "").split(","))
+            devices = [gloo.create_device(interface=name) for name in names]
+            options = gloo._Options()
+            options._devices = devices or [gloo.create_default_device()]
+            options._timeout, options._threads = timeout, 1
+            super().__init__(store, rank, size, options)
+
     before, c10d.ProcessGroupGloo = c10d.ProcessGroupGloo, SerialGloo
     try:
         yield

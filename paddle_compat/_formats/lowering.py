@@ -27,7 +27,7 @@ from .unset_values import fill_before_copies
 _ROUNDS = 3
 
 
-def lowered(program: Program, is_model: bool = False) -> Program:
+def lowered(program: Program, is_model: bool) -> Program:
     """A copy. An op with a grad op stays, since that is tied to it. Some rewrites are only for a model."""
     program = program.clone()
     differentiated = {op.forward_id for block in program.blocks for op in block.ops}

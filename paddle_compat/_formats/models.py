@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .._core.dtype import FLOAT, TO_TORCH, VarType
-from .._graph.dataflow import is_derived_grad
+from .._graph.dataflow import entry_type
 from .._graph.program import Program
 from .._graph.pruning import prune_with_input
 from .._graph.tensor_attrs import slots_for
@@ -130,9 +130,9 @@ def check_runnable(program: Program, name: str) -> None:
     """Refuse a model with every op that we lack listed at once."""
     lacking = []
     for op in (op for block in program.blocks for op in block.ops):
-        type_ = op.type.removesuffix("_grad") if is_derived_grad(op) else op.type
         # Paddle's own ops for higher derivatives have other slots than ours, which name their forward op.
-        entry = load_all().get(re.sub("(_grad)+$", "", type_) if op.forward_id else type_)
+        is_foreign = op.type.endswith("_grad_grad") and op.forward_id is None
+        entry = None if is_foreign else load_all().get(entry_type(op))
         if op.type in _FORBIDDEN:
             raise FormatError(
                 f"{name} has the op {op.type!r}, which reaches outside the model, so it is refused."

@@ -86,6 +86,11 @@ def _names(given: Iterable[Any], name: str) -> list[str]:
     return [item if isinstance(item, str) else item.name for item in given]
 
 
+def _enclosing(block: Block) -> list[Block]:
+    """Outermost first."""
+    return [] if block.parent is None else [*_enclosing(block.parent), block.parent]
+
+
 class _Backward:
     def __init__(self, block: Block, no_grad_set: Any, callbacks: Sequence[Callable[..., Any]]) -> None:
         check_type(no_grad_set, "no_grad_set", (set, list, tuple, type(None)))
@@ -102,8 +107,12 @@ class _Backward:
     def run(self, targets: list[Variable], seeds: list[Any], sources: set[str] | None) -> dict[str, Variable]:
         """Returns the gradient of each variable's earliest value that has one."""
         ends = [self.flow.latest(target.name) for target in targets]
-        outer = self._derived_outside(sources or set())
-        self._mark_wanted(sources and sources | outer)
+        if sources is None:
+            outer = self._computed_outside()
+            self._mark_wanted(None)
+        else:
+            outer = self._derived_outside(sources)
+            self._mark_wanted(sources | outer)
         self.terms.update(ends)
         active = []
         for op in reversed(self.flow.ops):
@@ -111,7 +120,7 @@ class _Backward:
                 if receivers := [value for value in self._through(op) if value in self.wanted]:
                     self.terms.update(receivers)
                     active.append(op)
-        self._refuse_outer_values(None if sources is None else outer)
+        self._refuse_outer_values(outer)
         with self.block.program._backward_role_guard():
             for end, seed in zip(ends, seeds):
                 self._seed(end, seed)
@@ -170,12 +179,15 @@ class _Backward:
             for value in values_in(self.flow.outputs[op]):
                 consider(value, inherits, not through)
 
+    def _computed_outside(self) -> set[str]:
+        """The temporaries that the enclosing blocks compute."""
+        declared = (var for block in _enclosing(self.block) for var in block.vars.values())
+        return {var.name for var in declared if var.op and not var.persistable}
+
     def _derived_outside(self, sources: set[str]) -> set[str]:
         """The variables that the enclosing blocks compute from the sources, with a path for a gradient."""
-        blocks, derived = [self.block], set[str]()
-        while (parent := blocks[0].parent) is not None:
-            blocks.insert(0, parent)
-        for op in (op for block in blocks[:-1] for op in block.ops):
+        derived: set[str] = set()
+        for op in (op for block in _enclosing(self.block) for op in block.ops):
             reads = {name for name in op.input_arg_names if name in sources or name in derived}
             if reads and (is_derived_grad(op) or find_op(op.type).differentiable):
                 results = (
@@ -184,11 +196,10 @@ class _Backward:
                 derived.update(var.name for var in results if not var.stop_gradient)
         return derived
 
-    def _refuse_outer_values(self, among: set[str] | None) -> None:
+    def _refuse_outer_values(self, outer: set[str]) -> None:
         for value in self.terms:
             var = self._var(value)
-            is_outer = value.writer is None and var.block is not self.block
-            if is_outer and (var.op and not var.persistable if among is None else var.name in among):
+            if value.writer is None and var.block is not self.block and var.name in outer:
                 raise NotImplementedError(
                     at_user_line(
                         f"A backward pass inside a sub-block can't continue outside it, to {var.name!r}."

@@ -1,5 +1,6 @@
 """The def-use form of a list of ops, which differentiation, passes and code generation work on."""
 
+import re
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -26,6 +27,11 @@ SUMS = ("c_allreduce_sum", "c_reduce_sum")
 def is_derived_grad(op: Operator) -> bool:
     """Whether the op is computed from its forward op's entry, having none of its own."""
     return op.forward_id is not None or (op.type.endswith("_grad") and op.type not in load_all())
+
+
+def entry_type(op: Operator) -> str:
+    """The type whose entry computes the op: its own, or that of the op that it differentiates, to any order."""
+    return re.sub(r"(_grad)+$", "", op.type) if is_derived_grad(op) else op.type
 
 
 def stands_alone(grad: Operator) -> bool:

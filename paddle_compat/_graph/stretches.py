@@ -18,7 +18,7 @@ import torch
 
 from .._core.dtype import VarType
 from .._ops import find_op
-from .dataflow import is_derived_grad
+from .dataflow import entry_type
 from .function import LOCAL, Compiled, Line
 from .operator import Operator
 from .tensor_attrs import supplied_attrs
@@ -68,7 +68,7 @@ def _locals(lines: Sequence[Line]) -> list[str]:
 
 
 def _is_traceable(op: Operator) -> bool:
-    entry = find_op(re.sub(r"(_grad)+$", "", op.type) if is_derived_grad(op) else op.type)
+    entry = find_op(entry_type(op))
     is_update = entry.overwritten and not entry.differentiable
     own_stream = op.attrs.get("seed") or op.attrs.get("fix_seed")  # A trace would not seed it again.
     is_early = op.type == "unpack_bucket"  # It makes views of a sum that may still be under way.

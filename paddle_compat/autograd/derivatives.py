@@ -37,9 +37,8 @@ class Jacobian:
         self._ys, self._xs, self._row_axis = ys, xs, int(is_batched)
         if -1 in ys.shape[self._row_axis :]:
             raise ValueError(f"Only the batch size of ys may be unknown, but its shape is {ys.shape}.")
-        if (
-            is_batched and ys.ndim == 1
-        ):  # Whatever `shape` says, a batch is indexed by sample, row and column.
+        # Whatever `shape` says, a batch is indexed by sample, row and column.
+        if is_batched and ys.ndim == 1:
             self._ys = ys.unsqueeze(1)
         self._rows: dict[int, Tensor] = {}
         self.shape = [*ys.shape, *xs.shape[self._row_axis :]]

@@ -6,7 +6,7 @@ import torch.distributed as dist
 
 from .._core import ranks
 from .._core.errors import at_user_line
-from .._core.gloo_groups import SerialGloo, one_gloo_worker
+from .._core.gloo_groups import one_gloo_worker
 
 __all__ = ["gloo_barrier", "gloo_init_parallel_env", "gloo_release"]
 
@@ -28,7 +28,8 @@ def gloo_init_parallel_env(rank_id: int, rank_num: int, server_endpoint: str) ->
     ranks.prefer_loopback(host)
     store = dist.TCPStore(host, int(port), rank_num, rank_id == 0) if rank_num > 1 else dist.HashStore()
     if dist.is_initialized() or ranks.world_size() > 1:
-        _joined.append(SerialGloo(store, rank_id, rank_num, dist.default_pg_timeout))
+        # It runs only barriers, one at a time, so torch's two workers are safe.
+        _joined.append(dist.ProcessGroupGloo(store, rank_id, rank_num, dist.default_pg_timeout))
     else:
         with one_gloo_worker():
             dist.init_process_group("gloo", store=store, rank=rank_id, world_size=rank_num)

@@ -137,9 +137,8 @@ class Predictor:
     def __init__(self, config: Config) -> None:
         check_type(config, "config", Config)
         model, self._place = config._read(), _place(config)
-        if config.ir_optim() and not has_derivatives(
-            model.program
-        ):  # A grad op needs its forward op as it is.
+        # A grad op needs its forward op as it is.
+        if config.ir_optim() and not has_derivatives(model.program):
             fold(model, config.pass_builder().all_passes())
             if "conv_activation_onednn_fuse_pass" in config.pass_builder().all_passes() and can_pack(
                 self._place.device
