@@ -19,6 +19,8 @@ class Level:
     old_op_signatures: bool = False
     #: `TracedLayer.save_inference_model` takes a folder, not a prefix.
     exports_to_folders: bool = False
+    #: Without `full_graph=True`, `to_static` sees changes to Python values, and has side effects at each call.
+    to_static_follows_python: bool = True
 
     #: Scalars and full reductions have shape `[]`, not `[1]`. The dispatch point applies this to every op.
     zero_dim: bool = True
@@ -180,6 +182,7 @@ _V2_5 = replace(
     _V2_6,
     name="2.5",
     version="2.5.2",
+    to_static_follows_python=False,
     lamb_always_adapts=True,
     pos_weight_scales_whole_loss=True,
     geometric_counts_trials=True,

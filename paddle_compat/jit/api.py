@@ -11,8 +11,9 @@ from .._core.tensor import Tensor
 from ..nn import Layer
 from ..static import BuildStrategy
 from ..utils.nests import flatten
-from .dy2static.calls import NOT_TO_STATIC, ignored_modules
-from .static_function import StaticFunction
+from .dy2static.calls import ConversionOptions, ignored_modules
+from .dy2static.logging_utils import set_code_level, set_verbosity
+from .static_function import Mode, StaticFunction
 
 __all__ = [
     "ProgramTranslator",
@@ -39,16 +40,20 @@ def to_static(
     check_type(build_strategy or None, "build_strategy", (BuildStrategy, type(None)))
     if property:
         return _as_property if function is None else _as_property(function)
-    if function is None:
-        return partial(to_static, input_spec=input_spec)
+    falls_back = full_graph is False or bool(build_strategy and build_strategy.build_cinn_pass)
+    wrap = partial(_wrapped, input_spec=input_spec, mode=Mode(bool(full_graph), falls_back))
+    return wrap if function is None else wrap(function)
+
+
+def _wrapped(function: Any, input_spec: Sequence[Any] | None, mode: Mode) -> Any:
     if isinstance(function, Layer):
-        function.forward = to_static(function.forward, input_spec)  # type: ignore[method-assign]
+        function.forward = _wrapped(function.forward, input_spec, mode)  # type: ignore[method-assign]
         return function
     if isinstance(function, StaticFunction):
-        return StaticFunction(function.dygraph_function, input_spec or function._input_spec)
+        return StaticFunction(function.dygraph_function, input_spec or function._input_spec, mode)
     if isinstance(function, staticmethod | classmethod):
-        return type(function)(to_static(function.__func__, input_spec))
-    return StaticFunction(function, input_spec)
+        return type(function)(_wrapped(function.__func__, input_spec, mode))
+    return StaticFunction(function, input_spec, mode)
 
 
 def _as_property(function: Any) -> Any:
@@ -57,14 +62,21 @@ def _as_property(function: Any) -> Any:
     return function
 
 
-declarative = to_static
+def declarative(
+    function: Any = None,
+    input_spec: Sequence[Any] | None = None,
+    build_strategy: BuildStrategy | None = None,
+    property: bool = False,
+) -> Any:
+    """`to_static` as it was before 2.5, when it always traced a whole program."""
+    return to_static(function, input_spec, build_strategy, full_graph=True, property=property)
 
 
 def not_to_static(func: Callable[..., Any] | None = None) -> Any:
     """Leave a function's source alone. Its ops are still recorded."""
     if func is None:
         return not_to_static
-    setattr(getattr(func, "__func__", func), NOT_TO_STATIC, True)
+    ConversionOptions(not_convert=True).attach(func)
     return func
 
 
@@ -84,18 +96,6 @@ def set_dynamic_shape(variable: Any, shape_list: Sequence[int]) -> None:
         variable.desc.set_shape(shape_list)
 
 
-def set_code_level(level: int = 100, also_to_stdout: bool = False) -> None:
-    """Print each function's rewritten source when it is first traced, for any level above 0."""
-    check_type(level, "level", int)
-    StaticFunction.shows_code = level > 0
-
-
-def set_verbosity(level: int = 0, also_to_stdout: bool = False) -> None:
-    """Print a line for each trace, for any level above 0."""
-    check_type(level, "level", int)
-    StaticFunction.shows_traces = level > 0
-
-
 class ProgramTranslator:
     """The interface of Paddle 1.8 to 2.4."""
 
@@ -112,13 +112,13 @@ class ProgramTranslator:
         StaticFunction.enabled = enable_to_static
 
     def get_func(self, dygraph_func: Callable[..., Any]) -> Any:
-        return to_static(dygraph_func)
+        return declarative(dygraph_func)
 
     def get_output(self, dygraph_func: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        return to_static(dygraph_func)(*args, **kwargs)
+        return declarative(dygraph_func)(*args, **kwargs)
 
     def get_program(self, dygraph_func: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-        traced, _ = to_static(dygraph_func).get_concrete_program(*args, **kwargs)
+        traced, _ = declarative(dygraph_func).get_concrete_program(*args, **kwargs)
         return traced.main_program, traced.startup_program, traced.inputs, traced.outputs
 
     def get_code(self, dygraph_func: Callable[..., Any]) -> str:

@@ -120,7 +120,7 @@ def trace(target: Any, specs: Sequence[Any] | None) -> ConcreteProgram:
         specs = specs or [InputSpec.from_tensor(x) for x in function.inputs]
         return StaticFunction(lambda *inputs: target(*inputs), specs).concrete_program
     if function._programs and specs and _is_part_of(specs, function.concrete_program):
-        return function.concrete_program
+        return function._current_program()
     return function.concrete_program_specify_input_spec(specs)
 
 

@@ -3,14 +3,16 @@
 import ast
 import copy
 import inspect
+import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from functools import update_wrapper
 from types import MethodType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._core.dtype import get_default_dtype
 from .._core.errors import at_user_line
 from .._core.parameter import Trainable
 from .._core.state import state
@@ -19,13 +21,27 @@ from .._graph.program import Program
 from ..nn import Layer
 from ..static import InputSpec
 from ..tensor import to_tensor
-from .dy2static.calls import convert_call
-from .dy2static.source import rewritten_tree
+from .dy2static import logging_utils as logs
+from .dy2static.calls import convert_call, is_left_alone
+from .dy2static.guards import BOUND_FUNCTIONS, Guards
+from .dy2static.source import func_to_source_code, rewritten_tree
 from .dy2static.values import children, each_leaf, leaves, rebuilt
 from .tracing import ConcreteProgram, in_port_order
 
 #: The programs that one function keeps.
 CACHE_SIZE = 64
+#: The states of Python values that get a program each, for one kind of arguments.
+VARIANTS = 4
+
+
+class Mode(NamedTuple):
+    full_graph: bool = False
+    #: A call that can't be traced runs as dygraph code.
+    falls_back: bool = False
+
+
+def _with_tensors(nest: Any) -> Any:
+    return each_leaf(lambda x: to_tensor(x) if isinstance(x, np.ndarray) else x, nest)
 
 
 def _is_input(value: Any) -> bool:
@@ -84,16 +100,18 @@ class ProgramCache(OrderedDict[Any, ConcreteProgram]):
 class StaticFunction:
     #: `enable_to_static(False)` makes every one run its function in dygraph mode.
     enabled = True
-    shows_code = shows_traces = False
 
-    def __init__(self, function: Callable[..., Any], input_spec: Sequence[Any] | None = None) -> None:
+    def __init__(
+        self, function: Callable[..., Any], input_spec: Sequence[Any] | None = None, mode: Mode | None = None
+    ) -> None:
         if not isinstance(input_spec, list | tuple | None):
             raise TypeError(f"input_spec must be a list or tuple, not {type(input_spec).__name__}.")
         update_wrapper(self, function)
-        self._function, self._input_spec = function, input_spec
+        self._function, self._input_spec, self._mode = function, input_spec, mode or Mode()
         self._training = True
         self._signature = inspect.signature(function)
         self._programs = ProgramCache()
+        self._failures: dict[Any, str] = {}
 
     def __get__(self, instance: Any, owner: Any = None) -> "StaticFunction":
         """Each instance gets its own, with its own programs."""
@@ -103,13 +121,13 @@ class StaticFunction:
             raise TypeError(
                 at_user_line("to_static can't convert a classmethod. Use a method or a function.")
             )
-        own = vars(instance).setdefault("_static_functions", {})
+        own = vars(instance).setdefault(BOUND_FUNCTIONS, {})
         if id(self) not in own:
-            own[id(self)] = StaticFunction(MethodType(self._function, instance), self._input_spec)
+            own[id(self)] = StaticFunction(MethodType(self._function, instance), self._input_spec, self._mode)
         return own[id(self)]
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "StaticFunction":
-        return StaticFunction(copy.deepcopy(self._function, memo), self._input_spec)
+        return StaticFunction(copy.deepcopy(self._function, memo), self._input_spec, self._mode)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if not StaticFunction.enabled:
@@ -118,13 +136,20 @@ class StaticFunction:
             return convert_call(self._function)(*args, **kwargs)
         arguments = self._bind(args, kwargs)
         tensors = [x for x in in_port_order([*arguments.arguments.values()]) if _is_input(x)]
-        return self._traced(arguments, self._input_spec)(tensors)
+        if program := self._runnable(self._key(arguments, self._input_spec), arguments):
+            return program(tensors)
+        # The caller's own lists and dicts go in, since the code may change them.
+        given = [*args, *kwargs.values()]
+        if any(isinstance(x, np.ndarray) for x in leaves(given)):
+            args, kwargs = _with_tensors((args, kwargs))
+        return self._function(*args, **kwargs)
 
     def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> inspect.BoundArguments:
-        args, kwargs = each_leaf(lambda x: to_tensor(x) if isinstance(x, np.ndarray) else x, (args, kwargs))
+        args, kwargs = _with_tensors((args, kwargs))
         return self._signature.bind(*args, **kwargs)
 
-    def _traced(self, arguments: inspect.BoundArguments, input_spec: Sequence[Any] | None) -> ConcreteProgram:
+    def _key(self, arguments: inspect.BoundArguments, input_spec: Sequence[Any] | None) -> Any:
+        """Put an InputSpec in place of each tensor in `arguments`, and give what tells their kind from others."""
         specs = self._signature.bind_partial(*input_spec or ()).arguments
         for name, value in arguments.arguments.items():
             arguments.arguments[name] = _described(value, specs.get(name))
@@ -133,19 +158,71 @@ class StaticFunction:
         ]
         modes = tuple(sub.training for layer in layers for sub in layer.sublayers(include_self=True))
         given = {n: arguments.arguments.get(n, p.default) for n, p in self._signature.parameters.items()}
-        key = _key(given), modes, self._training, state.level.name, state.cast_inputs
-        if key not in self._programs:
-            if self.shows_traces:
-                print(f"Tracing {self._function!r} for {dict(arguments.arguments)}")
-            if self.shows_code and not self._programs:
-                print(self.code)
-            self._programs[key] = ConcreteProgram(self._function, arguments)
-            if not self._training:
-                self._programs[key].main_program._set_is_test()
-            if len(self._programs) > CACHE_SIZE:
-                self._programs.popitem(last=False)
-        self._programs.move_to_end(key)
-        return self._programs[key]
+        default_dtype = self._follows_python and get_default_dtype()
+        return _key(given), modes, default_dtype, self._training, state.level.name, state.cast_inputs
+
+    @property
+    def _follows_python(self) -> bool:
+        # Dygraph code has no way to obey this function's own `eval`.
+        return state.level.to_static_follows_python and not self._mode.full_graph and self._training
+
+    def _runnable(self, key: Any, arguments: inspect.BoundArguments) -> ConcreteProgram | None:
+        """The program for a call, or None if the call must run as dygraph code."""
+        if self._failures and key in self._failures:
+            return None
+        for variant in range(VARIANTS):
+            program = self._programs.get((key, variant))
+            if program is None:
+                return self._first_run((key, variant), arguments)
+            if program.guards.needs_python or program.guards.hold():
+                self._programs.move_to_end((key, variant))
+                return None if program.guards.needs_python else program
+        return None
+
+    def _first_run(self, slot: tuple[Any, int], arguments: inspect.BoundArguments) -> ConcreteProgram | None:
+        guards = Guards()
+        try:
+            program = self._trace(slot, arguments, guards if self._follows_python else None)
+        except Exception as error:
+            if not self._mode.falls_back:
+                raise
+            warnings.warn(
+                f"to_static runs this call as dygraph code, and can't save it. {error}", stacklevel=4
+            )
+            self._failures[slot[0]] = str(error)
+            if len(self._failures) > CACHE_SIZE:
+                del self._failures[next(iter(self._failures))]
+        else:
+            if not guards.needs_python or guards.is_final:
+                return program
+            logs.log(1, "%r needs its Python at each call, so it runs as dygraph code", self._function)
+        guards.undo()
+        return None
+
+    def _traced(self, arguments: inspect.BoundArguments, input_spec: Sequence[Any] | None) -> ConcreteProgram:
+        """A program that is up to date, whether or not a call would run it."""
+        key = self._key(arguments, input_spec)
+        for variant in range(VARIANTS):
+            if (program := self._programs.get((key, variant))) is None:
+                break
+            if program.guards.hold():
+                self._programs.move_to_end((key, variant))
+                return program
+        program = self._trace((key, variant), arguments, Guards() if self._follows_python else None)
+        program.guards.accept()
+        return program
+
+    def _trace(self, slot: Any, arguments: inspect.BoundArguments, guards: Guards | None) -> ConcreteProgram:
+        logs.log(1, "Tracing %r for %s", self._function, arguments.arguments)
+        if logs.get_code_level() > 0 and not self._programs:
+            logs.log_transformed_code(logs.LOG_AllTransformer, ast.parse(self.code), "the whole rewrite")
+        program = self._programs[slot] = ConcreteProgram(self._function, arguments, guards)
+        if not self._training:
+            program.main_program._set_is_test()
+        self._programs.move_to_end(slot)
+        if len(self._programs) > CACHE_SIZE:
+            self._programs.popitem(last=False)
+        return program
 
     def get_concrete_program(self, *args: Any, **kwargs: Any) -> tuple[ConcreteProgram, Callable[..., Any]]:
         """The program for these tensors or InputSpecs, and a function that runs it."""
@@ -157,11 +234,16 @@ class StaticFunction:
         input_spec = input_spec or self._input_spec
         if input_spec is not None:
             return self._traced(self._bind(input_spec, {}), None)
-        if not self._programs:
-            raise ValueError(
-                at_user_line("The function has no program yet. Call it, or give it an input_spec.")
-            )
-        return next(reversed(self._programs.values()))
+        if self._programs:
+            return self._current_program()
+        if self._failures:
+            raise RuntimeError(f"The function has no program. {next(reversed(self._failures.values()))}")
+        raise ValueError(at_user_line("The function has no program yet. Call it, or give it an input_spec."))
+
+    def _current_program(self) -> ConcreteProgram:
+        """The last program, traced again if the Python values that it holds have changed."""
+        last = self.concrete_program
+        return last if last.guards.hold() else self._traced(last.arguments, None)
 
     @property
     def concrete_program(self) -> ConcreteProgram:
@@ -211,8 +293,9 @@ class StaticFunction:
     @property
     def code(self) -> str:
         """The rewritten source."""
-        found = rewritten_tree(inspect.unwrap(self._function).__code__)
-        return inspect.getsource(self._function) if found is None else ast.unparse(found[0])
+        function = inspect.unwrap(self._function)
+        found = None if is_left_alone(function) else rewritten_tree(function.__code__)
+        return func_to_source_code(self._function) if found is None else ast.unparse(found[0])
 
     def rollback(self) -> Callable[..., Any]:
         """Put the dygraph function back on its layer, and return it."""

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 
 import torch
@@ -20,6 +20,7 @@ from .._graph.storage import write_to
 from .._graph.variable import is_variable
 from ..static import InputSpec, data
 from .dy2static.calls import convert_call
+from .dy2static.guards import Guards
 from .dy2static.places import UNSET, Attribute, Changes, Unusable, watching
 from .dy2static.values import children, each_leaf, leaves, rebuilt
 
@@ -35,9 +36,15 @@ def in_port_order(nest: Any) -> list[Any]:
 
 
 class ConcreteProgram:
-    """`arguments` holds an InputSpec in place of each tensor. Anything else is a constant of the program."""
+    """`arguments` holds an InputSpec in place of each tensor. Anything else is a constant of the program.
 
-    def __init__(self, function: Callable[..., Any], arguments: inspect.BoundArguments) -> None:
+    `guards`, if given, record the Python state that the trace depends on.
+    """
+
+    def __init__(
+        self, function: Callable[..., Any], arguments: inspect.BoundArguments, guards: Guards | None = None
+    ) -> None:
+        self.arguments, self.guards = arguments, guards or Guards()
         self.function, self.main_program, self.startup_program = function, Program(), Program()
         with (
             state.changed(static=True, convert=convert_call, tracing=True),
@@ -49,7 +56,8 @@ class ConcreteProgram:
             self.inputs = [x for x in in_port_order([*given.values()]) if is_variable(x)]
             call = inspect.BoundArguments(arguments.signature, given)
             try:
-                self._result = each_leaf(self._output, convert_call(function)(*call.args, **call.kwargs))
+                with guards.recording(function, given) if guards else nullcontext():
+                    self._result = each_leaf(self._output, convert_call(function)(*call.args, **call.kwargs))
             finally:
                 self._stores = [self._undo(place) for place in attributes.values()]
         self._stores = [store for store in self._stores if store]

@@ -20,7 +20,7 @@ from .._graph.tape import each_tensor
 from ..nn import Layer
 from ..static import InputSpec
 from ..tensor import to_tensor
-from .dy2static.calls import NOT_TO_STATIC
+from .dy2static.calls import ConversionOptions
 
 __all__ = ["TranslatedLayer"]
 
@@ -119,4 +119,4 @@ class TranslatedLayer(Layer):
 
 
 for _function in (TranslatedLayer.forward, TranslatedLayer._run, _Method.__call__):
-    setattr(_function, NOT_TO_STATIC, True)
+    ConversionOptions(not_convert=True).attach(_function)

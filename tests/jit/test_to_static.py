@@ -226,7 +226,7 @@ def test_a_traced_shape_can_be_declared_dynamic():
         return y
 
     x = paddle.ones([2, 3])
-    assert to_static(double)(x).tolist() == double(x).tolist() == [[2.0] * 3] * 2
+    assert to_static(double, full_graph=True)(x).tolist() == double(x).tolist() == [[2.0] * 3] * 2
     assert (list(seen[0].shape), seen[-1].shape) == ([-1, 3], [2, 3])
 
 

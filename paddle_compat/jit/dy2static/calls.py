@@ -1,10 +1,9 @@
 """What a traced function calls in place of each function that it names."""
 
-import sys
 from collections.abc import Callable
 from functools import partial
 from types import FunctionType, MethodType
-from typing import Any
+from typing import Any, NamedTuple
 
 from ... import tensor
 from ..._core.state import state
@@ -15,19 +14,31 @@ from ...optimizer import Optimizer
 from ...optimizer.lr import LRScheduler
 from . import sequences
 from .effects import at_run_time, with_trial
+from .guards import LIBRARIES, note_call
 from .source import converted
 from .values import as_tensor, leaves
 
-#: Set on a function by `not_to_static`.
-NOT_TO_STATIC = "_not_to_static"
+#: The attribute of a function that holds its ConversionOptions.
+CONVERSION_OPTIONS = "__jst_not_to_static"
 #: Top-level packages, and single modules, whose functions are called as they are.
-ignored_modules = {"paddle_compat", "torch", "numpy", "scipy", "six", *sys.stdlib_module_names} - {"test"}
+ignored_modules = set(LIBRARIES)
 _TRAINING_STEPS = {
     Tensor: ("backward", "clear_grad", "clear_gradient", "register_hook", "set_value"),
     Optimizer: ("step", "minimize", "clear_grad", "clear_gradients", "set_lr"),
     LRScheduler: ("step",),
     Layer: ("clear_gradients",),
 }
+
+
+class ConversionOptions(NamedTuple):
+    not_convert: bool = False
+
+    def attach(self, func: Callable[..., Any]) -> None:
+        setattr(getattr(func, "__func__", func), CONVERSION_OPTIONS, self)
+
+
+def is_left_alone(function: Any) -> bool:
+    return getattr(function, CONVERSION_OPTIONS, ConversionOptions()).not_convert
 
 
 def _cast(kind: type, dtype: str) -> Callable[..., Any]:
@@ -106,6 +117,7 @@ def convert_call(function: Any) -> Any:
         return _BUILTINS[id(function)]
     if state.convert is None:
         return _converting(function)
+    note_call(function)
     if isinstance(function, MethodType):
         special = state.tracing and _method(function.__self__, function.__name__, function)
         return special or MethodType(convert_call(function.__func__), function.__self__)
@@ -115,6 +127,6 @@ def convert_call(function: Any) -> Any:
         call = getattr(type(function), "__call__", None)  # noqa: B004
         return MethodType(convert_call(call), function) if isinstance(call, FunctionType) else function
     module = function.__globals__.get("__name__", "")
-    if getattr(function, NOT_TO_STATIC, False) or ignored_modules & {module, module.partition(".")[0]}:
+    if is_left_alone(function) or ignored_modules & {module, module.partition(".")[0]}:
         return function
     return convert_to_static(function)

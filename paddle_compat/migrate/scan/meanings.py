@@ -64,6 +64,12 @@ ROWS = (
     Row(
         "zero_dim", "argmax argmin all any numel", "over all axes gives shape [1]", _without("axis", 1), False
     ),
+    Row(
+        "to_static_follows_python",
+        "jit.to_static",
+        "follows changes to Python values",
+        _without("full_graph"),
+    ),
     Row("floor_divide_truncates", "floor_divide", "rounds towards zero"),
     Row("divide_makes_integers_float", "divide", "of integers gives floats"),
     Row("round_halves_to_even", "round", "rounds halves to even"),
