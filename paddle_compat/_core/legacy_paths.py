@@ -86,7 +86,10 @@ PATHS: dict[str, str] = {
     "fluid.unique_name": "_core.unique_name",
     "fluid.dygraph.{dygraph_to_static,jit}": "jit jit.static_function jit.api",
     "fluid.dygraph.dygraph_to_static.program_translator": "jit.static_function jit.api",
-    "jit.dy2static.utils": "jit.dy2static.places jit.dy2static.source",
+    "jit.dy2static.utils": "jit.dy2static.places jit.dy2static.source fluid.dygraph.api_calls",
+    "jit.dy2static.convert_call_func": "jit.dy2static.calls",
+    "jit.dy2static.logical_transformer": "jit.dy2static.comparisons",
+    "jit.dy2static.loop_transformer": "jit.dy2static.loop_names",
     "jit.dy2static.program_translator": "jit.static_function jit.api jit.dy2static.calls",
     # Model files
     "static.io": "static.inference_models static.variable_io fluid.io",

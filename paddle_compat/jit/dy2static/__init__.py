@@ -6,4 +6,11 @@ from .calls import convert_to_static as convert_to_static
 
 Call = convert_call
 
-__getattr__ = _lazy_names(__name__, {"jit.api": "ProgramTranslator", "jit.static_function": "StaticFunction"})
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "jit.api": "ProgramTranslator",
+        "jit.static_function": "StaticFunction",
+        "jit.dy2static.comparisons": "convert_shape_compare",
+    },
+)

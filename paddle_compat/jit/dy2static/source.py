@@ -9,6 +9,7 @@ from functools import lru_cache
 from types import CellType, CodeType, FunctionType
 from typing import Any
 
+from ..._core.checks import check_type
 from .jumps import PREFIX
 from .rewrite import RUNTIME, can_rewrite, rewrite
 
@@ -96,3 +97,20 @@ def func_to_source_code(function: Any, dedent: bool = True) -> str:
     """A function's source as it was written."""
     source = inspect.getsource(function)
     return textwrap.dedent(source) if dedent else source
+
+
+def ast_to_source_code(ast_node: ast.AST) -> str:
+    check_type(ast_node, "ast_node", ast.AST)
+    return ast.unparse(ast.fix_missing_locations(ast_node)) + "\n"
+
+
+def ast_to_func(ast_root: ast.AST, dyfunc: Any) -> tuple[Any, str]:
+    """The function of `dyfunc`'s name that a tree defines, which sees its globals, and a name for its source."""
+    source = ast_to_source_code(ast_root)
+    path = f"<{dyfunc.__name__} {hash(source):x}>"
+    linecache.cache[path] = (len(source), None, source.splitlines(keepends=True), path)
+    variables = {name: value for name, value in dyfunc.__globals__.items() if name != dyfunc.__name__}
+    exec(compile(source, path, "exec"), variables)
+    if dyfunc.__name__ not in variables:
+        raise ValueError(f"The tree defines no function named {dyfunc.__name__}.")
+    return variables[dyfunc.__name__], path

@@ -1,0 +1,33 @@
+"""Recognising calls of `fluid.dygraph` in a syntax tree."""
+
+import ast
+from importlib import import_module
+from typing import Any
+
+from ..._core.checks import check_type
+from ...autograd import enable_grad, is_grad_enabled, set_grad_enabled
+
+#: The modules in which a call's first name is looked for, as programs import them.
+_HOMES = ("paddle_compat", "paddle_compat.fluid", "paddle_compat.fluid.dygraph")
+#: By 2.5, Paddle had moved what these packages hold out of `fluid.dygraph`, and had the switches in it.
+_MOVED_OUT = tuple(f"paddle_compat.{name}" for name in ("jit", "nn", "distributed"))
+_GRAD_SWITCHES = (enable_grad, is_grad_enabled, set_grad_enabled)
+
+
+def is_dygraph_api(node: ast.Call) -> bool:
+    """Whether the call names a function or class of `fluid.dygraph`."""
+    check_type(node, "node", ast.Call)
+    callee = node.func
+    while isinstance(callee, ast.Call):
+        callee = callee.func
+    text = ast.unparse(callee)
+    path = text.removeprefix("paddle.").split(".")
+    dygraph = import_module(_HOMES[-1])
+    own = [*(getattr(dygraph, name) for name in dir(dygraph)), *_GRAD_SWITCHES]
+    for home in _HOMES[:1] if text.startswith("paddle.") else _HOMES:
+        found: Any = import_module(home)
+        for name in path:
+            found = getattr(found, name, None)
+        if callable(found) and any(found is member for member in own):
+            return not found.__module__.startswith(_MOVED_OUT)
+    return False
