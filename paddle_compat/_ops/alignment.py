@@ -1,5 +1,6 @@
 """Losses and decoders that align sequences: CTC, transducers, edit distance, CRFs and beams."""
 
+import math
 from itertools import pairwise
 from typing import Any
 
@@ -56,7 +57,9 @@ def warpctc(
     steps = steps.reshape(-1).long()
     if 0 in logits.shape:
         raise ValueError(f"The logits can't be empty, but have shape {list(logits.shape)}.")
-    log_p = logits.log_softmax(2)
+    # As in Paddle, a probability counts as at least the least normal float, and keeps its gradient.
+    log_p = logits.log_softmax(2).clone()
+    log_p.detach().clamp_(min=math.log(torch.finfo(log_p.dtype).tiny))
     loss = F.ctc_loss(log_p, label.flatten(1).long(), steps, lengths, blank, "none", zero_infinity=True)
     return (_gradient_scaled(loss, 1 / steps.to(loss.dtype)) if norm_by_times else loss).unsqueeze(1)
 

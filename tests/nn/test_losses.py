@@ -216,3 +216,15 @@ def test_a_confident_mistake_keeps_a_finite_loss_through_softmax():
     loss = F.cross_entropy(F.softmax(logits), paddle.to_tensor([1]), use_softmax=False)
     loss.backward()
     np.testing.assert_allclose([loss.item(), *logits.grad[0].tolist()], [64, 1, -1], rtol=1e-6)
+
+
+@pytest.mark.parametrize("gap", [1000, np.inf])
+@pytest.mark.parametrize(("dtype", "expected"), [("float32", 87.5993), ("float64", 708.6592)])
+def test_ctc_floors_probabilities_as_paddle_does(dtype, expected, gap):
+    logits = paddle.to_tensor([[[0, -gap, 1.0]], [[0, -gap, 0.0]]], dtype, stop_gradient=False)
+    lengths = paddle.to_tensor([2]), paddle.to_tensor([1])
+    loss = F.ctc_loss(logits, paddle.to_tensor([[1]], "int32"), *lengths)
+    loss.backward()
+    assert loss.item() == pytest.approx(expected, abs=1e-4)
+    gradient = [-0.0808, -0.6502, 0.7311, -0.1502, -0.3498, 0.5]
+    np.testing.assert_allclose(logits.grad.numpy().ravel(), gradient, atol=1e-4)
