@@ -157,3 +157,13 @@ def test_what_3_3_changed(level):
 def test_bad_arguments_are_refused(call):
     with pytest.raises(ValueError):
         call(paddle.zeros([2, 2]))
+
+
+@pytest.mark.parametrize(
+    "function",
+    [linalg.cholesky, linalg.inv, lambda x: linalg.solve(x, x), lambda x: linalg.matrix_power(x, -1)],
+)
+def test_a_singular_matrix_in_a_program_is_a_value_error_at_the_users_line(static, function):
+    out = function(paddle.static.data("x", [2, 2]))
+    with pytest.raises(ValueError, match=r"(?s)The op was built at.*test_linalg\.py"):
+        paddle.static.Executor().run(feed={"x": np.float32([[1, 2], [2, 4]])}, fetch_list=[out])

@@ -162,8 +162,12 @@ def _on_one_device(op: Op, inputs: Sequence[Any]) -> list[Any] | None:
     return [moved(slot) for slot in inputs]
 
 
+#: What torch raises when an op refuses its inputs. Users get an OpError in their place.
+REFUSALS = (RuntimeError, IndexError, torch.linalg.LinAlgError)
+
+
 def _explain(op: Op, inputs: Sequence[Any], error: Exception) -> NoReturn:
-    if type(error) in (RuntimeError, IndexError, torch.linalg.LinAlgError):
+    if type(error) in REFUSALS:
         given = ", ".join(f"{x.dtype!r}{x.shape}".removeprefix("paddle.") for x in flattened(inputs))
         raise OpError(f"{op.type}({given}): {error}") from error
     raise error

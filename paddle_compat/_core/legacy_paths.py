@@ -135,6 +135,7 @@ PATHS: dict[str, str] = {
     "common_ops_import": "fluid.framework fluid.data_feeder fluid.layer_helper nn.parameters fluid.initializer",
     "fluid.libpaddle": "fluid.core",
     "framework.core": "fluid.core",
+    "fluid.{dygraph.core,io.core,layers.core}": "fluid.core",
     "framework.{dtype,framework}": "_core.dtype",
     "utils.unique_name": "_core.unique_name",
 }

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 import torch
 
+from .._core.dispatch import REFUSALS
 from .._core.errors import OpError
 from .._core.state import state
 from .operator import Operator
@@ -62,10 +63,10 @@ class Compiled:
     def explain(self, error: Exception) -> NoReturn:
         """Raise `error` again, with the op that failed and the user's line that built it."""
         op = self.failed_op(error)
-        is_plain = type(error).__module__ == "builtins" or isinstance(error, OpError)
+        kind = OpError if type(error) in REFUSALS else type(error)
+        is_plain = kind.__module__ == "builtins" or issubclass(kind, OpError)
         if op is None or not is_plain or isinstance(error, UnicodeError) or hasattr(error, "op"):
             raise error
-        kind = OpError if type(error) in (RuntimeError, IndexError) else type(error)
         explained = kind(
             f"{op.type}({', '.join(op.input_arg_names)}): {error}\nThe op was built at\n  {op.line}"
         )

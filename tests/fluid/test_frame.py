@@ -114,3 +114,8 @@ def test_with_lod_a_declared_batch_size_counts_sequences(static):
     assert run([3, 1]).shape() == [4, 1]
     with pytest.raises(ValueError, match="declared with shape"):
         run([2, 1, 1])
+
+
+@pytest.mark.parametrize("package", [fluid.dygraph, fluid.io, fluid.layers])
+def test_core_is_found_in_the_packages_that_import_it(package):
+    assert package.core.VarDesc is fluid.core.VarDesc
