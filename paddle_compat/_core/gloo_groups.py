@@ -16,12 +16,21 @@ import torch.distributed as dist
 
 @contextmanager
 def one_gloo_worker() -> Iterator[None]:
-    """Make process groups and device meshes inside this. torch ignores options for gloo, so it swaps the class."""
+    """Make process groups and device meshes inside this.
+
+    torch ignores options for gloo, so this swaps the class. A backend registered under another name would miss the
+    fallbacks that torch keeps for groups named "gloo".
+    """
     gloo: Any = dist.ProcessGroupGloo  # Not at import: a build of torch may lack it.
     c10d: Any = dist.distributed_c10d
 
     class SerialGloo(gloo):
-        def __init__(self, store: Any, rank: int, size: int, timeout: timedelta) -> None:
+        def __init__(self, store: Any, rank: int, size: int, timeout: timedelta, **features: object) -> None:
+            if any(
+                features.values()
+            ):  # Such as `enable_reconfigure`, which only torch's own form can switch on.
+                super().__init__(store, rank, size, timeout=timeout, **features)
+                return
             names = filter(None, os.environ.get("GLOO_SOCKET_IFNAME", "").split(","))
             devices = [gloo.create_device(interface=name) for name in names]
             options = gloo._Options()
