@@ -5,15 +5,17 @@ import platform
 import torch
 from torch import Tensor
 
+from .. import _torch_private as private
+
 
 def _emulated_dtypes() -> frozenset[torch.dtype]:
     if not torch.backends.mkldnn.is_available():
         return frozenset({torch.float16, torch.bfloat16})
-    bf16 = torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    bf16 = private.onednn_has_bf16()
     if platform.machine().lower() in ("x86_64", "amd64"):
         # oneDNN accepts bf16 on every AVX-512 CPU, but emulates it on the older ones.
-        bf16 = bf16 and torch.cpu._is_avx512_bf16_supported()
-    native = {torch.float16: torch.ops.mkldnn._is_mkldnn_fp16_supported(), torch.bfloat16: bf16}
+        bf16 = bf16 and private.cpu_has_avx512_bf16()
+    native = {torch.float16: private.onednn_has_fp16(), torch.bfloat16: bf16}
     return frozenset(dtype for dtype, supported in native.items() if not supported)
 
 

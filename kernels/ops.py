@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import _torch_private as private
 from .activations import activation_backward, check_activation
 from .operands import check_forward, check_operand
 from .torch_gemm import Gradients
@@ -29,10 +30,10 @@ def is_eager(*tensors: Tensor | None) -> bool:
     return (
         not torch.compiler.is_compiling()
         and all(type(tensor) in _PLAIN for tensor in tensors)
-        and not torch._C._len_torch_dispatch_stack()
-        and not torch._C._are_functorch_transforms_active()
-        and not torch._C._is_tracing()
-        and torch.autograd.forward_ad._current_level < 0
+        and not private.dispatch_modes()
+        and not private.in_transform()
+        and not private.is_tracing()
+        and not private.in_forward_ad()
     )
 
 
@@ -43,7 +44,7 @@ def _is_unobserved(*tensors: Tensor | None) -> bool:
 
 def _is_lazy(tensor: Tensor | None) -> bool:
     return tensor is not None and (
-        tensor.is_neg() or tensor._is_zerotensor() or not torch._C._has_storage(tensor)
+        tensor.is_neg() or private.is_zero_tensor(tensor) or not private.has_storage(tensor)
     )
 
 

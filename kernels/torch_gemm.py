@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from .. import _torch_private as private
 from .activations import activate, activation_backward
 from .half_matmul import needs_upcast
 
@@ -32,7 +33,7 @@ def forward_cublaslt(
 ) -> tuple[Tensor, Tensor]:
     """`forward` in one cuBLASLt call, for the cases that `suits_cublaslt` accepts. It has no gradient."""
     assert bias is not None
-    out = torch._addmm_activation(bias, x, w, use_gelu=activation != "relu")
+    out = private.addmm_activation(bias, x, w, use_gelu=activation != "relu")
     return out, out
 
 
@@ -69,7 +70,7 @@ def backward(
 
 def _autocasting(x: Tensor) -> bool:
     """The Triton path computes in its operands' dtype even under autocast, so this one must too."""
-    return torch._C._is_any_autocast_enabled() and not x.is_meta and torch.is_autocast_enabled(x.device.type)
+    return private.may_autocast() and not x.is_meta and torch.is_autocast_enabled(x.device.type)
 
 
 def _affine(x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 import torch
 
+from .. import _torch_private as private
 from .errors import ArgumentTypeError, OpError
 from .lod import carry_lod, flattened, share_lod
 from .op_table import Op, Slot, parameter_name
@@ -27,7 +28,7 @@ def call(op: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> Any:
         raise
     if state.cast_inputs:
         inputs = state.cast_inputs(op, inputs, attrs)
-        with torch._C._DisableAutocast():  # It is on for torch modules, and would choose precisions again.
+        with private.autocast_off():  # It is on for torch modules, and would choose precisions again.
             results = (state.record if state.static else _run)(op, inputs, attrs)
     else:
         results = (state.record if state.static else _run)(op, inputs, attrs)

@@ -5,6 +5,8 @@ from typing import Any
 
 import torch
 
+from .. import _torch_private as private
+
 
 def is_dtensor(value: Any) -> bool:
     return hasattr(value, "device_mesh")
@@ -12,7 +14,7 @@ def is_dtensor(value: Any) -> bool:
 
 def local_part(value: Any) -> torch.Tensor:
     """The memory that this rank holds."""
-    return value._local_tensor if is_dtensor(value) else value
+    return private.local_tensor(value) if is_dtensor(value) else value
 
 
 def whole(value: Any) -> torch.Tensor:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
-from torch.utils import _pytree
 
+from .._torch_private import pytree
 from .arrays import from_numpy, to_numpy
 from .dtype import FROM_TORCH, TO_TORCH, VarType
 from .place import Place, as_place, place_of
@@ -160,12 +160,12 @@ def wrap(value: torch.Tensor) -> Tensor:
 
 def register_as_pytree(cls: type[Tensor]) -> None:
     """Let torch's utilities see through the wrapper, to the torch tensor."""
-    _pytree.register_pytree_node(
+    pytree.register_pytree_node(
         cls,
         lambda tensor: ([tensor._t], None),
         lambda values, _: wrap(next(iter(values))),
         serialized_type_name=f"paddle.{cls.__name__}",
-        flatten_with_keys_fn=lambda tensor: ([(_pytree.GetAttrKey("_t"), tensor._t)], None),
+        flatten_with_keys_fn=lambda tensor: ([(pytree.GetAttrKey("_t"), tensor._t)], None),
     )
 
 

@@ -10,6 +10,8 @@ from collections.abc import Iterable
 
 import torch
 
+from .. import _torch_private as private
+
 #: A gradient with fewer elements is zeroed sooner than it is dropped.
 _LARGE = 1 << 16
 #: The tensors whose gradient is None in place of zeros.
@@ -20,7 +22,7 @@ def zero_gradients(values: Iterable[torch.Tensor]) -> None:
     """Each value has a dense gradient that is outside any graph."""
     kept = [value.grad for value in values if value.numel() < _LARGE or not _drop(value)]
     if kept:
-        torch._foreach_zero_(kept)  # type: ignore[arg-type]
+        private.foreach_zero_(kept)
 
 
 def _drop(value: torch.Tensor) -> bool:
@@ -28,9 +30,9 @@ def _drop(value: torch.Tensor) -> bool:
     if torch.distributed.is_available() and torch.distributed.is_initialized():
         return False  # Ranks tell each other which gradients exist, before the backward pass is over.
     grad = value.grad
-    if type(grad) is not torch.Tensor or grad.dtype is not value.dtype or grad._base is not None:
+    if type(grad) is not torch.Tensor or grad.dtype is not value.dtype or private.base_of(grad) is not None:
         return False
-    if torch._C._storage_Use_Count(grad.untyped_storage()._cdata) > 2:  # The tensor, and the storage object.
+    if private.shares_storage(grad):
         return False
     held = weakref.ref(grad)
     value.grad = grad = None

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from .. import _torch_private as private
 from .._core.checks import check_type
 from .._core.errors import at_user_line, nearest
 from .._core.lod import carry_lod, lod_of
@@ -132,13 +133,13 @@ def run_program(
     # `on_place` and `torch.no_grad` take as long as several small ops.
     before, tracking = current_place(), torch.is_grad_enabled()
     set_place(place)
-    torch._C._set_grad_enabled(False)
+    private.set_grad_enabled(False)
     try:
         for prepare in program._before_run:
             prepare(scope)
         return function(list(feeds.values()), Storage(program, scope, place.device))
     finally:
-        torch._C._set_grad_enabled(tracking)
+        private.set_grad_enabled(tracking)
         set_place(before)
 
 

@@ -4,8 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-import torch
-
+from .. import _torch_private as private
 from .._core.dispatch import REFUSALS
 from .._core.errors import OpError
 from .._core.state import state
@@ -40,7 +39,7 @@ class Compiled:
         try:
             if not state.cast_inputs:
                 return self.run(feeds, storage)
-            with torch._C._DisableAutocast():
+            with private.autocast_off():
                 return self.run(feeds, storage)
         except Exception as error:
             self.explain(error)

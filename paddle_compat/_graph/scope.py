@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from .. import _torch_private as private
 from .._core.arrays import from_numpy, to_numpy
 from .._core.dtype import FROM_TORCH, VarType, torch_dtype
 from .._core.lod import carry_lod, is_valid_lod, lengths_to_offsets, lod_of, offsets_to_lengths, with_lod
@@ -127,8 +128,10 @@ class SelectedRows(LoDTensor):
     @_t.setter
     def _t(self, value: Any) -> None:
         if value is not None:
-            self._rows = value._indices()[0].tolist() if value.is_sparse else list(range(len(value)))
-            self._height, value = len(value), value._values() if value.is_sparse else value
+            self._rows = (
+                private.sparse_indices(value)[0].tolist() if value.is_sparse else list(range(len(value)))
+            )
+            self._height, value = len(value), private.sparse_values(value) if value.is_sparse else value
         self._values._t = value
 
     def get_tensor(self) -> LoDTensor:

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from .. import _torch_private as private
 from .._core import unique_name
 from .._core.dtensors import is_dtensor, overwrite
 from .._core.dtype import as_dtype
@@ -50,7 +51,7 @@ def write_to(target: Tensor, value: Tensor) -> Tensor:
     ):
         overwrite(old, new)
     elif (old.shape, old.dtype, old.device) == (new.shape, new.dtype, new.device) and 0 not in old.stride():
-        old.data.copy_(new.clone() if new._base is not None else new)
+        old.data.copy_(new.clone() if private.base_of(new) is not None else new)
         carry_lod(new, old)
     elif isinstance(old, torch.nn.Parameter):
         old.data = new

@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .. import _torch_private as private
 from .._core.checks import check_axis, check_choice
 from .._core.dtype import COMPLEX, FLOAT
 from .._core.op_table import gradient, op
@@ -193,7 +194,7 @@ def softmax(x: Tensor, *, axis: int = -1) -> Tensor:
 
 @gradient("softmax", "Out Out@GRAD")
 def softmax_grad(needs: Sequence[bool], out: Tensor, grad: Tensor, *, axis: int = -1) -> Any:
-    return [torch._softmax_backward_data(grad, out, axis, out.dtype)]
+    return [private.softmax_backward(grad, out, axis, out.dtype)]
 
 
 @_activation("log_softmax", infer=_along_axis)

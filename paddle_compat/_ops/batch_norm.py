@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .. import _torch_private as private
 from .._core.dtype import FLOAT, HALF
 from .._core.op_table import Meta, op
 from .windows import channels_first, in_layout, per_channel, split_shape
@@ -31,7 +32,7 @@ def normalize_batch(x: Tensor, scale: Any, bias: Any, epsilon: float) -> tuple[T
     """The result, the batch's mean and its inverse standard deviation."""
     if x.is_cuda:  # This entry point may choose cuDNN.
         enabled = torch.backends.cudnn.enabled
-        return torch._batch_norm_impl_index(x, scale, bias, None, None, True, 0.0, epsilon, enabled)[:3]
+        return private.batch_norm_any_backend(x, scale, bias, None, None, True, 0.0, epsilon, enabled)[:3]
     return torch.native_batch_norm(x, scale, bias, None, None, True, 0.0, epsilon)
 
 

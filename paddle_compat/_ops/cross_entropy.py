@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .. import _torch_private as private
 from .._core.checks import check_axis, check_choice
 from .._core.dtype import FLOAT, HALF
 from .._core.op_table import Meta, gradient, op
@@ -132,7 +133,7 @@ def softmax_with_cross_entropy_grad(
     seed = torch.ops.aten.nll_loss_backward.default(
         grad, log_p, label.flatten().long(), None, 0, ignore_index, grad.new_empty(())
     )
-    out = torch._log_softmax_backward_data(seed, log_p, 1, log_p.dtype)
+    out = private.log_softmax_backward(seed, log_p, 1, log_p.dtype)
     return out if rows is logits else out.view(logits.movedim(axis, -1).shape).movedim(-1, axis), None
 
 

@@ -1,8 +1,8 @@
 """Samples on the simplex."""
 
-import torch
 from torch import Tensor
 
+from .. import _torch_private as private
 from .._core.dtype import FLOAT, HALF
 from .._core.op_table import op
 from .shape_rules import like_first
@@ -10,4 +10,4 @@ from .shape_rules import like_first
 
 @op("dirichlet", "Alpha -> Out", dtypes=FLOAT, infer=like_first, differentiable=False)
 def dirichlet(alpha: Tensor) -> Tensor:
-    return torch._sample_dirichlet(alpha.float() if alpha.dtype in HALF else alpha).to(alpha.dtype)
+    return private.sample_dirichlet(alpha.float() if alpha.dtype in HALF else alpha).to(alpha.dtype)

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .. import _torch_private as private
 from .._core.dtype import FLOAT, HALF, INT32_64
 from .._core.op_table import UNKNOWN, Meta, op
 from .windows import channels_first, image_meta, in_layout, split_shape
@@ -103,7 +104,7 @@ def _resized(
         # torch ignores the scale where a size stays or doubles, and finds float64's points in float64.
         whole = all(s is None or n * (s if s % 1 else int(s)) == count for n, count, s in axes)
         if whole and not align_corners and (x.dtype is torch.float32 or x.dtype in HALF):
-            return getattr(torch._C._nn, f"upsample_nearest{rank}d")(x, target, *scales)
+            return private.upsample[f"nearest{rank}d"](x, target, *scales)
         for axis, (n, count, s) in enumerate(axes, 2):
             x = _nearest_along(x, axis, count, _step(n, count, s, align_corners), align_corners)
         return x
@@ -113,7 +114,7 @@ def _resized(
     if align_corners or (
         half_pixel and all(s in (None, 1) if n == count else count > 1 for n, count, s in axes)
     ):
-        return getattr(torch._C._nn, f"upsample_{method}{rank}d")(x, target, align_corners, *scales)
+        return private.upsample[f"{method}{rank}d"](x, target, align_corners, *scales)
     for axis, (n, count, s) in enumerate(axes, 2):
         x = _blend_along(x, axis, count, _step(n, count, s, align_corners), half_pixel, method == "bicubic")
     return x
@@ -147,7 +148,7 @@ def _register(suffix: str, no_scale: Any, scale_sets_step: bool) -> None:
         target = _target(x.shape[2:], interp_method, size_list, out_size, scales, [out_d, out_h, out_w])
         scales = scales if scales and scale_sets_step else [None] * len(target)
         if antialias:
-            out = getattr(torch._C._nn, f"_upsample_{interp_method}2d_aa")(x, target, align_corners, *scales)
+            out = private.upsample_antialiased[interp_method](x, target, align_corners, *scales)
         else:
             out = _resized(x, target, scales, interp_method, align_corners, align_mode)
         return in_layout(out, data_layout)

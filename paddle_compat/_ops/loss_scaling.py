@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import _torch_private as private
 from .._core.op_table import Meta, op
 
 
@@ -20,15 +21,15 @@ def check_finite_and_unscale(xs: Sequence[Tensor], scale: Tensor) -> Any:
     inverse = scale.reshape(1).double().reciprocal().float()
     groups = defaultdict(list)
     for x in xs:
-        groups[x.device, x.dtype].append(x._values() if x.is_sparse else x)
+        groups[x.device, x.dtype].append(private.sparse_values(x) if x.is_sparse else x)
     found = torch.zeros(1, dtype=torch.bool, device=scale.device)
     for (device, dtype), group in groups.items():
         flag = torch.zeros(1, dtype=torch.float32, device=device)
         if dtype is torch.bfloat16 and device.type == "cuda":  # The kernel lacks this type there.
-            flag += torch.stack(torch._foreach_norm(group, float("inf"))).isfinite().logical_not().any()
-            torch._foreach_mul_(group, inverse.to(device).reshape(()))
+            flag += torch.stack(private.foreach_norm(group, float("inf"))).isfinite().logical_not().any()
+            private.foreach_mul_(group, inverse.to(device).reshape(()))
         else:
-            torch._amp_foreach_non_finite_check_and_unscale_(group, flag, inverse.to(device))
+            private.check_and_unscale_(group, flag, inverse.to(device))
         found |= flag.bool().to(found.device)
     return xs, found
 
@@ -89,7 +90,7 @@ def check_numerics(
 
     Level 0 raises on a NaN or an infinity, 1 reports one, 2 also a value too large for float16, 3 every tensor.
     """
-    flat = (x._values() if x.is_sparse else x).detach().reshape(-1)
+    flat = (private.sparse_values(x) if x.is_sparse else x).detach().reshape(-1)
     flat = flat.abs() if flat.is_complex() else flat
     stats = torch.stack([flat.isnan().sum(), flat.isinf().sum(), (flat == 0).sum()])
     wide = flat.double() if flat.numel() else flat.new_zeros(1, dtype=torch.float64)

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import _torch_private as private
 from .._core.op_table import op
 
 
@@ -22,7 +23,7 @@ def _packed(weight: Tensor, geometry: tuple[Any, ...], shape: torch.Size) -> Ten
         return kept
     if key != last:
         return weight
-    kept = torch.ops.mkldnn._reorder_convolution_weight(weight, *geometry, list(shape))
+    kept = private.onednn_pack_filter(weight, *geometry, list(shape))
     fields["packed"] = key, kept
     return kept
 
@@ -67,18 +68,16 @@ def packed_conv2d(
         (x, _packed(weight, geometry, x.shape), bias, *geometry),
     )
     if residual is None:
-        out = torch.ops.mkldnn._convolution_pointwise.default(*operands, activation, bounds, "")
+        out = private.onednn_convolution(*operands, activation, bounds, "")
     elif (
         owns_residual
         and residual.shape == shape
         and residual.is_contiguous(memory_format=torch.channels_last)
     ):
         after = "relu" if activation == "relu" else None
-        out = torch.ops.mkldnn._convolution_pointwise_.binary(
-            residual, *operands, "add", None, after, [], None
-        )
+        out = private.onednn_convolution_into(residual, *operands, "add", None, after, [], None)
     else:
-        out = torch.ops.mkldnn._convolution_pointwise.default(*operands, "none", [], "")
+        out = private.onednn_convolution(*operands, "none", [], "")
         out = out.add_(residual) if residual.shape == shape else out + residual
         out = out.relu_() if activation == "relu" else out
     if shift:

@@ -5,10 +5,12 @@ import math
 import torch
 from torch import Tensor
 
+from .. import _torch_private as private
+
 
 def can_peek(x: Tensor) -> bool:
     """Reading would stall a GPU, and would tie a trace to one run's values."""
-    return type(x) is Tensor and x.is_cpu and not (torch.compiler.is_compiling() or torch._C._is_tracing())
+    return type(x) is Tensor and x.is_cpu and not (torch.compiler.is_compiling() or private.is_tracing())
 
 
 def peek(x: Tensor) -> float:

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import _torch_private as private
 from .._core.dtype import COMPLEX, FLOAT, torch_dtype
 from .._core.op_table import Meta, op
 from .._core.place import current_device
@@ -176,7 +177,7 @@ def binomial(count: Tensor, prob: Tensor) -> Tensor:
 
 @op("standard_gamma", "x -> out", dtypes=FLOAT, infer=like_first)
 def standard_gamma(x: Tensor) -> Tensor:
-    return torch._standard_gamma(x.to(torch.promote_types(x.dtype, torch.float32))).to(x.dtype)
+    return private.standard_gamma(x.to(torch.promote_types(x.dtype, torch.float32))).to(x.dtype)
 
 
 def _multinomial_rule(x: Meta, *, num_samples: int, **_: Any) -> Meta:

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import _torch_private as private
 from .._core.checks import check_axis
 from .._core.dtype import BOOL, COMPLEX, FLOAT32_64, NUMBER, torch_dtype
 from .._core.op_table import UNKNOWN, Meta, gradient, op
@@ -150,7 +151,9 @@ def _shape_rule(x: Meta) -> Meta:
 
 @op("shape", "Input -> Out", infer=_shape_rule, differentiable=False, own_lod=True)
 def shape_of(x: Tensor) -> Tensor:
-    return torch.tensor((x._values() if x.is_sparse else x).shape, dtype=torch.int32, device=x.device)
+    return torch.tensor(
+        (private.sparse_values(x) if x.is_sparse else x).shape, dtype=torch.int32, device=x.device
+    )
 
 
 @op("size", "Input -> Out", infer=lambda x: Meta((), torch.int64), differentiable=False, own_lod=True)

@@ -2,6 +2,7 @@
 
 from torch import Tensor
 
+from .. import _torch_private as private
 from .._core.op_table import Meta, op
 from .shape_rules import like_first
 
@@ -27,4 +28,4 @@ def merge_selected_rows(x: Tensor) -> Tensor:
 def get_tensor_from_selected_rows(x: Tensor) -> Tensor:
     """The stored rows, without their indices."""
     _check_sparse(x)
-    return x._values().clone()
+    return private.sparse_values(x).clone()

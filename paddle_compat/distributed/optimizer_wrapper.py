@@ -6,6 +6,7 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
+from .. import _torch_private as private
 from .._core.dtensors import local_part
 from .._core.place import current_device
 from .._graph.program import default_main_program
@@ -47,12 +48,12 @@ class HybridParallelClipGrad(ClipGradByGlobalNorm):
         if counted := [g for p, g in chosen if g.numel() and all(counts(p) for _, counts in self._spreads)]:
             counted = [g.coalesce().values() if g.is_sparse else g for g in counted]
             wide = torch.float64 if any(g.dtype is torch.float64 for g in counted) else torch.float32
-            total += torch.stack(torch._foreach_norm(counted, 2, wide)).double().square().sum()
+            total += torch.stack(private.foreach_norm(counted, 2, wide)).double().square().sum()
         for group, _ in self._spreads:
             dist.all_reduce(total, group=group.process_group)
         factor = self.clip_norm / total.sqrt().clamp(min=self.clip_norm)
         if chosen:
-            torch._foreach_mul_([g for _, g in chosen], factor)
+            private.foreach_mul_([g for _, g in chosen], factor)
         return pairs
 
 

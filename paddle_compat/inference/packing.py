@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from .. import _torch_private as private
 from .._core.state import state
 from .._formats.models import Model
 from .._graph.dataflow import Dataflow, Value
@@ -15,7 +16,7 @@ from .folding import drop_unread_values
 
 def can_pack(device: torch.device) -> bool:
     """`torch.compile` can't take a packed filter."""
-    has_onednn = torch.backends.mkldnn.is_available() and torch.backends.mkldnn.enabled
+    has_onednn = private.has_onednn_convolution and torch.backends.mkldnn.enabled
     is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
     return bool(device.type == "cpu" and has_onednn and is_x86 and not state.compiles)
 

@@ -4,18 +4,18 @@ from collections import OrderedDict
 from typing import Any
 
 import torch
-from torch.utils import _pytree
 
 from .._core.parameter import Handle, as_handle
 from .._core.tensor import Tensor, wrap
+from .._torch_private import pytree
 
 
 def to_paddle(tree: Any) -> Any:
-    return _pytree.tree_map_only(torch.Tensor, wrap, tree, is_leaf=_is_tensor)
+    return pytree.tree_map_only(torch.Tensor, wrap, tree, is_leaf=_is_tensor)
 
 
 def to_torch(tree: Any) -> Any:
-    return _pytree.tree_map_only(Tensor, lambda tensor: tensor._t, tree, is_leaf=_is_tensor)
+    return pytree.tree_map_only(Tensor, lambda tensor: tensor._t, tree, is_leaf=_is_tensor)
 
 
 def _is_tensor(value: Any) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from .. import _torch_private as private
 from .._core.dispatch import plain
 from .._core.state import state
 from .._core.zero_gradients import restore_zeros
@@ -53,7 +54,7 @@ def step_directly(optimizer: Any) -> bool:
                 batches.append((attrs, [(value.data, grad, slots)]))
     optimizer._create_global_learning_rate()
     entry, tracking = find_op(f"merged_{optimizer.type}"), torch.is_grad_enabled()
-    torch._C._set_grad_enabled(False)
+    private.set_grad_enabled(False)
     try:
         for attrs, rows in batches:
             params, grads, states = zip(*rows)
@@ -62,5 +63,5 @@ def step_directly(optimizer: Any) -> bool:
                 given[slot] = [own[slot]._t for own in states]
             entry.fn(*[given.get(slot.name) for slot in entry.inputs], **attrs)
     finally:
-        torch._C._set_grad_enabled(tracking)
+        private.set_grad_enabled(tracking)
     return True

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import torch
-from torch.optim.lbfgs import _strong_wolfe as _line_search
 
+from .. import _torch_private as private
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
 from ..nn.clip import ClipGradBase
@@ -115,7 +115,9 @@ class LBFGS(Optimizer):
                 break
             start = torch.cat([p._t.reshape(-1) for p in self._parameters()])
             if self.line_search_fn:
-                loss, grad, kept["alpha"], _ = _line_search(at, start, length, direction, loss, grad, slope)
+                loss, grad, kept["alpha"], _ = private.strong_wolfe(
+                    at, start, length, direction, loss, grad, slope
+                )
             if self.line_search_fn or not left:
                 self._place(start, kept["alpha"], direction)
             else:

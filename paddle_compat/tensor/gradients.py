@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from .. import _torch_private as private
 from .._core.checks import check_type
 from .._core.dtype import VarType
 from .._core.lod import carry_lod
@@ -34,10 +35,10 @@ class _GradMode:
 
     def __enter__(self) -> None:
         self._before.append(torch.is_grad_enabled())
-        torch._C._set_grad_enabled(self.mode)
+        private.set_grad_enabled(self.mode)
 
     def __exit__(self, *_: Any) -> None:
-        torch._C._set_grad_enabled(self._before.pop())
+        private.set_grad_enabled(self._before.pop())
 
     def __call__(self, func: Callable[..., Any]) -> Any:
         switch = torch.enable_grad if self.mode else torch.no_grad
@@ -157,7 +158,7 @@ def gradient(x: Tensor) -> Any:
     assert not x._is_variable, "gradient needs dygraph mode. A program fetches the variable `grad_name`."
     held = _held_gradient(x)
     if held is not None and held.is_sparse:
-        return np.array(wrap(held._values())), np.array(wrap(held._indices()[0]))
+        return np.array(wrap(private.sparse_values(held))), np.array(wrap(private.sparse_indices(held)[0]))
     return None if held is None else np.array(wrap(held))
 
 

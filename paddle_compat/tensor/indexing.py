@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from .. import _torch_private as private
 from .._core.arrays import from_numpy
 from .._core.dtype import VarType, as_dtype
 from .._core.errors import ArgumentTypeError, OpError
@@ -193,14 +194,14 @@ def _store_tracked(x: Tensor, items: list[Any], value: Any) -> None:
     target = x._t
     if target.requires_grad and target.is_leaf:
         raise ValueError(f"The leaf tensor {x.name!r} needs a gradient, so it can't be changed in place.")
-    if target._base is not None:
+    if private.base_of(target) is not None:
         try:
             return _store(target, items, value)  # The write, and its gradient, reach the view's source.
         except RuntimeError:  # torch can't track a write to a view of a leaf, or to one of `unbind`'s.
             pass
     new = carry_lod(target, target.clone())  # The graph may have saved the old value.
     _store(new, items, value)
-    if target._base is not None:
+    if private.base_of(target) is not None:
         target.data.copy_(new.detach())
     x._t, x._connected = new, None
     return None

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ... import _torch_private as private
 from ..._core.op_table import op
 from .operands import (
     batches,
@@ -46,10 +47,10 @@ def _fused(
     root = math.sqrt(1 - pows[1])
     corrected = rate * root / (1 - pows[0])
     if decay and not corrected:
-        torch._foreach_mul_(tensors[0], 1 - rate * decay)
+        private.foreach_mul_(tensors[0], 1 - rate * decay)
     packed = [[x.contiguous() for x in column] for column in tensors]
     weights, grads, first, second, *peaks = packed
-    torch._fused_adamw_(
+    private.fused_adamw_(
         *(weights, grads, first, second, peaks[0] if peaks else []),
         [_late_step(weights[0].device)] * len(weights),
         lr=corrected,
@@ -100,8 +101,8 @@ def _update(
         _fused(tensors, rate, (pow1, pow2), betas, epsilon, decay, plain_epsilon)
         write_back(some, tensors[0])
     if not use_global_beta_pow:
-        torch._foreach_mul_(pows1, betas[0])
-        torch._foreach_mul_(pows2, betas[1])
+        private.foreach_mul_(pows1, betas[0])
+        private.foreach_mul_(pows2, betas[1])
 
 
 def _entries(many: bool) -> tuple[Callable[..., Any], Callable[..., Any]]:

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ... import _torch_private as private
 from ..._core.dtype import FLOAT32_64
 from ..._core.op_table import op
 from .operands import Tensors, batches, dense_like, editing, listed, numbers, skipped, weights_for, write_back
@@ -33,7 +34,7 @@ def merged_sgd(
                 for weight, grad in zip(some, slopes):
                     weight.add_(grad, alpha=-rate)
             else:
-                torch._foreach_add_(some, slopes, alpha=-rate)
+                private.foreach_add_(some, slopes, alpha=-rate)
         write_back(params, weights)
     return params, masters
 
@@ -105,18 +106,18 @@ def merged_momentum(
     speeds = [v if v.dtype is w.dtype else v.to(w.dtype) for v, w in zip(velocities, weights)]
     for (rate, decay), w, g, v in batches(zip(numbers(rates, count), decays), weights, grads, speeds):
         if rescale_grad != 1:
-            g = torch._foreach_mul(g, rescale_grad)
+            g = private.foreach_mul(g, rescale_grad)
         if mu > 0 and _can_fuse(w, g, v):
             options: dict[str, Any] = {"dampening": 0.0, "maximize": False, "is_first_step": False}
-            torch._fused_sgd_(
+            private.fused_sgd_(
                 w, g, v, weight_decay=decay, momentum=mu, lr=rate, nesterov=use_nesterov, **options
             )
             continue
         if decay:
-            g = torch._foreach_add(g, w, alpha=decay)
-        torch._foreach_mul_(v, mu)
-        torch._foreach_add_(v, g)
-        torch._foreach_add_(w, torch._foreach_add(g, v, alpha=mu) if use_nesterov else v, alpha=-rate)
+            g = private.foreach_add(g, w, alpha=decay)
+        private.foreach_mul_(v, mu)
+        private.foreach_add_(v, g)
+        private.foreach_add_(w, private.foreach_add(g, v, alpha=mu) if use_nesterov else v, alpha=-rate)
     write_back([*params, *velocities], [*weights, *speeds])
     return params, velocities, masters
 

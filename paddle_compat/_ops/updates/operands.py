@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ... import _torch_private as private
 from ..._core.dtype import HALF
 
 Tensors = Sequence[Tensor]
@@ -61,7 +62,7 @@ def weights_for(params: Tensors, masters: Tensors | None) -> list[Tensor]:
 def write_back(targets: Tensors, values: Tensors) -> None:
     changed = [(target, value) for target, value in zip(targets, values) if target is not value]
     if changed:
-        torch._foreach_copy_([target for target, _ in changed], [value for _, value in changed])
+        private.foreach_copy_([target for target, _ in changed], [value for _, value in changed])
 
 
 def dense_like(grad: Tensor, weight: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from ... import _torch_private as private
 from ..._core.lod import flattened
 from ..._core.op_table import Op
 from ..._core.state import state
@@ -31,7 +32,10 @@ settings = Settings()
 def _check(type: str, name: str, value: torch.Tensor | None) -> None:
     if value is None or not (value.is_floating_point() or value.is_complex()) or value.is_meta:
         return
-    if settings.level >= 2 or not (value._values() if value.is_sparse else value).isfinite().all():
+    if (
+        settings.level >= 2
+        or not (private.sparse_values(value) if value.is_sparse else value).isfinite().all()
+    ):
         options = {"check_nan_inf_level": settings.level, "output_dir": settings.output_dir}
         check_numerics(value, op_type=type, var_name=name, **options)  # type: ignore[arg-type]
 

@@ -13,11 +13,11 @@ from typing import Any
 import torch
 from torch.distributed.tensor import DTensor, Partial, Replicate, Shard
 from torch.distributed.tensor.experimental import implicit_replication
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 from ..._core.dtensors import is_dtensor, local_part, overwrite, replicated, whole
 from ..._core.op_table import Op
 from ..._core.state import state
+from ..._torch_private import pytree
 
 _WITH_RULES = frozenset(
     """assign cast concat elementwise_add elementwise_div elementwise_mul elementwise_sub exp fill_any_like
@@ -39,7 +39,7 @@ _ELEMENTWISE_UPDATES = frozenset(
 
 
 def run_entry(op: Op, values: list[Any], attrs: dict[str, Any]) -> Any:
-    first = next((x for x in tree_leaves(values) if is_dtensor(x)), None)
+    first = next((x for x in pytree.tree_leaves(values) if is_dtensor(x)), None)
     if first is None:
         return op.fn(*values, **attrs)
     if op.type.removeprefix("merged_") in _ELEMENTWISE_UPDATES:
@@ -50,14 +50,14 @@ def run_entry(op: Op, values: list[Any], attrs: dict[str, Any]) -> Any:
         return x if is_dtensor(x) and x.device_mesh == mesh else replicated(whole(x), mesh)
 
     if op.type in _WITH_RULES or op.type in _BY_ROWS:
-        spread = tree_map_only(torch.Tensor, on_mesh, values)
+        spread = pytree.tree_map_only(torch.Tensor, on_mesh, values)
         if rows := _own_rows(op, spread, attrs):
             return _on_own_rows(op, spread, attrs, rows)
     if op.type in _WITH_RULES:
         # DTensor refuses some placements. If the inputs themselves are wrong, the entry will raise again.
         with suppress(RuntimeError):
             result = op.fn(*spread, **attrs)
-            return result if op.type == "squared_l2_norm" else tree_map_only(DTensor, _settled, result)
+            return result if op.type == "squared_l2_norm" else pytree.tree_map_only(DTensor, _settled, result)
     return _on_whole_values(op, values, attrs, first)
 
 
@@ -99,16 +99,18 @@ def _on_own_rows(op: Op, values: list[Any], attrs: dict[str, Any], rows: list[An
         return x.full_tensor(grad_placements=terms)
 
     result = op.fn(*(x if x is None else own(position, x) for position, x in enumerate(values)), **attrs)
-    return tree_map_only(torch.Tensor, lambda x: DTensor.from_local(x, values[0].device_mesh, rows), result)
+    return pytree.tree_map_only(
+        torch.Tensor, lambda x: DTensor.from_local(x, values[0].device_mesh, rows), result
+    )
 
 
 def _on_whole_values(op: Op, values: list[Any], attrs: dict[str, Any], first: DTensor) -> Any:
     """A result of the first input's shape is split as that was, so that later ops stay parallel."""
-    wholes = tree_map_only(DTensor, whole, values)
+    wholes = pytree.tree_map_only(DTensor, whole, values)
     result = op.fn(*wholes, **attrs)
     for slot, given, changed in zip(op.inputs, values, wholes):
         for target, value in (
-            zip(tree_leaves(given), tree_leaves(changed)) if slot.name in op.overwritten else ()
+            zip(pytree.tree_leaves(given), pytree.tree_leaves(changed)) if slot.name in op.overwritten else ()
         ):
             if is_dtensor(target):
                 overwrite(target, value)
@@ -118,7 +120,7 @@ def _on_whole_values(op: Op, values: list[Any], attrs: dict[str, Any], first: DT
         value = replicated(x, first.device_mesh)
         return value.redistribute(placements=shards) if x.shape == first.shape else value
 
-    return tree_map_only(torch.Tensor, spread, result)
+    return pytree.tree_map_only(torch.Tensor, spread, result)
 
 
 def _update_parts(op: Op, values: list[Any], attrs: dict[str, Any]) -> Any:

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import torch
 from torch.autograd.graph import get_gradient_edge
 
+from ... import _torch_private as private
 from ...amp.grad_scaler import any_rank, parameters_of
 from ..buckets import average_gradients, broadcast_values, in_buckets, sum_bucket
 from ..communication import Group
@@ -113,7 +113,7 @@ class GradientSender:
 
     def _arrived(self, parameter: Any, *_: Any) -> None:
         if not self.ready:
-            torch.autograd.Variable._execution_engine.queue_callback(self._finish)
+            private.after_backward(self._finish)
         self.ready.add(parameter)
         while self.sent < len(self.buckets) and self.ready.issuperset(self.buckets[self.sent][1]):
             self._send_next()

@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from torch.utils import _pytree
-
 from ..._core import unique_name
 from ..._core.checks import check_dtype, check_type
 from ..._core.dtype import INT, VarType
@@ -17,6 +15,7 @@ from ..._graph.storage import assign_to, write_to
 from ..._graph.sub_blocks import conditional_block, while_block
 from ..._graph.variable import Variable, is_variable
 from ..._ops import ops
+from ..._torch_private import pytree
 from ...tensor import to_tensor
 from ..callbacks import Assert
 from .statements import ConditionalBlock, Switch, While, check_condition
@@ -27,7 +26,7 @@ Branch = Callable[[], Any]
 
 
 def _flatten(nest: Any) -> tuple[list[Any], Any]:
-    return _pytree.tree_flatten(nest, is_leaf=lambda x: isinstance(x, Tensor))
+    return pytree.tree_flatten(nest, is_leaf=lambda x: isinstance(x, Tensor))
 
 
 def _check_callable(fn: Any, name: str) -> None:
@@ -57,7 +56,7 @@ def cond(
         raise ValueError(
             f"true_fn and false_fn must return the same structure, not {shape} and {other_shape}."
         )
-    return _pytree.tree_unflatten([_select(mask, *pair) for pair in zip(if_false, if_true)], shape)
+    return pytree.tree_unflatten([_select(mask, *pair) for pair in zip(if_false, if_true)], shape)
 
 
 def _skeleton(spec: Any) -> str:
@@ -151,7 +150,7 @@ def while_loop(
     if state.static:
         carried, shape = _flatten(loop_vars)
         carried = [_own_variable(x, carried[:i]) for i, x in enumerate(carried)]
-        loop_vars = _pytree.tree_unflatten(carried, shape)
+        loop_vars = pytree.tree_unflatten(carried, shape)
     going = cond(*loop_vars)
     check_condition(going, "The result of cond")
     if not state.static:
@@ -161,7 +160,7 @@ def while_loop(
         return loop_vars
     going = ops.assign(going)
     with while_block(going):
-        _carry(carried, _flatten(_step(body, _pytree.tree_unflatten(carried, shape)))[0])
+        _carry(carried, _flatten(_step(body, pytree.tree_unflatten(carried, shape)))[0])
         write_to(going, ops.assign(cond(*loop_vars)))
     return loop_vars
 

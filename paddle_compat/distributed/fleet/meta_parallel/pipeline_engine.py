@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import torch
 import torch.distributed as dist
-from torch.utils import _pytree
 
 from ...._core.place import current_device
 from ...._core.state import state
 from ...._core.tensor import Tensor
+from ...._torch_private import pytree
 from ....nn.twin import to_paddle, to_torch
 from ...communication import Group
 from ...model_wrapper import may_be_statistic
@@ -33,9 +33,7 @@ class _Slot(NamedTuple):
 
 def _layout(nest: Any) -> Any:
     """A nest of torch values with a _Slot for each tensor."""
-    return _pytree.tree_map_only(
-        torch.Tensor, lambda x: _Slot(tuple(x.shape), x.dtype, x.requires_grad), nest
-    )
+    return pytree.tree_map_only(torch.Tensor, lambda x: _Slot(tuple(x.shape), x.dtype, x.requires_grad), nest)
 
 
 def _is_slot(value: Any) -> bool:
@@ -43,7 +41,7 @@ def _is_slot(value: Any) -> bool:
 
 
 def _examples(layout: Any) -> tuple[torch.Tensor, ...]:
-    slots = filter(_is_slot, _pytree.tree_leaves(layout, _is_slot))
+    slots = filter(_is_slot, pytree.tree_leaves(layout, _is_slot))
     return tuple(
         torch.empty(x.shape, dtype=x.dtype, device="meta", requires_grad=x.requires_grad) for x in slots
     )
@@ -78,7 +76,7 @@ class _Stage(torch.nn.Module):
             given = self.feed()
         else:
             values = iter(received)
-            given = to_paddle(_pytree.tree_map_only(_Slot, lambda _: next(values), self.takes, _is_slot))
+            given = to_paddle(pytree.tree_map_only(_Slot, lambda _: next(values), self.takes, _is_slot))
         with self.precision():
             result = self.run(given)
             loss = self.finish(result) if self.gives is None else None
@@ -89,7 +87,7 @@ class _Stage(torch.nn.Module):
                 f"A pipeline stage gave {_layout(result)}, but gave {self.gives} before, for inputs of the same "
                 "shapes. What a stage sends may depend on the shapes of the inputs, but not on their values."
             )
-        return tuple(x.contiguous() for x in _pytree.tree_leaves(result) if isinstance(x, torch.Tensor))
+        return tuple(x.contiguous() for x in pytree.tree_leaves(result) if isinstance(x, torch.Tensor))
 
 
 class Engine:
@@ -152,7 +150,7 @@ class Engine:
 
         def moved(nest: Any, device: Any) -> Any:
             move = lambda x: x.detach().to(device).requires_grad_(x.requires_grad)  # noqa: E731
-            return _pytree.tree_map_only(torch.Tensor, move, nest)
+            return pytree.tree_map_only(torch.Tensor, move, nest)
 
         with streams_restored():
             for chunk, number in enumerate(self.own):

@@ -1,0 +1,190 @@
+"""Every private name of torch's that the package calls. torch may change these in any release.
+
+Each is bound once, to torch's own object, so a call costs nothing more. Where torch lacks one that only buys
+speed, the name is bound to a public route to the same result.
+"""
+
+import contextlib
+import functools
+import importlib
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.optim.adamw import adamw
+from torch.optim.sgd import sgd
+from torch.utils import _pytree
+
+Function = Callable[..., Any]
+Tensors = Sequence[Tensor]
+
+pytree = _pytree
+#: The paths that this torch lacks, for `doctor`.
+absent: list[str] = []
+#: The public route for each path that has one.
+public_routes: dict[str, Function] = {}
+
+
+def _bind(path: str, public: Function | None = None, root: object = torch) -> Function:
+    """`torch.<path>`. If that is absent, the public route, or else a function that says what is wrong."""
+
+    def refuse(*_: object, **__: object) -> None:
+        raise RuntimeError(
+            f"This needs torch's private `{path}`, which torch {torch.__version__} lacks. "
+            "`paddle-compat doctor` names the releases of torch that are tested."
+        )
+
+    if public is not None:
+        public_routes[path] = public
+    try:
+        return functools.reduce(getattr, path.split("."), root)  # type: ignore[arg-type, return-value]
+    except AttributeError:
+        absent.append(path)
+        return public or refuse
+
+
+# Modes.
+
+
+@contextlib.contextmanager
+def _autocast_off() -> Iterator[None]:
+    with torch.autocast("cpu", enabled=False), torch.autocast("cuda", enabled=False):
+        yield
+
+
+set_grad_enabled = _bind("_C._set_grad_enabled", torch.set_grad_enabled)
+autocast_off = _bind("_C._DisableAutocast", _autocast_off)
+is_tracing = _bind("_C._is_tracing", torch.jit.is_tracing)
+# These choose between a shortcut and the general way. With no answer, the general way is taken.
+may_autocast = _bind("_C._is_any_autocast_enabled", lambda: True)
+dispatch_modes = _bind("_C._len_torch_dispatch_stack", lambda: 1)
+in_transform = _bind("_C._are_functorch_transforms_active", lambda: True)
+is_zero_tensor = _bind("Tensor._is_zerotensor", lambda _: True)
+has_storage = _bind("_C._has_storage", lambda _: False)
+
+
+def in_forward_ad() -> bool:
+    return getattr(torch.autograd.forward_ad, "_current_level", 0) >= 0
+
+
+# A tensor's insides.
+
+_storage_users = _bind("_C._storage_Use_Count", lambda _: 3)
+
+
+def shares_storage(x: Tensor) -> bool:
+    """Whether another tensor may use this one's memory."""
+    return _storage_users(x.untyped_storage()._cdata) > 2  # The tensor, and the storage object.
+
+
+def base_of(x: Tensor) -> Tensor | None:
+    """The tensor that `x` is a view of."""
+    return x._base
+
+
+def local_tensor(dtensor: Any) -> Tensor:
+    """A DTensor's own memory. `to_local` gives a view, with a node in autograd."""
+    local: Tensor = dtensor._local_tensor
+    return local
+
+
+# The public ones refuse a sparse tensor that has a row twice.
+sparse_values = _bind("Tensor._values")
+sparse_indices = _bind("Tensor._indices")
+
+# Updates of many tensors at once.
+
+
+def _each(function: Function) -> Function:
+    def run(xs: Tensors, *operands: object, **options: object) -> list[Tensor]:
+        columns = [x if isinstance(x, list | tuple) else [x] * len(xs) for x in operands]
+        return [function(*row, **options) for row in zip(xs, *columns)]
+
+    return run
+
+
+def _norm(x: Tensor, order: float, dtype: torch.dtype | None = None) -> Tensor:
+    norm: Tensor = torch.linalg.vector_norm(x, order, dtype=dtype)
+    return norm
+
+
+def _sgd(weights: Tensors, grads: Tensors, speeds: Tensors, is_first_step: bool, **options: Any) -> None:
+    sgd(list(weights), list(grads), list(speeds), foreach=False, **options)
+
+
+def _adamw(*columns: list[Tensor], **options: Any) -> None:
+    adamw(*columns, foreach=False, **options)  # type: ignore[arg-type, misc]
+
+
+def _unscale(xs: Tensors, found: Tensor, inverse: Tensor) -> None:
+    for x in xs:
+        found.masked_fill_(x.isfinite().logical_not().any(), 1.0)
+        x.mul_(inverse.reshape(()))
+
+
+foreach_add = _bind("_foreach_add", _each(torch.add))
+foreach_add_ = _bind("_foreach_add_", _each(Tensor.add_))
+foreach_copy_ = _bind("_foreach_copy_", _each(Tensor.copy_))
+foreach_mul = _bind("_foreach_mul", _each(torch.mul))
+foreach_mul_ = _bind("_foreach_mul_", _each(Tensor.mul_))
+foreach_norm = _bind("_foreach_norm", _each(_norm))
+foreach_zero_ = _bind("_foreach_zero_", _each(Tensor.zero_))
+fused_sgd_ = _bind("_fused_sgd_", _sgd)
+fused_adamw_ = _bind("_fused_adamw_", _adamw)
+check_and_unscale_ = _bind("_amp_foreach_non_finite_check_and_unscale_", _unscale)
+
+# Kernels.
+
+
+def _softmax_backward(grad: Tensor, out: Tensor, axis: int, _: torch.dtype) -> Tensor:
+    return out * (grad - (grad * out).sum(axis, keepdim=True))
+
+
+def _log_softmax_backward(grad: Tensor, out: Tensor, axis: int, _: torch.dtype) -> Tensor:
+    return grad - out.exp() * grad.sum(axis, keepdim=True)
+
+
+def _addmm_activation(bias: Tensor, x: Tensor, w: Tensor, use_gelu: bool) -> Tensor:
+    z = torch.addmm(bias, x, w)
+    return torch.nn.functional.gelu(z, approximate="tanh" if x.is_cuda else "none") if use_gelu else z.relu_()
+
+
+def _gamma(alpha: Tensor) -> Tensor:
+    return torch.distributions.Gamma(alpha, 1.0, validate_args=False).rsample()
+
+
+def _dirichlet(alpha: Tensor) -> Tensor:
+    return torch.distributions.Dirichlet(alpha, validate_args=False).sample()
+
+
+softmax_backward = _bind("_softmax_backward_data", _softmax_backward)
+log_softmax_backward = _bind("_log_softmax_backward_data", _log_softmax_backward)
+addmm_activation = _bind("_addmm_activation", _addmm_activation)
+standard_gamma = _bind("_standard_gamma", _gamma)
+sample_dirichlet = _bind("_sample_dirichlet", _dirichlet)
+#: Takes `native_batch_norm`'s arguments and then whether cuDNN is allowed. The first three results are the same.
+batch_norm_any_backend = _bind("_batch_norm_impl_index", lambda *args: torch.native_batch_norm(*args[:-1]))
+#: By method and rank. `interpolate` takes a size or a scale, and these take both.
+upsample = {
+    name: _bind(f"_C._nn.upsample_{name}", getattr(torch.ops.aten, f"upsample_{name}"))
+    for name in "nearest1d nearest2d nearest3d linear1d bilinear2d bicubic2d trilinear3d".split()
+}
+upsample_antialiased = {name: _bind(f"_C._nn._upsample_{name}2d_aa") for name in ("bilinear", "bicubic")}
+
+# oneDNN.
+
+onednn_has_bf16 = _bind("ops.mkldnn._is_mkldnn_bf16_supported", lambda: False)
+onednn_has_fp16 = _bind("ops.mkldnn._is_mkldnn_fp16_supported", lambda: False)
+cpu_has_avx512_bf16 = _bind("cpu._is_avx512_bf16_supported", lambda: False)
+_before = len(absent)
+onednn_pack_filter = _bind("ops.mkldnn._reorder_convolution_weight")
+onednn_convolution = _bind("ops.mkldnn._convolution_pointwise.default")
+onednn_convolution_into = _bind("ops.mkldnn._convolution_pointwise_.binary")
+#: Without these, a predictor keeps its plain convolutions.
+has_onednn_convolution = len(absent) == _before
+
+# Others that have no public route.
+
+after_backward = _bind("autograd.Variable._execution_engine.queue_callback")
+strong_wolfe = _bind("_strong_wolfe", root=importlib.import_module("torch.optim.lbfgs"))
