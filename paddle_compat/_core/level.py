@@ -19,6 +19,8 @@ class Level:
     old_op_signatures: bool = False
     #: `TracedLayer.save_inference_model` takes a folder, not a prefix.
     exports_to_folders: bool = False
+    #: An export takes the name `prefix.json`, whatever the file holds.
+    export_owns_json: bool = False
     #: Without `full_graph=True`, `to_static` sees changes to Python values, and has side effects at each call.
     to_static_follows_python: bool = True
 
@@ -141,6 +143,7 @@ _V3_3 = replace(
     _V2_6,
     alltoall_output_first=True,
     dist_model_with_loader=False,
+    export_owns_json=True,
     name="3.3",
     version="3.3.1",
     weight_decay_may_be_int=True,

@@ -2,14 +2,16 @@
 
 import io
 import os
-import secrets
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from contextvars import ContextVar
 from typing import IO, Any
+
+from .drafts import Drafts, finished
 
 #: A path, or an open binary file such as a BytesIO.
 Location = Any
+_drafts: ContextVar[Drafts | None] = ContextVar("drafts", default=None)
 
 
 class FormatError(ValueError):
@@ -25,6 +27,23 @@ def is_path(location: Location) -> bool:
 
 
 @contextmanager
+def together(replacing: Iterable[str] = ()) -> Iterator[Drafts]:
+    """The files written inside are one set, and appear at the end of the outermost such block.
+
+    Those of `replacing` that aren't written again are removed.
+    """
+    with ExitStack() as stack:
+        drafts = outer = _drafts.get()
+        if drafts is None:
+            drafts = stack.enter_context(closing(Drafts()))
+            stack.callback(_drafts.reset, _drafts.set(drafts))
+        drafts.replacing += map(os.path.abspath, replacing)
+        yield drafts
+        if outer is None:
+            drafts.commit()
+
+
+@contextmanager
 def writing(location: Location) -> Iterator[IO[bytes]]:
     """A file that appears only once it is whole, and replaces an old one only once it is on the disk."""
     if not is_path(location):
@@ -37,20 +56,8 @@ def writing(location: Location) -> Iterator[IO[bytes]]:
         with open(path, "wb") as file:
             yield file
         return
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    draft = os.path.join(os.path.dirname(path), f".{secrets.token_hex(8)}.saving")
-    try:
-        with open(draft, "xb") as file:
-            yield file
-            if os.path.exists(path):  # A new file risks nothing, and the disk may take ten times as long.
-                file.flush()
-                os.fsync(file.fileno())
-        if os.path.exists(path):
-            shutil.copymode(path, draft)
-        os.replace(draft, path)
-    finally:
-        with suppress(FileNotFoundError):
-            os.remove(draft)
+    with together() as drafts, drafts.open(path) as file:
+        yield file
 
 
 class Source:
@@ -91,7 +98,7 @@ class Source:
 def reading(location: Location) -> Iterator[Source]:
     """A file that is neither empty nor one of the things that a failed download leaves."""
     if is_path(location):
-        with open(location, "rb") as file:
+        with finished(os.fspath(location)) as file:
             yield _checked(Source(file, os.fspath(location)))
     else:
         yield _checked(Source(location, "The buffer"))

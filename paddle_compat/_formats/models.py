@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .._core.dtype import FLOAT, TO_TORCH, VarType
+from .._core.state import state
 from .._graph.dataflow import entry_type
 from .._graph.program import Program
 from .._graph.pruning import prune_with_input
@@ -15,8 +16,8 @@ from .._graph.variable import Variable
 from .._ops import load_all
 from .derivatives import derivative_ops
 from .ends import append_fetch_ops, feed_names, fetch_names, prepend_feed_ops
-from .files import FormatError, Location, reading, writing
-from .parameters import Values, persistables, read_combined, read_separate, write_combined
+from .files import FormatError, Location, reading, together, writing
+from .parameters import Values, file_of, persistables, read_combined, read_separate, write_combined
 from .pir import parse_pir
 from .program_reader import parse_program, refusal
 from .program_writer import serialize
@@ -67,8 +68,18 @@ def locate(
         return program, os.path.join(folder, params_filename)
     stem = os.path.splitext(program)[0]
     usual = [stem + PARAMS_SUFFIX, *(os.path.join(folder, name) for name in ("__params__", "params"))]
-    is_prefixed = program.endswith(PROGRAM_SUFFIXES)
-    return program, next(filter(os.path.isfile, usual), usual[0] if is_prefixed else folder)
+    combined = next(filter(os.path.isfile, usual), None)
+    if program.endswith(PROGRAM_SUFFIXES):
+        return program, combined or usual[0]
+    return program, folder if combined is None or _has_separate_files(program, folder) else combined
+
+
+def _has_separate_files(program_file: str, folder: str) -> bool:
+    """Paddle reads those unless it is given a file's name, so a combined file beside them may be older."""
+    if len(os.listdir(folder)) < 3:
+        return False
+    variables = persistables(read_program(program_file))
+    return all(os.path.isfile(file_of(folder, var.name)) for var in variables)
 
 
 def _with_suffix(prefix: str) -> str:
@@ -238,9 +249,17 @@ def write_program(location: Location, program: Program) -> None:
 
 
 def write_model(prefix: str, program: Program, values: Values) -> None:
-    """No file is replaced until both are whole."""
-    with writing(prefix + PROGRAM_SUFFIXES[0]) as file:
-        file.write(serialize(program, strict=True))
-        file.flush()
+    with together(replacing=_exported_files(prefix)):
+        write_program(prefix + PROGRAM_SUFFIXES[0], program)
         if values:
             write_combined(prefix + PARAMS_SUFFIX, values)
+
+
+def _exported_files(prefix: str) -> list[str]:
+    """What an earlier export may have left. Before Paddle 3, a `.json` of that name may be the user's own."""
+    suffixes = [".pdmodel", PARAMS_SUFFIX, f"{PARAMS_SUFFIX}.info"]
+    if os.path.isfile(prefix + ".json"):
+        with open(prefix + ".json", "rb") as file:
+            if state.level.export_owns_json or b'"base_code"' in file.read(256).replace(b"\0", b""):
+                suffixes.append(".json")
+    return [prefix + suffix for suffix in suffixes]

@@ -10,7 +10,7 @@ from .._core.dtype import VarType
 from .._graph.program import Program
 from .._graph.scope import Scope
 from .._graph.variable import Variable
-from .files import FormatError, Location, Source, reading, writing
+from .files import FormatError, Location, Source, reading, together, writing
 from .tensor_stream import read_tensor, write_tensor
 
 Values = dict[str, torch.Tensor]
@@ -55,9 +55,10 @@ def write_combined(location: Location, values: Mapping[str, torch.Tensor]) -> No
 
 
 def write_separate(folder: Location, values: Mapping[str, torch.Tensor]) -> None:
-    for path, value in [(file_of(folder, name), value) for name, value in values.items()]:
-        with writing(path) as file:
-            write_tensor(file, value)
+    with together():
+        for name, value in values.items():
+            with writing(file_of(folder, name)) as file:
+                write_tensor(file, value)
 
 
 def read_combined(location: Location, variables: Iterable[Variable]) -> Values:

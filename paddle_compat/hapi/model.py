@@ -15,6 +15,7 @@ from .. import distributed
 from .._core.checks import check_choice
 from .._core.place import as_place, current_place, on_place
 from .._core.state import state
+from .._formats.files import together
 from ..io import DataLoader, Dataset, DistributedBatchSampler, IterableDataset, checkpoints
 from ..io.datasets import require
 from ..metric import Metric
@@ -297,14 +298,16 @@ class Model:
         if not training:
             self._runner.export(os.fspath(path))
             return
-        checkpoints.save(self._runner.parameter_state(), f"{path}.pdparams")
         scaler = self._runner.scaler
-        for suffix, content in (
-            ("pdopt", self._runner.optimizer_state()),
-            ("pdscaler", scaler and scaler.state_dict()),
-        ):
-            if content:
-                checkpoints.save(content, f"{path}.{suffix}")
+        others = {
+            f"{path}.pdopt": self._runner.optimizer_state(),
+            f"{path}.pdscaler": scaler and scaler.state_dict(),
+        }
+        with together(replacing=others):
+            checkpoints.save(self._runner.parameter_state(), f"{path}.pdparams")
+            for name, content in others.items():
+                if content:
+                    checkpoints.save(content, name)
 
     def load(self, path: str, skip_mismatch: bool = False, reset_optimizer: bool = False) -> None:
         """`skip_mismatch` leaves parameters that the file lacks, or has in another shape, as they are."""

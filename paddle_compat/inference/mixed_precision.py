@@ -7,10 +7,9 @@ from .._core import unique_name
 from .._core.dtype import FROM_TORCH, TO_TORCH, VarType, dtype_name
 from .._core.state import state
 from .._formats import models
-from .._formats.files import writing
+from .._formats.files import together
 from .._formats.parameters import write_combined
 from .._formats.program_reader import link_sub_blocks
-from .._formats.program_writer import serialize
 from .._graph.variable import Variable
 from ..static.amp.lists import AutoMixedPrecisionLists
 from ..static.amp.rewrite import Rewrite
@@ -48,8 +47,8 @@ def convert_to_mixed_precision(
         _cast_ends(model, VarType.FP32 if keep_io_types else low, "fetch")
     _cast_weights(model, low)
     link_sub_blocks(model.program)
-    with writing(mixed_model_file) as file:
-        file.write(serialize(model.program, strict=True))
+    with together():
+        models.write_program(mixed_model_file, model.program)
         if model.values:
             write_combined(mixed_params_file, model.values)
 

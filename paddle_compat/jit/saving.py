@@ -10,7 +10,7 @@ from .._core.checks import check_type
 from .._core.parameter import Trainable
 from .._core.tensor import Tensor
 from .._formats import models, parameters
-from .._formats.files import reading, writing
+from .._formats.files import reading, together, writing
 from .._formats.pickles import read_pickle, write_pickle
 from .._graph.program import Program
 from .._graph.scope import Scope
@@ -25,6 +25,7 @@ __all__ = ["load", "save"]
 
 _SAVE_OPTIONS = """output_spec with_hook combine_params clip_extra skip_forward input_names_after_prune
     skip_prune_program separate_parameters""".split()
+_STRANGERS = "not_functions"
 
 
 def _check_options(given: dict[str, Any], known: Sequence[str], function: str) -> None:
@@ -59,18 +60,33 @@ def save(layer: Any, path: str, input_spec: Sequence[Any] | None = None, **confi
         name: _exported(traced, specs, configs)
         for name, traced in _traces(layer, specs, configs.get("skip_forward"))
     }
-    os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+    _write(os.fspath(path), programs, _details(layer, programs), bool(configs.get("combine_params")))
+
+
+def _write(
+    path: str, programs: dict[str, Program], details: dict[str, dict[str, Any]], combined: bool
+) -> None:
     values = {name: parameters.values_of(parameters.persistables(p), Scope()) for name, p in programs.items()}
-    for name, program in programs.items():
-        prefix = os.fspath(path) if name == "forward" else f"{path}.{name}"
-        models.write_model(prefix, program, {} if configs.get("combine_params") else values[name])
-    if configs.get("combine_params"):
-        parameters.write_combined(
-            f"{path}{models.PARAMS_SUFFIX}", {k: v for d in values.values() for k, v in d.items()}
-        )
-    if details := _details(layer, programs):
-        with writing(f"{path}{INFER_PARAMS_INFO_SUFFIX}") as file:
-            write_pickle(file, details, 2)
+    found = {name for suffix in models.PROGRAM_SUFFIXES for name in _other_functions(path, suffix)}
+    # They may be an earlier export's functions, or models of their own, so they stay and `load` passes over them.
+    if strangers := sorted(found - programs.keys()):
+        details = {name: item | {_STRANGERS: strangers} for name, item in details.items()}
+    with together():
+        for name, program in programs.items():
+            prefix = path if name == "forward" else f"{path}.{name}"
+            models.write_model(prefix, program, {} if combined else values[name])
+        if combined:
+            merged = {name: value for own in values.values() for name, value in own.items()}
+            parameters.write_combined(path + models.PARAMS_SUFFIX, merged)
+        if details:
+            with writing(path + INFER_PARAMS_INFO_SUFFIX) as file:
+                write_pickle(file, details, 2)
+
+
+def _other_functions(prefix: str, suffix: str) -> dict[str, str]:
+    """The files that are named as the model's other functions are."""
+    paths = sorted(glob.glob(f"{glob.escape(prefix)}.*{suffix}"))
+    return {name: path for path in paths if (name := path[len(prefix) + 1 : -len(suffix)]).isidentifier()}
 
 
 def model_of(layer: Any, input_spec: Sequence[Any] | None, configs: dict[str, Any]) -> models.Model:
@@ -196,10 +212,10 @@ def read_functions(
     program_file, params = models.locate(path, program_name, params_name)
     stem, suffix = os.path.splitext(program_file)
     files = {"forward": (program_file, params)}
-    for other in (
-        sorted(glob.glob(f"{glob.escape(stem)}.*{suffix}")) if suffix in models.PROGRAM_SUFFIXES else ()
-    ):
-        if (name := other[len(stem) + 1 : -len(suffix)]).isidentifier():
+    details = _read_details(f"{params}.info")
+    strangers = next(iter(details.values()), {}).get(_STRANGERS, ())
+    for name, other in _other_functions(stem, suffix).items() if suffix in models.PROGRAM_SUFFIXES else ():
+        if name not in strangers:
             files[name] = other, other.removesuffix(suffix) + models.PARAMS_SUFFIX
     programs = {name: models.read_program(file) for name, (file, _) in files.items()}
     variables = {name: parameters.persistables(program) for name, program in programs.items()}
@@ -212,7 +228,7 @@ def read_functions(
         )
         for name, program in programs.items()
     }
-    return found, _read_details(f"{params}.info")
+    return found, details
 
 
 def _read_details(path: str) -> dict[str, Any]:

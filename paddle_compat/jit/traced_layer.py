@@ -8,6 +8,7 @@ from .._core.checks import check_type
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._formats import models, parameters
+from .._formats.files import together
 from .._graph.program import Program
 from .._graph.scope import Scope
 from ..nn import Layer
@@ -73,8 +74,9 @@ class TracedLayer:
         program = models.for_inference(self.program, ends[0], ends[1])
         values = parameters.values_of(parameters.persistables(program), Scope())
         if state.level.exports_to_folders:
-            models.write_program(f"{path}/__model__", program)
-            parameters.write_separate(path, values)
+            with together():
+                models.write_program(f"{path}/__model__", program)
+                parameters.write_separate(path, values)
         elif not path or path.endswith(("/", "\\")):
             raise ValueError(f"path must end in a prefix for the files' names, but is {path!r}.")
         else:

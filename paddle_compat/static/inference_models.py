@@ -9,6 +9,7 @@ from typing import Any
 from .._core.checks import check_choice, check_type
 from .._core.lod import carry_lod
 from .._formats import models, parameters
+from .._formats.drafts import finished
 from .._formats.files import writing
 from .._formats.program_reader import parse_program
 from .._formats.program_writer import serialize
@@ -127,7 +128,7 @@ def save_to_file(path: str, content: bytes) -> None:
 
 
 def load_from_file(path: str) -> bytes:
-    with open(path, "rb") as file:
+    with finished(path) as file:
         return file.read()
 
 

@@ -14,7 +14,8 @@ from .._core.dtype import VarType, numpy_dtype
 from .._core.parameter import Trainable
 from .._formats import parameters
 from .._formats.checkpoint import NAME_TABLE, read_checkpoint, write_arrays
-from .._formats.files import FormatError, reading, writing
+from .._formats.drafts import files_in
+from .._formats.files import FormatError, reading, together, writing
 from .._formats.parameters import is_persistable
 from .._formats.program_writer import serialize
 from .._formats.tensor_stream import read_tensor
@@ -124,10 +125,11 @@ def save(program: Program, model_path: str, protocol: int = 4, **configs: Any) -
         raise AssertionError(f"model_path must end in a prefix for the files' names, but is {model_path!r}.")
     program = _held_by(program)
     _warn_if_partial(program)
-    write_arrays(f"{model_path}.pdparams", _arrays(program.all_parameters()), protocol)
-    write_arrays(f"{model_path}.pdopt", _arrays(optimizer_variables(program)), protocol)
-    with writing(f"{model_path}.pdmodel") as file:
-        file.write(serialize(program))
+    with together():
+        write_arrays(f"{model_path}.pdparams", _arrays(program.all_parameters()), protocol)
+        write_arrays(f"{model_path}.pdopt", _arrays(optimizer_variables(program)), protocol)
+        with writing(f"{model_path}.pdmodel") as file:
+            file.write(serialize(program))
 
 
 def _stem(model_path: Any) -> str:
@@ -156,18 +158,13 @@ def _binary_values(path: Any, variables: list[Variable] | None) -> parameters.Va
     if variables is not None:
         return parameters.read_separate(path, variables)
     values = {}
-    for name in _files_in(path):
+    for name in files_in(path):
         try:
             with reading(os.path.join(path, name)) as source:
                 values[name] = read_tensor(source)
         except FormatError as error:
             warnings.warn(f"Skipped: {error}", stacklevel=3)
     return values
-
-
-def _files_in(folder: Any) -> list[str]:
-    paths = (os.path.join(root, name) for root, _, names in os.walk(folder) for name in names)
-    return sorted(os.path.relpath(path, folder).replace(os.sep, "/") for path in paths)
 
 
 def load(
@@ -179,7 +176,7 @@ def load(
         if executor is None:
             raise ValueError(f"{stem}.pdparams doesn't exist, and files of the 1.x form need an executor.")
         if os.path.isdir(model_path):
-            files = set(_files_in(model_path))
+            files = set(files_in(model_path))
             var_list = [
                 var for var in (program.list_vars() if var_list is None else var_list) if var.name in files
             ]

@@ -8,6 +8,7 @@ from ..._core import ranks
 from ..._core.checks import check_choice, check_type
 from ..._core.dtensors import whole
 from ..._core.tensor import Tensor, wrap
+from ..._formats.files import together
 from ...amp.grad_scaler import any_rank
 from ...io.checkpoints import save
 from ...nn import Layer
@@ -129,6 +130,7 @@ def save_group_sharded_model(model: Layer, output: str, optimizer: Any = None) -
         for part in [*parts, {"master_weights": masters} if masters else {}]:
             state.update(part)
     if ranks.rank() == group.ranks[0]:
-        for name, content in files.items():
-            save(content, str(Path(output, name)))
+        with together(replacing=[str(Path(output, "model.pdopt"))]):
+            for name, content in files.items():
+                save(content, str(Path(output, name)))
     barrier(group)

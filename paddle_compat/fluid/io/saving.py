@@ -8,7 +8,7 @@ import numpy as np
 from ..._core.arrays import to_numpy
 from ..._formats import parameters
 from ..._formats.ends import append_fetch_ops, fetch_names, prepend_feed_ops
-from ..._formats.files import writing
+from ..._formats.files import together, writing
 from ..._formats.program_writer import serialize
 from ..._graph.by_slots import as_list
 from ..._graph.program import Program
@@ -102,8 +102,9 @@ def save_inference_model(
     if export_for_deployment:
         program = inference_models.normalized(program, feeds, [var.name for var in targets])
     data = serialize(program, strict=export_for_deployment)
-    with writing(path if export_for_deployment else f"{path}.main_program") as file:
-        file.write(data)
+    with together():
+        with writing(path if export_for_deployment else f"{path}.main_program") as file:
+            file.write(data)
         if not program_only:
             save_persistables(
                 executor, dirname, program, params_filename and os.path.basename(params_filename)
