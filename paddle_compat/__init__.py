@@ -30,6 +30,10 @@ uint8, int8, int16, int32, int64 = dtype.UINT8, dtype.INT8, dtype.INT16, dtype.I
 float16, bfloat16, float32, float64 = dtype.FP16, dtype.BF16, dtype.FP32, dtype.FP64
 complex64, complex128 = dtype.COMPLEX64, dtype.COMPLEX128
 half, float, double, cfloat, cdouble = float16, float32, float64, complex64, complex128
+short, int, long = int16, int32, int64
+uint16, uint32, uint64 = dtype.UINT16, dtype.UINT32, dtype.UINT64
+float8_e4m3fn, float8_e5m2 = dtype.FP8_E4M3FN, dtype.FP8_E5M2
+pstring, raw = dtype.STRING, dtype.RAW
 
 if TYPE_CHECKING:
     from ._editor.paddle import *

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from .dtensors import whole
-from .dtype import TO_TORCH, as_dtype
+from .dtype import FLOAT8, TO_TORCH, as_dtype
 
 _COMMON = frozenset(map(np.dtype, ("float32", "float64", "int32", "int64")))
 #: Below this many elements NumPy copies sooner than torch.
@@ -28,7 +28,7 @@ def from_numpy(array: Any, *, copy: bool = True) -> torch.Tensor:
 
 
 def to_numpy(value: torch.Tensor, *, copy: bool = True) -> np.ndarray:
-    """A C-ordered copy, or without `copy` perhaps a view. bfloat16 comes back as its bits, in uint16."""
+    """A C-ordered copy, or without `copy` perhaps a view. bfloat16 comes back as its bits in uint16, float8 in int8."""
     # Not for parameters, whose memory FSDP2 resizes: `numpy` would forbid that.
     is_usual = type(value) is torch.Tensor and value.dtype is torch.float32
     if is_usual and value.is_cpu and not value.is_sparse and value.numel() < _SMALL:
@@ -47,4 +47,6 @@ def to_numpy(value: torch.Tensor, *, copy: bool = True) -> np.ndarray:
     value = value.to("cpu", copy=True, memory_format=torch.contiguous_format)
     if value.dtype is torch.bfloat16:
         return value.view(torch.int16).numpy().view(np.uint16)
+    if value.dtype in FLOAT8:
+        return value.view(torch.int8).numpy()
     return value.resolve_conj().resolve_neg().numpy()

@@ -34,6 +34,17 @@ class VarType(IntEnum):
     BF16 = 22
     COMPLEX64 = 23
     COMPLEX128 = 24
+    STRING = 25
+    FP8_E4M3FN = 32
+    FP8_E5M2 = 33
+    UINT16 = 36
+    UINT32 = 37
+    UINT64 = 38
+
+    # Paddle 3's names for the same members.
+    FLOAT16, FLOAT32, FLOAT64, BFLOAT16 = FP16, FP32, FP64, BF16
+    FLOAT8_E4M3FN, FLOAT8_E5M2 = FP8_E4M3FN, FP8_E5M2
+    DENSE_TENSOR, DENSE_TENSOR_ARRAY = LOD_TENSOR, LOD_TENSOR_ARRAY
 
     def __repr__(self) -> str:
         return f"paddle.{_NAMES[self]}" if self in _NAMES else f"VarType.{self.name}"
@@ -62,12 +73,19 @@ _NAMES = {
     VarType.FP64: "float64",
     VarType.COMPLEX64: "complex64",
     VarType.COMPLEX128: "complex128",
+    VarType.FP8_E4M3FN: "float8_e4m3fn",
+    VarType.FP8_E5M2: "float8_e5m2",
+    VarType.UINT16: "uint16",
+    VarType.UINT32: "uint32",
+    VarType.UINT64: "uint64",
 }
 TO_TORCH: dict[int, torch.dtype] = {code: getattr(torch, name) for code, name in _NAMES.items()}
 FROM_TORCH: dict[torch.dtype, VarType] = {TO_TORCH[code]: code for code in _NAMES}
 # NumPy has no bfloat16, so Paddle keeps its bits in uint16 arrays and accepts that name for it.
 _BY_NAME = {name: code for code, name in _NAMES.items()} | {"uint16": VarType.BF16}
-_BY_NUMPY = {np.dtype(name): code for name, code in _BY_NAME.items() if name != "bfloat16"}
+#: The types of the arrays that hold the bits of the floats that NumPy lacks.
+_BITS = {VarType.BF16: "uint16", VarType.FP8_E4M3FN: "int8", VarType.FP8_E5M2: "int8"}
+_BY_NUMPY = {np.dtype(name): _BY_NAME[name] for code, name in _NAMES.items() if code not in _BITS}
 
 # Sets of types, for an op's `dtypes=`. Combine them with `|`.
 BOOL = frozenset({torch.bool})
@@ -77,6 +95,9 @@ FLOAT = HALF | FLOAT32_64
 COMPLEX = frozenset({torch.complex64, torch.complex128})
 INT32_64 = frozenset({torch.int32, torch.int64})
 INT = INT32_64 | {torch.uint8, torch.int8, torch.int16}
+#: Types for storage, which few ops compute in.
+FLOAT8 = frozenset({torch.float8_e4m3fn, torch.float8_e5m2})
+WIDE_UNSIGNED = frozenset({torch.uint16, torch.uint32, torch.uint64})
 REAL = FLOAT | INT32_64
 NUMBER = REAL | COMPLEX
 
@@ -118,7 +139,7 @@ def dtype_name(value: Any) -> str:
 
 def numpy_dtype(value: Any) -> np.dtype:
     code = as_dtype(value)
-    return np.dtype("uint16" if code is VarType.BF16 else _NAMES[code])
+    return np.dtype(_BITS.get(code) or _NAMES[code])
 
 
 def set_default_dtype(d: Any) -> None:

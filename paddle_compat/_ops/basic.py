@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from .._core.arrays import from_numpy
-from .._core.dtype import BOOL, INT, NUMBER, torch_dtype
+from .._core.dtype import BOOL, FLOAT8, INT, NUMBER, torch_dtype
 from .._core.op_table import Meta, gradient, op
 from .._core.place import current_device
 from .shape_rules import like_first, sizes
@@ -83,6 +83,8 @@ def cast(x: Tensor, *, out_dtype: int) -> Tensor:
     target = torch_dtype(out_dtype)
     if x.is_complex() and not target.is_complex and target is not torch.bool:
         x = x.real
+    if target in FLOAT8:  # Paddle saturates.
+        x = x.float().clamp(torch.finfo(target).min, torch.finfo(target).max)
     return x.to(target, copy=True)
 
 

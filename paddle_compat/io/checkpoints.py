@@ -28,7 +28,7 @@ from ..nn.base_layer import Layer
 
 __all__ = ["async_save", "clear_async_save_task_queue", "load", "save"]
 
-_TENSOR_TYPES = {numpy_dtype(code).name for code in FROM_TORCH.values()}
+_TENSOR_TYPES = {numpy_dtype(code).name for code in FROM_TORCH.values()} - {"uint32", "uint64"}
 
 
 def save(obj: Any, path: Location, protocol: int = 4, **configs: Any) -> None:

@@ -8,7 +8,7 @@ import torch
 
 from .._core.checks import check_dtype, check_type
 from .._core.dtensors import whole
-from .._core.dtype import COMPLEX, FLOAT, INT, TO_TORCH, VarType, as_dtype, dtype_name
+from .._core.dtype import COMPLEX, FLOAT, FLOAT8, INT, TO_TORCH, WIDE_UNSIGNED, VarType, as_dtype, dtype_name
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.program import default_main_program
@@ -218,7 +218,7 @@ class iinfo:
     """The limits of an integer type."""
 
     def __init__(self, dtype: Any) -> None:
-        info = torch.iinfo(TO_TORCH[check_dtype(dtype, "iinfo's argument", INT)])
+        info = torch.iinfo(TO_TORCH[check_dtype(dtype, "iinfo's argument", INT | WIDE_UNSIGNED)])
         self.min, self.max, self.bits, self.dtype = info.min, info.max, info.bits, dtype_name(dtype)
 
     def __repr__(self) -> str:
@@ -229,7 +229,7 @@ class finfo:
     """The limits of a float type, or of the parts of a complex one."""
 
     def __init__(self, dtype: Any) -> None:
-        info = torch.finfo(TO_TORCH[check_dtype(dtype, "finfo's argument", FLOAT | COMPLEX)])
+        info = torch.finfo(TO_TORCH[check_dtype(dtype, "finfo's argument", FLOAT | FLOAT8 | COMPLEX)])
         self.min, self.max, self.eps, self.resolution = info.min, info.max, info.eps, info.resolution
         self.smallest_normal = self.tiny = info.tiny
         self.bits, self.dtype = info.bits, info.dtype

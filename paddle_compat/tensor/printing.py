@@ -9,7 +9,7 @@ import torch
 from .._core.arrays import to_numpy
 from .._core.checks import check_type
 from .._core.dtensors import whole
-from .._core.dtype import dtype_name
+from .._core.dtype import FLOAT8, dtype_name
 from .._core.parameter import Trainable
 from .._core.tensor import Tensor
 from ._methods import attribute, method
@@ -78,7 +78,7 @@ def _block(cells: np.ndarray, gaps: list[bool], indent: int, width: int) -> str:
 
 def _values(value: torch.Tensor) -> str:
     value = value.detach().to_dense()
-    value = value.float() if value.dtype is torch.bfloat16 else value
+    value = value.float() if value.dtype in {torch.bfloat16, *FLOAT8} else value
     # Paddle sizes the columns by the edges, also when it shows every element.
     edges = to_numpy(_edges(value))
     width = max(map(len, map(_word, edges.flat)), default=0)

@@ -84,7 +84,10 @@ def reshape(x: Tensor, shape: Any, name: Any = None, *more: Any) -> Tensor:
 def transpose(x: Tensor, perm: Sequence[int], name: Any = None) -> Tensor:
     if state.level.sizes_as_in_torch and isinstance(perm, INTEGER) and isinstance(name, INTEGER):
         return swapaxes(x, int(perm), int(name))
-    return view_by_level(ops.transpose2(x, axis=integers(perm, "perm")))
+    order = integers(perm, "perm")
+    if state.level.strided_views and (not state.static or state.tracing) and len(order) < x.ndim:
+        order = [*order, *range(len(order), x.ndim)]  # The axes that a short `perm` leaves out stay.
+    return view_by_level(ops.transpose2(x, axis=order))
 
 
 @method

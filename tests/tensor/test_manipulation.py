@@ -167,3 +167,8 @@ def test_level_3_3_takes_sizes_as_torch_does():
         x = paddle.to_tensor(M).reshape(2, 6).transpose(0, 1)
         assert (x.shape, x.shape.numel(), x.size, x.size(0)) == ((6, 2), 12, 12, 6)
         assert [part.shape[0] for part in paddle.vsplit(x, [2, 5])] == [2, 3, 1]
+
+
+def test_a_short_perm_leaves_the_last_axes_in_place():
+    x = np.arange(12, dtype="float32").reshape(1, 2, 3, 2)
+    np.testing.assert_array_equal(paddle.to_tensor(x).transpose([0, 2, 1]), x.transpose(0, 2, 1, 3))
