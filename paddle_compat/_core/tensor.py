@@ -10,6 +10,7 @@ from .._torch_private import pytree
 from .arrays import from_numpy, to_numpy
 from .dtype import FROM_TORCH, TO_TORCH, VarType
 from .place import Place, as_place, place_of
+from .scalar_array import convertible
 from .size import ElementCount, Size
 from .state import state
 
@@ -129,9 +130,9 @@ class Tensor(Attached):
             f"The variable {self.name!r} has no value until Executor.run fetches it."
         )
         array = to_numpy(self._t)
-        return (
-            array.reshape(1) if array.ndim == 0 and set_to_1d and state.level.numpy_keeps_one_axis else array
-        )
+        if array.ndim == 0 and set_to_1d and state.level.numpy_keeps_one_axis:
+            array = array.reshape(1)
+        return convertible(array)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         array = to_numpy(self._t)

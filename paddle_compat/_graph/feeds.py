@@ -11,6 +11,7 @@ from .._core.arrays import from_numpy, to_numpy
 from .._core.dtype import TO_TORCH, dtype_name
 from .._core.errors import at_user_line, nearest
 from .._core.lod import carry_lod, lod_of
+from .._core.scalar_array import convertible
 from .._core.state import state
 from .._core.tensor import Tensor
 from .block import Block
@@ -135,4 +136,4 @@ def fetched(name: str, value: Any, return_numpy: bool) -> Any:
         raise RuntimeError(
             at_user_line(f"{name!r} has LoD, which an array can't hold. Pass return_numpy=False.")
         )
-    return to_numpy(value)
+    return convertible(to_numpy(value))

@@ -17,6 +17,7 @@ from .._core.dtype import FROM_TORCH, TO_TORCH, dtype_name
 from .._core.errors import nearest
 from .._core.lod import carry_lod, lod_of, with_lod
 from .._core.place import CPUPlace, CUDAPlace, Place, current_place, gpu_count, on_place
+from .._core.scalar_array import convertible
 from .._core.state import state
 from .._formats.derivatives import has_derivatives
 from .._formats.models import Model
@@ -87,7 +88,7 @@ class Tensor:
         self._hold(carry_lod(data._t, data._t.detach().to(self._device)))
 
     def copy_to_cpu(self) -> Any:
-        return each_tensor(lambda x: to_numpy(x.to("cpu", copy=True)), self._held())
+        return each_tensor(lambda x: convertible(to_numpy(x.to("cpu", copy=True))), self._held())
 
     def shape(self) -> list[int]:
         return list(self._shape)

@@ -5,6 +5,7 @@ from typing import Any
 
 from .._core.arrays import to_numpy
 from .._core.checks import check_type
+from .._core.scalar_array import convertible
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._formats import models, parameters
@@ -52,7 +53,7 @@ class TracedLayer:
         if not isinstance(inputs, list | tuple) or len(inputs) != len(self._traced.inputs):
             raise AssertionError(f"inputs must be a list of {len(self._traced.inputs)} tensors.")
         results = in_port_order(self._traced([x if isinstance(x, Tensor) else to_tensor(x) for x in inputs]))
-        return [to_numpy(x._t).copy() for x in results if isinstance(x, Tensor)]
+        return [convertible(to_numpy(x._t)) for x in results if isinstance(x, Tensor)]
 
     def save_inference_model(
         self, path: Any = None, feed: Any = None, fetch: Any = None, **kwargs: Any
