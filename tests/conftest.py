@@ -38,7 +38,7 @@ def fresh_process(request):
     if request.node.get_closest_marker("cpu"):
         set_place(CPUPlace())
     paddle.seed(0)
-    modes = state.changed(static=False, level=LEVELS["2.6"], cast_inputs=None, observers=())
+    modes = state.updated(static=False, level=LEVELS["2.6"], cast_inputs=None, observers=())
     with modes, program_guard(Program(), Program()), scope_guard(Scope()), unique_name.guard():
         yield
     paddle.set_default_dtype("float32")

@@ -15,6 +15,8 @@ class Level:
     #: What `paddle.__version__` says.
     version: str
     starts_static: bool = False
+    #: A switch between dygraph and static mode reaches the threads that start later, but not those that are running.
+    mode_belongs_to_thread: bool = True
     #: `_C_ops` and `op_test.OpTest` take their arguments as they did before 2.5.
     old_op_signatures: bool = False
     #: `TracedLayer.save_inference_model` takes a folder, not a prefix.
@@ -203,6 +205,7 @@ _V2_4 = replace(
     _V2_5,
     name="2.4",
     version="2.4.2",
+    mode_belongs_to_thread=False,
     short_amp_lists=True,
     scaler_defaults=(2.0**15, 1000, 2),
     adadelta_uses_learning_rate=False,

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import torch
@@ -129,43 +130,45 @@ def _selected_gpu() -> int:
     return int(selected) if selected else int(os.environ.get("LOCAL_RANK", 0)) % max(gpu_count(), 1)
 
 
-_current: Place | None = None
-
-
 def current_place() -> Place:
     """Where new tensors go: a GPU if there is one, until `set_device` says otherwise."""
-    global _current
-    if _current is None:
-        _current = CUDAPlace(_selected_gpu()) if gpu_count() else CPUPlace()
-    return _current
+    return state.place or _first_place()
+
+
+@cache
+def _first_place() -> Place:
+    return CUDAPlace(_selected_gpu()) if gpu_count() else CPUPlace()
 
 
 def current_device() -> torch.device:
     """The torch device for the result of an op that has no inputs."""
-    return (_current or current_place()).device
+    return (state.place or _first_place()).device
 
 
-def set_place(place: Place) -> None:
-    global _current
-    _current = place
+def _tell_torch(place: Place) -> None:
     if place.device.type == "cuda":
         torch.cuda.set_device(place.device)
 
 
+def set_place(place: Place) -> None:
+    state.update(place=place)
+    _tell_torch(place)
+
+
 @contextmanager
-def on_place(place: Place) -> Iterator[None]:
+def on_place(place: Place, in_all_threads: bool = False) -> Iterator[None]:
     before = current_place()
-    set_place(place)
+    _tell_torch(place)
     try:
-        yield
+        with (state.updated if in_all_threads else state.changed)(place=place):
+            yield
     finally:
-        set_place(before)
+        _tell_torch(before)
 
 
 def set_virtual_gpus(count: int) -> None:
-    global _current
-    _current = None
-    state.update(virtual_gpus=count)
+    _first_place.cache_clear()
+    state.update(virtual_gpus=count, place=None)
 
 
 def _virtual_gpus_from_environment() -> int:

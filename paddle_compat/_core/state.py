@@ -1,11 +1,17 @@
-"""The process-wide modes that decide what a call to an op does."""
+"""The modes that decide what a call to an op does. One that a block sets belongs to its thread."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from copy import copy
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from .level import LEVELS, Level, level_from_environment
+
+if TYPE_CHECKING:
+    from .place import Place
 
 COMPILE = "PADDLE_COMPAT_COMPILE"
 
@@ -17,62 +23,111 @@ def _compile_from_environment() -> bool:
     return text == "1"
 
 
-class State:
-    """Read these fields freely. Change them with `update` or `changed`, which keep `detour` right."""
+class _Modes:
+    """The fields that a thread can have its own values of."""
 
-    __slots__ = (
-        "cast_inputs",
-        "compiles",
-        "convert",
-        "tracing",
-        "detour",
-        "level",
-        "observers",
-        "record",
-        "run_entry",
-        "static",
-        "training",
-        "virtual_gpus",
-    )
+    level: Level
+    #: Ops are recorded into a program, by `state.record`, instead of being run.
+    static: bool
+    #: AMP's hook: `cast_inputs(op, inputs, attrs)` gives the Tensors that the op is to receive.
+    cast_inputs: Callable[..., tuple[Any, ...]] | None
+    #: Each is called as `observer(op, inputs, outputs)`, with torch values, after an op has run.
+    observers: tuple[Callable[..., None], ...]
+    #: While converted code runs: gives the form of a function whose Python control flow becomes ops.
+    convert: Callable[[Any], Any] | None
+    #: The program is a `to_static` function's own, so it has no startup program and dygraph code runs it.
+    tracing: bool
+    #: While tensors may be spread over a mesh: `run_entry(op, values, attrs)` calls the op's entry.
+    run_entry: Callable[..., Any] | None
+    #: Where new tensors go, once that is decided.
+    place: "Place | None"
+
+    __slots__ = ()
+
+
+class _ThreadModes(_Modes):
+    def __init__(self) -> None:
+        self.level = level_from_environment()
+        self.static = self.level.starts_static
+        self.cast_inputs = self.convert = self.run_entry = self.place = None
+        self.observers, self.tracing = (), False
+        #: A mode is on.
+        self.detours = False
+        #: The fields that an open `changed` block of this thread has set.
+        self.scoped: frozenset[str] = frozenset()
+
+
+class _Local(threading.local):
+    def __init__(self) -> None:
+        with _lock:
+            self.modes = _modes_of(threading.current_thread())
+
+
+class _ThisThreadDetours:
+    """What `state.detour` is while some thread has a mode on. It is true in those threads alone."""
+
+    def __bool__(self) -> bool:
+        return _local.modes.detours
+
+
+def _modes_of(thread: threading.Thread) -> _ThreadModes:
+    if thread not in _threads:
+        _threads[thread] = copy(_for_new_threads)
+        _note_detour(_threads[thread])
+    return _threads[thread]
+
+
+def _note_detour(modes: _ThreadModes) -> None:
+    hooks = modes.cast_inputs or modes.observers or modes.run_entry
+    modes.detours = bool(modes.static or hooks or state.virtual_gpus or not modes.level.zero_dim)
+    (_detouring.add if modes.detours else _detouring.discard)(modes)
+    state.detour = _ASK_THE_THREAD if _detouring else False
+
+
+class State(_Modes):
+    """Read these fields freely. Change them with the methods, which keep `detour` right."""
+
+    __slots__ = ("compiles", "detour", "record", "training", "virtual_gpus")
 
     def __init__(self) -> None:
-        self.level: Level = level_from_environment()
-        #: Ops are recorded into a program, by `record(op, inputs, attrs)`, instead of being run.
-        self.static = self.level.starts_static
+        #: `record(op, inputs, attrs)` adds an op to the current program.
         self.record: Callable[..., Any]
-        #: AMP's hook: `cast_inputs(op, inputs, attrs)` gives the Tensors that the op is to receive.
-        self.cast_inputs: Callable[..., tuple[Any, ...]] | None = None
-        #: Each is called as `observer(op, inputs, outputs)`, with torch values, after an op has run.
-        self.observers: tuple[Callable[..., None], ...] = ()
-        #: While converted code runs: gives the form of a function whose Python control flow becomes ops.
-        self.convert: Callable[[Any], Any] | None = None
-        #: The program is a `to_static` function's own, so it has no startup program and dygraph code runs it.
-        self.tracing = False
         #: The last call to any Layer's `train` or `eval` in dygraph. `fluid.layers.dropout` follows it.
         self.training = True
-        #: While tensors may be spread over a mesh: `run_entry(op, values, attrs)` calls the op's entry.
-        self.run_entry: Callable[..., Any] | None = None
         self.virtual_gpus = 0
         #: Programs run through `torch.compile`.
         self.compiles = _compile_from_environment()
-        #: Some mode is on, so the dispatchers must leave their fast path.
-        self.detour = False
-        self.update()
+        #: True if a mode is on, so that the dispatchers must leave their fast path. The common call reads no more.
+        self.detour: object = False
 
     def update(self, **fields: Any) -> None:
-        for name, value in fields.items():
-            setattr(self, name, value)
-        self.detour = bool(
-            self.static
-            or self.cast_inputs
-            or self.observers
-            or self.run_entry
-            or self.virtual_gpus
-            or not self.level.zero_dim
-        )
+        """Set fields for all threads, or until the end of this thread's `changed` block that has set them."""
+        mine = _local.modes
+        with _lock:
+            for name, value in fields.items():
+                if name in self.__slots__:
+                    setattr(self, name, value)
+                elif name in mine.scoped:
+                    setattr(mine, name, value)
+                else:
+                    self._share(name, value)
+            threads = [_for_new_threads, mine, *(modes for t, modes in _threads.items() if t.is_alive())]
+            for modes in threads:
+                _note_detour(modes)
+            _detouring.intersection_update(threads)
+            _note_detour(mine)
+
+    def _share(self, name: str, value: Any) -> None:
+        others_keep_theirs = name == "static" and self.level.mode_belongs_to_thread
+        running = [_modes_of(thread) for thread in threading.enumerate()]
+        setattr(_for_new_threads, name, value)
+        for modes in [_local.modes] if others_keep_theirs else running:
+            if name not in modes.scoped:
+                setattr(modes, name, value)
 
     @contextmanager
-    def changed(self, **fields: Any) -> Iterator[None]:
+    def updated(self, **fields: Any) -> Iterator[None]:
+        """`update`, undone at the end of the block."""
         before = {name: getattr(self, name) for name in fields}
         self.update(**fields)
         try:
@@ -80,8 +135,54 @@ class State:
         finally:
             self.update(**before)
 
+    @contextmanager
+    def changed(self, **fields: Any) -> Iterator[None]:
+        """Set fields within the block, for this thread alone."""
+        mine = _local.modes
+        outer, before = mine.scoped, {name: getattr(self, name) for name in fields}
+        self._set_own(mine, outer.union(fields), fields)
+        try:
+            yield
+        finally:
+            # What other threads have set for everyone in the meantime now reaches this one.
+            shared = {
+                name: getattr(_for_new_threads, name) for name in _SHARED_AGAIN & (fields.keys() - outer)
+            }
+            self._set_own(mine, outer, before | shared)
 
+    def _set_own(self, mine: _ThreadModes, scoped: frozenset[str], fields: dict[str, Any]) -> None:
+        with _lock:
+            mine.scoped = scoped
+            for name, value in fields.items():
+                setattr(self if name in self.__slots__ else mine, name, value)
+            _note_detour(mine)
+
+
+def _of_this_thread(name: str) -> property:
+    return property(lambda _: getattr(_local.modes, name))
+
+
+def _start_alone() -> None:
+    """A forked process may have copied the lock from a thread that it doesn't have."""
+    global _lock
+    _lock = threading.RLock()
+
+
+for _name in _Modes.__annotations__:
+    setattr(State, _name, _of_this_thread(_name))
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_start_alone)
+
+_lock = threading.RLock()
+_ASK_THE_THREAD = _ThisThreadDetours()
+_threads: WeakKeyDictionary[threading.Thread, _ThreadModes] = WeakKeyDictionary()
+_detouring: set[_ThreadModes] = set()
+_for_new_threads = _ThreadModes()
+#: The fields that all threads agree on outside their blocks.
+_SHARED_AGAIN = frozenset(_Modes.__annotations__) - {"static"}
 state = State()
+_local = _Local()
+state.update()
 
 
 def set_level(name: str) -> None:

@@ -10,7 +10,7 @@ from .. import _torch_private as private
 from .._core.checks import check_type
 from .._core.errors import at_user_line, nearest
 from .._core.lod import carry_lod, lod_of
-from .._core.place import Place, as_place, current_place, set_place
+from .._core.place import Place, as_place, current_place, on_place
 from .._core.state import state
 from .._ops import load_all
 from .codegen import Compiled, compile_ops
@@ -129,10 +129,12 @@ def run_program(
     prune_to: Sequence[Operator] | None = None,
 ) -> list[Any]:
     """Run on torch values, and return torch values."""
-    function = compiled(program, feeds, fetches, prune_to=prune_to)
     # `on_place` and `torch.no_grad` take as long as several small ops.
-    before, tracking = current_place(), torch.is_grad_enabled()
-    set_place(place)
+    if place != current_place():
+        with on_place(place):
+            return run_program(program, feeds, fetches, scope, place, prune_to)
+    function = compiled(program, feeds, fetches, prune_to=prune_to)
+    tracking = torch.is_grad_enabled()
     private.set_grad_enabled(False)
     try:
         for prepare in program._before_run:
@@ -140,7 +142,6 @@ def run_program(
         return function(list(feeds.values()), Storage(program, scope, place.device))
     finally:
         private.set_grad_enabled(tracking)
-        set_place(before)
 
 
 class FetchHandler:

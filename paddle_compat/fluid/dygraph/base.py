@@ -49,8 +49,8 @@ def guard(place: Any = None) -> Iterator[None]:
     with (
         program_guard(Program(), Program()),
         unique_name.guard(),
-        state.changed(static=False, training=True),
-        on_place(as_place(place)),
+        state.updated(static=False, training=True),
+        on_place(as_place(place), in_all_threads=True),
         torch.enable_grad(),
     ):
         yield
