@@ -184,7 +184,24 @@ onednn_convolution_into = _bind("ops.mkldnn._convolution_pointwise_.binary")
 #: Without these, a predictor keeps its plain convolutions.
 has_onednn_convolution = len(absent) == _before
 
+# Data loading.
+
+shared_storage = _bind("UntypedStorage._new_shared", lambda size: torch.UntypedStorage(size).share_memory_())
+
+
+def loader_workers(batches: Iterator[Any]) -> list[Any]:
+    """The processes behind a DataLoader's iterator."""
+    return list(getattr(batches, "_workers", ()))
+
+
 # Others that have no public route.
+
+
+def compiler_errors_suppressed() -> contextlib.AbstractContextManager[Any]:
+    """Within it, code that `torch.compile` fails on is logged, and runs uncompiled."""
+    patch: contextlib.AbstractContextManager[Any] = torch._dynamo.config.patch(suppress_errors=True)
+    return patch
+
 
 after_backward = _bind("autograd.Variable._execution_engine.queue_callback")
 strong_wolfe = _bind("_strong_wolfe", root=importlib.import_module("torch.optim.lbfgs"))

@@ -19,6 +19,7 @@ from .._core.place import current_device
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._formats.checkpoint import NAME_TABLE, read_checkpoint, write_arrays
+from .._formats.drafts import files_in
 from .._formats.files import FormatError, Location, Source, is_path, reading, writing
 from .._formats.pickles import write_pickle
 from .._formats.tensor_stream import read_rows, read_tensor, write_rows, write_tensor
@@ -224,14 +225,11 @@ def _load_folder(path: str, configs: dict[str, Any]) -> dict[str, np.ndarray]:
         near = [path + suffix for suffix in (".pdparams", ".pdopt") if os.path.isfile(path + suffix)]
         raise ValueError(f"{path} doesn't exist." + (f" Give the whole name, {near[0]}." if near else ""))
     arrays = {}
-    for folder, _, names in os.walk(path):
-        for name in sorted(names):
-            with reading(os.path.join(folder, name)) as source:
-                if source.peek(4) != bytes(4):
-                    raise ValueError(f"{path} is a folder. Name a file in it, such as {source.name}.")
-                arrays[os.path.relpath(source.name, path).replace(os.sep, "/")] = to_numpy(
-                    read_tensor(source)
-                )
+    for name in files_in(path):
+        with reading(os.path.join(path, name)) as source:
+            if source.peek(4) != bytes(4):
+                raise ValueError(f"{path} is a folder. Name a file in it, such as {source.name}.")
+            arrays[name] = to_numpy(read_tensor(source))
     return arrays
 
 

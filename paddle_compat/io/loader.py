@@ -1,16 +1,23 @@
-"""DataLoader, on torch's. Batches cross from the workers as torch tensors, in shared memory."""
+"""DataLoader, on torch's."""
 
 import importlib
 import itertools
+import multiprocessing
+import signal
+import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from multiprocessing import connection
+from multiprocessing.process import BaseProcess
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch.utils import data
 
+from .. import _torch_private as private
 from .._core.arrays import from_numpy
 from .._core.lod import carry_lod
 from .._core.place import CPUPlace, Place, as_place, set_place
@@ -19,6 +26,7 @@ from .._core.tensor import Tensor
 from .._graph.scope import LoDTensor
 from .batching import default_collate_fn, default_convert_fn, map_fields
 from .datasets import IterableDataset, require
+from .parcels import Parcel, pack, unpack
 from .samplers import BatchSampler
 
 __all__ = ["DataLoader", "get_worker_info"]
@@ -68,21 +76,20 @@ def _start_worker(worker_init_fn: Callable[[int], None] | None, worker_id: int) 
         worker_init_fn(worker_id)
 
 
-def _collate(collate_fn: Callable[[Any], Any], through_pipe: bool, samples: Any) -> Any:
+def _collate(collate_fn: Callable[[Any], Any], send: Callable[[Any], Parcel] | None, samples: Any) -> Any:
+    copies = collate_fn is not default_collate_fn and send is None
+
     def portable(field: Any) -> Any:
-        if through_pipe:
-            return np.array(field) if isinstance(field, Tensor) else field
         if isinstance(field, np.ndarray):  # A user's function may fill the same array again.
-            return from_numpy(field, copy=collate_fn is not default_collate_fn)
+            return from_numpy(field, copy=copies)
         return field._t.detach() if isinstance(field, Tensor) else field
 
-    return map_fields(portable, collate_fn(samples))
+    batch = map_fields(portable, collate_fn(samples))
+    return batch if send is None else send(batch)
 
 
 def _delivered(batch: Any, place: Place, static: bool) -> Any:
     def deliver(field: Any) -> Any:
-        if isinstance(field, np.ndarray):
-            field = from_numpy(field, copy=False)
         if not isinstance(field, torch.Tensor):
             return field
         if field.ndim == 0 and not state.level.zero_dim:
@@ -92,6 +99,8 @@ def _delivered(batch: Any, place: Place, static: bool) -> Any:
         )
         return LoDTensor(carry_lod(field, value)) if static else Tensor(value, place)
 
+    if isinstance(batch, Parcel):
+        batch = unpack(batch, borrows=place.device.type == "cuda")
     return map_fields(deliver, batch)
 
 
@@ -130,6 +139,9 @@ class DataLoader:
         require(num_workers >= 0 and timeout >= 0, "num_workers and timeout can't be negative.")
         require(prefetch_factor > 0, "prefetch_factor must be positive.")
         require(batch_size is None or batch_size > 0, "batch_size must be positive, or None.")
+        if num_workers and sys.platform in ("darwin", "win32"):
+            warnings.warn("As in Paddle, a DataLoader uses no workers on macOS and Windows.", stacklevel=2)
+            num_workers = 0
         self._is_stream = isinstance(dataset, IterableDataset | data.IterableDataset)
         if self._is_stream and (shuffle or batch_sampler is not None):
             raise ValueError("An IterableDataset can't be given shuffle or batch_sampler.")
@@ -179,9 +191,12 @@ class DataLoader:
         elif self.batch_size is not None:
             options |= {"batch_size": self.batch_size, "drop_last": self.drop_last}
         if self.num_workers:
+            # Python 3.14 doesn't fork by default, and Paddle programs have no main guard.
+            spawns = multiprocessing.get_start_method(allow_none=True) == "spawn"
             options["generator"].manual_seed(int(np.random.randint(0, 2**63 - 1, dtype="int64")))
             options |= {
                 "num_workers": self.num_workers,
+                "multiprocessing_context": "spawn" if spawns else "fork",
                 "prefetch_factor": self.prefetch_factor,
                 "timeout": self.timeout,
                 "persistent_workers": self._persistent_workers,
@@ -191,7 +206,8 @@ class DataLoader:
         collate_fn = self.collate_fn or (
             default_collate_fn if self.auto_collate_batch else default_convert_fn
         )
-        collate = partial(_collate, collate_fn, self.num_workers > 0 and not self.use_shared_memory)
+        send = partial(pack, use_shared_memory=self.use_shared_memory) if self.num_workers else None
+        collate = partial(_collate, collate_fn, send)
         dataset = (_Stream if self._is_stream else _Indexed)(self.dataset)
         return data.DataLoader(dataset, collate_fn=collate, **options)
 
@@ -227,10 +243,14 @@ class _DataLoaderIterBase:
 
     def __next__(self) -> Any:
         start = time.perf_counter()
-        if state.static:
-            batch = self._feeds()
-        else:
-            batch = _delivered(next(self._batches), self._loader.places[0], static=False)
+        try:
+            if state.static:
+                batch = self._feeds()
+            else:
+                batch = _delivered(next(self._batches), self._loader.places[0], static=False)
+        except (OSError, EOFError, RuntimeError) as error:
+            _name_dead_worker(private.loader_workers(self._batches), error)
+            raise
         for listener in wait_listeners:
             listener(time.perf_counter() - start)
         return batch
@@ -247,6 +267,17 @@ class _DataLoaderIterBase:
         if loader.return_list:
             return batches[0] if len(batches) == 1 else batches
         return [_named(batch, [variable.name for variable in loader.feed_list or ()]) for batch in batches]
+
+
+def _name_dead_worker(workers: list[BaseProcess], error: Exception) -> None:
+    """A worker's death may first show as a connection that broke, a moment before the process ends."""
+    connection.wait([worker.sentinel for worker in workers], timeout=0.2 if workers else 0)
+    for number, worker in enumerate(workers):
+        worker.join(0.01)
+        if code := worker.exitcode:
+            how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
+            hint = " The system may have run out of memory." if code == -signal.SIGKILL else ""
+            raise RuntimeError(f"DataLoader worker {number} (pid {worker.pid}) {how}.{hint}") from error
 
 
 def _named(batch: Any, names: list[str]) -> dict[str, LoDTensor]:

@@ -1,5 +1,6 @@
 """`to_static` and its switches."""
 
+import os
 from collections.abc import Callable, Sequence
 from functools import partial, wraps
 from types import ModuleType
@@ -26,6 +27,8 @@ __all__ = [
     "to_static",
 ]
 
+_NO = ("0", "f", "false", "n", "no", "off")
+
 
 def to_static(
     function: Any = None,
@@ -36,12 +39,17 @@ def to_static(
     full_graph: bool | None = None,
     property: bool = False,
 ) -> Any:
-    """Run a function, or a Layer's `forward`, as a static program. Control flow on tensors becomes ops."""
+    """Make a function, or a Layer's `forward`, convertible to a program, in which control flow becomes ops.
+
+    Calls run that program before level 2.6 or with `full_graph=True`, and otherwise run the Python itself.
+    """
     check_type(build_strategy or None, "build_strategy", (BuildStrategy, type(None)))
     if property:
         return _as_property if function is None else _as_property(function)
-    falls_back = full_graph is False or bool(build_strategy and build_strategy.build_cinn_pass)
-    wrap = partial(_wrapped, input_spec=input_spec, mode=Mode(bool(full_graph), falls_back))
+    if full_graph is None and os.environ.get("ENABLE_FALL_BACK", "").lower() in _NO:
+        full_graph = True
+    mode = Mode(full_graph, falls_back=bool(build_strategy and build_strategy.build_cinn_pass))
+    wrap = partial(_wrapped, input_spec=input_spec, mode=mode)
     return wrap if function is None else wrap(function)
 
 

@@ -135,7 +135,7 @@ def trace(target: Any, specs: Sequence[Any] | None) -> ConcreteProgram:
     if isinstance(target, Layer) and (target._forward_pre_hooks or target._forward_post_hooks):
         specs = specs or [InputSpec.from_tensor(x) for x in function.inputs]
         return StaticFunction(lambda *inputs: target(*inputs), specs).concrete_program
-    if function._programs and specs and _is_part_of(specs, function.concrete_program):
+    if specs and (last := function._last_arguments) and _is_part_of(specs, last):
         return function._current_program()
     return function.concrete_program_specify_input_spec(specs)
 
@@ -156,8 +156,12 @@ def _completed(specs: Any, own: Any) -> Any:
     return own
 
 
-def _is_part_of(specs: Any, traced: ConcreteProgram) -> bool:
-    return sum(isinstance(x, InputSpec) for x in in_port_order(specs)) < len(traced.inputs)
+def _is_part_of(specs: Any, arguments: inspect.BoundArguments) -> bool:
+    given, taken = (
+        sum(isinstance(x, InputSpec) for x in in_port_order(nest))
+        for nest in (specs, dict(arguments.arguments))
+    )
+    return given < taken
 
 
 def _exported(traced: ConcreteProgram, specs: Any, configs: dict[str, Any]) -> Program:

@@ -1,4 +1,4 @@
-"""StaticFunction: what `to_static` gives. It traces its function once for each kind of arguments."""
+"""StaticFunction: what `to_static` gives. It traces its function when a program is needed."""
 
 import ast
 import copy
@@ -6,13 +6,15 @@ import inspect
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import update_wrapper
 from types import MethodType
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
-from .._core.dtype import get_default_dtype
+from .. import _torch_private as private
 from .._core.errors import at_user_line
 from .._core.parameter import Trainable
 from .._core.state import state
@@ -23,19 +25,16 @@ from ..static import InputSpec
 from ..tensor import to_tensor
 from .dy2static import logging_utils as logs
 from .dy2static.calls import convert_call, is_left_alone
-from .dy2static.guards import BOUND_FUNCTIONS, Guards
 from .dy2static.source import func_to_source_code, rewritten_tree
 from .dy2static.values import children, each_leaf, leaves, rebuilt
-from .tracing import ConcreteProgram, in_port_order
+from .tracing import ConcreteProgram, in_port_order, number_results
 
 #: The programs that one function keeps.
 CACHE_SIZE = 64
-#: The states of Python values that get a program each, for one kind of arguments.
-VARIANTS = 4
 
 
 class Mode(NamedTuple):
-    full_graph: bool = False
+    full_graph: bool | None = None
     #: A call that can't be traced runs as dygraph code.
     falls_back: bool = False
 
@@ -112,6 +111,9 @@ class StaticFunction:
         self._signature = inspect.signature(function)
         self._programs = ProgramCache()
         self._failures: dict[Any, str] = {}
+        #: The arguments of the last call that ran as Python, with an InputSpec for each tensor.
+        self._last_call: inspect.BoundArguments | None = None
+        self._compiled: Callable[..., Any] | None = None
 
     def __get__(self, instance: Any, owner: Any = None) -> "StaticFunction":
         """Each instance gets its own, with its own programs."""
@@ -121,7 +123,7 @@ class StaticFunction:
             raise TypeError(
                 at_user_line("to_static can't convert a classmethod. Use a method or a function.")
             )
-        own = vars(instance).setdefault(BOUND_FUNCTIONS, {})
+        own = vars(instance).setdefault("_static_functions", {})
         if id(self) not in own:
             own[id(self)] = StaticFunction(MethodType(self._function, instance), self._input_spec, self._mode)
         return own[id(self)]
@@ -134,6 +136,8 @@ class StaticFunction:
             return self._function(*args, **kwargs)
         if state.static:
             return convert_call(self._function)(*args, **kwargs)
+        if self._follows_python:
+            return self._run_python(args, kwargs)
         arguments = self._bind(args, kwargs)
         tensors = [x for x in in_port_order([*arguments.arguments.values()]) if _is_input(x)]
         if program := self._runnable(self._key(arguments, self._input_spec), arguments):
@@ -144,82 +148,89 @@ class StaticFunction:
             args, kwargs = _with_tensors((args, kwargs))
         return self._function(*args, **kwargs)
 
+    def _run_python(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        if torch.compiler.is_dynamo_compiling():
+            return self._function(*args, **kwargs)
+        self._programs.clear()
+        self._last_call = None
+        # The function itself reports arguments that don't fit it, and may take containers that can't be copied.
+        with suppress(Exception):
+            self._last_call = self._describe(self._signature.bind(*args, **kwargs), self._input_spec)
+        if state.compiles and not state.observers:
+            self._compiled = self._compiled or torch.compile(
+                self._function, options={"fallback_random": True}
+            )
+            with private.compiler_errors_suppressed():
+                result = self._compiled(*args, **kwargs)
+        else:
+            result = self._function(*args, **kwargs)
+        with suppress(RecursionError):
+            number_results(result)
+        return result
+
     def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> inspect.BoundArguments:
         args, kwargs = _with_tensors((args, kwargs))
         return self._signature.bind(*args, **kwargs)
 
-    def _key(self, arguments: inspect.BoundArguments, input_spec: Sequence[Any] | None) -> Any:
-        """Put an InputSpec in place of each tensor in `arguments`, and give what tells their kind from others."""
-        specs = self._signature.bind_partial(*input_spec or ()).arguments
+    def _describe(
+        self, arguments: inspect.BoundArguments, input_spec: Sequence[Any] | None
+    ) -> inspect.BoundArguments:
+        """Put an InputSpec in place of each tensor in `arguments`."""
+        specs = self._signature.bind_partial(*input_spec).arguments if input_spec else {}
         for name, value in arguments.arguments.items():
             arguments.arguments[name] = _described(value, specs.get(name))
+        return arguments
+
+    def _key(self, arguments: inspect.BoundArguments, input_spec: Sequence[Any] | None) -> Any:
+        """Describe `arguments`, and give what tells their kind from others."""
+        self._describe(arguments, input_spec)
         layers = [
             x for x in (self.class_instance, *leaves(dict(arguments.arguments))) if isinstance(x, Layer)
         ]
         modes = tuple(sub.training for layer in layers for sub in layer.sublayers(include_self=True))
         given = {n: arguments.arguments.get(n, p.default) for n, p in self._signature.parameters.items()}
-        default_dtype = self._follows_python and get_default_dtype()
-        return _key(given), modes, default_dtype, self._training, state.level.name, state.cast_inputs
+        return _key(given), modes, self._training, state.level.name, state.cast_inputs
 
     @property
     def _follows_python(self) -> bool:
-        # Dygraph code has no way to obey this function's own `eval`.
-        return state.level.to_static_follows_python and not self._mode.full_graph and self._training
+        full_graph = self._mode.full_graph
+        return state.level.to_static_follows_python if full_graph is None else not full_graph
 
     def _runnable(self, key: Any, arguments: inspect.BoundArguments) -> ConcreteProgram | None:
         """The program for a call, or None if the call must run as dygraph code."""
         if self._failures and key in self._failures:
             return None
-        for variant in range(VARIANTS):
-            program = self._programs.get((key, variant))
-            if program is None:
-                return self._first_run((key, variant), arguments)
-            if program.guards.needs_python or program.guards.hold():
-                self._programs.move_to_end((key, variant))
-                return None if program.guards.needs_python else program
-        return None
-
-    def _first_run(self, slot: tuple[Any, int], arguments: inspect.BoundArguments) -> ConcreteProgram | None:
-        guards = Guards()
         try:
-            program = self._trace(slot, arguments, guards if self._follows_python else None)
+            return self._cached(key) or self._trace(key, arguments)
         except Exception as error:
             if not self._mode.falls_back:
                 raise
             warnings.warn(
-                f"to_static runs this call as dygraph code, and can't save it. {error}", stacklevel=4
+                f"to_static runs this call as dygraph code, and can't save it. {error}", stacklevel=3
             )
-            self._failures[slot[0]] = str(error)
+            self._failures[key] = str(error)
             if len(self._failures) > CACHE_SIZE:
                 del self._failures[next(iter(self._failures))]
-        else:
-            if not guards.needs_python or guards.is_final:
-                return program
-            logs.log(1, "%r needs its Python at each call, so it runs as dygraph code", self._function)
-        guards.undo()
         return None
 
-    def _traced(self, arguments: inspect.BoundArguments, input_spec: Sequence[Any] | None) -> ConcreteProgram:
-        """A program that is up to date, whether or not a call would run it."""
-        key = self._key(arguments, input_spec)
-        for variant in range(VARIANTS):
-            if (program := self._programs.get((key, variant))) is None:
-                break
-            if program.guards.hold():
-                self._programs.move_to_end((key, variant))
-                return program
-        program = self._trace((key, variant), arguments, Guards() if self._follows_python else None)
-        program.guards.accept()
+    def _cached(self, key: Any) -> ConcreteProgram | None:
+        if (program := self._programs.get(key)) is not None:
+            self._programs.move_to_end(key)
         return program
 
-    def _trace(self, slot: Any, arguments: inspect.BoundArguments, guards: Guards | None) -> ConcreteProgram:
+    def _traced(self, arguments: inspect.BoundArguments, input_spec: Sequence[Any] | None) -> ConcreteProgram:
+        """Where calls run as Python, it is traced anew, with the Python values as they are now."""
+        key = self._key(arguments, input_spec)
+        return (None if self._follows_python else self._cached(key)) or self._trace(key, arguments)
+
+    def _trace(self, key: Any, arguments: inspect.BoundArguments) -> ConcreteProgram:
         logs.log(1, "Tracing %r for %s", self._function, arguments.arguments)
         if logs.get_code_level() > 0 and not self._programs:
             logs.log_transformed_code(logs.LOG_AllTransformer, ast.parse(self.code), "the whole rewrite")
-        program = self._programs[slot] = ConcreteProgram(self._function, arguments, guards)
+        program = self._programs[key] = ConcreteProgram(self._function, arguments)
         if not self._training:
             program.main_program._set_is_test()
-        self._programs.move_to_end(slot)
+        self._programs.move_to_end(key)
         if len(self._programs) > CACHE_SIZE:
             self._programs.popitem(last=False)
         return program
@@ -234,22 +245,27 @@ class StaticFunction:
         input_spec = input_spec or self._input_spec
         if input_spec is not None:
             return self._traced(self._bind(input_spec, {}), None)
-        if self._programs:
+        if self._last_arguments:
             return self._current_program()
         if self._failures:
             raise RuntimeError(f"The function has no program. {next(reversed(self._failures.values()))}")
         raise ValueError(at_user_line("The function has no program yet. Call it, or give it an input_spec."))
 
+    @property
+    def _last_arguments(self) -> inspect.BoundArguments | None:
+        return self.concrete_program.arguments if self._programs else self._last_call
+
     def _current_program(self) -> ConcreteProgram:
-        """The last program, traced again if the Python values that it holds have changed."""
-        last = self.concrete_program
-        return last if last.guards.hold() else self._traced(last.arguments, None)
+        """The program for the last call's or trace's kind of arguments."""
+        if (self._follows_python or not self._programs) and (last := self._last_arguments):
+            return self._traced(last, None)
+        return self.concrete_program
 
     @property
     def concrete_program(self) -> ConcreteProgram:
         if self._programs:
             return next(reversed(self._programs.values()))
-        return self.concrete_program_specify_input_spec()
+        return self._current_program() if self._last_call else self.concrete_program_specify_input_spec()
 
     @property
     def main_program(self) -> Program:
@@ -277,10 +293,12 @@ class StaticFunction:
 
     @property
     def program_cache(self) -> ProgramCache:
+        if self._last_call is not None and not self._programs:
+            self._current_program()
         return self._programs
 
     def get_traced_count(self) -> int:
-        return len(self._programs)
+        return len(self.program_cache)
 
     @property
     def class_instance(self) -> Any:

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -20,7 +20,6 @@ from .._graph.storage import write_to
 from .._graph.variable import is_variable
 from ..static import InputSpec, data
 from .dy2static.calls import convert_call
-from .dy2static.guards import Guards
 from .dy2static.places import UNSET, Attribute, Changes, Unusable, watching
 from .dy2static.values import children, each_leaf, leaves, rebuilt
 
@@ -35,16 +34,18 @@ def in_port_order(nest: Any) -> list[Any]:
     return [leaf for key in keys for leaf in in_port_order(items[key])]
 
 
+def number_results(result: Any) -> None:
+    """Lets `jit.save` take them in `output_spec`, whichever call or trace they came from."""
+    tensors = [x for x in in_port_order(result) if isinstance(x, Tensor)]
+    for position, x in reversed([*enumerate(tensors)]):
+        vars(x)["_result_position"] = position
+
+
 class ConcreteProgram:
-    """`arguments` holds an InputSpec in place of each tensor. Anything else is a constant of the program.
+    """`arguments` holds an InputSpec in place of each tensor. Anything else is a constant of the program."""
 
-    `guards`, if given, record the Python state that the trace depends on.
-    """
-
-    def __init__(
-        self, function: Callable[..., Any], arguments: inspect.BoundArguments, guards: Guards | None = None
-    ) -> None:
-        self.arguments, self.guards = arguments, guards or Guards()
+    def __init__(self, function: Callable[..., Any], arguments: inspect.BoundArguments) -> None:
+        self.arguments = arguments
         self.function, self.main_program, self.startup_program = function, Program(), Program()
         with (
             state.changed(static=True, convert=convert_call, tracing=True),
@@ -56,8 +57,7 @@ class ConcreteProgram:
             self.inputs = [x for x in in_port_order([*given.values()]) if is_variable(x)]
             call = inspect.BoundArguments(arguments.signature, given)
             try:
-                with guards.recording(function, given) if guards else nullcontext():
-                    self._result = each_leaf(self._output, convert_call(function)(*call.args, **call.kwargs))
+                self._result = each_leaf(self._output, convert_call(function)(*call.args, **call.kwargs))
             finally:
                 self._stores = [self._undo(place) for place in attributes.values()]
         self._stores = [store for store in self._stores if store]
@@ -68,7 +68,7 @@ class ConcreteProgram:
         self._changed = [i for i, var in enumerate(self.inputs) if var.op is not None]
         fetched = self._result, [value for _, value in self._stores], [self.inputs[i] for i in self._changed]
         self._fetches = [x.name for x in leaves(fetched) if is_variable(x)]
-        self._positions = {var.name: i for i, var in reversed([*enumerate(self.outputs)])}
+        number_results(self._result)
 
     def _declared(self, value: Any, name: str) -> Any:
         if (items := children(value)) is not None:
@@ -105,14 +105,9 @@ class ConcreteProgram:
         values = iter(function(list(feeds.values()), Storage(self.main_program, Scope(), current_device())))
 
         def filled(leaf: Any) -> Any:
-            if not is_variable(leaf):
-                return leaf
-            if isinstance(value := _wrapped(next(values)), Tensor):
-                # Lets `jit.save` take it in `output_spec`.
-                vars(value)["_result_position"] = self._positions.get(leaf.name, -1)
-            return value
+            return _wrapped(next(values)) if is_variable(leaf) else leaf
 
-        result = each_leaf(filled, self._result)
+        number_results(result := each_leaf(filled, self._result))
         for place, value in self._stores:
             _store(place, each_leaf(filled, value))
         for i in self._changed:

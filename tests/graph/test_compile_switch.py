@@ -25,7 +25,7 @@ def graphs(monkeypatch):
         return torch._dynamo.lookup_backend("aot_eager")(graph, inputs)
 
     monkeypatch.setattr(
-        torch, "compile", lambda f, fullgraph, options: real(f, fullgraph=fullgraph, backend=backend)
+        torch, "compile", lambda f, options, fullgraph=False: real(f, fullgraph=fullgraph, backend=backend)
     )
     return built
 
@@ -85,10 +85,11 @@ def test_a_fault_of_the_program_names_its_op(graphs):
         trained(network, [batch(3)])
 
 
-def test_to_static_gives_the_same_gradients_for_any_batch_size(graphs):
+@pytest.mark.parametrize("full_graph", [True, None])
+def test_to_static_gives_the_same_gradients_for_any_batch_size(graphs, full_graph):
     def run():
         network = nn.Sequential(nn.Linear(4, 3), nn.LogSoftmax())
-        traced = paddle.jit.to_static(network, [static.InputSpec([-1, 4])])
+        traced = paddle.jit.to_static(network, [static.InputSpec([-1, 4])], full_graph=full_graph)
         for rows in (2, 3, 5):
             out = traced(paddle.to_tensor(batch(rows) * 100))
             out.sum().backward()

@@ -1,3 +1,8 @@
+import multiprocessing
+import os
+import signal
+import sys
+
 import numpy as np
 import pytest
 
@@ -46,6 +51,57 @@ def test_workers_draw_different_numbers_that_numpys_seed_repeats():
 
     first = draws()
     assert first == draws() and first[0] != first[1]
+
+
+class Made(io.Dataset):
+    def __init__(self, count, sample):
+        self.count, self.sample = count, sample
+
+    def __len__(self):
+        return self.count
+
+    def __getitem__(self, i):
+        return self.sample(i)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="counts the files in /proc")
+@pytest.mark.parametrize(("batch_size", "collate_fn"), [(1, None), (60, lambda batch: batch)])
+def test_kept_batches_hold_few_files_open(batch_size, collate_fn):
+    rows = Made(
+        60, lambda i: (np.full(20_000, i, "float32"), np.array([i]), np.zeros([0, 2]), np.array(i > 9))
+    )
+    before = len(os.listdir("/proc/self/fd"))
+    kept = list(io.DataLoader(rows, batch_size=batch_size, collate_fn=collate_fn, num_workers=1))
+    assert len(os.listdir("/proc/self/fd")) - before < 15
+    found = [
+        (x.mean().item(), y.item(), z.size, b.item()) for x, y, z, b in (kept[0] if collate_fn else kept)
+    ]
+    assert found == [(i, i, 0, i > 9) for i in range(60)]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs workers")
+def test_a_batch_that_cant_be_sent_and_a_killed_worker_are_named():
+    with pytest.raises(Exception, match="pickle"):
+        list(io.DataLoader(Made(2, float), collate_fn=lambda batch: [lambda: 0], num_workers=1))
+    with pytest.raises(RuntimeError, match="worker .* killed by"):
+        list(io.DataLoader(Made(4, lambda i: i < 2 or os.kill(os.getpid(), signal.SIGKILL)), num_workers=1))
+
+
+@pytest.mark.parametrize("system", ["darwin", "win32"])
+def test_macos_and_windows_have_no_workers(monkeypatch, system):
+    with monkeypatch.context() as patch, pytest.warns(UserWarning, match="no workers"):
+        patch.setattr(sys, "platform", system)
+        loader = io.DataLoader(Made(2, lambda i: os.getpid()), num_workers=2)
+    assert [pid.item() for pid in loader] == [os.getpid()] * 2
+
+
+def test_workers_fork_where_that_is_not_pythons_default():
+    default = multiprocessing.get_start_method(allow_none=True)
+    multiprocessing.set_start_method("forkserver", force=True)
+    try:
+        assert [x.item() for x in io.DataLoader(Made(2, lambda i: i), num_workers=1)] == [0, 1]
+    finally:
+        multiprocessing.set_start_method(default, force=True)
 
 
 def test_static_batches_are_feeds(static):

@@ -5,6 +5,7 @@ import pytest
 
 import paddle_compat as paddle
 from paddle_compat import nn
+from paddle_compat.jit.api import declarative
 
 X = np.array([[0.3, -0.7], [1.1, 0.4], [-0.2, 0.9]], "float32")
 
@@ -48,14 +49,14 @@ def value_and_gradients(solver):
 
 
 def test_a_second_derivative_is_paddles():
-    out, *_ = value_and_gradients(paddle.jit.to_static(Solver(paddle.tanh, 2)))
+    out, *_ = value_and_gradients(declarative(Solver(paddle.tanh, 2)))
     np.testing.assert_allclose(out[0], [-1.3044052, -0.23236823], atol=1e-6)
 
 
 @pytest.mark.parametrize("order", [1, 2, 3])
 @pytest.mark.parametrize("activation", [paddle.tanh, nn.functional.softmax, looped, partly_detached])
 def test_derivatives_and_their_gradients_are_dygraphs(activation, order):
-    converted = paddle.jit.to_static(Solver(activation, order))
+    converted = declarative(Solver(activation, order))
     for got, wanted in zip(value_and_gradients(converted), value_and_gradients(Solver(activation, order))):
         np.testing.assert_allclose(got, wanted, atol=1e-5 * max(1, float(wanted.abs().max())))
 
@@ -68,9 +69,7 @@ def slopes_and_curvature(x):
 
 def test_jacobian_and_hessian_with_a_free_batch_size():
     spec = paddle.static.InputSpec([None, 2])
-    slopes, mixed = paddle.jit.to_static(slopes_and_curvature, [spec])(
-        paddle.to_tensor(X, stop_gradient=False)
-    )
+    slopes, mixed = declarative(slopes_and_curvature, [spec])(paddle.to_tensor(X, stop_gradient=False))
     product = X.prod(1)
     np.testing.assert_allclose(slopes, np.cos(product)[:, None] * X[:, ::-1], atol=1e-6)
     np.testing.assert_allclose(mixed, np.cos(product) - product * np.sin(product), atol=1e-6)
@@ -84,7 +83,7 @@ def through_the_outside(x, detaches):
 
 
 def test_a_gradient_in_a_branch_does_not_lose_its_path_outside():
-    x, converted = paddle.to_tensor(X, stop_gradient=False), paddle.jit.to_static(through_the_outside)
+    x, converted = paddle.to_tensor(X, stop_gradient=False), declarative(through_the_outside)
     np.testing.assert_allclose(converted(x, True), np.sin(X), atol=1e-6)
     with pytest.raises(NotImplementedError, match="can't continue outside"):
         converted(x, False)

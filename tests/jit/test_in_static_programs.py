@@ -5,6 +5,7 @@ import pytest
 
 import paddle_compat as paddle
 from paddle_compat import fluid
+from paddle_compat.jit.api import declarative
 from paddle_compat.jit.dy2static import convert_to_static
 
 
@@ -40,7 +41,7 @@ def test_to_variable_copies_in_converted_code():
         copy[0] = 5.0
         return x + 0
 
-    assert paddle.jit.to_static(write_to_copy)(paddle.zeros([2])).tolist() == [0, 0]
+    assert declarative(write_to_copy)(paddle.zeros([2])).tolist() == [0, 0]
 
 
 def test_parameters_that_a_layer_makes_belong_to_the_startup_program(static):

@@ -3,6 +3,7 @@ import logging
 import pytest
 
 import paddle_compat as paddle
+from paddle_compat.jit.api import declarative
 from paddle_compat.jit.dy2static import logging_utils
 
 
@@ -23,7 +24,7 @@ def trace():
     def remainder(x):
         return x % 7
 
-    paddle.jit.to_static(remainder)(paddle.ones([1]))
+    declarative(remainder)(paddle.ones([1]))
 
 
 def test_nothing_is_logged_at_first(messages):

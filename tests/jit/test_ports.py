@@ -5,7 +5,7 @@ from collections import OrderedDict
 import pytest
 
 import paddle_compat as paddle
-from paddle_compat.jit import to_static
+from paddle_compat.jit.api import declarative
 from paddle_compat.static import InputSpec
 
 
@@ -26,7 +26,7 @@ def specs():
 def test_a_saved_model_takes_and_gives_a_dicts_items_by_sorted_key(tmp_path, called):
     net = Nested()
     if called:
-        to_static(net)({"z": one(1), "a": [one(2), one(3)]}, one(4))
+        declarative(net)({"z": one(1), "a": [one(2), one(3)]}, one(4))
     paddle.jit.save(net, str(tmp_path / "m"), None if called else specs())
     loaded = paddle.jit.load(str(tmp_path / "m"))
     assert [spec.name for spec in loaded._input_spec()] == ["a_0", "a_1", "z", "t"]
@@ -34,24 +34,24 @@ def test_a_saved_model_takes_and_gives_a_dicts_items_by_sorted_key(tmp_path, cal
 
 
 def test_a_call_keeps_each_value_under_its_key():
-    first, rest = to_static(Nested())({"z": one(1), "a": [one(2), one(3)]}, one(4))
+    first, rest = declarative(Nested())({"z": one(1), "a": [one(2), one(3)]}, one(4))
     assert list(rest) == ["z", "b"]
     assert [float(x) for x in (first, rest["z"], rest["b"]["y"], rest["b"]["c"])] == [4, 10, 200, 3000]
 
 
 def test_output_spec_chooses_an_item_of_a_dict(tmp_path):
-    net = to_static(Nested(), specs())
+    net = declarative(Nested(), specs())
     _, rest = net({"z": one(1), "a": [one(2), one(3)]}, one(4))
     paddle.jit.save(net, str(tmp_path / "m"), output_spec=[rest["z"]])
     assert float(paddle.jit.load(str(tmp_path / "m"))(one(1), one(2), one(3), one(4))) == 30
 
 
 def test_keys_without_an_order_stay_as_given():
-    assert float(to_static(lambda d: d["a"] - d[0])({"a": one(5), 0: one(2)})) == 3
+    assert float(declarative(lambda d: d["a"] - d[0])({"a": one(5), 0: one(2)})) == 3
 
 
 def test_a_default_given_by_hand_reuses_the_program():
-    scaled = to_static(lambda x, by=2: x * by)
+    scaled = declarative(lambda x, by=2: x * by)
     assert [float(scaled(one(1), *by)) for by in ([], [3], [2])] == [2, 3, 2]
     assert len(scaled.program_cache) == 2
     assert scaled.program_cache.last()[1][0] is scaled.program_cache.concrete_programs()[-1]

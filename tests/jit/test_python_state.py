@@ -1,6 +1,7 @@
 """From 2.6, `to_static` follows Python values and repeats side effects. Before, it freezes them."""
 
 import itertools
+import os
 import random
 import sys
 import time
@@ -16,7 +17,6 @@ from hypothesis import strategies as st
 import paddle_compat as paddle
 from paddle_compat import fluid, nn
 from paddle_compat.jit import to_static
-from paddle_compat.jit.dy2static import guards
 from paddle_compat.static import InputSpec
 
 GLOBAL = 1
@@ -94,23 +94,21 @@ def run(function):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_changed_value_is_traced_again(kind):
+def test_a_changed_value_is_followed(kind):
     layer, setters = product()
-    to_static(layer)
-    assert (run(layer), run(layer), layer.forward.get_traced_count()) == (1, 1, 1)
+    assert run(to_static(layer)) == 1
     setters[kind](3)
-    assert (run(layer), run(layer), layer.forward.get_traced_count()) == (3, 3, 2)
+    assert run(layer) == 3
 
 
 @given(st.lists(st.tuples(st.sampled_from(KINDS), st.integers(1, 3)), max_size=10))
-def test_any_changes_give_dygraphs_values_with_few_programs(changes):
+def test_any_changes_give_dygraphs_values(changes):
     reset()
     layer, setters = product()
     converted = to_static(layer.forward)
     for kind, value in changes:
         setters[kind](value)
         assert run(converted) == run(layer)
-    assert converted.get_traced_count() <= 4
 
 
 class Counter(nn.Layer):
@@ -212,25 +210,40 @@ def test_the_grad_mode_and_the_default_type_are_followed():
     assert ones().dtype == paddle.float64
 
 
-def test_a_nested_static_method_is_no_side_effect():
-    class Nested(nn.Layer):
-        def forward(self, x):
-            return self.inner(x)
-
-        @to_static
-        def inner(self, x):
-            return x * int(paddle.in_dynamic_mode())
-
-    layer = to_static(Nested())
-    assert (run(layer), run(layer), layer.forward.get_traced_count()) == (0, 0, 1)
+def test_values_read_from_tensors_are_pythons():
+    whiten, share = to_static(lambda x: x / x.numpy().std()), to_static(lambda x: (x / x.sum().item()).max())
+    np.testing.assert_allclose(
+        whiten(paddle.to_tensor([1.0, 3.0, 7.0])), [0.400892, 1.202675, 2.806243], 1e-5
+    )
+    share(x := paddle.to_tensor([1.0, 3.0], stop_gradient=False)).backward()
+    assert x.grad.tolist() == [0, 0.25]
 
 
-def test_state_too_large_to_check_runs_as_dygraph_code():
-    table = [1] * (guards.LIMIT + 1)
-    last = to_static(lambda x: x * table[-1] * int(paddle.in_dynamic_mode()))
-    assert run(last) == 1
-    table[-1] = 2
-    assert run(last) == 2
+def test_only_the_branch_that_is_taken_acts(monkeypatch):
+    @to_static
+    def checked(x):
+        if x.sum() < 0:
+            raise ValueError("negative")
+        return x * int(os.environ["GAIN"])
+
+    for gain in (2, 3):
+        monkeypatch.setenv("GAIN", str(gain))
+        assert run(checked) == gain
+    with pytest.raises(ValueError, match="negative"):
+        checked(-paddle.ones([1]))
+
+
+def test_paddles_switch_asks_for_whole_programs(monkeypatch):
+    monkeypatch.setenv("ENABLE_FALL_BACK", "False")
+    layer = to_static(Counter())
+    assert [run(layer), run(layer)] == [1, 1]
+
+
+def test_a_program_is_made_for_the_last_call_when_it_is_asked_for():
+    double = to_static(lambda x: x * 2)
+    for size in (2, 3):
+        double(paddle.ones([size]))
+        assert double.inputs[0].shape == double.outputs[0].shape == (size,)
 
 
 @pytest.mark.parametrize("spec", [None, [InputSpec([1])]])
@@ -242,10 +255,11 @@ def test_the_saved_model_has_the_values_at_saving(tmp_path, spec):
     assert run(paddle.jit.load(tmp_path / "model")) == 5
 
 
-def test_looking_at_a_program_and_saving_it_trace_once(tmp_path):
-    layer = to_static(Counter(), [InputSpec([1])])
-    paddle.jit.save(layer, tmp_path / "model", output_spec=layer.forward.outputs)
-    assert (run(paddle.jit.load(tmp_path / "model")), run(layer), run(layer)) == (1, 2, 3)
+@pytest.mark.parametrize("chosen", [lambda f: f.outputs, lambda f: f(paddle.ones([1]))])
+def test_results_of_a_trace_or_a_call_choose_what_is_saved(tmp_path, chosen):
+    function = to_static(lambda x: (x * 2, x * 3), [InputSpec([1])])
+    paddle.jit.save(function, tmp_path / "model", output_spec=[chosen(function)[1]])
+    assert run(paddle.jit.load(tmp_path / "model")) == 3
 
 
 def cinn():
@@ -258,9 +272,8 @@ def through_numpy(x):
     return paddle.to_tensor(np.ones((x * 2).numpy()))
 
 
-@pytest.mark.parametrize("options", [{"full_graph": False}, {"build_strategy": cinn(), "full_graph": True}])
-def test_code_that_cant_be_traced_falls_back_when_asked(tmp_path, options):
-    function = to_static(**options)(through_numpy)
+def test_code_that_cant_be_traced_falls_back_with_cinn(tmp_path):
+    function = to_static(through_numpy, build_strategy=cinn(), full_graph=True)
     with pytest.warns(UserWarning, match="as dygraph code") as warned:
         assert [function(paddle.to_tensor([n])).shape for n in (1, 2)] == [[2], [4]]
     assert len(warned) == 1
@@ -268,20 +281,9 @@ def test_code_that_cant_be_traced_falls_back_when_asked(tmp_path, options):
         paddle.jit.save(function, tmp_path / "model")
 
 
-def test_a_failed_trace_leaves_no_side_effect():
-    calls = []
-
-    @to_static(full_graph=False)
-    def counted(x):
-        calls.append(x)
-        return through_numpy(x)
-
-    with pytest.warns(UserWarning, match="as dygraph code"):
-        counted(np.array([3]))
-    assert [x.tolist() for x in calls] == [[3]]
-
-
-@pytest.mark.parametrize("full_graph", [None, True])
-def test_otherwise_it_is_an_error(full_graph):
+def test_otherwise_it_is_an_error_once_a_program_is_needed(tmp_path):
+    assert (function := to_static(through_numpy))(paddle.to_tensor([1])).shape == [2]
     with pytest.raises(TypeError, match="has no value"):
-        to_static(through_numpy, full_graph=full_graph)(paddle.to_tensor([1]))
+        paddle.jit.save(function, tmp_path / "model")
+    with pytest.raises(TypeError, match="has no value"):
+        to_static(through_numpy, full_graph=True)(paddle.to_tensor([1]))

@@ -5,6 +5,7 @@ import inspect
 import pytest
 
 import paddle_compat as paddle
+from paddle_compat.jit.api import declarative
 from paddle_compat.jit.dy2static import convert_shape_compare
 from paddle_compat.jit.dy2static.convert_call_func import CONVERSION_OPTIONS
 from paddle_compat.jit.dy2static.logical_transformer import cmpop_node_to_str
@@ -56,7 +57,7 @@ def test_comparisons_by_symbol(symbol):
 
 def test_tensors_compare_as_wholes():
     a, b = paddle.to_tensor([2, 3]), paddle.to_tensor([2, 4])
-    chains = paddle.jit.to_static(
+    chains = declarative(
         lambda a, b: [convert_shape_compare(a, "<=", b, symbol, a) for symbol in ("!=", "==", ">")]
     )
     for function in (chains, chains.dygraph_function):
@@ -91,4 +92,4 @@ def test_code_that_is_left_alone_shows_as_written():
             return x
 
     assert getattr(kept, CONVERSION_OPTIONS).not_convert
-    assert "if x.shape[0] > 1:" in paddle.jit.to_static(kept).code
+    assert "if x.shape[0] > 1:" in declarative(kept).code

@@ -5,7 +5,7 @@ import pytest
 
 import paddle_compat as paddle
 from paddle_compat import nn
-from paddle_compat.jit import to_static
+from paddle_compat.jit.api import declarative
 from paddle_compat.static import InputSpec
 from sample_table import wave
 
@@ -135,7 +135,7 @@ def outputs_and_gradient(function, array):
 
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_one_program_serves_every_path_and_size(function):
-    converted = to_static(function, [InputSpec([None, 2])])
+    converted = declarative(function, [InputSpec([None, 2])])
     for rows, shift in [(3, -2), (2, -0.3), (4, 0.2), (5, 1.5)]:
         array = wave(rows, 2) * 0.5 + shift
         for got, want in zip(*(outputs_and_gradient(f, array) for f in (converted, function)), strict=True):
@@ -152,7 +152,7 @@ def test_what_cannot_be_converted_is_an_error_at_its_line():
         return x * len(label)
 
     with pytest.raises(TypeError, match=r"'up' after one branch and 'down'[\s\S]*if x.sum\(\) > 0"):
-        to_static(labelled)(paddle.ones([1]))
+        declarative(labelled)(paddle.ones([1]))
 
 
 def test_an_unconverted_function_does_not_freeze_its_branch():
@@ -161,7 +161,7 @@ def test_an_unconverted_function_does_not_freeze_its_branch():
         return x if x.sum() > 0 else -x
 
     with pytest.raises(TypeError, match="cond"):
-        to_static(lambda x: inner(x))(paddle.ones([1]))
+        declarative(lambda x: inner(x))(paddle.ones([1]))
 
 
 class Gate(nn.Layer):
@@ -192,19 +192,19 @@ def train(convert):
 
 
 def test_a_whole_training_step():
-    for got, want in zip(train(to_static), train(lambda step: step)):
+    for got, want in zip(train(declarative), train(lambda step: step)):
         np.testing.assert_allclose(got, want, rtol=1e-5)
 
 
 def test_a_layer_is_traced_again_for_evaluation():
-    net = to_static(nn.Sequential(nn.Dropout(0.5)))
+    net = declarative(nn.Sequential(nn.Dropout(0.5)))
     assert net(paddle.ones([50])).min().item() == 0
     net.eval()
     assert net(paddle.ones([50])).min().item() == 1
 
 
 def test_assert_and_print_happen_at_each_run(capsys):
-    @to_static
+    @declarative
     def checked(x):
         assert x.sum() > 0, "must be positive"
         print("sum", x.sum())
@@ -226,7 +226,7 @@ def test_a_traced_shape_can_be_declared_dynamic():
         return y
 
     x = paddle.ones([2, 3])
-    assert to_static(double, full_graph=True)(x).tolist() == double(x).tolist() == [[2.0] * 3] * 2
+    assert declarative(double)(x).tolist() == double(x).tolist() == [[2.0] * 3] * 2
     assert (list(seen[0].shape), seen[-1].shape) == ([-1, 3], [2, 3])
 
 
@@ -238,4 +238,4 @@ def test_a_write_under_the_guard_for_views():
         return y
 
     x = paddle.ones([2, 2])
-    assert to_static(masked)(x).tolist() == masked(x).tolist() == [[2.0, -1.0], [2.0, 2.0]]
+    assert declarative(masked)(x).tolist() == masked(x).tolist() == [[2.0, -1.0], [2.0, 2.0]]

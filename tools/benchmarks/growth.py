@@ -71,7 +71,7 @@ def many_steps(mode: str) -> float:
     paddle.enable_static() if mode == "static" else paddle.disable_static()
     network = nn.Sequential(nn.Linear(4, 4), nn.Tanh())
     if mode == "to_static":
-        network = paddle.jit.to_static(network, [paddle.static.InputSpec([-1, -1, 4])])
+        network = paddle.jit.to_static(network, [paddle.static.InputSpec([-1, -1, 4])], full_graph=True)
     step = (_static_step if mode == "static" else _dygraph_step)(network)
     data, before = noise(105, 100, 4), 0
     for i in range(10_500):

@@ -1,5 +1,6 @@
 """What a traced function calls in place of each function that it names."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from types import FunctionType, MethodType
@@ -14,14 +15,13 @@ from ...optimizer import Optimizer
 from ...optimizer.lr import LRScheduler
 from . import sequences
 from .effects import at_run_time, with_trial
-from .guards import LIBRARIES, note_call
 from .source import converted
 from .values import as_tensor, leaves
 
 #: The attribute of a function that holds its ConversionOptions.
 CONVERSION_OPTIONS = "__jst_not_to_static"
 #: Top-level packages, and single modules, whose functions are called as they are.
-ignored_modules = set(LIBRARIES)
+ignored_modules = {"paddle_compat", "torch", "numpy", "scipy", "six", *sys.stdlib_module_names} - {"test"}
 _TRAINING_STEPS = {
     Tensor: ("backward", "clear_grad", "clear_gradient", "register_hook", "set_value"),
     Optimizer: ("step", "minimize", "clear_grad", "clear_gradients", "set_lr"),
@@ -117,7 +117,6 @@ def convert_call(function: Any) -> Any:
         return _BUILTINS[id(function)]
     if state.convert is None:
         return _converting(function)
-    note_call(function)
     if isinstance(function, MethodType):
         special = state.tracing and _method(function.__self__, function.__name__, function)
         return special or MethodType(convert_call(function.__func__), function.__self__)

@@ -1,5 +1,6 @@
 """Python values as the variables of a program."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -59,6 +60,8 @@ def children(value: Any) -> dict[Any, Any] | None:
 
 
 def rebuilt(like: Any, items: dict[Any, Any]) -> Any:
+    if isinstance(like, defaultdict):
+        return defaultdict(like.default_factory, items)
     if isinstance(like, dict):
         return type(like)(items)
     return type(like)(*items.values()) if hasattr(like, "_fields") else type(like)(items.values())
