@@ -4,15 +4,17 @@ Groups are made when an op first runs, so a program can be built and inspected w
 """
 
 import atexit
+import itertools
 import os
-import sys
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
+import torch
 import torch.distributed as dist
 
-from .gloo_groups import one_gloo_worker
+from . import loopback
+from .gloo_groups import finish_workers, one_gloo_worker
 from .place import current_device
 from .rank_failure import watch_for_errors
 
@@ -41,33 +43,62 @@ def world_size() -> int:
     return _number("PADDLE_TRAINERS_NUM", "WORLD_SIZE") or len(endpoints()) or 1
 
 
-def prefer_loopback(master: str) -> None:
-    """Ranks that meet on loopback are on one machine. gloo would use the address of the host's name."""
-    if sys.platform == "linux" and master in ("127.0.0.1", "localhost"):
-        os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")
+def _claim_gpu(store: dist.Store, device: torch.device) -> None:
+    """NCCL can't put two ranks on one GPU. Ranks that one launcher started number their GPUs alike."""
+    torch.cuda.set_device(device)
+    if launcher := os.environ.get("GROUP_RANK"):
+        key = f"gpu/{launcher}/{os.environ.get('CUDA_VISIBLE_DEVICES')}/{device.index}"
+        if (owner := int(store.compare_set(key, "", str(rank())))) != rank():
+            raise RuntimeError(
+                f"Ranks {owner} and {rank()} both use GPU {device.index}, but each needs its own. Start no more "
+                "ranks than there are GPUs, and call set_device('gpu') without a number."
+            )
+
+
+_connections = itertools.count()
+
+
+def _meet() -> dist.Store:
+    """The job's store, which a launcher or else rank 0 serves."""
+    if "MASTER_ADDR" in os.environ:
+        address = f"{os.environ['MASTER_ADDR']}:{os.environ.get('MASTER_PORT', '')}"
+    else:
+        address = os.environ.get("PADDLE_MASTER") or next(iter(endpoints()), "")
+    host, _, port = address.rpartition(":")
+    if not host or not port.isdigit():
+        raise RuntimeError(
+            f"This is rank {rank()} of {world_size()}, but no address of the others is set as HOST:PORT. "
+            "Start the job with torchrun or paddle.distributed.launch."
+        )
+    is_served = os.environ.get("TORCHELASTIC_USE_AGENT_STORE") == "True"
+    server = None
+    if loopback.is_loopback(host) and _number("LOCAL_WORLD_SIZE") in (None, world_size()):
+        loopback.prefer_loopback()
+        if rank() == 0 and not is_served:
+            server = loopback.serve_store(loopback.listen(int(port)))
+    method = "env://" if "MASTER_ADDR" in os.environ else f"tcp://{address}"
+    store = next(dist.rendezvous(method, rank(), world_size()))[0]
+    del server  # The store now holds it.
+    # A launcher's store outlives a restart and `release`, and still holds the addresses of groups that have ended.
+    attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT") if is_served else ""
+    return dist.PrefixStore(f"job/{attempt}/{next(_connections)}", store)
 
 
 def connect() -> None:
     """Join the other ranks, once: over NCCL for GPUs, and gloo for CPUs and virtual GPUs."""
     if dist.is_initialized():
         return
-    address = os.environ.get("PADDLE_MASTER") or next(iter(endpoints()), None)
-    if "MASTER_ADDR" not in os.environ and address is None:
-        raise RuntimeError(
-            f"This is rank {rank()} of {world_size()}, but no address of the others is set. "
-            "Start the job with torchrun or paddle.distributed.launch."
-        )
-    backend = "cpu:gloo,cuda:nccl" if current_device().type == "cuda" else "gloo"
-    method = "env://" if "MASTER_ADDR" in os.environ else f"tcp://{address}"
     watch_for_errors()
-    prefer_loopback(os.environ.get("MASTER_ADDR") or str(address).rpartition(":")[0])
-    store, index, size = next(dist.rendezvous(method, rank(), world_size()))
-    # The agent's store outlives a restart, and still holds the addresses of the ranks that ended.
-    if os.environ.get("TORCHELASTIC_USE_AGENT_STORE") == "True":
-        store = dist.PrefixStore(f"attempt_{os.environ.get('TORCHELASTIC_RESTART_COUNT')}", store)
+    store, device = _meet(), current_device()
+    if device.type == "cuda":
+        _claim_gpu(store, device)
+    backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
     with one_gloo_worker():
-        dist.init_process_group(backend, store=dist.PrefixStore("job", store), rank=index, world_size=size)
+        dist.init_process_group(backend, store=store, rank=rank(), world_size=world_size())
     atexit.register(release)
+    dist.all_reduce(
+        torch.zeros(1, device="cpu")
+    )  # A rank that left at once would break one still connecting.
 
 
 #: The ranks of each ring but 0, which is the whole job. Every rank must declare every ring, in one order.
@@ -116,10 +147,12 @@ def process_group(ring_id: int) -> Any:
 def release(ring_id: int = 0) -> None:
     """Destroy a ring's process group. Ring 0 takes all the others with it."""
     if not ring_id:
+        finish_workers()
         if dist.is_initialized():
             dist.destroy_process_group()
         for table in (_rings, _timeouts, _groups, _reusable):
             table.clear()
     elif ring_id <= len(_groups) and _groups[ring_id - 1] is not None:
+        finish_workers(_groups[ring_id - 1].group_name)
         dist.destroy_process_group(_groups[ring_id - 1])
         _groups[ring_id - 1] = None

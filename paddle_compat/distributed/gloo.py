@@ -4,7 +4,7 @@ from typing import Any
 
 import torch.distributed as dist
 
-from .._core import ranks
+from .._core import loopback, ranks
 from .._core.errors import at_user_line
 from .._core.gloo_groups import one_gloo_worker
 
@@ -12,6 +12,12 @@ __all__ = ["gloo_barrier", "gloo_init_parallel_env", "gloo_release"]
 
 #: Once joined, the group.
 _joined: list[Any] = []
+
+
+def _store(host: str, port: int, rank: int) -> dist.TCPStore:
+    if rank == 0 and loopback.is_loopback(host):
+        return loopback.serve_store(loopback.listen(port))
+    return dist.TCPStore(host, port, is_master=rank == 0)
 
 
 def gloo_init_parallel_env(rank_id: int, rank_num: int, server_endpoint: str) -> None:
@@ -25,8 +31,9 @@ def gloo_init_parallel_env(rank_id: int, rank_num: int, server_endpoint: str) ->
     if not 0 <= rank_id < rank_num:
         raise ValueError(at_user_line(f"rank_id must be from 0 to {rank_num - 1}, not {rank_id}."))
     gloo_release()
-    ranks.prefer_loopback(host)
-    store = dist.TCPStore(host, int(port), rank_num, rank_id == 0) if rank_num > 1 else dist.HashStore()
+    if loopback.is_loopback(host):
+        loopback.prefer_loopback()
+    store = _store(host, int(port), rank_id) if rank_num > 1 else dist.HashStore()
     if dist.is_initialized() or ranks.world_size() > 1:
         # It runs only barriers, one at a time, so torch's two workers are safe.
         _joined.append(dist.ProcessGroupGloo(store, rank_id, rank_num, dist.default_pg_timeout))

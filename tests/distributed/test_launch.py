@@ -60,16 +60,13 @@ class Machines:
     def start(self, count, *arguments, ordered=True):
         master = ["--master", *free_endpoints(1), "--nnodes", count, "--nproc_per_node", 2 // count]
         for i in range(count):
-            flags = [
-                *master,
-                f"--rank={i if ordered else -1}",
-                "--log_dir",
-                self.folder / f"log{i}",
-                *arguments,
-            ]
-            job = (flags, self.folder / f"errors{i}")
-            self.launchers.append(multiprocessing.get_context("fork").Process(target=launch_with, args=job))
-            self.launchers[-1].start()
+            self.add(*master, f"--rank={i if ordered else -1}", *arguments)
+
+    def add(self, *arguments):
+        i = len(self.launchers)
+        job = (["--log_dir", self.folder / f"log{i}", *arguments], self.folder / f"errors{i}")
+        self.launchers.append(multiprocessing.get_context("fork").Process(target=launch_with, args=job))
+        self.launchers[-1].start()
 
     def script(self, source):
         (self.folder / "job.py").write_text(source)
@@ -150,6 +147,8 @@ def test_a_lost_launcher_ends_the_job(lost, words, machines, tmp_path, monkeypat
         ("--master 127.0.0.1:{port}", "the port is in use"),
         ("--gpus 0,99", "--gpus 0,99: "),
         ("--server_num 2", "--server_num: only collective jobs"),
+        ("--nnodes 2:1", "--nnodes: invalid"),
+        ("--log_overwrite maybe", "--log_overwrite: invalid"),
         ("--nnodes 2", "--master must be HOST:PORT"),
     ],
 )
@@ -161,6 +160,56 @@ def test_a_bad_flag_is_named(flags, words, monkeypatch, capsys):
         with pytest.raises(SystemExit):
             launch()
     assert words in capsys.readouterr().err
+
+
+def test_a_job_on_one_machine_listens_only_on_loopback(machines, tmp_path):
+    machines.add("--nproc_per_node", 2, Path(JOB).with_name("listening.py"), tmp_path)
+    assert machines.results()[0][0] == 0
+    for rank in "01":
+        assert (tmp_path / rank).read_text().split() == ["127.0.0.1"] * 3  # The store, and two groups.
+
+
+def test_paddles_variables_override_the_flags(machines, tmp_path, monkeypatch, virtual_gpus):
+    variables = {"NNODES": 2, "MASTER": free_endpoints(1)[0], "DEVICES": "3,2", "NPROC_PER_NODE": 1}
+    for name, value in variables.items():
+        monkeypatch.setenv(f"PADDLE_{name}", str(value))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,3")
+    script = machines.script("from os import environ as e; print(e['WORLD_SIZE'], e['FLAGS_selected_gpus'])")
+    for i, overwrite in enumerate(["True", "False"]):
+        (tmp_path / f"log{i}").mkdir()
+        (tmp_path / f"log{i}" / "workerlog.0").write_text("old\n")
+        machines.add("--nnodes", 1, "--log_overwrite", overwrite, "--enable_gpu_log", 0, script)
+    assert [status for status, _ in machines.results()] == [0, 0]
+    assert [(tmp_path / f"log{i}" / "workerlog.0").read_text() for i in range(2)] == ["2 1\n", "old\n2 1\n"]
+
+
+def test_a_machine_can_join_an_elastic_job(machines, tmp_path):
+    source = """
+import os, pathlib, sys, time
+pathlib.Path(sys.argv[1], f"{os.environ['RANK']}_of_{os.environ['WORLD_SIZE']}").touch()
+time.sleep(300 * (os.environ["WORLD_SIZE"] == "1"))
+"""
+    flags = ["--master", *free_endpoints(1), "--nnodes", "1:2", "--elastic_timeout", 1]
+    machines.add(*flags, machines.script(source), tmp_path)
+    wait_until((tmp_path / "0_of_1").exists)
+    machines.add(*flags, tmp_path / "job.py", tmp_path)
+    assert [status for status, _ in machines.results()] == [0, 0]
+    assert sorted(path.name for path in tmp_path.glob("*_of_*")) == ["0_of_1", "0_of_2", "1_of_2"]
+
+
+@pytest.mark.parametrize("flags", [["--elastic_level", 1], ["--nnodes", "1:2"]])
+def test_an_elastic_job_starts_again_three_times(machines, tmp_path, flags):
+    machines.add(*flags, machines.script("print('try'); exit(3)"))
+    assert machines.results()[0][0] == 1
+    assert (tmp_path / "log0" / "workerlog.0").read_text() == "try\n" * 4
+
+
+def test_windows_is_refused_by_name(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["fleetrun", JOB])
+    monkeypatch.setattr(sys, "platform", "win32")
+    with pytest.raises(SystemExit):
+        launch()
+    assert "Windows" in capsys.readouterr().err
 
 
 def test_torchrun_names_the_rank_that_raised_and_not_one_that_lost_it(tmp_path):

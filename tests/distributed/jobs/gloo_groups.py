@@ -1,6 +1,12 @@
 """Gets gloo groups in each way, in processes of their own, and prints what it finds as JSON."""
 
 import json
+import os
+import runpy
+import threading
+import time
+import weakref
+from pathlib import Path
 
 import torch
 import torch.distributed as dist
@@ -47,11 +53,45 @@ def made_by_torch():
     return workers(dist.new_group([0]))
 
 
+def listening():
+    return runpy.run_path(Path(__file__).with_name("listening.py"))["listening"](os.getppid())
+
+
+def joining_twice():
+    totals = []
+    for _ in range(2):
+        distributed.init_parallel_env()
+        distributed.all_reduce(x := ones([1]))
+        totals.append(x.item())
+        distributed.destroy_process_group()
+    return totals
+
+
+def leave_while_the_worker_needs_the_gil():
+    """The group stays held, as by DDP, and its worker is still freeing a tensor when the script ends."""
+    distributed.gloo_init_parallel_env(0, 1, free_endpoints(1)[0])
+    freeing, main = threading.Event(), threading.get_ident()
+
+    def free_slowly(_):
+        if threading.get_ident() != main:
+            freeing.set()
+            for _ in range(50):
+                time.sleep(0.01)
+            print("freed", flush=True)
+
+    while not freeing.wait(0.05):
+        watch = weakref.ref(x := torch.ones(100_000), free_slowly)
+        dist.all_reduce(x, async_op=True)
+        del x
+    return dist.group.WORLD, watch
+
+
 def in_ranks(function, count):
     started = distributed.spawn(function, nprocs=count, backend="gloo", start_method="fork")
     return [results.get() for results in started.return_queues]
 
 
 if __name__ == "__main__":
-    counts = {job: 2, mesh_alone: 1, gloo_env: 1, made_by_torch: 1}
+    counts = {job: 2, mesh_alone: 1, gloo_env: 1, made_by_torch: 1, listening: 2, joining_twice: 2}
     print(json.dumps({function.__name__: in_ranks(function, n) for function, n in counts.items()}))
+    held = leave_while_the_worker_needs_the_gil()
