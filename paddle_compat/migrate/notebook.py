@@ -10,6 +10,7 @@ from .._core.alias import PACKAGE, SWITCH, install
 from .._core.children import export_to_children
 from .._core.state import state
 from .hints import hint_for
+from .old_libraries import restore_here_and_in_children
 from .options import apply_options, shared_options
 
 
@@ -25,6 +26,7 @@ def _magic(line: str) -> None:
             ) from None
         return
     export_to_children()
+    restore_here_and_in_children(state.level.name)
     print(f"paddle_compat behaves as Paddle {state.level.version}.")
 
 

@@ -6,7 +6,9 @@ import runpy
 import sys
 
 from .._core.children import export_to_children
+from .._core.state import state
 from .hints import hint_for
+from .old_libraries import restore_here_and_in_children
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +25,7 @@ def main(args: argparse.Namespace) -> int:
     if args.module is None and not os.path.exists(command[0]):
         args.parser.error(f"there is no file {command[0]!r}")
     export_to_children()
+    restore_here_and_in_children(state.level.name)
     sys.argv = command
     # As Python does, put the script's folder first, in place of the one that this command started with.
     folder = os.getcwd() if args.module else os.path.dirname(os.path.realpath(command[0]))

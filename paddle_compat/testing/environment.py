@@ -6,17 +6,16 @@ import importlib
 import importlib.abc
 import importlib.machinery
 import importlib.util
-import inspect
 import sys
-import unittest
 from types import ModuleType
 from typing import Any
 
-import numpy as np
 import torch
 
 from .._core.alias import PACKAGE
+from .._core.state import state
 from .._ops import load_all
+from ..migrate.old_libraries import restore, restore_here_and_in_children
 
 #: The helper modules that Paddle keeps beside its tests, and the modules of this package that replace them.
 HELPERS = {
@@ -31,40 +30,6 @@ HELPERS = {
     "testsuite": "testsuite",
 }
 
-_UNITTEST_ALIASES = {
-    "assert_": "assertTrue",
-    "assertAlmostEquals": "assertAlmostEqual",
-    "assertEquals": "assertEqual",
-    "assertNotAlmostEquals": "assertNotAlmostEqual",
-    "assertNotEquals": "assertNotEqual",
-    "assertNotRegexpMatches": "assertNotRegex",
-    "assertRaisesRegexp": "assertRaisesRegex",
-    "assertRegexpMatches": "assertRegex",
-    "failIf": "assertFalse",
-    "failUnless": "assertTrue",
-    "failUnlessEqual": "assertEqual",
-    "failUnlessRaises": "assertRaises",
-}
-_NUMPY_1_NAMES = {
-    **{kind.__name__: kind for kind in (bool, int, float, complex, object, str)},
-    **dict.fromkeys(("Inf", "Infinity", "PINF", "infty"), np.inf),
-    **dict.fromkeys(("NaN", "NAN"), np.nan),
-    "NINF": -np.inf,
-    "alltrue": np.all,
-    "bool8": np.bool_,
-    "complex_": np.complex128,
-    "cumproduct": np.cumprod,
-    "float_": np.float64,
-    "long": np.int64,
-    "mat": np.asmatrix,
-    "product": np.prod,
-    "round_": np.round,
-    "row_stack": np.vstack,
-    "sometrue": np.any,
-    "string_": np.bytes_,
-    "trapz": getattr(np, "trapezoid", None),
-    "unicode_": np.str_,
-}
 _PRELOADED = """nn optimizer autograd amp io static jit distribution fluid fluid.core fluid.framework fluid.dygraph
     fluid.layers fluid.optimizer"""
 
@@ -84,13 +49,8 @@ class _InTreeHelpers(importlib.abc.MetaPathFinder, importlib.abc.Loader):
             sys.modules[module.__name__] = importlib.import_module(helper)
 
 
-def _reshape(a: Any, *args: Any, newshape: Any = None, _new: Any = np.reshape, **options: Any) -> Any:
-    """`np.reshape`, with the keyword that NumPy 2.4 dropped."""
-    return _new(a, *args, **options) if newshape is None else _new(a, newshape, **options)
-
-
 def install(preload: bool = True) -> None:
-    """Serve our test helpers ahead of files of the same name, and restore what Python and NumPy have dropped.
+    """Serve our test helpers ahead of files of the same name, and restore what libraries have dropped.
 
     `preload` imports what most tests need, so that a runner that forks for each file pays for it once.
     """
@@ -98,13 +58,8 @@ def install(preload: bool = True) -> None:
         sys.modules[name] = importlib.import_module(f"{__package__}.{ours}")
     if not any(isinstance(finder, _InTreeHelpers) for finder in sys.meta_path):
         sys.meta_path.insert(0, _InTreeHelpers())
-    for old, new in _UNITTEST_ALIASES.items():
-        if not hasattr(unittest.TestCase, old):
-            setattr(unittest.TestCase, old, getattr(unittest.TestCase, new))
-    for name, value in _NUMPY_1_NAMES.items():
-        vars(np).setdefault(name, value)
-    if "newshape" not in inspect.signature(np.reshape).parameters:
-        vars(np)["reshape"] = _reshape
+    restore_here_and_in_children(state.level.name)
+    restore("1.8", libraries=["numpy", "unittest"])  # Suites kept these spellings longer than programs did.
     if preload:
         _preload()
 

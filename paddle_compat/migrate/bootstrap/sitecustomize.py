@@ -26,6 +26,17 @@ class _PaddleFinder:
         sys.modules["paddle"] = importlib.import_module("paddle_compat")
 
 
+def _restore_old_libraries(level: str) -> None:
+    """The package is loaded by its path, since importing its parents would import torch."""
+    name = "paddle_compat.migrate.old_libraries"
+    folder = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    spec = importlib.util.spec_from_file_location(name, os.path.join(folder, "old_libraries", "__init__.py"))
+    if spec is not None and spec.loader is not None:
+        sys.modules[name] = package = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(package)
+        package.restore(level)
+
+
 def _run_the_next_sitecustomize() -> None:
     here = os.path.dirname(os.path.abspath(__file__))
     others = [entry for entry in sys.path if os.path.abspath(entry) != here]
@@ -37,4 +48,6 @@ def _run_the_next_sitecustomize() -> None:
 if __name__ == "sitecustomize":
     if os.environ.get("PADDLE_COMPAT_PREFIX") == sys.prefix and os.environ.get("PADDLE_COMPAT_ALIAS") != "0":
         sys.meta_path.insert(0, _PaddleFinder())  # type: ignore[arg-type]
+        if os.environ.get("PADDLE_COMPAT_LIBRARIES"):
+            _restore_old_libraries(os.environ["PADDLE_COMPAT_LIBRARIES"])
     _run_the_next_sitecustomize()
