@@ -23,7 +23,9 @@ class Level:
     exports_to_folders: bool = False
     #: An export takes the name `prefix.json`, whatever the file holds.
     export_owns_json: bool = False
-    #: Without `full_graph=True`, `to_static` sees changes to Python values, and has side effects at each call.
+    #: A pickled type has DataType's code, and a generator's state holds its engine.
+    pickles_as_paddle_3: bool = False
+    #: Without `full_graph=True`, a call of a `to_static` function runs its Python.
     to_static_follows_python: bool = True
 
     #: Scalars and full reductions have shape `[]`, not `[1]`. The dispatch point applies this to every op.
@@ -146,6 +148,7 @@ _V3_3 = replace(
     alltoall_output_first=True,
     dist_model_with_loader=False,
     export_owns_json=True,
+    pickles_as_paddle_3=True,
     name="3.3",
     version="3.3.1",
     weight_decay_may_be_int=True,

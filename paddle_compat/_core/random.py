@@ -1,18 +1,22 @@
 """Seeds and generators. Random streams are torch's."""
 
+import hashlib
 from typing import Any
 
+import numpy as np
 import torch
 
 from .place import gpu_count
 from .state import state
 
+_OWN = b" torch "
+
 
 class GeneratorState:
     """A point in a random stream.
 
-    It pickles as Paddle's does, as a device, a seed and an offset, so either side reads the other's files. A
-    CPU's stream has no offset, and starts again from its seed when it is unpickled.
+    It pickles as Paddle's does, as a device, a seed and an offset, so either side reads the other's files. Before
+    Paddle 3, a CPU's stream starts again from its seed when it is unpickled. Paddle 3 adds its engine as text.
     """
 
     __module__ = "paddle_compat.base.libpaddle"
@@ -22,13 +26,27 @@ class GeneratorState:
     def current_seed(self) -> int:
         return self._fields[1]
 
-    def __getstate__(self) -> tuple[int, ...]:
-        return self._fields
+    def __getstate__(self) -> tuple[Any, ...]:
+        if not state.level.pickles_as_paddle_3:
+            return self._fields
+        stream = b"" if self._stream is None or self._fields[0] >= 0 else self._stream.numpy().tobytes()
+        words = np.frombuffer(hashlib.shake_128(stream + repr(self._fields).encode()).digest(312 * 8), "<u8")
+        # Paddle reads an engine of 312 words and a position, and passes over the rest.
+        text = " ".join(map(str, [*words.tolist(), 312])).encode() + _OWN + stream.hex().encode()
+        return *self._fields, list(text)
 
     def __setstate__(self, fields: Any) -> None:
-        if not (isinstance(fields, tuple) and [type(field) for field in fields] == [int] * 3):
+        kinds = [type(field) for field in fields] if isinstance(fields, tuple) else None
+        if kinds not in ([int] * 3, [int, int, int, list]):
             raise ValueError("A generator's state is three integers: its device, seed and offset.")
-        self._fields = fields
+        self._fields = fields[:3]
+        if len(fields) > 3 and fields[0] < 0:
+            engine, _, stream = bytes(fields[3]).partition(_OWN)
+            if stream:
+                self._stream = torch.frombuffer(bytearray.fromhex(stream.decode()), dtype=torch.uint8)
+            else:  # torch has no such engine, but each of its states gives a stream of its own.
+                own_seed = int.from_bytes(hashlib.shake_128(engine).digest(7), "little")
+                self._stream = torch.Generator().manual_seed(own_seed).get_state()
 
     def __deepcopy__(self, memo: Any = None) -> "GeneratorState":
         return self  # It never changes.

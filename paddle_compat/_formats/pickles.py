@@ -8,21 +8,19 @@ import os
 import pickle
 import re
 import struct
-from collections import Counter, OrderedDict, defaultdict
+import uuid
 from collections.abc import Callable
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from .._core.random import GeneratorState
+from . import pickled_objects as objects
 from .files import FormatError, Source
+from .pickled_values import VALUES, WITH_ATTRIBUTES, UntrustedPickleError, latin1
 
 TRUST_SWITCH = "PADDLE_COMPAT_TRUST_PICKLES"
 _LARGE = 1 << 20
-
-
-class UntrustedPickleError(FormatError):
-    """A pickle asks for code to be run."""
 
 
 class _Elements(NamedTuple):
@@ -46,7 +44,14 @@ class _Pickler(pickle._Pickler):
             # NumPy would copy the elements into bytes, which the memo keeps to the end.
             make, arguments, (version, _, dtype, *_) = np.empty(0, obj.dtype).__reduce__()  # type: ignore[str-unpack]
             return make, arguments, (version, obj.shape, dtype, False, _Elements(obj))
-        return self._reduce(obj)
+        own = objects.reduce(obj)
+        return self._reduce(obj) if own is NotImplemented else own
+
+    def save(self, obj: Any, save_persistent_id: bool = True) -> None:
+        if found := objects.global_for(obj):
+            self.write(pickle.GLOBAL + f"{found.module}\n{found.name}\n".encode())  # type: ignore[attr-defined]
+        else:
+            super().save(obj, save_persistent_id)  # type: ignore[misc]
 
     def _save_elements(self, elements: _Elements) -> None:
         data = elements.array.reshape(-1).view("uint8").data
@@ -59,6 +64,7 @@ class _Pickler(pickle._Pickler):
         module = getattr(obj, "__module__", None) or ""
         # NumPy 2 still reads the old module's name, and NumPy 1 doesn't know the new one.
         portable = re.sub(r"^numpy\._core", "numpy.core", re.sub(r"^paddle_compat\b", "paddle", module))
+        portable = portable.replace("pathlib._local", "pathlib")  # Only Python 3.13 has that module.
         if portable == module:
             super().save_global(obj, name)  # type: ignore[misc]
         else:
@@ -75,81 +81,72 @@ def write_pickle(
     _Pickler(file, protocol, reduce).dump(obj)
 
 
-def _plain_dtype(name: str, *_: Any) -> np.dtype:
-    if not re.fullmatch(r"[biufcSUO]\d{1,6}", name):
-        raise ValueError(f"an array has the type {name!r}")
-    return np.dtype("O" if name[0] == "O" else name, copy=True)
-
-
-def _scalar(dtype: np.dtype, data: bytes | str) -> Any:
-    return np.frombuffer(data.encode("latin1") if isinstance(data, str) else data, dtype, 1)[0]
-
-
-def _lod_tensor(expression: str, names: dict[str, Any]) -> Any:
-    """Paddle pickles a LoDTensor as `eval("data", {"data": array})`."""
-    if expression != "data":
-        raise UntrustedPickleError("builtins.eval")
-    return names["data"]
-
-
-def _latin1(text: str, encoding: str) -> bytes:
-    return text.encode({"latin1": "latin1"}[encoding])
-
-
-_ALLOWED: dict[str, Any] = {
-    **{f"builtins.{t.__name__}": t for t in (tuple, list, dict, set, frozenset, complex, slice, int, float)},
-    **{f"collections.{t.__name__}": t for t in (OrderedDict, defaultdict, Counter)},
-    "builtins.bytes": lambda: b"",
-    "builtins.eval": _lod_tensor,
-    "_codecs.encode": _latin1,
-    **{f"paddle.{package}.libpaddle.GeneratorState": GeneratorState for package in ("base", "fluid")},
-    "numpy.dtype": _plain_dtype,
-    "numpy.ndarray": None,  # Only ever an argument of `_reconstruct`.
-    "numpy.core.multiarray._reconstruct": lambda *_: np.empty(0, "int8"),
-    "numpy.core.multiarray.scalar": _scalar,
-    "numpy.core.numeric._frombuffer": lambda data, dtype, shape, order: np.frombuffer(data, dtype).reshape(
-        shape, order=order
-    ),
-}
-
-
 class _DataUnpickler(pickle._Unpickler):
     dispatch = dict(pickle._Unpickler.dispatch)
     stack: list[Any]
     memo: dict[int, Any]
     read: Callable[[int], bytes]
 
-    def __init__(self, source: Source) -> None:
-        super().__init__(source, encoding="latin1")
-        self._source = source
+    def __init__(self, source: Source, trusted: bool) -> None:
+        super().__init__(source.file if trusted else source, encoding="latin1")
+        self._trusted = trusted
 
     def find_class(self, module: str, name: str) -> Any:
+        if (found := objects.find(module, name)) is not None:
+            return found
         path = f"{module}.{name}".replace("numpy._core.", "numpy.core.").replace("__builtin__.", "builtins.")
-        if path not in _ALLOWED:
+        if path == "builtins.getattr":
+            return self._member
+        if self._trusted and not (path.startswith("pathlib.") and path in VALUES):
+            return super().find_class(module, name)
+        if path not in VALUES:
             raise UntrustedPickleError(path)
-        return _ALLOWED[path]
+        return VALUES[path]
+
+    def _member(self, owner: Any, name: str) -> Any:
+        try:
+            return objects.member(owner, name)
+        except UntrustedPickleError:
+            if self._trusted:
+                return getattr(owner, name)
+            raise
 
     def _build(self) -> None:
         """NumPy's `__setstate__` believes what it is told, so it is told only what has been checked."""
         fields, target = self.stack.pop(), self.stack[-1]
-        if isinstance(target, np.dtype) and not target.isbuiltin:
-            target.__setstate__(target.newbyteorder(fields[1]).__reduce__()[2])  # type: ignore[attr-defined]
+        if isinstance(target, objects.PendingType):
+            self.stack[-1] = target.resolved(fields)
+            if self.memo.get(last := len(self.memo) - 1) is target:
+                self.memo[last] = self.stack[-1]
+        elif objects.restore(target, fields):
+            pass
+        elif self._trusted:
+            self.stack.append(fields)
+            pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
+        elif isinstance(target, np.dtype) and not target.isbuiltin:
+            checked = target
+            if target.kind in "Mm":
+                unit, count, *_ = fields[-1][1]
+                checked = np.dtype(f"{target.kind}8[{count:d}{unit.decode()}]")
+            target.__setstate__(checked.newbyteorder(fields[1]).__reduce__()[2])  # type: ignore[attr-defined]
         elif isinstance(target, np.ndarray) and target.size == 0:
             _, shape, dtype, _, data = fields
             if len(data) != math.prod(shape) * (1 if dtype.hasobject else dtype.itemsize):
                 raise ValueError(f"an array of shape {list(shape)} has {len(data)} bytes")
             target.__setstate__(fields)
-        elif isinstance(target, GeneratorState):
+        elif isinstance(target, GeneratorState | uuid.UUID):
             target.__setstate__(fields)
-        elif type(target) is OrderedDict:
+        elif type(target) in WITH_ATTRIBUTES:
             vars(target).update(fields)
         else:
             raise ValueError(f"it sets the state of a {type(target).__name__}")
 
     def _call(self) -> None:
         arguments, function = self.stack.pop(), self.stack.pop()
+        if objects.is_never_called(function) and not self._trusted:
+            raise UntrustedPickleError(f"a call of {function!r}")
         self.stack.append(function(*arguments))
-        if function is _latin1 and len(arguments[0]) > _LARGE:
+        if function is latin1 and len(arguments[0]) > _LARGE:
             # Protocol 2 spells bytes as text, and the memo would keep every array's text to the end.
             for key in range(len(self.memo) - 4, len(self.memo)):
                 if self.memo.get(key) is arguments or self.memo.get(key) is arguments[0]:
@@ -158,20 +155,25 @@ class _DataUnpickler(pickle._Unpickler):
     def _bytearray(self) -> None:
         self.stack.append(bytearray(self.read(struct.unpack("<Q", self.read(8))[0])))
 
+    def _instantiate(self, kind: Any, arguments: list[Any]) -> None:
+        if not self._trusted:
+            raise UntrustedPickleError("an instance of a class of Python 2's old style")
+        super()._instantiate(kind, arguments)  # type: ignore[misc]
+
     dispatch[pickle.BUILD[0]] = _build  # type: ignore[assignment]
     dispatch[pickle.REDUCE[0]] = _call  # type: ignore[assignment]
     dispatch[pickle.BYTEARRAY8[0]] = _bytearray  # type: ignore[assignment]
 
 
 def read_pickle(source: Source, trusted: bool = False) -> Any:
-    """The next object. Unless the file is trusted, it may hold only containers, numbers, text and arrays."""
+    """The next object. Unless the file is trusted, it may hold only the listed values and objects."""
     if trusted or os.environ.get(TRUST_SWITCH) == "1":
         try:
-            return pickle.load(source.file, encoding="latin1")
-        except (EOFError, pickle.UnpicklingError) as error:
-            raise source.error(f"is truncated or damaged: {error}") from error
+            return _DataUnpickler(source, trusted=True).load()
+        except (EOFError, KeyError, struct.error, pickle.UnpicklingError) as error:
+            raise source.error(f"is truncated or damaged: {error!r}") from error
     try:
-        return _DataUnpickler(source).load()
+        return _DataUnpickler(source, trusted=False).load()
     except UntrustedPickleError as error:
         raise UntrustedPickleError(
             f"{source.name} refers to {error}, and loading that could run code from the file. If you trust "

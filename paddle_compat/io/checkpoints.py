@@ -113,7 +113,7 @@ def load(path: Location, **configs: Any) -> Any:
     """Read what `save` wrote, here or in Paddle.
 
     The options are `return_numpy`, `keep_name_table` and `trusted`. Only a trusted file may hold objects
-    other than containers, numbers, text and arrays, because loading those can run any code.
+    other than data, such as instances of your own classes, because loading those can run any code.
     """
     known = ("return_numpy", "keep_name_table", "trusted", "model_filename", "params_filename")
     for option in configs:

@@ -4,7 +4,7 @@ import pickle
 import random
 import struct
 import tracemalloc
-from fractions import Fraction
+from http import HTTPStatus
 from pathlib import Path
 
 import numpy as np
@@ -90,12 +90,12 @@ def test_an_array_saved_twice_gives_separate_tensors():
 
 
 def test_objects_need_trust(monkeypatch):
-    data = saved({"share": Fraction(1, 3)})
-    with pytest.raises(ValueError, match=r"fractions\.Fraction.*trusted=True"):
+    data = pickle.dumps({"kind": HTTPStatus.OK})
+    with pytest.raises(ValueError, match=r"http\.HTTPStatus.*trusted=True"):
         loaded(data)
-    assert loaded(data, trusted=True) == {"share": Fraction(1, 3)}
+    assert loaded(data, trusted=True) == {"kind": HTTPStatus.OK}
     monkeypatch.setenv("PADDLE_COMPAT_TRUST_PICKLES", "1")
-    assert loaded(data) == {"share": Fraction(1, 3)}
+    assert loaded(data) == {"kind": HTTPStatus.OK}
 
 
 def test_eval_only_stands_for_a_lod_tensor():
