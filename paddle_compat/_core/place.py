@@ -137,7 +137,10 @@ def current_place() -> Place:
 
 @cache
 def _first_place() -> Place:
-    return CUDAPlace(_selected_gpu()) if gpu_count() else CPUPlace()
+    place = CUDAPlace(_selected_gpu()) if gpu_count() else CPUPlace()
+    if os.environ.get("FLAGS_selected_gpus") or "LOCAL_RANK" in os.environ:
+        _tell_torch(place)  # Or torch would put pinned memory, FSDP's shards and NCCL's batches on GPU 0.
+    return place
 
 
 def current_device() -> torch.device:
