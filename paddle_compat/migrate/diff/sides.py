@@ -13,6 +13,7 @@ from typing import Any
 from ..._core.alias import SWITCH
 from ..._core.children import export_to_children
 from ..._core.state import state
+from ..old_libraries import restore_here_and_in_children
 from ..terminal import counted
 from .comparison import Comparison, read_checks
 from .watch.tape import INDEX, LIMIT
@@ -102,6 +103,7 @@ def compare(
         if theirs["error"]:
             raise CannotCompare(f"the script fails on the real Paddle:\n{theirs['error']}")
         export_to_children()
+        restore_here_and_in_children(state.level.name)
 
         def run_here(detailed: int, last: int, name: str) -> dict[str, Any]:
             command = [
