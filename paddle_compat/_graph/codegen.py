@@ -17,6 +17,7 @@ from .._core.ranks import ring_ranks
 from .._core.state import state
 from .._ops import find_op
 from .._ops.collective import start_sum
+from .._ops.updates.operands import read_together, with_number
 from .block import Block
 from .collector import collector_paused
 from .dataflow import SUMS, Dataflow, SlotValues, Value, is_derived_grad, seed_slot, values_in
@@ -24,6 +25,7 @@ from .function import Compiled, Line
 from .merged_updates import with_merged_updates
 from .operator import Operator
 from .shapes import KEEP_ONE_AXIS
+from .step_numbers import number_slots, numbers_from, with_rates_first
 from .stretches import with_compiled_stretches
 from .tape import Position, detached, each_tensor, replaying, taping
 from .tensor_attrs import supplied_attrs
@@ -57,7 +59,7 @@ def compile_ops(
     """
     ops = [op for op in _with_elided(ops, fetches) if op.type not in ("feed", "fetch")]
     if not state.observers:
-        ops = with_merged_updates(ops, pause_before)
+        ops = with_merged_updates(with_rates_first(ops), pause_before)
     compiles = may_compile and state.compiles and not (lod or state.observers)
     return _Writer(block, Dataflow(ops), lod, connected, is_body, compiles).write(
         feeds, fetches, pause_before
@@ -123,6 +125,7 @@ class _Writer:
         self.constants: dict[str, Any] = {
             "plain": plain,
             "copied": _copied,
+            "with_number": with_number,
             "unversioned": _unversioned,
             "detached": partial(each_tensor, detached),
         }
@@ -133,6 +136,8 @@ class _Writer:
         #: Sums that have been started and not waited for, and the one that each value comes from.
         self.started: list[Operator] = []
         self.arriving: dict[Value, Operator] = {}
+        #: The source that gives the number of each value that has been read as one.
+        self.numbers: dict[Value | None, str] = {}
         self.op: Operator | None = None
         self.hand_written: dict[Operator, bool] = {}
         self.wanted = self._differentiated_inputs()
@@ -269,8 +274,13 @@ class _Writer:
         if op.type == "unpack_bucket" and (bucket := inputs["Bucket"][0]) in self.arriving:
             if len(bucket.readers) == 1 and self._are_temporaries(op):
                 self.arriving |= dict.fromkeys(values_in(outputs), self.arriving.pop(bucket))
+        if any(value not in self.numbers for slot in number_slots(op) for value in inputs[slot] if value):
+            self._read_numbers(op)
         arguments = [self._argument(op, entry, slot.name, slot.many, slot.optional) for slot in entry.inputs]
         for attr, slot in supplied_attrs(op, entry):
+            if slot.name in number_slots(op):
+                arguments.append(f"{attr}={self.numbers[inputs[slot.name][0]]}")
+                continue
             given = [self._read(value) for value in inputs[slot.name]]
             source = f"[{', '.join(given)}]" if slot.many else given[0]
             arguments.append(f"{attr}=plain({source}, {self._constant(entry.attrs[attr])})")
@@ -288,6 +298,12 @@ class _Writer:
             left += f", {self._define(op)}"
         self._line(f"{left} = {self._constant(fn)}({', '.join(arguments)})")
         self._keep_shapes(op, entry)
+
+    def _read_numbers(self, op: Operator) -> None:
+        values = [value for value in dict.fromkeys(numbers_from(self.flow, op)) if value not in self.numbers]
+        sources, found = ", ".join(map(self._read, values)), self._define((op, "numbers"))
+        self._line(f"{found} = {self._constant(read_together)}([{sources}])")
+        self.numbers |= {value: f"{found}[{i}]" for i, value in enumerate(values)}
 
     def _attrs(self, op: Operator, entry: Op) -> dict[str, Any]:
         attrs = {name: op.attrs[name] for name in entry.attrs if name in op.attrs}
@@ -320,6 +336,8 @@ class _Writer:
                     self.owned.add(result or value)
                 else:
                     items[i] = f"copied({items[i]})"
+        if slot in number_slots(op):
+            items = [f"with_number({x}, {self.numbers[v]})" if v else x for x, v in zip(items, values)]
         if many and (items or not optional):
             return f"[{', '.join(items)}]"
         return items[0] if items else "None"

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from .. import _torch_private as private
 from .._core.op_table import Meta, op
+from .updates.operands import counted, number
 
 
 def _unscale_rule(xs: Any, *_: Any) -> Any:
@@ -60,11 +61,11 @@ def update_loss_scaling(
     stop_update: bool = False,
 ) -> Any:
     """Zero the gradients after an overflow, and move the scale when enough steps in a row agree."""
-    overflowed = bool(found)
+    overflowed = bool(number(found))
     if not stop_update:
         run, other = (bad, good) if overflowed else (good, bad)
         other.zero_()
-        if run.add_(1).item() >= (decr_every_n_nan_or_inf if overflowed else incr_every_n_steps):
+        if counted(run) >= (decr_every_n_nan_or_inf if overflowed else incr_every_n_steps):
             run.zero_()
             moved = (scale * decr_ratio).clamp(min=1) if overflowed else scale * incr_ratio
             scale.copy_(torch.where(moved.isfinite(), moved, scale))

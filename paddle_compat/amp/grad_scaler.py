@@ -16,6 +16,7 @@ from .._core.place import current_place
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
 from .._ops import ops
+from .._ops.updates.operands import read_together
 from .casting import LastUsed
 
 __all__ = ["AmpScaler", "GradScaler", "OptimizerState"]
@@ -74,6 +75,8 @@ class AmpScaler:
         self._found_inf = Tensor(np.array([False]))
         #: Some optimizer has skipped its update since the scale last moved on. The spelling is Paddle's.
         self._cache_founf_inf = False
+        #: Read with the overflow flag, so that a step waits for the device once.
+        self._scale_at_step: float | None = None
         self._optimizer_states: dict[int, dict[str, Any]] = defaultdict(_fresh_state)
 
     def scale(self, var: Tensor) -> Tensor:
@@ -113,7 +116,9 @@ class AmpScaler:
         if progress["state"] is OptimizerState.INIT:
             self._unscale(optimizer)
         progress["state"] = OptimizerState.STEPPED
-        if progress.get("found_inf", self._found_inf)._t.any():
+        found = progress.get("found_inf", self._found_inf)._t.any()
+        overflowed, self._scale_at_step = read_together([found, self._scale._t])
+        if overflowed:
             self._cache_founf_inf = True
             return None
         return update()
@@ -131,13 +136,13 @@ class AmpScaler:
             self._incr_count = 0 if self._cache_founf_inf else self._incr_count + 1
             self._decr_count = self._decr_count + 1 if self._cache_founf_inf else 0
             if self._decr_count >= self._decr_every_n_nan_or_inf:
-                now = self._scale._t.item()
+                now = self._scale_at_step or self._scale._t.item()
                 print(f"Found inf or nan, current scale is: {now}, decrease to: {now}*{self._decr_ratio}")
                 self._scale, self._decr_count = wrap(self._scale._t * self._decr_ratio), 0
             elif self._incr_count >= self._incr_every_n_steps:
                 grown = self._scale._t * self._incr_ratio
                 self._scale, self._incr_count = wrap(grown.where(grown.isfinite(), self._scale._t)), 0
-        self._cache_founf_inf = False
+        self._cache_founf_inf, self._scale_at_step = False, None
         self._optimizer_states.clear()
 
     def is_enable(self) -> bool:

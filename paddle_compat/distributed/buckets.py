@@ -50,7 +50,10 @@ def sum_bucket(bucket: Sequence[Any], group: Group, scale: float = 1.0, owner: i
     A parameter that no rank used is left without a gradient, so the message ends with a flag for each.
     """
     values, parts = [parameter._t for parameter in bucket], [_flat_gradient(p) for p in bucket]
-    flat = torch.cat([*parts, parts[0].new_tensor([value.grad is not None for value in values])])
+    have = [value.grad is not None for value in values]
+    flat = torch.cat(
+        [*parts, torch.tensor(have, dtype=parts[0].dtype).to(parts[0].device, non_blocking=True)]
+    )
     *sums, users = flat.split([*(part.numel() for part in parts), len(parts)])
     if scale != 1:
         flat[: -len(parts)] *= scale
@@ -58,7 +61,7 @@ def sum_bucket(bucket: Sequence[Any], group: Group, scale: float = 1.0, owner: i
         dist.all_reduce(flat, group=group.process_group)
     else:
         dist.reduce(flat, group.ranks[owner], group=group.process_group)
-    for value, total, used in zip(values, sums, users):
+    for value, total, used in zip(values, sums, have if all(have) else users.tolist()):
         if owner not in (None, group.rank):
             value.grad = None
         elif value.grad is not None or used:

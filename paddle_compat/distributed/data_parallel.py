@@ -4,12 +4,15 @@ import inspect
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+import torch
 import torch.distributed as dist
+from torch.distributed.algorithms.ddp_comm_hooks.default_hooks import allreduce_hook
 from torch.nn.parallel import DistributedDataParallel
 
 from .._core.errors import at_user_line
 from .._core.state import state
 from .._core.tensor import Tensor
+from .._ops.collective import reduced
 from ..nn import Layer
 from ..nn.twin import to_paddle, to_torch
 from .communication import Group, broadcast
@@ -55,7 +58,18 @@ class _Reducer(DistributedDataParallel):
         if any(getattr(p, "no_sync", False) for p in root.parameters()):
             raise NotImplementedError("DataParallel does not support parameters that are marked no_sync.")
         parameters, expected = super()._build_params_for_reducer()
-        return parameters, [flag or id(p) in sparse for p, flag in zip(parameters, expected)]
+        expected = [flag or id(p) in sparse for p, flag in zip(parameters, expected)]
+        self.has_sparse_gradients = any(expected)
+        return parameters, expected
+
+
+def _average(group: Group, bucket: dist.GradBucket) -> torch.futures.Future[torch.Tensor]:
+    """NCCL can't sum sparse tensors, so the ranks exchange their rows."""
+    if not bucket.buffer().is_sparse:
+        return allreduce_hook(group.process_group, bucket)
+    done: torch.futures.Future[torch.Tensor] = torch.futures.Future()
+    done.set_result(reduced(bucket.buffer(), group.id) / group.nranks)
+    return done
 
 
 class DataParallel(ModelWrapper):
@@ -87,6 +101,8 @@ class DataParallel(ModelWrapper):
                 find_unused_parameters=find_unused_parameters,
                 **_LOCAL_BUFFERS,
             )
+            if self._reducer.has_sparse_gradients:
+                self._reducer.register_comm_hook(self.group, _average)
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         if self._reducer is None or state.static:

@@ -95,7 +95,10 @@ class ModelAverage(Swappable, Optimizer):
         sums = {f"in_{name}": self._add_accumulator(name, owner) for name in ("sum_1", "sum_2", "sum_3")}
         counts = ("num_accumulates", "old_num_accumulates", "num_updates")
         return sums | {
-            f"in_{name}": self._add_accumulator(name, owner, "int64", shape=[1]) for name in counts
+            f"in_{name}": self._add_accumulator(
+                name, owner, "int64", shape=[1], device=None if state.static else "cpu"
+            )
+            for name in counts
         }
 
     def _accumulate(self, params: Sequence[Any]) -> None:

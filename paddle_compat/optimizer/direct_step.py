@@ -11,6 +11,7 @@ import torch
 from .. import _torch_private as private
 from .._core.dispatch import plain
 from .._core.state import state
+from .._core.tensor import Tensor
 from .._core.zero_gradients import restore_zeros
 from .._ops import find_op
 
@@ -45,7 +46,11 @@ def step_directly(optimizer: Any) -> bool:
             rate = getattr(param, "optimize_attr", None)
             if rate and (type(rate.get("learning_rate")) is not float or rate != _USUAL_RATE):
                 return False
-            attrs = {name: plain(attr) for name, attr in optimizer._attrs(param).items()}
+            attrs = optimizer._attrs(param)
+            if any(
+                isinstance(attr, Tensor) for attr in attrs.values()
+            ):  # Each read would wait for the device.
+                return False
             for others, rows in batches:
                 if others == attrs:
                     rows.append((value.data, grad, slots))
@@ -61,7 +66,9 @@ def step_directly(optimizer: Any) -> bool:
             given = {"Param": params, "Grad": grads, "LearningRate": [optimizer._scaled_rate(1.0)._t]}
             for slot in states[0]:
                 given[slot] = [own[slot]._t for own in states]
-            entry.fn(*[given.get(slot.name) for slot in entry.inputs], **attrs)
+            entry.fn(
+                *[given.get(slot.name) for slot in entry.inputs], **{k: plain(v) for k, v in attrs.items()}
+            )
     finally:
         private.set_grad_enabled(tracking)
     return True

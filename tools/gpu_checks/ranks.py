@@ -1,4 +1,4 @@
-"""The comparisons of `rank_check.py`, with a GPU for each rank."""
+"""The comparisons of `rank_check.py`, and a job by each launcher, with a GPU for each rank."""
 
 import subprocess
 import sys
@@ -10,6 +10,7 @@ import torch
 from .machine import Machine, Skipped
 
 _COMMAND = (sys.executable, str(Path(__file__).parents[1] / "rank_check.py"))
+_LAUNCHES = (sys.executable, str(Path(__file__).parents[1] / "launch_check.py"))
 
 
 def over_nccl(machine: Machine) -> Iterator[str]:
@@ -17,6 +18,10 @@ def over_nccl(machine: Machine) -> Iterator[str]:
     count = 2 if machine.dry_run else torch.cuda.device_count()
     if count < 2:
         raise Skipped("it needs two GPUs")
+    if not machine.dry_run:
+        launches = subprocess.run([*_LAUNCHES, "--launches=3", "--gpus"], capture_output=True, text=True)
+        yield from launches.stdout.splitlines()
+        assert launches.returncode == 0, "A launched rank failed, or torch did not get its GPU."
     options = ["data_parallel.training"] if machine.dry_run else ["--gpus"]
     for ranks in 2, 4:
         if count < ranks:

@@ -1,13 +1,12 @@
 """Adam's relatives: Adamax, Lamb, NAdam and RAdam."""
 
-import math
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from ..._core.op_table import op
-from .operands import editing, rounded_like, skipped
+from .operands import editing, number, rounded_like, skipped
 
 Optional = Tensor | None
 
@@ -50,7 +49,7 @@ def adamax(
             peak,
         ):
             peak.mul_(beta2).add_(epsilon).clamp_(min=g.abs())
-            w.addcdiv_(mean.lerp_(g, 1 - beta1), peak, value=(-rate.item() / (1 - pow1)).item())
+            w.addcdiv_(mean.lerp_(g, 1 - beta1), peak, value=-number(rate) / (1 - number(pow1)))
     return param, moment, inf_norm, master
 
 
@@ -87,14 +86,14 @@ def lamb(
 ) -> Any:
     if not skipped(skip):
         beta1, beta2 = rounded_like(pow2, beta1, beta2)
-        bias1, bias2 = (1 - pow1.item(), 1 - pow2.item()) if correct_bias else (1.0, 1.0)
+        bias1, bias2 = (1 - number(pow1), 1 - number(pow2)) if correct_bias else (1.0, 1.0)
         with editing(param, master if multi_precision else None, grad, moment1, moment2) as (w, g, m, v):
             _move_moments(m, v, g, beta1, beta2)
             step = (m / bias1).div_((v / bias2).sqrt_().add_(epsilon)).add_(w, alpha=weight_decay)
             if always_adapt or weight_decay > 0:
                 size, stride = w.norm(), step.norm()
                 step *= torch.where((size > 0) & (stride > 0), size / stride, 1.0)
-            w.sub_(step, alpha=rate.item())
+            w.sub_(step, alpha=number(rate))
         pow1.mul_(beta1)
         pow2.mul_(beta2)
     return param, moment1, moment2, pow1, pow2, master
@@ -130,7 +129,7 @@ def nadam(
         with editing(param, master if multi_precision else None, grad, moment1, moment2) as (w, g, m, v):
             _move_moments(m, v, g, beta1, beta2)
             direction = ahead * m / (1 - product * ahead) + (1 - now) * g / (1 - product)
-            w.addcdiv_(direction, (v / (1 - pow2.mul_(beta2))).sqrt_().add_(epsilon), value=-rate.item())
+            w.addcdiv_(direction, (v / (1 - pow2.mul_(beta2))).sqrt_().add_(epsilon), value=-number(rate))
     return param, decay_pow, pow2, product, moment1, moment2, master
 
 
@@ -154,15 +153,13 @@ def radam(
 ) -> Any:
     """`Rho` holds `t * beta2**t / (1 - beta2**t)`. It and the powers repeat one number in the parameter's shape."""
     if not skipped(skip) and param.numel():
-        now1, now2, old = (x.flatten()[0].item() for x in (pow1.mul_(beta1), pow2.mul_(beta2), rho))
+        now1, now2, old = (x.flatten()[0].double() for x in (pow1.mul_(beta1), pow2.mul_(beta2), rho))
         rho.fill_(new := (old * (beta2 - now2) + now2) / (1 - now2))
         limit = 2 / (1 - beta2) - 1
-        length, lr = limit - 2 * new, rate.item() / (1 - now1)
+        length, lr = limit - 2 * new, number(rate) / (1 - now1)
+        spread = (length - 4) * (length - 2) * limit / ((limit - 4) * (limit - 2) * length)
         with editing(param, master if multi_precision else None, grad, moment1, moment2) as (w, g, m, v):
             _move_moments(m, v, g, beta1, beta2)
-            if length > 5:
-                spread = (length - 4) * (length - 2) * limit / ((limit - 4) * (limit - 2) * length)
-                w.addcdiv_(m, v.sqrt().add_(epsilon), value=-lr * math.sqrt(spread * (1 - now2)))
-            else:
-                w.sub_(m, alpha=lr)
+            adaptive = (spread * (1 - now2)).sqrt().to(v.dtype) / v.sqrt().add_(epsilon)
+            w.addcmul_(m, adaptive.where(length > 5, 1.0).mul_(lr), value=-1)
     return param, pow1, pow2, rho, moment1, moment2, master

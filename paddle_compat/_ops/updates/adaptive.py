@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ..._core.op_table import op
-from .operands import editing, skipped
+from .operands import counted, editing, number, skipped
 
 Optional = Tensor | None
 _TAIL = " MasterParam? SkipUpdate?"
@@ -36,7 +36,7 @@ def adagrad(
 ) -> Any:
     if not skipped(skip):
         with editing(param, master if multi_precision else None, grad, moment, lazy=True) as (w, g, squares):
-            w.addcdiv_(g, squares.addcmul_(g, g).sqrt().add_(epsilon), value=-rate.item())
+            w.addcdiv_(g, squares.addcmul_(g, g).sqrt().add_(epsilon), value=-number(rate))
     return param, moment, master
 
 
@@ -58,7 +58,7 @@ def decayed_adagrad(
     if not skipped(skip):
         with editing(param, None, grad, moment) as (w, g, squares):
             squares.mul_(decay).addcmul_(g, g, value=1 - decay)
-            w.addcdiv_(g, squares.sqrt().add_(epsilon), value=-rate.item())
+            w.addcdiv_(g, squares.sqrt().add_(epsilon), value=-number(rate))
     return param, moment
 
 
@@ -95,7 +95,7 @@ def adadelta(
             b.mul_(rho).addcmul_(step, step, value=1 - rho)
             if step_counts_itself:
                 step = ((b + epsilon) / (a + epsilon)).sqrt_().mul_(g)
-            w.sub_(step, alpha=1 if rate is None else rate.item())
+            w.sub_(step, alpha=1 if rate is None else number(rate))
     return param, grad_squares, step_squares, master
 
 
@@ -130,7 +130,7 @@ def rmsprop(
             spread = squares.mul_(decay).addcmul_(g, g, value=1 - decay) + epsilon
             if centered:
                 spread -= mean[0].lerp_(g, 1 - decay).square()
-            w.sub_(velocity.mul_(momentum).addcdiv_(g, spread.sqrt_(), value=rate.item()))
+            w.sub_(velocity.mul_(momentum).addcdiv_(g, spread.sqrt_(), value=number(rate)))
     return param, moment, mean_square, mean_grad, master
 
 
@@ -153,7 +153,7 @@ def ftrl(
     lr_power: float = -0.5,
 ) -> Any:
     if not skipped(skip):
-        l1, l2, lr = l1 + 1e-10, l2 + 1e-10, rate.item()
+        l1, l2, lr = l1 + 1e-10, l2 + 1e-10, number(rate)
         with editing(param, None, grad, squared, linear, lazy=True) as (w, g, squares, z):
             before, after = squares.pow(-lr_power), squares.addcmul_(g, g).pow(-lr_power)
             z += g - (after - before) / lr * w
@@ -164,7 +164,7 @@ def ftrl(
 @op("proximal_gd", "Param Grad LearningRate -> ParamOut=Param", differentiable=False)
 def proximal_gd(param: Tensor, grad: Tensor, rate: Tensor, *, l1: float = 0.0, l2: float = 0.0) -> Tensor:
     with editing(param, None, grad) as (w, g):
-        w.copy_(_shrunk(w - rate.item() * g, rate.item(), l1, l2))
+        w.copy_(_shrunk(w - number(rate) * g, number(rate), l1, l2))
     return param
 
 
@@ -177,7 +177,7 @@ def proximal_adagrad(
     param: Tensor, moment: Tensor, grad: Tensor, rate: Tensor, *, l1: float = 0.0, l2: float = 0.0
 ) -> Any:
     with editing(param, None, grad, moment) as (w, g, squares):
-        w.copy_(_shrunk(w - rate.item() * g / squares.addcmul_(g, g).sqrt(), rate.item(), l1, l2))
+        w.copy_(_shrunk(w - number(rate) * g / squares.addcmul_(g, g).sqrt(), number(rate), l1, l2))
     return param, moment
 
 
@@ -199,7 +199,7 @@ def dpsgd(
             sigma * torch.randn((), generator=torch.Generator().manual_seed(seed) if seed else None).item()
         )
         with editing(param, None, grad) as (w, g):
-            w.sub_(g / (g.norm() / clip).clamp(min=1) + noise / batch_size, alpha=rate.item())
+            w.sub_(g / (g.norm() / clip).clamp(min=1) + noise / batch_size, alpha=number(rate))
     return param
 
 
@@ -253,9 +253,9 @@ def asgd(
 ) -> Any:
     """Descent along the mean of the last few gradients. `Y` holds them, `D` their sum and `M` the step count."""
     if not skipped(skip):
-        steps = int(count.add_(1))
+        steps = counted(count)
         oldest = recent[(steps - 1) % len(recent)]
         with editing(param, master if multi_precision else None, grad, total, oldest) as (w, g, d, y):
-            w.sub_(d.sub_(y).add_(g), alpha=rate.item() / min(steps, len(recent)))
+            w.sub_(d.sub_(y).add_(g), alpha=number(rate) / min(steps, len(recent)))
             y.copy_(g)
     return param, total, recent, count, master

@@ -5,7 +5,7 @@ from typing import Any
 from torch import Tensor
 
 from ..._core.op_table import op
-from .operands import skipped
+from .operands import counted, skipped
 
 _STATE = ("sum_1", "sum_2", "sum_3", "num_accumulates", "old_num_accumulates", "num_updates")
 #: The running sum moves to a second one this often, which limits its rounding error.
@@ -34,7 +34,7 @@ def average_accumulates(
         raise ValueError(
             f"min_average_window {min_average_window} is over max_average_window {max_average_window}."
         )
-    in_window, steps = int(count.add_(1)), int(updates.add_(1))
+    in_window, steps = counted(count), counted(updates)
     newest.add_(param)
     if steps % _STEPS_IN_ONE_SUM == 0:
         older.add_(newest)
@@ -55,7 +55,7 @@ def average_accumulates(
 def lookahead(param: Tensor, slow: Tensor, step: Tensor, skip: Tensor | None, *, alpha: float, k: int) -> Any:
     """The slow copy starts as the parameter after one step. Every `k` steps, both become a blend of the two."""
     if not skipped(skip):
-        steps = int(step.add_(1))
+        steps = counted(step)
         if steps == 1:
             slow.copy_(param)
         if steps % k == 0:

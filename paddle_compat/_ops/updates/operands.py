@@ -4,6 +4,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import torch
@@ -15,10 +16,51 @@ from ..._core.dtype import HALF
 Tensors = Sequence[Tensor]
 
 
+#: The inputs that updates read as numbers. A program reads them all at once, and gives them as `with_number` does.
+NUMBER_SLOTS = frozenset(
+    """LearningRate SkipUpdate Beta1Pow Beta2Pow Beta1Tensor Beta2Tensor EpsilonTensor M Step in_num_accumulates
+    in_num_updates FoundInfinite InGoodSteps InBadSteps""".split()
+)
+
+
+def read_together(tensors: Tensors) -> list[float | None]:
+    """The value of each tensor that has one element, for one wait on the device."""
+    found: list[float | None] = [None] * len(tensors)
+    alike = defaultdict(list)
+    for i, x in enumerate(tensors):
+        alike[x.dtype, x.shape, x.device].append(i)
+    groups = [indices for (_, shape, _), indices in alike.items() if shape.numel() == 1]
+    if stacks := [torch.stack([tensors[i] for i in indices]).reshape(-1).double() for indices in groups]:
+        values = torch.cat([x.to(stacks[0].device) for x in stacks]).tolist()
+        for i, value in zip(chain.from_iterable(groups), values):
+            found[i] = value
+    return found
+
+
+def with_number(x: Tensor, value: float | None) -> Tensor:
+    """An alias of `x` whose value `number` knows."""
+    alias = x.data
+    alias.__dict__["number"] = value
+    return alias
+
+
+def number(x: Tensor) -> float:
+    """The value that a one-element input had when its op began. Ask before changing it."""
+    value = x.__dict__.get("number")
+    return x.item() if value is None else value
+
+
+def counted(counter: Tensor) -> int:
+    """Add one, and give the new count."""
+    count = int(number(counter)) + 1
+    counter.add_(1)
+    return count
+
+
 def skipped(flags: Tensor | Tensors | None) -> bool:
     if flags is None:
         return False
-    return bool(flags) if isinstance(flags, Tensor) else any(map(bool, {id(x): x for x in flags}.values()))
+    return any(map(number, [flags] if isinstance(flags, Tensor) else {id(x): x for x in flags}.values()))
 
 
 def listed(x: Tensor | None) -> Any:
@@ -30,8 +72,8 @@ def numbers(scalars: Tensors, count: int) -> list[float]:
     if len(scalars) not in (1, count):
         raise ValueError(f"Expected 1 or {count} one-element tensors, not {len(scalars)}.")
     if all(x is scalars[0] for x in scalars):
-        return [scalars[0].item()] * count
-    return [x.item() for x in scalars]
+        return [number(scalars[0])] * count
+    return list(map(number, scalars))
 
 
 def rounded_like(power: Tensor, *betas: float) -> list[float]:

@@ -5,6 +5,7 @@ from typing import Any
 from torch import Tensor
 
 from ..._core.op_table import op
+from .operands import counted
 
 
 @op(
@@ -15,7 +16,7 @@ from ..._core.op_table import op
 def pow2_decay_with_linear_warmup(
     rate: Tensor, step: Tensor, *, warmup_steps: int, total_steps: int, base_lr: float, end_lr: float
 ) -> Any:
-    now = int(step.add_(1))
+    now = counted(step)
     if now <= warmup_steps:
         return rate.fill_(base_lr * now / warmup_steps), step
     left = max(total_steps - now, 0) / max(total_steps - warmup_steps, 1)

@@ -144,7 +144,7 @@ class P2POp:
 
 
 def batch_isend_irecv(p2p_op_list: Sequence[P2POp]) -> list[Task]:
-    """Start several messages together, so that their order can't deadlock."""
+    """Start several messages together, so that their order can't deadlock. Gives a task for each."""
     calls = [
         dist.P2POp(
             dist.isend if x.op is isend else dist.irecv,
@@ -154,4 +154,7 @@ def batch_isend_irecv(p2p_op_list: Sequence[P2POp]) -> list[Task]:
         )
         for x in p2p_op_list
     ]
-    return [Task(work, sync_op=False) for work in dist.batch_isend_irecv(calls)]
+    works = dist.batch_isend_irecv(calls)
+    if len(works) < len(calls):  # NCCL gives one for the whole batch.
+        works = works[-1:] * len(calls)
+    return [Task(work, sync_op=False) for work in works]

@@ -67,3 +67,6 @@ class Grid:
         #: The ranks that between them hold this part of every layer, and those that hold one whole model.
         self.layers_ring, self.model_ring = ring("pipe", "sharding"), ring("pipe", "sharding", "model")
         self.splits_model = self.stages * self.shards * self.parts > 1
+
+    def ring_between(self, source: int, target: int) -> int:
+        return self.down_ring if source < target else self.up_ring

@@ -77,7 +77,9 @@ class StaticOptimizer:
         if strategy.gradient_scale_configs["scale_strategy"] == "avg":
             replicas = 1 if self._is_local else grid.replicas * grid.shards
             scale_loss_gradient(main.global_block(), 1 / (steps * replicas))
-        section = split(main, startup, pairs, grid) if strategy.pipeline else Section(main, pairs, True, {})
+        section = (
+            split(main, startup, pairs, grid) if strategy.pipeline else Section(main, pairs, True, {}, [])
+        )
         with program_guard(section.program, startup):
             updates = self._update(section, startup.global_block(), pairs, loss)
         if grid.splits_model:

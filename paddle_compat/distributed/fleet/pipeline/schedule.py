@@ -16,7 +16,7 @@ from ...._graph.executor import CACHE_SIZE, Storage, uses_lod
 from ...._graph.feeds import check_feed, feed_values
 from ...._graph.operator import OpRole
 from ...._graph.scope import Scope
-from ...._ops.collective import finish_sends
+from ...._ops.collective import finish_sends, receive, reduced, send
 from ..grid import Grid
 from .sections import Section
 
@@ -36,7 +36,24 @@ class PipelineRunner:
         self.grads = {grad.name for _, grad in section.pairs}
         # How many micro-batches may wait for their backward pass. 1F1B keeps only enough to fill the pipeline.
         self.in_flight = grid.stages - grid.stage if schedule == "1F1B" and section.is_one_way else steps
+        self._grid, self._links, self._is_open = grid, section.links, False
         self._plan = lru_cache(CACHE_SIZE)(self._compile)
+
+    def _open_channels(self, device: torch.device) -> None:
+        """Use each ring and link once, one at a time, in one order on all ranks.
+
+        NCCL makes a communicator at its first use, and that can wait for a send which is pending on another.
+        """
+        grid, token = self._grid, torch.zeros(1, device=device)
+        for ring in grid.part_ring, grid.shard_ring, grid.replica_ring, grid.layers_ring, grid.model_ring:
+            reduced(token, ring).item()
+        for source, target in self._links:
+            if grid.stage == source:
+                send(token, ring_id=grid.ring_between(source, target), peer=target, wait=True)
+            elif grid.stage == target:
+                receive(ring_id=grid.ring_between(source, target), peer=source)
+            token.item()  # On a GPU, the calls above only queue their work.
+        self._is_open = True
 
     def _compile(self, version: int, feeds: tuple[str, ...], fetches: tuple[str, ...]) -> _Plan:
         block = self.program.global_block()
@@ -67,6 +84,8 @@ class PipelineRunner:
         totals: dict[str, Any] = {}
         kept: dict[str, list[Any]] = {name: [] for name in fetches if name not in plan.updated}
         with on_place(place), torch.no_grad():
+            if not self._is_open:
+                self._open_channels(place.device)
             for prepare in self.program._before_run:
                 prepare(scope)
             for results in self._passes(plan.micro_batch, parts, storage):

@@ -32,6 +32,8 @@ class Section:
     is_one_way: bool
     #: The parameters that several stages hold, each with the first of those stages.
     shared: dict[str, int]
+    #: Each pair of stages of which the first sends to the second, in the same order on every rank.
+    links: list[tuple[int, int]]
 
 
 def _assign_stages(block: Block, flow: Dataflow) -> dict[Operator, int]:
@@ -69,12 +71,14 @@ def split(main: Program, startup: Program, pairs: list[Any], grid: Grid) -> Sect
     wanted = {flow.latest(grad.name): holders[parameter.name] for parameter, grad in pairs}
     program = main._copy(lambda op: op.block is not whole)
     block, is_one_way = program.global_block(), True
+    links: set[tuple[int, int]] = set()
     for op in flow.ops:
         if stages[op] in (ALL, grid.stage):
             block.adopt(op)
         for value in values_in(flow.outputs[op]) if stages[op] != ALL else ():
             for target in sorted((users(value) | wanted.get(value, set())) - {stages[op]}):
                 is_one_way &= (target < stages[op]) == op._is_backward_op()
+                links.add((stages[op], target))
                 _cross(block, op, value.name, stages[op], target, grid)
 
     foreign = {name for name, found in holders.items() if grid.stage not in found}
@@ -85,7 +89,7 @@ def split(main: Program, startup: Program, pairs: list[Any], grid: Grid) -> Sect
             startup.global_block().vars[name].persistable = False
     own = [(block.var(p.name), block.var(grad.name)) for p, grad in pairs if p.name not in foreign]
     shared = {name: min(found) for name, found in holders.items() if len(found) > 1}
-    return Section(program, own, is_one_way, shared)
+    return Section(program, own, is_one_way, shared, sorted(links))
 
 
 def _cross(block: Block, writer: Operator, name: str, source: int, target: int, grid: Grid) -> None:
@@ -94,7 +98,7 @@ def _cross(block: Block, writer: Operator, name: str, source: int, target: int, 
         raise NotImplementedError(f"{name!r} has LoD or is a tensor array, so it can't cross between stages.")
     attrs = {
         "op_role": writer.attrs["op_role"] & OpRole.Backward,
-        "ring_id": grid.down_ring if source < target else grid.up_ring,
+        "ring_id": grid.ring_between(source, target),
     }
     if grid.stage == source:
         block.place(block.make_op("send_v2", {"X": name}, {}, {**attrs, "peer": target})).line = writer.line
