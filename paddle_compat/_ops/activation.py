@@ -52,6 +52,9 @@ def brelu(x: Tensor, *, t_min: float = 0.0, t_max: float = 24.0) -> Tensor:
 
 @_activation("leaky_relu")
 def leaky_relu(x: Tensor, *, alpha: float = 0.02) -> Tensor:
+    """At 0 the slope is 1 in Paddle's CPU kernel, and `alpha` in its GPU kernel and in torch."""
+    if x.requires_grad and x.is_cpu and not (can_peek(x) and peek(x.count_nonzero()) == x.numel()):
+        return torch.where(x < 0, x * alpha, x)
     return F.leaky_relu(x, alpha)
 
 

@@ -145,8 +145,9 @@ def _with_axis(name: str, function: Callable[[Tensor, Tensor], Tensor], dtypes: 
 
 _with_axis("elementwise_mod", torch.remainder, REAL | INT)
 _with_axis("elementwise_pow", torch.pow, NUMBER)
-_with_axis("elementwise_fmax", torch.fmax, REAL)
-_with_axis("elementwise_fmin", torch.fmin, REAL)
+# At a tie the whole gradient goes to `x`, and a NaN gets none. torch's `fmax` differs from 2.14.
+_with_axis("elementwise_fmax", lambda x, y: torch.where((x >= y) | y.isnan(), x, y), REAL)
+_with_axis("elementwise_fmin", lambda x, y: torch.where((x <= y) | y.isnan(), x, y), REAL)
 _with_axis("elementwise_heaviside", _heaviside, REAL)
 
 

@@ -126,6 +126,11 @@ def put_along_axis(
         value = value.expand(index.shape)
     value = value[tuple(map(slice, index.shape))].to(x.dtype)
     if Reduce == "assign":
+        if value.requires_grad and torch.is_grad_enabled():
+            # Of the values for one place, only the last stays, so only it takes the gradient.
+            order = torch.arange(index.numel(), device=x.device).reshape(index.shape)
+            last = order.new_zeros(x.shape).scatter_reduce_(Axis, index, order, "amax").gather(Axis, index)
+            value = torch.where(last == order, value, value.detach().flatten()[last])
         return x.scatter(Axis, index, value)
     return x.scatter_reduce(Axis, index, value, _REDUCTIONS[Reduce], include_self=Include_self)
 

@@ -10,6 +10,7 @@ from torch import Tensor
 from .._core.dtype import FLOAT
 from .._core.lod import lod_of
 from .._core.op_table import Meta, op
+from .bounds import clamp_closed
 from .one_sequence import gru_steps, suits_numpy
 
 #: By name and by the number that `gru_unit` uses.
@@ -146,7 +147,7 @@ def lstm_unit(x: Tensor, c: Tensor, *, forget_bias: float = 0.0) -> Any:
 
 
 def _clipped(x: Tensor, bound: float) -> Tensor:
-    return x.clamp(-bound, bound) if bound > 0 else x
+    return clamp_closed(x, -bound, bound) if bound > 0 else x
 
 
 @op(

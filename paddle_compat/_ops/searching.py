@@ -63,9 +63,19 @@ def top_k(x: Tensor, *, k: int = 1, axis: int = -1, largest: bool = True, sorted
     return x.topk(k, axis, largest, sorted)
 
 
+def _taken(x: Tensor, axis: int, index: Tensor, keepdim: bool) -> tuple[Tensor, Tensor]:
+    values = x.gather(axis, index)
+    return (values, index) if keepdim else (values.squeeze(axis), index.squeeze(axis))
+
+
 @op("kthvalue", "X -> Out Indices", dtypes=REAL)
 def kthvalue(x: Tensor, *, k: int = 1, axis: int = -1, keepdim: bool = False) -> Any:
-    return x.kthvalue(k, axis, keepdim)
+    """Of equal values the first is taken. Neither Paddle nor torch promises which."""
+    if x.ndim == 0:
+        return x.kthvalue(k, axis, keepdim)
+    found = x.detach().kthvalue(k, axis, keepdim=True).values
+    first = ((x == found) | (x.isnan() & found.isnan())).to(torch.uint8).argmax(axis, keepdim=True)
+    return _taken(x, axis, first, keepdim)
 
 
 @op("mode", "X -> Out Indices", dtypes=REAL)
@@ -75,8 +85,7 @@ def mode(x: Tensor, *, axis: int = -1, keepdim: bool = False) -> Any:
     # Of the commonest values the least wins, at its last position.
     common = x.detach().mode(axis, keepdim=True).values
     last = x.shape[axis] - 1 - (x == common).flip(axis).to(torch.uint8).argmax(axis, keepdim=True)
-    values = x.gather(axis, last)
-    return (values, last) if keepdim else (values.squeeze(axis), last.squeeze(axis))
+    return _taken(x, axis, last, keepdim)
 
 
 def _top_p_rule(x: Meta, *_: Any, **__: Any) -> tuple[Meta, Meta]:

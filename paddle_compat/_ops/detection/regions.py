@@ -12,6 +12,7 @@ from torch import Tensor
 
 from ..._core.dtype import FLOAT, FLOAT32_64
 from ..._core.op_table import Meta, op
+from ..bounds import clamp_closed
 from ..windows import window_count
 from .geometry import image_of_rows, rounded, rows_per_image
 
@@ -235,7 +236,9 @@ def deformable_psroi_pooling(
     ):  # Each class.
         moved = points + (move * whole)[:, None]
         inside = ((moved >= -0.5) & (moved <= bins.extent - 0.5)).all(-1)
-        pixels, weights = _neighbours(torch.minimum(moved.clamp(min=0), bins.extent - 1), bins.extent)
+        pixels, weights = _neighbours(
+            torch.minimum(clamp_closed(moved, 0, torch.inf), bins.extent - 1), bins.extent
+        )
         rows = bins.rows(plane[:, None, None], pixels).flatten(1)
         sums.append(_weighted_sums(table, rows, None, (weights * inside[..., None]).flatten(1)))
         counts.append(inside.sum(1, keepdim=True).to(x.dtype).expand_as(sums[-1]))

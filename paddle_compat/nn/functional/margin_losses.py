@@ -85,7 +85,7 @@ def cosine_embedding_loss(
         raise ValueError(f"Expected float inputs and a real label, not {input1.dtype} and {label.dtype}.")
     first, second = (T.sum(x * x, axis=-1) + 1e-11 for x in (input1, input2))
     cosine = T.sum(input1 * input2, axis=-1) / T.sqrt(first * second)
-    return reduced(_by_sign(label, 1 - cosine, ops.relu(cosine - margin)), reduction)
+    return reduced(_by_sign(label, 1 - cosine, T.clip(cosine - margin, min=0)), reduction)
 
 
 def triplet_margin_with_distance_loss(
@@ -108,7 +108,7 @@ def triplet_margin_with_distance_loss(
     far = distance(input, negative)
     if swap:
         far = T.minimum(far, distance(positive, negative))
-    return reduced(ops.relu(distance(input, positive) - far + margin), reduction)
+    return reduced(T.clip(distance(input, positive) - far + margin, min=0), reduction)
 
 
 def triplet_margin_loss(
@@ -139,7 +139,7 @@ def multi_margin_loss(
         raise ValueError(f"An input of shape {input.shape} needs a label a row, and a weight a column.")
     label = T.reshape(label, [-1, 1])
     # The mean takes in the label's own class, whose term is `margin ** p`.
-    terms = T.mean(T.pow(ops.relu(margin - T.index_sample(input, label) + input), p), axis=1)
+    terms = T.mean(T.pow(T.clip(margin - T.index_sample(input, label) + input, min=0), p), axis=1)
     own = margin**p / input.shape[1]
     if weight is None:
         return reduced(terms - own, reduction)

@@ -8,6 +8,7 @@ from ..._core.checks import check_choice, check_type
 from ..._core.tensor import Tensor
 from ..._graph.storage import write_to
 from ..._ops import ops
+from ...tensor.arithmetic import maximum
 
 __all__ = [
     "batch_norm",
@@ -44,7 +45,7 @@ def normalize(
     check_type(axis, "axis", int)
     length = ops.p_norm(x, porder=float(p), axis=axis, keepdim=True)
     least = ops.fill_constant(shape=[1], value=epsilon, dtype=length.dtype)
-    result = ops.elementwise_div(x, ops.elementwise_max(length, least))
+    result = ops.elementwise_div(x, maximum(length, least))
     return result if out is None else write_to(out, result)
 
 
