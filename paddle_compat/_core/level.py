@@ -138,6 +138,8 @@ class Level:
     alltoall_output_first: bool = False
     #: `distributed.to_static` gives a loader with the model.
     dist_model_with_loader: bool = True
+    #: Until 1.6, an optimizer that was given no parameters in dygraph mode trained them all.
+    fluid_optimizer_needs_parameters: bool = False
     #: For AdamW.
     weight_decay_may_be_int: bool = False
 
@@ -189,6 +191,7 @@ _V3_3 = replace(
 _V2_5 = replace(
     _V2_6,
     name="2.5",
+    fluid_optimizer_needs_parameters=True,
     version="2.5.2",
     to_static_follows_python=False,
     lamb_always_adapts=True,
@@ -225,6 +228,7 @@ _V2_4 = replace(
 _V1_8 = replace(
     _V2_4,
     name="1.8",
+    fluid_optimizer_needs_parameters=False,
     version="1.8.5",
     lamb_corrects_bias=False,
     adam_epsilon_is_plain=True,

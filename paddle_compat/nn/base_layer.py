@@ -15,7 +15,7 @@ from .._core.tensor import Tensor
 from .hooks import HookRemoveHelper
 from .layer_state import LayerState
 from .module_api import ModuleApi
-from .parameters import make_parameter
+from .parameters import ParamAttr, make_parameter
 from .twin import Mirror, Twin, to_paddle, to_torch
 
 _TABLES = {"_parameters": "_parameters", "_sub_layers": "_modules", "_buffers": "_buffers"}
@@ -35,6 +35,14 @@ class Layer(LayerState, ModuleApi):
     _sub_layers: Mirror
     _buffers: Mirror
     _twin: Twin
+    #: The class has a `_build_once`, which makes weights from the first call's inputs, and that is yet to come.
+    _unbuilt = False
+    #: Loads the values that were given before there were weights to hold them.
+    _when_built: "Callable[[Layer], object] | None" = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls._unbuilt = cls._build_once is not Layer._build_once
 
     def __init__(self, name_scope: str | None = None, dtype: Any = None) -> None:
         self._make_twin({})
@@ -64,6 +72,8 @@ class Layer(LayerState, ModuleApi):
         self._twin.training = self.training
 
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
+        if self._unbuilt:
+            self._build(*inputs, **kwargs)
         twin = self._twin
         if twin._forward_pre_hooks or twin._forward_hooks or twin._backward_hooks:
             inputs, kwargs = to_torch((inputs, kwargs))
@@ -71,6 +81,15 @@ class Layer(LayerState, ModuleApi):
         if self._forward_pre_hooks or self._forward_post_hooks or state.convert:
             return self._forward_with_hooks(*inputs, **kwargs)
         return self.forward(*inputs, **kwargs)
+
+    def _build_once(self, *inputs: Any, **kwargs: Any) -> None:
+        """A subclass may make its weights here, from the inputs of its first call."""
+
+    def _build(self, *inputs: Any, **kwargs: Any) -> None:
+        self._build_once(*inputs, **kwargs)
+        self._unbuilt = False
+        if load := vars(self).pop("_when_built", None):
+            load(self)
 
     def _forward_with_hooks(self, *inputs: Any, **kwargs: Any) -> Any:
         convert = state.convert or (lambda function: function)
@@ -158,6 +177,10 @@ class Layer(LayerState, ModuleApi):
         default_initializer: Any = None,
     ) -> Any:
         """A parameter named after this layer, or None if `attr` is False."""
+        if isinstance(attr, list | tuple) and isinstance(
+            shape, ParamAttr | str | bool | None
+        ):  # The order until 1.6.
+            shape, attr = attr, shape
         return make_parameter(self._full_name, attr, shape, dtype, is_bias, default_initializer, False)
 
     def _check_new_member(self, name: str, table: str) -> None:

@@ -3,6 +3,7 @@
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -111,7 +112,9 @@ class LayerState:
         state_dict = stat_dict if state_dict is None else state_dict
         if state_dict is None:
             raise TypeError("set_state_dict needs a state_dict.")
-        missing, matched = [], set()
+        if hasattr(type(state_dict), "_load_into"):
+            return state_dict._load_into(self)
+        missing, matched = [], self._load_later(state_dict) if use_structured_name else set()
         for path, target in self._state_dict_impl(use_hook=False).items():
             key = path if use_structured_name else target.name
             value = None if state_dict.get(key) is None else _as_torch(state_dict[key])
@@ -123,6 +126,20 @@ class LayerState:
             _load(target, value.to(torch_dtype(target.dtype)))
             matched.add(key)
         return missing, [key for key in state_dict if key not in matched]
+
+    def _load_later(self: Any, state_dict: Any) -> set[str]:
+        """Keeps the values of the layers that make their weights at their first call, and returns their keys."""
+        kept: set[str] = set()
+        for path, layer in self.named_sublayers(include_self=True):
+            if layer._unbuilt:
+                prefix = f"{path}." if path else ""
+                keys = [key for key in state_dict if key.startswith(prefix)]
+                if len(keys) == len(layer._state_dict_impl(use_hook=False)):
+                    continue
+                own = {key.removeprefix(prefix): _as_torch(state_dict[key]).clone() for key in keys}
+                layer._when_built = methodcaller("set_state_dict", own)
+                kept.update(keys)
+        return kept
 
     set_dict = load_dict = set_state_dict
 

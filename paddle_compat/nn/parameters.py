@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from typing import Any
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
 
@@ -10,10 +11,19 @@ from .._core.checks import check_type
 from .._core.dtype import COMPLEX, FLOAT, as_dtype, torch_dtype
 from .._core.state import state
 from .._core.tensor import Tensor
+from .._graph.program import Program, default_main_program
 from .._graph.storage import new_parameter
 from .initializer import Constant, Initializer, XavierUniform
 from .initializer.base import global_initializers
 from .lazy import LazyGuard, lazy_parameter
+
+#: Each `dygraph.guard` has a default program of its own.
+_made: WeakKeyDictionary[Program, WeakValueDictionary[int, Tensor]] = WeakKeyDictionary()
+
+
+def dygraph_parameters() -> list[Tensor]:
+    """The living parameters of this dygraph guard, which an optimizer of 1.6 trains if it is given none."""
+    return list(_made.get(default_main_program(), {}).values())
 
 
 class ParamAttr:
@@ -91,6 +101,8 @@ def make_parameter(
         parameter.do_model_average = attr.do_model_average
         if for_one_call and parameter._is_variable:
             parameter._made_by = owner
+        if not parameter._is_variable:
+            _made.setdefault(default_main_program(), WeakValueDictionary())[id(parameter)] = parameter
         return parameter
 
     return attr._weight(name, [int(size) for size in shape], initializer, make)

@@ -87,7 +87,7 @@ class Optimizer(Accumulators, Rates):
     ) -> None:
         if isinstance(parameters, Tensor | dict):
             raise TypeError("parameters must be a list of Tensors or of dicts, not a single one.")
-        if parameters is None and not state.static:
+        if parameters is None and not state.static and not self._finds_parameters():
             raise AttributeError(
                 "An optimizer needs its parameters in dygraph mode, such as model.parameters()."
             )
@@ -108,6 +108,10 @@ class Optimizer(Accumulators, Rates):
             for group in self._parameter_list:
                 self._add_param_group(dict(group))
         self._dtype = next((param.dtype for param in self._parameters()), None)
+
+    def _finds_parameters(self) -> bool:
+        """Whether it can do without a list of parameters in dygraph mode."""
+        return False
 
     # Parameter groups
 

@@ -39,6 +39,8 @@ class Rates:
         check_type(learning_rate, "learning_rate", self._rate_types)
         self._learning_rate = learning_rate
         self._learning_rate_map: WeakKeyDictionary[Program, Tensor] = WeakKeyDictionary()
+        if isinstance(learning_rate, Tensor) and learning_rate._is_variable:
+            self._learning_rate_map[default_main_program()] = learning_rate
         #: In dygraph mode: this step's rate, by each parameter's multiplier.
         self._rates: dict[float, Tensor] = {}
         self._rate_held: float | None = None

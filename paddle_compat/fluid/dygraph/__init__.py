@@ -19,10 +19,11 @@ __getattr__ = _lazy_names(
         "jit": """TracedLayer TranslatedLayer
             ProgramTranslator declarative not_to_static set_code_level set_verbosity to_static""",
         "fluid.dygraph.checkpoint": "load_dygraph save_dygraph",
+        "fluid.dygraph.persistables": "load_persistables save_persistables",
         "distributed.environment": "ParallelEnv",
         "fluid.dygraph.nn": """BCELoss BatchNorm BilinearTensorProduct Conv2D Conv2DTranspose Conv3D Conv3DTranspose
-            Dropout Embedding Flatten GRUCell GRUUnit GroupNorm InstanceNorm L1Loss LSTMCell LayerNorm Linear MSELoss
-            NCE NLLLoss PRelu Pool2D SpectralNorm TreeConv""",
+            Dropout Embedding FC Flatten GRUCell GRUUnit GroupNorm InstanceNorm L1Loss LSTMCell LayerNorm Linear
+            MSELoss NCE NLLLoss PRelu Pool2D SpectralNorm TreeConv""",
         "fluid.dygraph.parallel": "DataParallel ParallelEnv prepare_context",
         "nn": "Layer LayerList ParameterList Sequential",
     },

@@ -11,6 +11,7 @@ from ..._core.state import state
 from ..._core.tensor import Tensor
 from ..._graph.program import Program
 from ...nn.clip import Pairs
+from ...nn.parameters import dygraph_parameters
 from ...optimizer.lr import LRScheduler
 from ..dygraph.learning_rate_scheduler import LearningRateDecay
 
@@ -34,6 +35,13 @@ class Optimizer(optimizer.Optimizer):
     ) -> None:
         assert learning_rate is not None, "learning_rate must be given."
         optimizer.Optimizer.__init__(self, learning_rate, parameter_list, regularization, grad_clip, name)
+
+    def _finds_parameters(self) -> bool:
+        return not state.level.fluid_optimizer_needs_parameters
+
+    def _parameters(self) -> list[Any]:
+        unlisted = self._param_groups is None and not state.static
+        return dygraph_parameters() if unlisted else super()._parameters()
 
     def _follows_steps(self) -> bool:
         return isinstance(self._learning_rate, LearningRateDecay)
@@ -84,8 +92,13 @@ class Optimizer(optimizer.Optimizer):
         startup_program: Program | None = None,
         parameter_list: Sequence[Any] | None = None,
         no_grad_set: Any = None,
+        grad_clip: Any = None,
     ) -> tuple[list[Any], Pairs]:
-        return super().minimize(loss, startup_program, parameter_list, no_grad_set)
+        """Until 1.7, dygraph programs gave their clipping here."""
+        if grad_clip is None or state.static:
+            return super().minimize(loss, startup_program, parameter_list, no_grad_set)
+        pairs = grad_clip(self.backward(loss, startup_program, parameter_list, no_grad_set))
+        return self.apply_optimize(loss, startup_program, pairs), pairs
 
     def _create_global_learning_rate(self) -> None:
         if state.static and self._follows_steps():
@@ -96,3 +109,11 @@ class Optimizer(optimizer.Optimizer):
 
     def set_dict(self, state_dict: Any) -> None:
         self.set_state_dict(state_dict)
+
+    def _schedule_key(self) -> str:
+        return self._name or type(self).__name__
+
+    def load(self, stat_dict: Mapping[str, Any]) -> None:
+        """Takes the second result of `fluid.dygraph.load_persistables`."""
+        if self._follows_steps():
+            self._learning_rate.step_num = stat_dict[self._schedule_key()]["step_num"]

@@ -6,6 +6,7 @@ from .cells import *
 from .convolution import *
 from .dense import *
 from .losses import *
+from .name_scoped import FC
 from .normalization import *
 from .sequence import *
 
