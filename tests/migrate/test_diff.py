@@ -152,6 +152,24 @@ def test_a_planted_fault_is_laid_to_its_layer(compare, source, fault, culprit, l
     assert line in lines[2]
 
 
+CANCELLING = """
+import os, paddle
+conv, norm = paddle.nn.Conv2D(1, 2, 1), paddle.nn.BatchNorm2D(2)
+conv.weight.stop_gradient = True
+scale = 1 + 0.05 * (os.environ["FAULT"] == "gradient")
+conv.bias.register_hook(lambda g: g + 1e-7 * bool(os.environ["FAULT"]))
+norm.weight.register_hook(lambda g: g * scale)
+for _ in range(2):
+    (norm(conv(paddle.rand([4, 1, 64, 64]))) ** 4).mean().backward()
+    conv.clear_gradients()
+"""
+
+
+def test_rounding_in_a_sum_that_cancels_is_no_departure(compare):
+    assert not compare(CANCELLING, "rounding").departures()
+    assert [check.call.kind for check in compare(CANCELLING, "gradient").departures()] == ["BatchNorm2D"]
+
+
 def test_the_layers_after_a_fault_are_not_blamed(compare):
     for fault in ("output", "gradient"):
         assert [check.culprit.layer for check in compare(DYGRAPH, fault).departures()] == ["Net.<odd>"]

@@ -8,8 +8,11 @@ from ..._core.errors import UserLine
 from .watch.tape import BACKWARD, FORWARD, UPDATE
 
 #: A value that should be 0, such as the gradient of a bias before a normalization, is all rounding. So an error is
-#: never measured against less than these shares of the layer's input, or of its largest gradient.
-_INPUT_FLOOR, _GRADIENT_FLOOR = 1e-3, 1e-1
+#: never measured against less than these shares of the layer's input, largest gradient or largest buffer.
+_INPUT_FLOOR, _GRADIENT_FLOOR, _BUFFER_FLOOR = 1e-3, 1e-1, 1e-2
+#: A gradient is a sum, whose rounding grows with its terms even where they cancel. This share of their sizes is
+#: a floor too.
+_TERMS_FLOOR = 0.3
 #: 16-bit values may differ by this many times their precision.
 _ROUNDINGS = 4
 COLUMNS = ("output", "gradient", "update")
@@ -133,6 +136,7 @@ def read_checks(theirs: dict[str, Any], ours: dict[str, Any], tolerance: float) 
     def group(item: dict[str, Any]) -> tuple[Any, ...]:
         return *item["order"][:3], item["call"]["key"]
 
+    largest_buffers: dict[tuple[Any, ...], float] = {}
     coarsest: dict[int, float] = {}
     for item in ours["checks"]:
         step = item["order"][0]
@@ -141,9 +145,14 @@ def read_checks(theirs: dict[str, Any], ours: dict[str, Any], tolerance: float) 
             floors[group(item)] = max(floors.get(group(item), 0), _GRADIENT_FLOOR * item["scale"])
         elif item["role"] == "input":
             floors[group(item)] = min(floors.get(group(item), math.inf), _INPUT_FLOOR * item["scale"])
+        elif item["role"] == "buffer":  # A running mean of centred values is rounding beside its variance.
+            largest_buffers[group(item)] = max(largest_buffers.get(group(item), 0), item["scale"])
     checks = []
     for item in ours["checks"]:
-        error = _ratio(item["gap"], max(item["scale"], floors.get(group(item), 0)))
+        floor = max(floors.get(group(item), 0), _TERMS_FLOOR * item["terms"])
+        if item["role"] == "buffer":
+            floor = _BUFFER_FLOOR * largest_buffers[group(item)]
+        error = _ratio(item["gap"], max(item["scale"], floor))
         # Under AMP a float32 value may have been computed in 16 bits.
         departs = error > max(tolerance, _ROUNDINGS * coarsest[item["order"][0]])
         call, parent = LayerCall.of(item["call"]), LayerCall.of(item["parent"])

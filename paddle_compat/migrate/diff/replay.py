@@ -27,6 +27,8 @@ class Replaying(Tape):
         #: By layer and name: each weight before the latest update, and where the sides' gradients have differed.
         self.weights: dict[tuple[str, str], np.ndarray] = {}
         self.unsure: dict[tuple[str, str], np.ndarray] = {}
+        #: By step, run and call: the sum of the sizes of a gradient that the call's own gradients add up.
+        self.totals: dict[tuple[int, int, str], float] = {}
 
     def is_full(self) -> bool:
         return self.index["is_full"] and self.rounds >= self.index["rounds"]
@@ -56,6 +58,8 @@ class Replaying(Tape):
             self._note(Spot(call, "call", "", False, self.step, FORWARD), math.inf, 1, 0, "is made only here")
 
     def see(self, spot: Spot, value: np.ndarray | None, rounding: float = 0.0) -> np.ndarray | None:
+        if spot.is_gradient and value is not None and spot.role != "parameter":
+            self._add_total(spot, spot.call if spot.role == "output" else spot.call.parent, value)
         if spot.key not in self.index["files"]:
             return None
         name = self.index["files"][spot.key]
@@ -83,7 +87,13 @@ class Replaying(Tape):
             where = spot.call.layer, spot.label
             self.unsure[where] = self.unsure.get(where, False) | (gaps > _SAME_GRADIENT * np.abs(theirs))
         self._note(spot, gaps.max(initial=0), _largest(theirs), rounding, _worst(gaps, value, theirs))
+        self.checks[-1]["size"] = value.size
         return theirs
+
+    def _add_total(self, spot: Spot, call: Call | None, gradient: np.ndarray) -> None:
+        sizes, where = np.abs(_wide(gradient)), (spot.step, spot.run, call.key if call else "")
+        total = float(sizes.sum(where=np.isfinite(sizes), dtype="float64"))
+        self.totals[where] = max(self.totals.get(where, 0), total)
 
     def _see_update(self, spot: Spot, value: np.ndarray, theirs: np.ndarray, rounding: float) -> None:
         """An update is far smaller than its weight, so it is measured by itself, less the weight's rounding."""
@@ -124,6 +134,9 @@ class Replaying(Tape):
         )
 
     def result(self) -> dict[str, Any]:
+        for item in self.checks:
+            total = self.totals.get((*item["order"][:2], item["call"]["key"]), 0)
+            item["terms"] = total / item["size"] if item["is_gradient"] and item.get("size") else 0
         return {"checks": self.checks, "calls": sorted(self.calls)}
 
 

@@ -82,7 +82,10 @@ class ProgramWatcher:
         read = dict.fromkeys(name for op in block.ops[first:] for name in op.input_arg_names)
         found = [("input", *item) for item in (*leaves(args, Variable), *leaves(kwargs, Variable))]
         found += [("output", *item) for item in leaves(result, Variable)]
-        self.watched += [_Watched(call, role, label, var.name) for role, label, var in found]
+        # A weight is compared as a parameter. Fetched as an input, it would already hold the run's update.
+        self.watched += [
+            _Watched(call, role, label, var.name) for role, label, var in found if not var.persistable
+        ]
         parameters = sorted(name for name in read if name in block.vars and block.vars[name].persistable)
         self.watched += [_Watched(call, "parameter", name, name) for name in parameters]
         return result
