@@ -68,6 +68,8 @@ class Op:
     view: bool = False
     own_lod: bool = False
     impure: bool = False
+    kernels: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    spellings: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
     def overwritten(self) -> set[str]:
@@ -116,6 +118,8 @@ def op(
     view: bool = False,
     own_lod: bool = False,
     impure: bool = False,
+    kernels: str | Mapping[str, Mapping[str, Any]] = "",
+    spellings: str = "",
 ) -> Callable[[F], F]:
     """Enter a function in the op table. `docs/adding-an-op.md` has worked examples.
 
@@ -138,6 +142,9 @@ def op(
         view: The result may share memory with the first input.
         own_lod: The function sets its results' LoD itself, so `share_lod` doesn't apply.
         impure: The op communicates, prints or reads, so it can't be run on trial, repeated or dropped.
+        kernels: The kernels that the op serves besides Paddle's own choice, perhaps each with attributes
+            that it fixes. A kernel is a function of `_C_ops`, and an op of Paddle 3's programs.
+        spellings: A kernel's arguments and results that Paddle's tables don't pair with ours, as `theirs=ours`.
     """
     inputs, outputs = map(parse_slots, signature.split("->"))
     by_slot = dtypes if isinstance(dtypes, Mapping) else {inputs[0].name: dtypes} if dtypes else {}
@@ -167,6 +174,8 @@ def op(
                 view=view,
                 own_lod=own_lod,
                 impure=impure,
+                kernels={kernel: {} for kernel in kernels.split()} if isinstance(kernels, str) else kernels,
+                spellings=dict(pair.split("=") for pair in spellings.split()),
             )
         return fn
 
