@@ -1,0 +1,61 @@
+"""Rebuild `paddle_compat/_core/signatures.txt`: what each Paddle release's ops and kernels take and give.
+
+    python tools/signatures.py "env18/bin/python" "env24/bin/python" ... "env33/bin/python"
+
+Each argument is a command that starts the Python of one real release, oldest first. Paddle 3 needs `g++`.
+A release that is not one of our API levels, such as 3.0, adds only the ops of its `.json` programs.
+"""
+
+import json
+import shlex
+import subprocess
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+from paddle_compat._core.level import LEVELS
+from paddle_compat._core.signatures import FILE
+
+ASK = Path(__file__).with_name("signature_sources") / "ask.py"
+
+
+def ask(command: str) -> dict:
+    run = subprocess.run(
+        [*shlex.split(command), "-W", "ignore", str(ASK)], stdout=subprocess.PIPE, text=True, check=True
+    )
+    return json.loads(run.stdout.splitlines()[-1])
+
+
+def with_older_names(name: str, kernel: dict, answer: dict, newest: dict) -> dict:
+    """Name the kernel's op in a ProgramDesc, and write each argument as `name=ItsNameThere` if they differ."""
+    base = name.removesuffix("_")
+    candidates = [
+        type for source in (newest, answer) for type, of in source["kernel_of"].items() if of in (base, base + "_")
+    ]
+    # Where two ops share a kernel, the later has the higher number.
+    current = [type for type in candidates if not type.endswith("_v1")]
+    type = max((type for type in current if newest["kernel_of"].get(type, base).rstrip("_") == base), default=base)
+    older = newest["older_names"].get(type, {})
+    renamed = {"type": type}
+    for part, items in kernel.items():
+        if isinstance(items, list):
+            items = [[word + f"={older.get(word)}" * (older.get(word, word) != word), *rest] for word, *rest in items]
+        renamed[part] = items
+    return renamed
+
+
+def main(commands: list[str]) -> None:
+    answers = [ask(command) for command in commands]
+    releases = defaultdict(list)
+    for answer in answers:
+        for form, rows in answer["rows"].items():
+            for name, row in rows.items() if form == "pir" or answer["release"] in LEVELS else ():
+                if form in ("call", "pir"):
+                    row = with_older_names(name, row, answer, answers[-1])
+                releases[name, form, json.dumps(row, separators=(",", ":"))].append(answer["release"])
+    lines = (f"{name}\t{form}\t{' '.join(found)}\t{row}" for (name, form, row), found in sorted(releases.items()))
+    FILE.write_text("\n".join(lines) + "\n")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
