@@ -1,101 +1,129 @@
-"""`paddle._C_ops`: ops under their kernels' names, with every argument by position."""
+"""`paddle._C_ops`: the kernels, each with the arguments and results that it has in the API level's release."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from functools import cache
 from typing import Any
 
+import numpy as np
+
 from . import _legacy_C_ops
-from ._core.argument_order import KERNEL_TYPES, ArgumentOrder, argument_order, parse_order
+from ._core.dtype import as_dtype
 from ._core.namespace import missing_name
-from ._core.place import Place, current_place, on_place
+from ._core.place import as_place, on_place
+from ._core.signatures import REQUIRED, Argument, Kernel, kernels_near, legacy_order, rows
 from ._core.state import state
+from ._core.tensor import Tensor
+from ._graph.binding import Binding, bind, bind_to, own_kernel
 from ._graph.by_slots import call_by_slots
+from ._graph.composed_kernels import COMPOSED, linear
 from ._graph.storage import write_to
-from ._ops import load_all
+from ._ops import load_all, ops
 
-#: Kernels whose arguments are not in their op's usual order. `-` is an argument that isn't used.
-_ORDERS = {
-    "arange": "Start End Step | dtype | Out",
-    "embedding": "Ids W | padding_idx is_sparse | Out",
-    "ones": "| shape dtype | Out",
-    "ones_like": "X | dtype | Out",
-    "prod": "X | dim keep_dim reduce_all | Out",
-    "prior_box": """Input Image | min_sizes max_sizes aspect_ratios variances flip clip step_w step_h offset
-        min_max_aspect_ratios_order | Boxes Variances""",
-    "rnn": """Input PreState WeightList SequenceLength - | dropout_prob is_bidirec input_size hidden_size
-        num_layers mode seed is_test | Out DropoutState State""",
-    "split_with_num": "X | num axis | Out",
-    "tril": "X | diagonal | Out",
-    "triu": "X | diagonal | Out",
-    "zeros": "| shape dtype | Out",
-    "zeros_like": "X | dtype | Out",
-}
-_FIXED_ATTRS: dict[str, dict[str, Any]] = {
-    "ones": {"value": 1},
-    "ones_like": {"value": 1},
-    "tril": {"lower": True},
-    "triu": {"lower": False},
-    "unique": {"is_sorted": True},
-}
-#: Kernels that return only one of their op's outputs, the first.
-_ONE_RESULT = (
-    "group_norm huber_loss instance_norm nanmedian roi_pool rrelu segment_pool warpctc warprnnt yolo_loss"
-)
+__all__ = ["linear"]
 
 
-def _function(name: str, type: str, in_place: bool) -> Callable[..., Any]:
-    entry = load_all()[type]
-
-    def order() -> ArgumentOrder | None:
-        if name in _ORDERS:
-            return parse_order(_ORDERS[name])
-        return argument_order(type, lambda condition: condition == "old" and state.level.old_op_signatures)
-
-    def function(*args: Any) -> Any:
-        inputs, attrs, outputs = order() or (
-            [s.name for s in entry.inputs],
-            [],
-            [s.name for s in entry.outputs],
-        )
-        place = next((arg for arg in args if isinstance(arg, Place)), None)
-        args = tuple(arg for arg in args if arg is not place or arg is None)
-        if len(args) > len(inputs) + len(attrs):
-            raise TypeError(
-                f"_C_ops.{name} takes {', '.join(inputs + attrs)}, but has {len(args)} arguments."
-            )
-        outputs = [slot for slot in outputs if slot != "XShape"][: 1 if name in _ONE_RESULT.split() else None]
-        given = {slot: arg for slot, arg in zip(inputs, args) if slot != "-"}
-        with on_place(place or current_place()):
-            slots = call_by_slots(type, given, dict(zip(attrs, args[len(inputs) :])) | fixed, outputs)
-        results: list[Any] = [slots.get(slot) for slot in outputs]
-        if in_place and not entry.overwritten:
-            results[0] = write_to(args[0], results[0])
-        return results[0] if len(results) == 1 else tuple(results)
-
-    fixed = _FIXED_ATTRS.get(name, {})
-    function.__name__ = function.__qualname__ = name + "_" * in_place
-    return function
+def _lookup(name: str, release: str) -> tuple[Kernel, Binding | None] | None:
+    """The kernel, if we serve it. A few have a function only for static programs, and so only a row for PIR."""
+    for kernel in (*kernels_near(name, "call", release), *kernels_near(name, "pir", "3.3"))[:1]:
+        if (binding := bind(kernel)) or name.removesuffix("_") in COMPOSED:
+            return kernel, binding
+    entry = load_all().get(name)
+    if entry and not legacy_order(name, release) and not kernels_near(name, "call", release):
+        return own_kernel(entry), bind_to(own_kernel(entry), entry)
+    return None
 
 
+def _converted(argument: Argument, value: Any) -> Any:
+    """One spelling for each kind of argument."""
+    if argument.kind in ("dtype", "DataType"):
+        return None if value is None or getattr(value, "name", "") == "UNDEFINED" else as_dtype(value)
+    if argument.kind == "scalar" and isinstance(value, str):
+        return float(value)
+    if argument.kind in ("ints", "list") and not isinstance(value, Tensor):
+        many = isinstance(value, Sequence | np.ndarray)
+        return list(value) if many else [] if value is None else [value]
+    return None if argument.optional and isinstance(value, list | tuple) and not value else value
+
+
+def _named(kernel: Kernel, args: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
+    arguments = (*kernel.arguments, *kernel.attrs)
+    names = [argument.name for argument in arguments]
+    if len(args) > len(names):
+        raise TypeError(f"_C_ops.{kernel.name} takes {', '.join(names)}, but has {len(args)} arguments.")
+    if unknown := keywords.keys() - names[len(args) :]:
+        raise TypeError(f"_C_ops.{kernel.name} takes {', '.join(names)}, and can't be given {min(unknown)}=.")
+    given = dict(zip(names, args)) | dict(keywords)
+    for x in arguments:
+        if x.name not in given and x.default is REQUIRED and not x.optional:
+            raise TypeError(f"_C_ops.{kernel.name} takes {', '.join(names)}, and has no {x.name}.")
+        given[x.name] = _converted(x, given.get(x.name, None if x.default is REQUIRED else x.default))
+    return given
+
+
+def _run(binding: Binding, given: Mapping[str, Any]) -> list[Any]:
+    if unsupported := binding.unsupported(given):
+        raise NotImplementedError(f"_C_ops.{binding.kernel.name} does not support {unsupported[0]}.")
+    inputs, attrs = binding.arguments(given, state.level)
+    for slot, value in inputs.items():
+        if isinstance(value, int):  # A position in an array.
+            inputs[slot] = ops.fill_constant(shape=[1], value=value, dtype=as_dtype("int64"))
+    wanted = () if "all_outputs" in attrs else binding.outputs.values()
+    slots = call_by_slots(binding.entry.type, inputs, attrs, wanted)
+    # Paddle's caches for a backward pass come as lists, with an item for each input.
+    unused = [None] * max((len(x) for x in inputs.values() if isinstance(x, list | tuple)), default=0)
+    return [
+        slots[binding.outputs[x.name]]
+        if x.name in binding.outputs
+        else unused
+        if x.kind == "tensors"
+        else None
+        for x in binding.kernel.results
+    ]
+
+
+def _call(kernel: Kernel, binding: Binding | None, given: Mapping[str, Any]) -> Any:
+    compose = COMPOSED.get(kernel.name.removesuffix("_"))
+    with nullcontext() if given.get("place") is None else on_place(as_place(given["place"])):
+        composed = compose(given) if compose else None
+        if composed is None and binding:
+            results = _run(binding, given)
+        else:
+            results = list(composed) if isinstance(composed, tuple) else [composed]
+    updated = {slot.name for slot in binding.entry.outputs if slot.overwrites} if binding else set()
+    for i, result in enumerate(kernel.results):
+        if binding and binding.outputs.get(result.name) in updated:
+            continue
+        target = given.get(kernel.in_place.get(result.name, ""))
+        if isinstance(target, Tensor) and results[i] is not None:
+            results[i] = write_to(target, results[i])
+        elif target and results[i]:
+            results[i] = list(map(write_to, target, results[i]))
+    return results[0] if len(results) == 1 else tuple(results) or None
+
+
+def _is_legacy(name: str, args: Sequence[Any]) -> bool:
+    """Until 2.4 this module held the legacy functions, whose callers name an attribute after the inputs."""
+    entry = load_all().get(name.removesuffix("_"))
+    first_text = next((arg for arg in args if isinstance(arg, str)), None)
+    return entry is not None and (first_text in entry.attrs or first_text in entry.ignores)
+
+
+@cache
 def __getattr__(name: str) -> Callable[..., Any]:
     if name.startswith("__"):
         raise AttributeError(name)
-    kernel = name.removeprefix("final_state_").removesuffix("_")
-    type = KERNEL_TYPES.get(kernel, kernel)
-    by_position = _function(kernel, type, name.endswith("_")) if type in load_all() else None
-    if name.startswith("final_state_") and by_position:
-        return by_position
-    by_pairs = getattr(_legacy_C_ops, name, None)
-    if by_position is None and by_pairs is None:
-        raise missing_name(__name__, name, [*KERNEL_TYPES, *load_all()])
-    return _either(by_position, by_pairs, load_all().get(name.removesuffix("_")))
+    kernel_name = name.removeprefix("final_state_")
+    lookup = cache(lambda release: _lookup(kernel_name, release))
+    if lookup(state.level.name) is None and name.removesuffix("_") not in load_all():
+        raise missing_name(__name__, name, [*rows("call", "3.3"), *load_all()])
 
+    def function(*args: Any, name: str | None = None, out: Tensor | None = None, **keywords: Any) -> Any:
+        found = lookup(state.level.name)
+        if found is None or _is_legacy(function.__name__, args):
+            return getattr(_legacy_C_ops, kernel_name)(*args, **keywords)
+        result = _call(*found, _named(found[0], args, keywords))
+        return result if out is None else write_to(out, result)
 
-def _either(by_position: Any, by_pairs: Any, entry: Any) -> Callable[..., Any]:
-    """Until 2.4 this module held the legacy functions, whose callers name an attribute after the inputs."""
-
-    def function(*args: Any) -> Any:
-        first_text = next((arg for arg in args if isinstance(arg, str)), None)
-        is_legacy = entry is not None and (first_text in entry.attrs or first_text in entry.ignores)
-        return (by_pairs if is_legacy or by_position is None else by_position)(*args)
-
+    function.__name__ = function.__qualname__ = name
     return function

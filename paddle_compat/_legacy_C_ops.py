@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from ._core.argument_order import legacy_order
 from ._core.namespace import missing_name
+from ._core.signatures import legacy_order
+from ._core.state import state
 from ._graph.by_slots import as_list, call_by_slots, run_into
 from ._graph.storage import write_to
 from ._ops import load_all
@@ -12,13 +13,10 @@ from ._ops import load_all
 
 def _function(type: str, in_place: bool) -> Callable[..., Any]:
     entry = load_all()[type]
-    inputs, passed, outputs = legacy_order(type) or (
-        [slot.name for slot in entry.inputs],
-        [],
-        [slot.name for slot in entry.outputs if not slot.optional],
-    )
+    own_order = [s.name for s in entry.inputs], [], [s.name for s in entry.outputs if not s.optional]
 
     def function(*args: Any) -> Any:
+        inputs, passed, outputs = legacy_order(type, state.level.name) or own_order
         split = next((i for i, arg in enumerate(args) if isinstance(arg, str)), len(args))
         if split > len(inputs) + len(passed) or (len(args) - split) % 2:
             raise TypeError(

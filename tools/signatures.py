@@ -26,22 +26,31 @@ def ask(command: str) -> dict:
     return json.loads(run.stdout.splitlines()[-1])
 
 
-def with_older_names(name: str, kernel: dict, answer: dict, newest: dict) -> dict:
+def with_older_names(name: str, kernel: dict, form: str, answer: dict, newest: dict) -> dict:
     """Name the kernel's op in a ProgramDesc, and write each argument as `name=ItsNameThere` if they differ."""
     base = name.removesuffix("_")
-    candidates = [
-        type for source in (newest, answer) for type, of in source["kernel_of"].items() if of in (base, base + "_")
-    ]
-    # Where two ops share a kernel, the later has the higher number.
-    current = [type for type in candidates if not type.endswith("_v1")]
-    type = max((type for type in current if newest["kernel_of"].get(type, base).rstrip("_") == base), default=base)
+    type = base
+    for source in (answer, newest):
+        found = [type for type, kernel in source["kernel_of"].items() if kernel in (base, base + "_")]
+        # Of two ops that share a kernel, the later has its name or a higher number.
+        type = base if base in found else max((x for x in found if not x.endswith("_v1")), default=type)
     older = newest["older_names"].get(type, {})
-    renamed = {"type": type}
-    for part, items in kernel.items():
-        if isinstance(items, list):
-            items = [[word + f"={older.get(word)}" * (older.get(word, word) != word), *rest] for word, *rest in items]
-        renamed[part] = items
-    return renamed
+    # Arguments go by position, so one that has been renamed takes today's name.
+    then, now = (
+        dict(x[:2] for x in row.get("arguments", ())) for row in (kernel, newest["rows"][form].get(name, {}))
+    )
+    is_same_kernel = form == "call" and all(
+        a == b for a, b in zip(then.values(), now.values()) if "tensor" in a
+    )
+    today = {a: b for a, b in zip(then, now) if is_same_kernel and a not in now and b not in then}
+
+    def spelt(word: str) -> str:
+        word = today.get(word, word)
+        return word if older.get(word, word) == word else f"{word}={older[word]}"
+
+    lists = {part: items for part, items in kernel.items() if isinstance(items, list)}
+    renamed = {part: [[spelt(word), *rest] for word, *rest in items] for part, items in lists.items()}
+    return {"type": type} | kernel | renamed
 
 
 def main(commands: list[str]) -> None:
@@ -51,9 +60,11 @@ def main(commands: list[str]) -> None:
         for form, rows in answer["rows"].items():
             for name, row in rows.items() if form == "pir" or answer["release"] in LEVELS else ():
                 if form in ("call", "pir"):
-                    row = with_older_names(name, row, answer, answers[-1])
+                    row = with_older_names(name, row, form, answer, answers[-1])
                 releases[name, form, json.dumps(row, separators=(",", ":"))].append(answer["release"])
-    lines = (f"{name}\t{form}\t{' '.join(found)}\t{row}" for (name, form, row), found in sorted(releases.items()))
+    lines = (
+        f"{name}\t{form}\t{' '.join(found)}\t{row}" for (name, form, row), found in sorted(releases.items())
+    )
     FILE.write_text("\n".join(lines) + "\n")
 
 

@@ -19,8 +19,8 @@ FILE = Path(__file__).with_suffix(".txt")
 Form = Literal["op", "legacy", "test", "call", "pir"]
 #: The default of an argument that has none.
 REQUIRED: Any = object()
-#: The first release that has kernels. Its rows serve the levels before it.
-_FIRST = "2.4"
+#: The releases that have kernels, and those that have PIR.
+_RELEASES = {"call": ("2.4", "2.5", "2.6", "3.3"), "pir": ("3.0", "3.1", "3.2", "3.3")}
 
 
 class Argument(NamedTuple):
@@ -61,7 +61,9 @@ class ArgumentOrder(NamedTuple):
 def rows(form: Form, release: str) -> dict[str, str]:
     """The JSON text of each row, by name."""
     lines = (line.split("\t") for line in FILE.read_text().splitlines())
-    return {name: text for name, its_form, releases, text in lines if its_form == form and release in releases}
+    return {
+        name: text for name, its_form, releases, text in lines if its_form == form and release in releases
+    }
 
 
 def row(name: str, form: Form, release: str) -> Any:
@@ -76,12 +78,21 @@ def _argument(word: str, kind: str, default: Any = REQUIRED) -> Argument:
 
 @cache
 def kernel(name: str, form: Literal["call", "pir"], release: str) -> Kernel | None:
-    if (found := row(name, form, max(release, _FIRST))) is None:
+    if (found := row(name, form, release)) is None:
         return None
     arguments, attrs, results = (
         tuple(_argument(*item) for item in found.get(part, ())) for part in ("arguments", "attrs", "results")
     )
-    return Kernel(name, found["type"], arguments, attrs, results, found["in_place"], found.get("on_cpu", False))
+    return Kernel(
+        name, found["type"], arguments, attrs, results, found["in_place"], found.get("on_cpu", False)
+    )
+
+
+def kernels_near(name: str, form: Literal["call", "pir"], release: str) -> list[Kernel]:
+    """A kernel as a release has it, then as each later one does, and then as each earlier one does."""
+    later = [other for other in _RELEASES[form] if other >= release]
+    earlier = [other for other in reversed(_RELEASES[form]) if other < release]
+    return [found for other in later + earlier if (found := kernel(name, form, other))]
 
 
 def argument_order(type: str, release: str, holds: Callable[[str], bool]) -> ArgumentOrder | None:
@@ -95,5 +106,5 @@ def argument_order(type: str, release: str, holds: Callable[[str], bool]) -> Arg
 @cache
 def legacy_order(type: str, release: str) -> list[list[str]] | None:
     """The inputs, the outputs that the caller passes or counts, and the results."""
-    order = row(type, "legacy", max(release, _FIRST))
+    order = row(type, "legacy", release) or row(type, "legacy", "2.4")
     return order and [part.split() for part in order.split("|")]

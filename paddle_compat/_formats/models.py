@@ -18,7 +18,7 @@ from .derivatives import derivative_ops
 from .ends import append_fetch_ops, feed_names, fetch_names, prepend_feed_ops
 from .files import FormatError, Location, reading, together, writing
 from .parameters import Values, file_of, persistables, read_combined, read_separate, write_combined
-from .pir import parse_pir
+from .pir.reader import parse_pir
 from .program_reader import parse_program, refusal
 from .program_writer import serialize
 

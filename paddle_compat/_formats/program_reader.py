@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._core.dtype import TO_TORCH, VarType
+from .._core.level import LEVELS
+from .._graph.binding import implied_for
 from .._graph.block import Block
 from .._graph.operator import Operator
 from .._graph.program import Program
@@ -14,7 +16,7 @@ from .._ops import load_all
 from .attributes import Kind, read_attr
 from .derivatives import link_derivatives
 from .files import FormatError
-from .respelling import IMPLIED_IN_3, RENAMED
+from .respelling import RENAMED
 from .schema import program_message
 
 #: A file gives its release as one number. A development build gives 0.
@@ -125,8 +127,8 @@ def _adapt(op: Operator, release: int) -> None:
     for old, new in RENAMED.get(op.type, {}).items():
         if old in op.attrs:
             op.attrs[new] = op.attrs.pop(old)
-    if release >= _PADDLE_3:
-        op.attrs.update(IMPLIED_IN_3.get(op.type, {}))
+    if release >= _PADDLE_3 and (entry := load_all().get(op.type)):
+        op.attrs = implied_for(entry, LEVELS["3.3"]) | op.attrs
     if release >= _FIRST_WITH_ZERO_DIM or op.type not in load_all():
         return
     if op.type == "elementwise_floordiv":

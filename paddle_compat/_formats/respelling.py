@@ -6,14 +6,13 @@ import numpy as np
 
 from .._core.dtype import VarType
 from .._core.state import state
+from .._graph.binding import implied_attrs
 from .._graph.operator import Operator
 from .._graph.shapes import KEEP_ONE_AXIS
 from .interfaces import Interface
 
 #: Attributes that had other names in 1.8.
 RENAMED = {"flip": {"dims": "axis"}, "roll": {"dims": "axis"}, "trace": {"dim1": "axis1", "dim2": "axis2"}}
-#: What Paddle 3's ops do unasked, and ours only with these attributes.
-IMPLIED_IN_3 = {"round": {"halves_to_even": True}, "equal": {"exact": True}, "not_equal": {"exact": True}}
 #: Axes that Paddle's kernels can't count from the end.
 _FORWARD_AXES = {"split": "axis", "gather": "axis", "repeat_interleave": "dim"}
 #: The largest float32 that each type of integer holds.
@@ -31,20 +30,23 @@ _TYPED_LISTS = {
 _DISPENSABLE = frozenset(
     "all_outputs share_ties closed is_sparse scale_grad_by_freq fix_seed seed name runs message is_test".split()
 )
-#: Attributes that spell out a level's behaviour, with the level's field. Its release does that unasked.
-_IMPLIED = {"truncate": "floor_divide_truncates", "halves_to_even": "round_halves_to_even"}
-_IMPLIED |= {"correct_bias": "lamb_corrects_bias", "plain_epsilon": "adam_epsilon_is_plain"}
 
 
 def is_dispensable(op: Operator, name: str, value: Any, default: Any) -> bool:
     """Whether an attribute that Paddle's op lacks can be left out."""
-    if name in _IMPLIED:
-        return bool(value == getattr(state.level, _IMPLIED[name]))
-    if name == "exact":
-        return bool(value != state.level.equality_has_tolerance)
+    if name in (implied := implied_attrs(state.level)) and name not in _DISPENSABLE:
+        return bool(value == implied[name])
+    if name in ("qmin", "qmax"):
+        return bool(value == _quantized_range(op)[name])
     if name == "axis" and op.type.startswith(("elementwise_", "logical_")) and value == -1:
         return True
     return name in _DISPENSABLE or np.array_equal(value, default) or _is_float32_of(value, default)
+
+
+def _quantized_range(op: Operator) -> dict[str, int]:
+    """What Paddle 3's attributes must say to agree with `bit_length`, which alone counted before."""
+    half = 2 ** (op.attrs.get("bit_length", 8) - 1)
+    return {"qmin": -half, "qmax": half - 1}
 
 
 def _is_float32_of(value: Any, default: Any) -> bool:
@@ -81,6 +83,8 @@ def respell(op: Operator, attrs: dict[str, Any], expected: Interface) -> None:
         attrs |= {name: np.clip(attrs[name], -(2**31) + 1, 2**31 - 1) for name in ("starts", "ends")}
     elif op.type == "clip" and (limit := _WHOLE_LIMITS.get(op.block._var_recursive(op.input("X")[0]).dtype)):
         attrs |= {"min": max(attrs["min"], -limit), "max": min(attrs["max"], limit)}
+    elif "qmax" in expected.attrs:
+        attrs |= _quantized_range(op) | attrs
     elif op.type == "unpool":
         attrs["unpooling_type"] = "max"
         if (

@@ -21,7 +21,7 @@ def _write_rule(x: Meta, index: Meta, array: Meta | None) -> Meta:
     return x._replace(is_array=True)
 
 
-@op("write_to_array", "X I Array? -> Out", infer=_write_rule, own_lod=True)
+@op("write_to_array", "X I Array? -> Out", infer=_write_rule, own_lod=True, kernels="array_write")
 def write_to_array(x: Tensor, index: Tensor, array: list[Any] | None) -> list[Any]:
     """Writing past the end leaves gaps."""
     at = int(index.item())
@@ -30,12 +30,26 @@ def write_to_array(x: Tensor, index: Tensor, array: list[Any] | None) -> list[An
     return items
 
 
-@op("read_from_array", "X I -> Out", infer=lambda x, _: x._replace(is_array=False), own_lod=True)
+@op(
+    "read_from_array",
+    "X I -> Out",
+    infer=lambda x, _: x._replace(is_array=False),
+    own_lod=True,
+    kernels="array_read slice_array_dense",
+    spellings="starts=I",
+)
 def read_from_array(array: list[Any], index: Tensor) -> Tensor:
     return array[_position(array, int(index.item()))]
 
 
-@op("pop_from_array", "X I -> Out Item", infer=lambda x, _: (x, x._replace(is_array=False)), own_lod=True)
+@op(
+    "pop_from_array",
+    "X I -> Out Item",
+    infer=lambda x, _: (x, x._replace(is_array=False)),
+    own_lod=True,
+    kernels="array_pop",
+    spellings="index=I array_out=Out out=Item",
+)
 def pop_from_array(array: list[Any], index: Tensor) -> tuple[list[Any], Tensor]:
     rest = list(array)
     return rest, rest.pop(_position(array, int(index.item())))
@@ -47,6 +61,7 @@ def pop_from_array(array: list[Any], index: Tensor) -> tuple[list[Any], Tensor]:
     infer=lambda _: Meta((1,), torch.int64),
     differentiable=False,
     own_lod=True,
+    kernels="array_length",
 )
 def array_length(array: list[Any]) -> Tensor:
     return torch.tensor([len(array)], device=current_device())

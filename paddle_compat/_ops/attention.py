@@ -21,7 +21,14 @@ def _flash_rule(q: Meta, k: Meta, v: Meta, mask: Meta | None, **_: Any) -> Any:
     return Meta((batch, rows, heads, v.shape[3]), q.dtype), Meta((batch, heads, rows, k.shape[1]), q.dtype)
 
 
-@op("flash_attn", "q k v attn_mask? -> out softmax?", dtypes=FLOAT, ignores="rng_name", infer=_flash_rule)
+@op(
+    "flash_attn",
+    "q k v attn_mask? -> out softmax?",
+    dtypes=FLOAT,
+    ignores="rng_name",
+    spellings="return_softmax=all_outputs",
+    infer=_flash_rule,
+)
 def flash_attn(
     q: Tensor,
     k: Tensor,

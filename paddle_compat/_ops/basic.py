@@ -42,6 +42,7 @@ def filled(shape: Sequence[int], value: Any, dtype: torch.dtype, device: torch.d
     attr_slots={**SHAPE_SLOTS, "value": "ValueTensor"},
     infer=from_shape_attr,
     differentiable=False,
+    kernels={"full_with_tensor": {}, "ones": {"value": 1}, "zeros": {"value": 0}},
 )
 def fill_constant(
     *, shape: Sequence[int] = (), value: Any = 0.0, str_value: str = "", dtype: int = 5
@@ -69,7 +70,14 @@ def assign_value(
     return from_numpy(data).to(current_device(), torch_dtype(dtype)).reshape(shape)
 
 
-@op("assign", "X -> Out", infer=like_first)
+@op(
+    "assign",
+    "X -> Out",
+    infer=like_first,
+    kernels="""assign_array assign_out depend memcpy memcpy_d2h memcpy_d2h_multi_io memcpy_h2d nop npu_identity
+        shadow_feed""",
+    ignores="dep dst_place_type format",
+)
 def assign(x: Tensor) -> Any:
     return x.clone() if isinstance(x, Tensor) else x
 
@@ -78,7 +86,7 @@ def _cast_rule(x: Meta, *, out_dtype: int, **_: Any) -> Meta:
     return x._replace(dtype=torch_dtype(out_dtype))
 
 
-@op("cast transfer_dtype", "X -> Out", ignores="in_dtype", infer=_cast_rule)
+@op("cast transfer_dtype", "X -> Out", ignores="in_dtype", spellings="dtype=out_dtype", infer=_cast_rule)
 def cast(x: Tensor, *, out_dtype: int) -> Tensor:
     target = torch_dtype(out_dtype)
     if x.is_complex() and not target.is_complex and target is not torch.bool:
@@ -129,7 +137,7 @@ def _sum_rule(xs: Sequence[Meta]) -> Meta:
     return min(xs, key=lambda x: (x.shape.count(-1), not x.shape))
 
 
-@op("sum", "X* -> Out", dtypes=NUMBER, infer=_sum_rule)
+@op("sum", "X* -> Out", dtypes=NUMBER, infer=_sum_rule, kernels="add_n_array")
 def add_n(xs: Sequence[Tensor]) -> Tensor:
     return assign(xs[0]) if len(xs) == 1 else reduce(_add_gradients, xs)
 
@@ -138,7 +146,13 @@ def _like_rule(x: Meta, *, dtype: int, **_: Any) -> Meta:
     return x if dtype == -1 else x._replace(dtype=torch_dtype(dtype))
 
 
-@op("fill_any_like", "X -> Out", infer=_like_rule, differentiable=False)
+@op(
+    "fill_any_like",
+    "X -> Out",
+    infer=_like_rule,
+    differentiable=False,
+    kernels={"empty_like": {"value": 0}, "ones_like": {"value": 1}, "zeros_like": {"value": 0}},
+)
 def fill_any_like(x: Tensor, *, value: Any = 0.0, dtype: int = -1) -> Tensor:
     return filled(x.shape, value, x.dtype if dtype == -1 else torch_dtype(dtype), x.device)
 

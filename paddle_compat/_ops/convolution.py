@@ -122,7 +122,13 @@ def _register(rank: int, types: str, transposed_types: str) -> None:
     ones, zeros = (1,) * rank, (0,) * rank
     kernel, transposed_kernel = getattr(torch, f"conv{rank}d"), getattr(torch, f"conv_transpose{rank}d")
 
-    @op(types, _SIGNATURE, dtypes=_DTYPES, infer=_conv_rule)
+    @op(
+        types,
+        _SIGNATURE,
+        dtypes=_DTYPES,
+        infer=_conv_rule,
+        spellings="fuse_relu=fuse_relu_before_depthwise_conv",
+    )
     def conv(
         x: Tensor,
         weight: Tensor,

@@ -41,6 +41,7 @@ def _first_positions(inverse: Tensor, count: int) -> Tensor:
     "X -> Out Indices? Index? Counts?",
     dtypes=REAL,
     infer=_unique_rule,
+    kernels={"unique": {"is_sorted": True}},
     differentiable=False,
     own_lod=True,
 )

@@ -148,7 +148,13 @@ def diag_embed(x: Tensor, *, offset: int = 0, dim1: int = -2, dim2: int = -1) ->
     return torch.diag_embed(x, offset, dim1, dim2)
 
 
-@op("tril_triu", "X -> Out", dtypes=_ANY, infer=like_first)
+@op(
+    "tril_triu",
+    "X -> Out",
+    dtypes=_ANY,
+    infer=like_first,
+    kernels={"tril": {"lower": True}, "triu": {"lower": False}},
+)
 def tril_triu(x: Tensor, *, diagonal: int = 0, lower: bool = False) -> Tensor:
     return torch.tril(x, diagonal) if lower else torch.triu(x, diagonal)
 

@@ -16,6 +16,13 @@ def _scan_rule(x: Meta, *, flatten: bool, **_: Any) -> Meta:
     return Meta((-1 if -1 in x.shape else math.prod(x.shape),), x.dtype) if flatten else x
 
 
+def _delayed(x: Tensor, axis: int, first: float) -> Tensor:
+    """Each value one place later along the axis."""
+    if not x.numel():
+        return x
+    return (x.roll(1, axis) if x.ndim else x).index_fill(axis, x.new_zeros(1, dtype=torch.int64), first)
+
+
 def _scan(
     name: str, function: Callable[[Tensor, int], Tensor], first: Callable[[torch.dtype], float], dtypes: Any
 ) -> None:
@@ -28,9 +35,7 @@ def _scan(
         axis = check_axis(axis, x.ndim)
         wide = x.float() if x.dtype in HALF else x  # On a GPU, torch keeps the running total in half.
         out = function(wide.flip(axis) if reverse else wide, axis).to(x.dtype)
-        if exclusive and out.numel():
-            out = out.roll(1, axis) if out.ndim else out
-            out = out.index_fill(axis, x.new_zeros(1, dtype=torch.int64), first(x.dtype))
+        out = _delayed(out, axis, first(x.dtype)) if exclusive else out
         return out.flip(axis) if reverse else out
 
 
@@ -38,14 +43,17 @@ _scan("cumsum", torch.cumsum, lambda _: 0, NUMBER | INT | BOOL)
 _scan("logcumsumexp", torch.logcumsumexp, lambda dtype: torch.finfo(dtype).min, FLOAT)
 
 
-def _cumprod_rule(x: Meta, *, dim: int) -> Meta:
+def _cumprod_rule(x: Meta, *, dim: int, **_: Any) -> Meta:
     check_axis(dim, len(x.shape), "dim")
     return x
 
 
 @op("cumprod", "X -> Out", dtypes=NUMBER, infer=_cumprod_rule)
-def cumprod(x: Tensor, *, dim: int) -> Tensor:
-    return x.cumprod(check_axis(dim, x.ndim, "dim"), dtype=x.dtype)
+def cumprod(x: Tensor, *, dim: int, exclusive: bool = False, reverse: bool = False) -> Tensor:
+    dim = check_axis(dim, x.ndim, "dim")
+    out = (x.flip(dim) if reverse else x).cumprod(dim, dtype=x.dtype)
+    out = _delayed(out, dim, 1) if exclusive else out
+    return out.flip(dim) if reverse else out
 
 
 def _running_extreme(name: str, function: Callable[..., Any]) -> None:

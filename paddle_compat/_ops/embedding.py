@@ -35,6 +35,8 @@ def _lookup_rule(table: Meta, ids: Meta, **_: Any) -> Meta:
 @op(
     "lookup_table_v2",
     "W Ids -> Out",
+    kernels={"sparse_weight_embedding": {}, "embedding_with_scaled_gradient": {"scale_grad_by_freq": True}},
+    spellings="x=Ids weight=W sparse=is_sparse",
     dtypes={"Ids": INT},
     ignores=_SERVER_ATTRS,
     infer=_lookup_rule,
@@ -98,7 +100,7 @@ _ONE_HOT: dict[str, Any] = {
 }
 
 
-@op("one_hot_v2", "X -> Out", infer=_one_hot_rule, **_ONE_HOT)
+@op("one_hot_v2", "X -> Out", infer=_one_hot_rule, spellings="num_classes=depth", **_ONE_HOT)
 def one_hot_v2(ids: Tensor, *, depth: int = -1, dtype: int = 5, allow_out_of_range: bool = False) -> Tensor:
     if depth == -1:
         depth = int(ids.max()) + 1

@@ -27,7 +27,13 @@ def _activation(name: str) -> Any:
     return ACTIVATIONS[name]
 
 
-@op("fused_elemwise_add_activation", "X Y -> Out", dtypes=FLOAT, infer=broadcast_rule)
+@op(
+    "fused_elemwise_add_activation",
+    "X Y -> Out",
+    dtypes=FLOAT,
+    ignores="scale save_intermediate_out",
+    infer=broadcast_rule,
+)
 def add_activation(
     x: Tensor, y: Tensor, *, axis: int = -1, functor_list: Sequence[str] = _ADD_RELU
 ) -> Tensor:

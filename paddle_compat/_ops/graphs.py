@@ -115,6 +115,7 @@ def graph_send_uv(x: Tensor, y: Tensor, source: Tensor, target: Tensor, *, messa
 @op(
     "graph_reindex",
     "X Neighbors Count -> Reindex_Src Reindex_Dst Out_Nodes",
+    ignores="HashTable_Value HashTable_Index flag_buffer_hashtable",
     dtypes=INT32_64,
     infer=lambda x, *_: (Meta((-1,), x.dtype),) * 3,
     differentiable=False,
@@ -140,7 +141,9 @@ def _sample_rule(row: Meta, *_: Any, **__: Any) -> tuple[Meta, Meta, Meta]:
     "graph_sample_neighbors",
     "Row Col_Ptr X Eids? Weights? -> Out Out_Count Out_Eids?",
     dtypes=INT32_64,
-    ignores="return_eids flag_perm_buffer",
+    ignores="return_eids flag_perm_buffer Perm_Buffer",
+    kernels="weighted_sample_neighbors",
+    spellings="edge_weight=Weights input_nodes=X out_neighbors=Out",
     infer=_sample_rule,
     differentiable=False,
     own_lod=True,

@@ -50,7 +50,13 @@ def _rule(x: Meta, *, num_hash: int, **_: Any) -> Meta:
     return x._replace(shape=(*x.shape[:-1], num_hash, 1))
 
 
-@op("hash", "X -> Out", dtypes=INT32_64, ignores="@ALL_KERNELS_MUST_COMPUTE_RUNTIME_SHAPE@", infer=_rule)
+@op(
+    "hash",
+    "X -> Out",
+    dtypes=INT32_64,
+    ignores="@ALL_KERNELS_MUST_COMPUTE_RUNTIME_SHAPE@ runtime_shape",
+    infer=_rule,
+)
 def hash_rows(x: Tensor, *, num_hash: int = 1, mod_by: int = 100000) -> Tensor:
     rows = x.reshape(-1, x.shape[-1]).contiguous().cpu().numpy().view(np.uint32)
     hashes = _xxh64(rows, np.arange(num_hash, dtype=np.uint64)) % np.uint64(mod_by)

@@ -127,6 +127,8 @@ def _register(suffix: str, no_scale: Any, scale_sets_step: bool) -> None:
         dtypes=FLOAT | INT32_64 | {torch.uint8},
         attr_slots={"size_list": "SizeTensor*", "out_size": "OutSize", "scale": "Scale"},
         infer=_rule,
+        kernels={"interp_antialias": {"antialias": True}} if scale_sets_step else "",
+        spellings="data_format=data_layout size_tensor=size_list scale_tensor=scale",
     )
     def interpolate(
         x: Tensor,

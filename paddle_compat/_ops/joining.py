@@ -90,6 +90,7 @@ def _split_rule(x: Meta, *, sections: Sequence[int], num: int, axis: int) -> lis
 @op(
     "split",
     "X -> Out*",
+    kernels="split_with_num",
     dtypes=_JOINABLE | {torch.uint8},
     attr_slots={"axis": "AxisTensor", "sections": "SectionsTensorList*"},
     infer=_split_rule,

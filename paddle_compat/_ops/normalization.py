@@ -193,7 +193,7 @@ def affine_channel(x: Tensor, scale: Tensor, bias: Tensor, *, data_layout: str =
     return torch.addcmul(bias, x, scale)
 
 
-@op("rms_normalize", "X Scale? -> Y InvRms", dtypes=FLOAT)
+@op("rms_normalize", "X Scale? -> Y InvRms", dtypes=FLOAT, kernels="rms_norm", spellings="invvar=InvRms")
 def rms_normalize(
     x: Tensor, scale: Any, *, normalized_shape: Any = (), epsilon: float = 1e-5
 ) -> tuple[Tensor, Tensor]:

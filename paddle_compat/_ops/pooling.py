@@ -273,7 +273,7 @@ _register(2, "unpool")
 _register(3, "unpool3d")
 
 
-@op("lp_pool2d", "x -> out", dtypes=FLOAT)
+@op("lp_pool2d", "x -> out", dtypes=FLOAT, spellings="kernel_size=ksize", ignores="pooling_type")
 def lp_pool2d(
     x: Tensor,
     *,

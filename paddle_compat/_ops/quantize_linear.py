@@ -47,6 +47,8 @@ def quantize_linear(
     moving_rate: float = 0.9,
     is_test: bool = True,
     only_observer: bool = False,
+    qmin: int | None = None,
+    qmax: int | None = None,
 ) -> Any:
     """Whole numbers, in x's type. Quantization is symmetric, and Paddle's kernel doesn't read ZeroPoint either.
 
@@ -62,10 +64,10 @@ def quantize_linear(
         scale = accum / state
     if only_observer:
         return x.clone(), state, accum, scale
-    top = 2 ** (bit_length - 1) - 1
+    top = qmax or 2 ** (bit_length - 1) - 1
     steps = values * _along(top / torch.where(scale > 1e-30, scale, scale + 1e-6), x, quant_axis)
     if round_type == 0:
-        steps = steps.round().clamp(-top - 1, top)
+        steps = steps.round().clamp(-top - 1 if qmin is None else qmin, top)
     else:
         steps = (steps.abs() + 0.5).floor().copysign(steps).clamp(-top, top)
     return _StraightThrough.apply(x, steps.to(x.dtype)), state, accum, scale
@@ -75,7 +77,7 @@ def quantize_linear(
     "dequantize_linear",
     "X Scale ZeroPoint -> Y",
     no_grad="Scale ZeroPoint",
-    ignores="round_type moving_rate",
+    ignores="round_type moving_rate qmin InAccum InState",
     infer=like_first,
 )
 def dequantize_linear(
@@ -86,8 +88,9 @@ def dequantize_linear(
     quant_axis: int = 0,
     bit_length: int = 8,
     only_observer: bool = False,
+    qmax: int | None = None,
 ) -> Tensor:
     if only_observer:
         return x.clone()
-    values = x.detach() * _along(scale, x, quant_axis) / (2 ** (bit_length - 1) - 1)
+    values = x.detach() * _along(scale, x, quant_axis) / (qmax or 2 ** (bit_length - 1) - 1)
     return _StraightThrough.apply(x, values.to(x.dtype)) if x.is_floating_point() else values

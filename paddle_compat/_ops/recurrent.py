@@ -38,7 +38,7 @@ def _by_cell(weights: Sequence[Tensor], cells: int) -> list[Tensor]:
     "rnn",
     "Input PreState* WeightList* SequenceLength? -> Out State*",
     dtypes=FLOAT,
-    ignores="input_size hidden_size seed",
+    ignores="input_size hidden_size seed dropout_state_in",
     infer=_rule,
 )
 def rnn(

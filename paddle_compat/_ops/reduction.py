@@ -56,7 +56,7 @@ def _reduction(
         dtype = result(x.dtype) if out_dtype == -1 else torch_dtype(out_dtype)
         return Meta(shape, dtype, x.lod_level if keeps_rows else 0)
 
-    @op(name, "X -> Out", dtypes=dtypes, ignores="in_dtype", infer=rule)
+    @op(name, "X -> Out", dtypes=dtypes, ignores="in_dtype", spellings="dims=dim", infer=rule)
     def entry(
         x: Tensor, *, dim: Axes = (0,), keep_dim: bool = False, reduce_all: bool = False, out_dtype: int = -1
     ) -> Tensor:

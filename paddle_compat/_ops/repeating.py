@@ -112,7 +112,15 @@ def _interleave_rule(x: Meta, repeats: Meta | None, *, Repeats: int, dim: int) -
     return Meta(with_size(x.shape, axis, size), x.dtype)
 
 
-@op("repeat_interleave", "X RepeatsTensor? -> Out", dtypes=_REPEATABLE, infer=_interleave_rule)
+@op(
+    "repeat_interleave",
+    "X RepeatsTensor? -> Out",
+    dtypes=_REPEATABLE,
+    infer=_interleave_rule,
+    kernels="repeat_interleave_with_tensor_index",
+    spellings="repeats=RepeatsTensor axis=dim",
+    ignores="output_size",
+)
 def repeat_interleave(x: Tensor, repeats: Tensor | None, *, Repeats: int = 0, dim: int = 0) -> Tensor:
     return torch.atleast_1d(x).repeat_interleave(Repeats if repeats is None else repeats, dim)
 

@@ -72,6 +72,8 @@ def _transpose_rule(x: Meta, *, axis: Sequence[int]) -> Meta:
     "X -> Out",
     dtypes=NUMBER | BOOL,
     ignores="data_format",
+    kernels="trans_layout",
+    spellings="perm=axis",
     infer=_transpose_rule,
     view=True,
 )

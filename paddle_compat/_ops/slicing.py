@@ -121,6 +121,8 @@ def unit_slice(
     attr_slots={"starts": "StartsTensorList*", "ends": "EndsTensorList*", "steps": "StepsTensorList*"},
     ignores="dtype",
     infer=like_first,
+    kernels="set_value_with_tensor",
+    spellings="x=Input values=ValueTensor",
 )
 def set_value(
     x: Tensor,

@@ -53,7 +53,7 @@ def _median_rule(x: Meta, *, axis: Axes, keepdim: bool, mode: str) -> tuple[Meta
 
 
 def _median(name: str, skip_nan: bool) -> None:
-    @op(name, "X -> Out MedianIndex", dtypes=REAL, infer=_median_rule)
+    @op(name, "X -> Out MedianIndex", dtypes=REAL, infer=_median_rule, spellings="medians=MedianIndex")
     def entry(
         x: Tensor, *, axis: Axes = (), keepdim: bool = True, mode: str = "avg"
     ) -> tuple[Tensor, Tensor]:

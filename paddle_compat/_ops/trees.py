@@ -51,6 +51,7 @@ def _sampler_rule(
     "X Travel Layer -> Out Labels Mask",
     dtypes=INT32_64,
     infer=_sampler_rule,
+    spellings="layer_offset=layer_offset_lod",
     differentiable=False,
 )
 def tdm_sampler(

@@ -27,8 +27,9 @@ def _unary(
     dtypes: Collection[torch.dtype],
     infer: Callable[..., Meta] = _floating_rule,
     slots: str = "X -> Out",
+    kernels: str = "",
 ) -> None:
-    @op(name, slots, dtypes=dtypes, infer=infer)
+    @op(name, slots, dtypes=dtypes, infer=infer, kernels=kernels)
     def entry(x: Tensor) -> Tensor:
         return function(x)
 
@@ -37,8 +38,9 @@ for _name in "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh sigmoi
     _unary(_name, getattr(torch, _name), FLOAT | COMPLEX)
 for _name in "exp expm1 log log2 log10 log1p reciprocal".split():
     _unary(_name, getattr(torch, _name), NUMBER)
-for _name in "erf erfinv digamma lgamma sinc".split():
+for _name in "erf erfinv digamma sinc".split():
     _unary(_name, getattr(torch, _name), FLOAT)
+_unary("lgamma", torch.lgamma, FLOAT, kernels="gammaln")
 for _name in "i0 i0e i1 i1e".split():
     _unary(_name, getattr(torch.special, _name), FLOAT, slots="x -> out")
 for _name in "ceil floor trunc".split():
@@ -73,7 +75,7 @@ def tanh_grad(needs: Sequence[bool], out: Tensor, grad: Tensor) -> Any:
     return [torch.ops.aten.tanh_backward.default(grad, out)]
 
 
-@op("round", "X -> Out", dtypes=REAL, infer=like_first)
+@op("round", "X -> Out", dtypes=REAL, infer=like_first, kernels={"rint": {"halves_to_even": True}})
 def round_(x: Tensor, *, decimals: int = 0, halves_to_even: bool = False) -> Tensor:
     if not x.is_floating_point():
         return x if decimals >= 0 else torch.round(x.double(), decimals=decimals).to(x.dtype)
@@ -145,7 +147,7 @@ def complex_(x: Tensor, y: Tensor) -> Tensor:
     return torch.complex(x, y)
 
 
-@op("increment", "X -> Out", dtypes=REAL, infer=like_first)
+@op("increment", "X -> Out", dtypes=REAL, infer=like_first, spellings="value=step")
 def increment(x: Tensor, *, step: float = 1.0) -> Tensor:
     if x.numel() != 1:
         raise ValueError(f"increment needs a tensor of one element, not {x.numel()}.")

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from .._core.argument_order import ArgumentOrder, argument_order
 from .._core.arrays import from_numpy, to_numpy
 from .._core.lod import carry_lod
 from .._core.place import Place
+from .._core.signatures import ArgumentOrder, argument_order
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
 from .._graph.backward import gradients
@@ -122,7 +122,7 @@ class OpCase:
 
     def _call(self, tensors: Mapping[str, Tensor], through_api: bool) -> dict[str, Any]:
         inputs = {slot: [tensors[name] for name in names] for slot, names in names_in(self.inputs).items()}
-        order = argument_order(self.type, self._holds) if through_api else None
+        order = argument_order(self.type, "2.4" if self.old else "2.5", self._holds) if through_api else None
         if self.python_api and order:
             slots = self._call_api(self.python_api, inputs, order)
         else:
@@ -133,8 +133,6 @@ class OpCase:
         return one_by_one | {name: result for pairs in named for name, result in pairs}
 
     def _holds(self, condition: str) -> bool:
-        if condition == "old":
-            return self.old
         if condition == "axis":
             return self.attrs.get("axis", -1) != -1
         return condition in self.inputs or bool(self.attrs.get(condition))

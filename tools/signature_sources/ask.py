@@ -25,7 +25,9 @@ LEFT_OUT = re.compile(r"_grad(_|$)|_(sp|sr|xpu)_?$|^(sparse|strings)_(?!attentio
 
 
 def defaults_of(type):
-    given = core.get_op_attrs_default_value(type.encode()) if hasattr(core, "get_op_attrs_default_value") else {}
+    given = (
+        core.get_op_attrs_default_value(type.encode()) if hasattr(core, "get_op_attrs_default_value") else {}
+    )
     values = {name: x.value() if callable(getattr(x, "value", None)) else x for name, x in given.items()}
     return {name: x for name, x in values.items() if isinstance(x, (bool, int, float, str, list))}
 
@@ -60,7 +62,9 @@ def legacy_calls():
         given, inputs = arguments[op.type], [slot.name for slot in op.inputs]
         # An input and an output may share a name, and then the input is the first of them.
         count = len([n for i, n in enumerate(given) if n in inputs and n not in given[:i]])
-        rows[op.type] = " | ".join(map(" ".join, (given[:count], given[count:], results.get(op.type, []))))
+        spelt = {slot.name.replace("-", "_"): slot.name for slot in op.outputs}
+        outputs = [spelt.get(name, name) for name in results.get(op.type, ())]
+        rows[op.type] = " | ".join(map(" ".join, (given[:count], given[count:], outputs)))
     return rows
 
 
@@ -81,7 +85,9 @@ def test_orders():
         for op in PROTOS:
             needed = [slot.name for slot in op.inputs if not slot.dispensable]
             usual = order(op, needed, {})
-            trials = {slot.name: order(op, [*needed, slot.name], {}) for slot in op.inputs if slot.dispensable}
+            trials = {
+                slot.name: order(op, [*needed, slot.name], {}) for slot in op.inputs if slot.dispensable
+            }
             # An input that only supplies an attribute takes that attribute's place, which needs no row.
             trials = {n: found for n, found in trials.items() if found and n in found.split("|")[0].split()}
             for name, default in defaults_of(op.type).items():
@@ -162,7 +168,9 @@ def from_cpp():
         Path(folder, "glog/logging.h").write_text("#define VLOG(level) std::ostringstream()\n")
         includes = [f"-I{path}" for path in (ROOT / "include", folder, ROOT / "include/third_party")]
         source, built = Path(__file__).with_name("op_info.cc"), f"{folder}/op_info.so"
-        subprocess.run(["g++", "-std=c++17", "-shared", "-fPIC", "-w", *includes, source, "-o", built], check=True)
+        subprocess.run(
+            ["g++", "-std=c++17", "-shared", "-fPIC", "-w", *includes, source, "-o", built], check=True
+        )
         library = ctypes.CDLL(built)
     library.op_info.restype = library.older_names.restype = ctypes.c_char_p
     on_cpu = {name for name, keys in core._get_registered_phi_kernels().items() if "CPU" in str(keys)}
