@@ -6,5 +6,7 @@ from setuptools import find_packages, setup
 setup(
     packages=[*find_packages(include=["paddle_compat", "paddle_compat.*"]), "paddle_compat.kernels"],
     package_dir={"paddle_compat": "paddle_compat", "paddle_compat.kernels": "kernels"},
-    package_data={"paddle_compat": ["py.typed", "_core/*.txt", "_formats/*.txt"]},
+    package_data={
+        "paddle_compat": ["py.typed", "_core/*.txt", "_core/names/releases/*.gz", "_formats/*.txt"]
+    },
 )

@@ -10,6 +10,7 @@ from ._core import alias as _alias
 from ._core.dtype import VarType as dtype
 from ._core.dtype import get_default_dtype as get_default_dtype
 from ._core.dtype import set_default_dtype as set_default_dtype
+from ._core.names.lookup import supported as supported
 from ._core.namespace import lazy_names as _lazy_names
 from ._core.op_table import op as register_op
 from ._core.place import CPUPlace as CPUPlace
@@ -59,7 +60,7 @@ _find = _lazy_names(
         "amp.casting": "get_autocast_cpu_dtype get_autocast_gpu_dtype",
         "nn.functional": "adaptive_avg_pool1d conv1d conv2d conv3d group_norm layer_norm",
         "nn.lazy": "LazyGuard",
-        "hapi": "Model flops summary",
+        "hapi": "Model flops summary callbacks",
         "utils.dlpack": "from_dlpack to_dlpack",
         "nn.parameters": "ParamAttr create_parameter",
     },

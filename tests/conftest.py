@@ -7,6 +7,7 @@ from hypothesis import settings
 import paddle_compat as paddle
 from paddle_compat._core import unique_name
 from paddle_compat._core.level import LEVELS
+from paddle_compat._core.names.hiding import choose_level
 from paddle_compat._core.place import CPUPlace, set_place, set_virtual_gpus
 from paddle_compat._core.state import state
 from paddle_compat._graph.program import Program, program_guard
@@ -41,6 +42,7 @@ def fresh_process(request):
     modes = state.updated(static=False, level=LEVELS["2.6"], cast_inputs=None, observers=())
     with modes, program_guard(Program(), Program()), scope_guard(Scope()), unique_name.guard():
         yield
+        choose_level(None)
     paddle.set_default_dtype("float32")
     set_virtual_gpus(0)
 
@@ -49,6 +51,12 @@ def fresh_process(request):
 def level():
     """`level("2.4")` switches the API level for the rest of the test."""
     return lambda name: state.update(level=LEVELS[name])
+
+
+@pytest.fixture
+def chosen():
+    """`chosen("2.6")` does what `--api 2.6` does, so later releases' names are hidden too."""
+    return choose_level
 
 
 @pytest.fixture

@@ -26,8 +26,8 @@ import torch
 
 from paddle_compat._core.children import export_to_children
 from paddle_compat._core.level import LEVELS
+from paddle_compat._core.names.hiding import choose_level
 from paddle_compat._core.place import set_virtual_gpus
-from paddle_compat._core.state import set_level
 from paddle_compat.migrate import pytest_plugin, suite
 from paddle_compat.testing import install
 
@@ -203,7 +203,7 @@ def _read(log: Path) -> Results:
 
 def main(argv: Sequence[str] | None = None) -> int:
     args, wanted = _parse(argv)
-    set_level(args.api)
+    choose_level(args.api)
     set_virtual_gpus(args.virtual_gpus)
     export_to_children()
     install()

@@ -18,7 +18,7 @@ from pathlib import Path
 import paddle_compat.distributed.auto_parallel
 import paddle_compat.nn  # noqa: F401 (These two attach a few more members.)
 from paddle_compat import Tensor
-from paddle_compat._core.legacy_paths import PATHS, RENAMED
+from paddle_compat._core.names.inventory import RENAMED
 
 PACKAGE = Path(__file__).resolve().parents[1] / "paddle_compat"
 FOLDER = PACKAGE / "_editor"
@@ -41,16 +41,13 @@ def _sources(file: Path) -> dict[str, list[str]]:
             sources.setdefault(module, []).extend(f"{a.name} as {a.asname or a.name}" for a in public)
         elif isinstance(node, ast.Call) and getattr(node.func, "id", "") == "_lazy_names" and node.args[1:]:
             for module, names in ast.literal_eval(node.args[1]).items():
-                sources.setdefault(module, []).extend(f"{name} as {name}" for name in names.split())
+                own = (name for name in names.split() if "." not in name)
+                sources.setdefault(module, []).extend(f"{name} as {name}" for name in own)
     taken = {name.split()[-1] for names in sources.values() for name in names}
     for found in pkgutil.iter_modules([str(file.parent)]):
         is_public = found.ispkg or parts in ((), ("fluid",), ("dataset",)) or found.name in _PUBLIC_FILES
         if is_public and not (found.name in taken or found.name.startswith("_") or found.name == "migrate"):
             sources.setdefault(".".join(parts), []).append(f"{found.name} as {found.name}")
-    for path, source in PATHS.items():  # Modules that live elsewhere, such as `callbacks`.
-        (*parents, leaf), (home, _, real) = path.split("."), source.rpartition(".")
-        if tuple(parents) == parts and leaf == real and leaf not in taken and " " not in source:
-            sources.setdefault(home, []).append(f"{leaf} as {leaf}")
     if not parts:
         sources[""] += [f"{new} as {old}" for old, new in RENAMED.items()]
     return sources

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from . import level
+from .choice import choice
 from .place import VIRTUAL_GPUS
 from .state import COMPILE, state
 
@@ -18,6 +19,7 @@ def export_to_children() -> None:
     ]
     os.environ["PYTHONPATH"] = os.pathsep.join([_BOOTSTRAP, *paths])
     os.environ["PADDLE_COMPAT_PREFIX"] = sys.prefix
-    os.environ[level.VARIABLE] = state.level.name
+    is_default = choice.level is None and state.level.name == level.DEFAULT
+    os.environ[level.VARIABLE] = "" if is_default else state.level.name
     os.environ[VIRTUAL_GPUS] = str(state.virtual_gpus)
     os.environ[COMPILE] = str(int(state.compiles))

@@ -15,6 +15,7 @@ import paddle_compat.fluid.core as core
 import paddle_compat.fluid.data_feed_desc as data_feed_desc
 import paddle_compat.fluid.data_feeder as data_feeder
 import paddle_compat.fluid.dygraph as dygraph
+import paddle_compat.fluid.dygraph_grad_clip as dygraph_grad_clip
 import paddle_compat.fluid.dygraph_utils as dygraph_utils
 import paddle_compat.fluid.executor as executor
 import paddle_compat.fluid.framework as framework
@@ -62,7 +63,6 @@ from ..nn.parameters import (ParamAttr)
 from ..static import (BuildStrategy, CompiledProgram, ExecutionStrategy, WeightNormParamAttr)
 from ..static.nn import (embedding)
 from ..static.variable_io import (load, load_program_state, save, set_program_state)
-from ..testing import (op)
 __all__ = ["BatchNorm", "BilinearTensorProduct", "BuildStrategy", "CPUPlace", "CUDAPinnedPlace", "CUDAPlace",
     "CompiledProgram", "Conv2D", "Conv2DTranspose", "Conv3D", "Conv3DTranspose", "CustomPlace",
     "DataFeedDesc", "DataFeeder", "DatasetFactory", "Dropout", "Embedding", "ExecutionStrategy", "Executor",
@@ -72,12 +72,12 @@ __all__ = ["BatchNorm", "BilinearTensorProduct", "BuildStrategy", "CPUPlace", "C
     "WeightNormParamAttr", "XPUPlace", "_non_static_mode", "analysis_predictor", "backward", "clip",
     "contrib", "core", "cpu_places", "create_lod_tensor", "create_random_int_lodtensor", "cuda_pinned_places",
     "cuda_places", "data", "data_feed_desc", "data_feeder", "default_main_program", "default_startup_program",
-    "device_guard", "disable_dygraph", "disable_imperative", "dygraph", "dygraph_utils", "embedding",
-    "enable_dygraph", "enable_imperative", "executor", "framework", "generator", "get_flags", "global_scope",
-    "gradients", "in_dygraph_mode", "incubate", "initializer", "input", "inputs", "io",
+    "device_guard", "disable_dygraph", "disable_imperative", "dygraph", "dygraph_grad_clip", "dygraph_utils",
+    "embedding", "enable_dygraph", "enable_imperative", "executor", "framework", "generator", "get_flags",
+    "global_scope", "gradients", "in_dygraph_mode", "incubate", "initializer", "input", "inputs", "io",
     "is_compiled_with_cinn", "is_compiled_with_cuda", "is_compiled_with_rocm", "is_compiled_with_xpu",
     "layer_helper", "layers", "legacy", "load", "load_dygraph", "load_program_state", "lod_tensor",
-    "memory_optimize", "metrics", "name_scope", "nets", "one_hot", "op", "op_protos", "optimizer",
+    "memory_optimize", "metrics", "name_scope", "nets", "one_hot", "op_protos", "optimizer",
     "parallel_executor", "profiler", "program_guard", "reader", "regularizer", "release_memory",
     "require_version", "save", "save_dygraph", "scope_guard", "set_flags", "set_global_initializer",
     "set_program_state", "tensor_files", "tracer", "transpiler", "unique_name", "wrapped_decorator"]

@@ -1,7 +1,6 @@
 # Written by tools/editor_stubs.py.
 from ..amp import (AmpScaler, amp_decorate, amp_guard)
 from ..distributed.environment import (ParallelEnv)
-from ..fluid import (tracer)
 import paddle_compat.fluid.dygraph.layer_object_helper as layer_object_helper
 import paddle_compat.fluid.dygraph.nn as nn
 from ..fluid.dygraph.base import (grad, no_grad, no_grad_)
@@ -22,4 +21,4 @@ __all__ = ["AmpScaler", "BCELoss", "BatchNorm", "BilinearTensorProduct", "Conv2D
     "ProgramTranslator", "Sequential", "SpectralNorm", "TracedLayer", "TranslatedLayer", "TreeConv",
     "amp_decorate", "amp_guard", "declarative", "dygraph_to_static_func", "grad", "layer_object_helper",
     "load_dygraph", "load_persistables", "nn", "no_grad", "no_grad_", "not_to_static", "prepare_context",
-    "save_dygraph", "save_persistables", "set_code_level", "set_verbosity", "to_static", "tracer"]
+    "save_dygraph", "save_persistables", "set_code_level", "set_verbosity", "to_static"]

@@ -29,7 +29,6 @@ import paddle_compat.quantization as quantization
 import paddle_compat.reader as reader
 import paddle_compat.regularizer as regularizer
 import paddle_compat.signal as signal
-import paddle_compat.sparse as sparse
 import paddle_compat.static as static
 import paddle_compat.tensor as tensor
 import paddle_compat.testing as testing
@@ -38,6 +37,7 @@ import paddle_compat.utils as utils
 import paddle_compat.version as version
 import paddle_compat.vision as vision
 from .._core.dtype import (VarType as dtype, get_default_dtype, set_default_dtype)
+from .._core.names.lookup import (supported)
 from .._core.op_table import (op as register_op)
 from .._core.place import (CPUPlace, CUDAPinnedPlace, CUDAPlace, is_compiled_with_cuda)
 from .._core.random import (seed)
@@ -78,5 +78,6 @@ __all__ = ["BFloat16Tensor", "BoolTensor", "ByteTensor", "CPUPlace", "CUDAPinned
     "is_compiled_with_distribute", "is_compiled_with_ipu", "is_compiled_with_mlu", "is_compiled_with_npu",
     "is_compiled_with_rocm", "is_compiled_with_xpu", "jit", "layer_norm", "linalg", "load", "metric", "nn",
     "onnx", "ops", "optimizer", "pir_utils", "profiler", "quantization", "reader", "register_op",
-    "regularizer", "save", "seed", "set_default_dtype", "set_device", "set_flags", "signal", "sparse",
-    "static", "summary", "tensor", "testing", "text", "to_dlpack", "to_torch", "utils", "version", "vision"]
+    "regularizer", "save", "seed", "set_default_dtype", "set_device", "set_flags", "signal", "static",
+    "summary", "supported", "tensor", "testing", "text", "to_dlpack", "to_torch", "utils", "version",
+    "vision"]

@@ -1,6 +1,5 @@
 # Written by tools/editor_stubs.py.
-from .._core import (unique_name)
 import paddle_compat.utils.cpp_extension as cpp_extension
 import paddle_compat.utils.dlpack as dlpack
 import paddle_compat.utils.download as download
-__all__ = ["cpp_extension", "dlpack", "download", "unique_name"]
+__all__ = ["cpp_extension", "dlpack", "download"]

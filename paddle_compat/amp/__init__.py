@@ -12,4 +12,9 @@ from .grad_scaler import *
 if TYPE_CHECKING:
     from .._editor.amp import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "amp.casting": "auto_cast.amp_state",
+    },
+)

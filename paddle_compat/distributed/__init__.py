@@ -20,6 +20,7 @@ __getattr__ = _lazy_names(
         "distributed.data_parallel": "DataParallel",
         "distributed.fleet.topology": "ParallelMode",
         "io.slot_datasets": "InMemoryDataset QueueDataset",
+        "distributed.environment": "parallel_helper._is_parallel_ctx_initialized",
         "distributed.spawning": "spawn",
         "distributed.split_layers": "split",
         "distributed.gloo": "gloo_barrier gloo_init_parallel_env gloo_release",

@@ -13,4 +13,9 @@ from .location_scale import *
 from .multivariate import *
 from .transform_base import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "distribution.transform_base": "transform.Type",
+    },
+)

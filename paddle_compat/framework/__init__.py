@@ -25,8 +25,10 @@ __getattr__ = _lazy_names(
             _current_expected_place_ _non_static_mode convert_np_dtype_to_dtype_ dygraph_only in_dygraph_mode
             _dygraph_tracer in_dynamic_or_pir_mode in_pir_mode use_pir_api""",
         "fluid.io": "is_belong_to_optimizer is_parameter is_persistable",
-        "io.checkpoints": "load save",
+        "io.checkpoints": "load save io._is_state_dict",
         "fluid.layer_helper": "LayerHelper",
         "nn.parameters": "ParamAttr create_parameter",
+        "fluid.tensor_files": """io._load_lod_tensor io._load_selected_rows io._save_lod_tensor
+            io._save_selected_rows""",
     },
 )

@@ -5,4 +5,9 @@ from .dynamic_flops import flops
 from .model import Model
 from .model_summary import summary
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "hub": "hub.HUB_DIR",
+    },
+)

@@ -6,4 +6,10 @@ from .datasets import *
 from .loader import *
 from .samplers import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "io": "dataloader.collate.default_collate_fn dataloader.collate.default_convert_fn",
+        "io.loader": "dataloader.dataloader_iter._DataLoaderIterBase",
+    },
+)

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .._core.alias import PACKAGE, SWITCH
-from .._core.legacy_paths import RENAMED
+from .._core.names.inventory import RENAMED
 from .environment import ALIAS_FOLDER, claimants, removal
 
 _ROOT = Path(__file__).parent.parent

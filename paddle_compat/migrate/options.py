@@ -3,8 +3,9 @@
 import argparse
 
 from .._core.level import DEFAULT, LEVELS
+from .._core.names.hiding import choose_level
 from .._core.place import set_virtual_gpus
-from .._core.state import set_level, state
+from .._core.state import state
 
 
 def count(text: str) -> int:
@@ -27,7 +28,7 @@ def shared_options() -> argparse.ArgumentParser:
 
 def apply_options(args: argparse.Namespace) -> None:
     if args.api:
-        set_level(args.api)
+        choose_level(args.api)
     if args.virtual_gpus is not None:
         set_virtual_gpus(args.virtual_gpus)
     if args.compile:

@@ -30,4 +30,12 @@ Module = Layer
 if TYPE_CHECKING:
     from .._editor.nn import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "nn": """decode.Decoder layer.conv._ConvNd layer.norm._BatchNormBase layer.norm._InstanceNormBase
+            layer.rnn.RNNBase layer.rnn.birnn layer.rnn.rnn""",
+        "nn.transformer": """layer.transformer._convert_attention_mask
+            layer.transformer._convert_param_attr_to_list""",
+    },
+)

@@ -5,4 +5,9 @@ from .config import *
 from .factory import *
 from .quantize import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "quantization.quantize": "wrapper.ObserveWrapper",
+    },
+)

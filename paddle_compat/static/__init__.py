@@ -31,12 +31,13 @@ __getattr__ = _lazy_names(
         "optimizer.averaging": "ExponentialMovingAverage",
         "static.inference_models": """deserialize_persistables deserialize_program load_from_file
             load_inference_model normalize_program save_inference_model save_to_file serialize_persistables
-            serialize_program""",
+            serialize_program io._get_valid_program io._serialize_persistables""",
         "static.variable_io": "is_persistable load load_program_state load_vars save save_vars set_program_state",
         "tensor.indexing": "setitem",
         "framework": "cpu_places cuda_places",
         "fluid.parallel_executor": "ParallelExecutor",
         "nn.parameters": "create_parameter",
         "metric.functional": "accuracy auc ctr_metric_bundle",
+        "fluid.io": "io.get_program_persistable_vars",
     },
 )

@@ -30,5 +30,13 @@ from .statistics import *
 from .torch_style import *
 from .unary import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "tensor": """manipulation.fill_diagonal_tensor manipulation.fill_diagonal_tensor_
+            manipulation.tensor_array_to_tensor manipulation.transpose ops.tanh""",
+        "tensor.axis_arithmetic": """math._add_with_axis math._divide_with_axis math._multiply_with_axis
+            math._subtract_with_axis""",
+    },
+)
 __all__ = [name for name, value in vars().items() if callable(value) and not name.startswith("_")]

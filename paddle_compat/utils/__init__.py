@@ -10,4 +10,10 @@ from .nests import *
 if TYPE_CHECKING:
     from .._editor.utils import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "utils.cpp_extension": """cpp_extension.extension_utils._import_module_from_library
+            cpp_extension.extension_utils._jit_compile""",
+    },
+)

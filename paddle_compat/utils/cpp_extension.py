@@ -22,5 +22,3 @@ CUDAExtension = CppExtension = get_build_directory = load = setup = _refuse
 load_op_meta_info_and_register_op = _import_module_from_library = _jit_compile = _refuse
 #: No compiler is looked for.
 CUDA_HOME = None
-#: Paddle's is a package, and programs import from its modules.
-__path__: list[str] = []

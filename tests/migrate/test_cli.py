@@ -48,7 +48,10 @@ def test_a_script_and_its_children_get_paddle_but_another_environment_does_not(t
 
 
 def test_a_module(tmp_path):
-    write(tmp_path / "tool.py", "import sys, paddle; print(__name__, sys.argv[1:], paddle.in_dynamic_mode())")
+    write(
+        tmp_path / "tool.py",
+        "import sys, paddle; print(__name__, sys.argv[1:], paddle.fluid.in_dygraph_mode())",
+    )
     assert (
         command("run", "--api", "1.8", "-m", "tool", "-x", cwd=tmp_path).stdout == "__main__ ['-x'] False\n"
     )

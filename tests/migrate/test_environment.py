@@ -111,7 +111,9 @@ def test_install_and_uninstall_in_a_scratch_environment(tmp_path, monkeypatch, c
 )
 def test_a_hint_names_a_level_at_which_the_program_works(tmp_path, capsys, line, fails_at, hint):
     script = tmp_path / "a.py"
-    script.write_text(f"import numpy as np, paddle\nx = paddle.ones([2, 3])\nloss = x.sum()\n{line}\n")
+    x = "x = paddle.fluid.layers.ones([2, 3], 'float32')"
+    loss = "loss = (paddle if hasattr(paddle, 'mean') else paddle.fluid.layers).mean(x)"
+    script.write_text(f"import numpy as np, paddle\n{x}\n{loss}\n{line}\n")
     assert cli.main(["run", "--api", fails_at, str(script)]) == 1
     lines = capsys.readouterr().err.splitlines()
     assert any(str(script) in text for text in lines) and not any("runpy" in text for text in lines)

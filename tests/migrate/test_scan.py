@@ -95,7 +95,7 @@ def test_a_name_that_exists_may_still_be_refused(scan):
         """)
     assert [item["reason"] for item in found["calls"]["unsupported"]] == [
         *["imports, but a call is refused"] * 2,
-        "paddle_compat has no sparse tensors",
+        "missing",
         "has no parameter act",
         *["missing"] * 2,
     ]

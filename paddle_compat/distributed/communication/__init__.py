@@ -7,4 +7,9 @@ from .objects import *
 from .tasks import ReduceOp
 from .tensors import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "distributed.communication.tasks": "reduce._get_reduce_op",
+    },
+)

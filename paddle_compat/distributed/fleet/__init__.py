@@ -30,6 +30,15 @@ __getattr__ = _lazy_names(
     __name__,
     {
         "io.slot_datasets": "DatasetBase InMemoryDataset QueueDataset",
-        "io.slot_generators": "DataGenerator MultiSlotDataGenerator MultiSlotStringDataGenerator",
+        "io.slot_generators": """DataGenerator MultiSlotDataGenerator MultiSlotStringDataGenerator
+            data_generator.data_generator.DataGenerator""",
+        "distributed.fleet.meta_parallel.split_ops": """layers.mpu.mp_ops._c_concat
+            layers.mpu.mp_ops._c_identity layers.mpu.mp_ops._c_lookup_table
+            layers.mpu.mp_ops._c_softmax_with_cross_entropy layers.mpu.mp_ops._c_split
+            layers.mpu.mp_ops._mp_allreduce""",
+        "distributed.fleet.role_maker": "base.role_maker.RoleMakerBase",
+        "distributed.fleet.meta_parallel": "layers.mpu.random.MODEL_PARALLEL_RNG",
+        "distributed.fleet.utils": """recompute.recompute.recompute
+            recompute.recompute.recompute_sequential recompute.recompute_hybrid.recompute_hybrid""",
     },
 )

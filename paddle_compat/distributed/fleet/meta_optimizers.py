@@ -138,6 +138,13 @@ class DGCMomentumOptimizer:
         raise NotImplementedError("DGCMomentumOptimizer is not supported. Use Momentum.")
 
 
-#: In Paddle this is a package, and `dygraph_optimizer` is a legacy path under it.
-__path__: list[str] = []
-__getattr__ = lazy_names(__name__)
+__getattr__ = lazy_names(
+    __name__,
+    {
+        "distributed.fleet.meta_parallel.hybrid_optimizer": (
+            "dygraph_optimizer.dygraph_sharding_optimizer.DygraphShardingOptimizer"
+        ),
+        "distributed.optimizer_wrapper": "dygraph_optimizer.hybrid_parallel_optimizer.HybridParallelClipGrad",
+        "distributed.io": "sharding.utils.save_persistables",
+    },
+)

@@ -1,4 +1,4 @@
-"""`fluid.contrib`. Its parts have moved, and `_core/legacy_paths.py` says where."""
+"""`fluid.contrib`. Most of its parts have moved to other packages."""
 
 from ..._core.namespace import lazy_names as _lazy_names
 
@@ -8,6 +8,17 @@ __getattr__ = _lazy_names(
         "fluid.contrib.layers": "BasicGRUUnit BasicLSTMUnit basic_gru basic_lstm ctr_metric_bundle"
         " multiclass_nms2 partial_concat partial_sum shuffle_batch batch_fc rank_attention tree_conv"
         " match_matrix_tensor sequence_topk_avg_pooling var_conv_2d fused_embedding_seq_pool "
-        "fused_elemwise_activation tdm_child tdm_sampler"
+        "fused_elemwise_activation tdm_child tdm_sampler",
+        "static.amp.amp_nn": """mixed_precision.amp_nn.check_finite_and_unscale
+            mixed_precision.amp_nn.update_loss_scaling""",
+        "static.amp.bf16": """mixed_precision.bf16.amp_lists.AutoMixedPrecisionListsBF16
+            mixed_precision.bf16.amp_utils.bf16_guard mixed_precision.bf16.amp_utils.cast_model_to_bf16
+            mixed_precision.bf16.amp_utils.cast_parameters_to_bf16
+            mixed_precision.bf16.amp_utils.convert_float_to_uint16
+            mixed_precision.bf16.amp_utils.rewrite_program_bf16 mixed_precision.bf16.decorator.decorate_bf16""",
+        "static.amp": """mixed_precision.decorator.OptimizerWithMixedPrecision
+            mixed_precision.fp16_utils.rewrite_program""",
+        "static.amp.lists": "mixed_precision.fp16_lists.black_list mixed_precision.fp16_lists.white_list",
+        "amp.amp_lists": "mixed_precision.fp16_utils._keep_layer_norm_scale_bias_to_fp32",
     },
 )

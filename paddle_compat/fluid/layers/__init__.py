@@ -33,4 +33,11 @@ from .variable_files import *
 if TYPE_CHECKING:
     from ..._editor.fluid_layers import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "fluid.layers.losses": "loss.cross_entropy2",
+        "fluid.layers": "tensor.load_combine tensor.save tensor.save_combine",
+        "utils.arguments": "utils.check_shape utils.convert_to_list",
+    },
+)

@@ -4,4 +4,9 @@ from ..._core.namespace import lazy_names as _lazy_names
 from .functional import *
 from .primapi import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "incubate.autograd.functional": "utils.as_tensors",
+    },
+)

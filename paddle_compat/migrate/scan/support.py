@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any, NamedTuple, NoReturn
 
 from ..._core.alias import PACKAGE
+from ..._core.names.stand_ins import is_stand_in
 
 #: Importing these would start a program.
 _ENTRY_POINTS = ("__main__", "migrate")
@@ -36,7 +37,8 @@ def lookup(name: str, as_module: bool = False) -> Found:
         warnings.simplefilter("ignore")
         try:
             if not as_module:
-                return Found(getattr(owner.value, leaf))
+                value = getattr(owner.value, leaf)
+                return Found(reason="missing") if is_stand_in(value) else Found(value)
         except NotImplementedError as error:
             return Found(reason=str(error).partition(": ")[2].partition(". ")[0] or "refused")
         except (AttributeError, ImportError):

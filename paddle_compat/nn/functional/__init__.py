@@ -22,4 +22,9 @@ from .vision import *
 if TYPE_CHECKING:
     from ..._editor.nn_functional import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "nn.functional": "loss.edit_distance",
+    },
+)

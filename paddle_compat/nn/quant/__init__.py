@@ -6,4 +6,9 @@ from .functional_layers import *
 from .qat import *
 from .quant_layers import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "nn.quant": "stub.QuanterStub",
+    },
+)

@@ -19,4 +19,10 @@ from .stepping import *
 if TYPE_CHECKING:
     from ..._editor.static_nn import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "static.nn.convolution": "common.deformable_conv",
+        "fluid.layers.sequence": "sequence_lod.sequence_mask",
+    },
+)

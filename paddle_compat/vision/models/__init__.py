@@ -8,4 +8,10 @@ from .plain import *
 from .resnet import *
 from .shufflenetv2 import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "vision.models.features": "_utils.IntermediateLayerGetter",
+        "vision.models.plain": "vgg._vgg vgg.make_layers",
+    },
+)

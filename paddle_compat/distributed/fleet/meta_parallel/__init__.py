@@ -7,4 +7,12 @@ from .pipeline_parallel import *
 from .split_layers import *
 from .wrappers import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "distributed.fleet.meta_parallel": "parallel_layers.pp_layers.SegmentLayers",
+        "distributed.sharding": """sharding.group_sharded_optimizer_stage2.GroupShardedOptimizerStage2
+            sharding.group_sharded_stage2.GroupShardedStage2 sharding.group_sharded_stage3.GroupShardedStage3
+            sharding.group_sharded_utils.GroupShardedScaler""",
+    },
+)

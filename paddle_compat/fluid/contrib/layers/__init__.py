@@ -9,5 +9,9 @@ from .trees import *
 
 __getattr__ = _lazy_names(
     __name__,
-    {"metric.functional": "ctr_metric_bundle", "fluid.layers.detection.suppression": "multiclass_nms2"},
+    {
+        "metric.functional": "ctr_metric_bundle",
+        "fluid.layers.detection.suppression": "multiclass_nms2",
+        "fluid.contrib.layers": "nn.pow2_decay_with_linear_warmup",
+    },
 )

@@ -1,0 +1,1 @@
+"""Paddle's namespace: what each release has, and what each of its paths gives here."""
