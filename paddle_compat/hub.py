@@ -1,18 +1,25 @@
-"""Models that a folder publishes through its `hubconf.py`."""
+"""Models that a folder or a repository publishes through its `hubconf.py`."""
 
 import builtins
 import importlib.util
 import os
+import re
 import sys
+import tempfile
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
 from ._core.checks import check_choice, check_type
+from .utils import download
 
 __all__ = ["help", "list", "load"]
 
 HUB_DIR = os.path.expanduser(os.path.join("~", ".cache", "paddle", "hub"))
+_ARCHIVES = {
+    "github": "https://github.com/{}/archive/{}.zip",
+    "gitee": "https://gitee.com/{}/repository/archive/{}.zip",
+}
 
 
 def _folder(repo_dir: str, source: str, force_reload: bool) -> str:
@@ -21,13 +28,28 @@ def _folder(repo_dir: str, source: str, force_reload: bool) -> str:
         return os.fspath(repo_dir)
     repository, _, branch = repo_dir.partition(":")
     branch = branch or ("main" if source == "github" else "master")
-    folder = os.path.join(HUB_DIR, f"{repository}_{branch}".replace("/", "_"))
+    if not re.fullmatch(r"[\w.-]+/[\w.-]+", repository):
+        raise ValueError(f"repo_dir must be OWNER/NAME or OWNER/NAME:BRANCH, not {repo_dir!r}.")
+    folder = os.path.join(HUB_DIR, re.sub(r"[/\\]", "_", f"{repository}_{branch}"))
     if force_reload or not os.path.isdir(folder):
-        raise RuntimeError(
-            f"paddle_compat downloads nothing. Clone {repository} ({branch}) from {source} to {folder} "
+        download.refuse_if_offline(
+            f"Clone {repository} ({branch}) from {source} to {folder} "
             "and leave force_reload off, or pass its folder with source='local'."
         )
+        with download.locked(folder):
+            if force_reload or not os.path.isdir(folder):
+                _fetch(_ARCHIVES[source].format(repository, branch), folder)
     return folder
+
+
+def _fetch(url: str, folder: str) -> None:
+    with tempfile.TemporaryDirectory(prefix=".downloading-", dir=HUB_DIR) as scratch:
+        unpacked = download.get_path_from_url(url, os.path.join(scratch, "new"))
+        if not os.path.isdir(unpacked):
+            raise RuntimeError(f"{url} is not the archive of a repository.")
+        if os.path.isdir(folder):
+            os.replace(folder, os.path.join(scratch, "old"))
+        os.replace(unpacked, folder)
 
 
 def _hubconf(repo_dir: str, source: str, force_reload: bool) -> ModuleType:

@@ -39,6 +39,7 @@ def main(args: argparse.Namespace) -> int:
     if not files:
         args.parser.error("give test files, or folders that hold test_*.py files")
     export_to_children()
+    os.environ.setdefault("PADDLE_COMPAT_OFFLINE", "1")
     totals: Counter[str] = Counter()
     for file in files:
         print(f"== {file}", flush=True)

@@ -1,45 +1,83 @@
-"""Paddle's download cache, read only: a missing file is an error that says where it belongs."""
+"""Paddle's download cache. Of the processes that ask for one file, one downloads it while the others wait."""
 
-import hashlib
+import logging
 import os
-import tarfile
-import zipfile
-from pathlib import PurePosixPath
+import re
+from functools import cache
+from importlib.resources import files
+
+from filelock import FileLock
+
+from . import archives
+from .transfer import fetch, md5file
 
 __all__ = ["get_weights_path_from_url"]
 
 WEIGHTS_HOME = os.path.expanduser("~/.cache/paddle/hapi/weights")
 DATA_HOME = os.path.expanduser("~/.cache/paddle/dataset")
+OFFLINE = "PADDLE_COMPAT_OFFLINE"
+
+#: Toolkits import it.
+logger = logging.getLogger(__name__)
 
 
 class NotCachedError(FileNotFoundError, RuntimeError):
-    """A file that Paddle would download isn't in the cache."""
+    """A file isn't in the cache, and downloads are switched off."""
 
 
 def is_url(path: str) -> bool:
     return path.startswith(("http://", "https://"))
 
 
-def md5file(fname: str) -> str:
-    digest = hashlib.md5(usedforsecurity=False)
-    with open(fname, "rb") as file:
-        while chunk := file.read(1 << 20):
-            digest.update(chunk)
-    return digest.hexdigest()
+def refuse_if_offline(advice: str) -> None:
+    if os.environ.get(OFFLINE, "").strip().lower() not in ("", "0", "false"):
+        raise NotCachedError(f"paddle_compat downloads nothing while {OFFLINE} is set. {advice}")
 
 
-def cached_file(url: str, folder: str, md5sum: str | None = None, name: str | None = None) -> str:
+@cache
+def published_sums() -> dict[str, str]:
+    """The MD5 sum of each weight file and data set of Paddle's, by its address."""
+    lines = (files("paddle_compat") / "_formats" / "published_files.txt").read_text().splitlines()[1:]
+    return {url: md5sum for md5sum, url in map(str.split, lines)}
+
+
+def locked(path: str) -> FileLock:
+    folder, name = os.path.split(os.path.abspath(path))
+    os.makedirs(folder, exist_ok=True)
+    return FileLock(os.path.join(folder, f".{name}.lock"))
+
+
+def _is_cached(path: str, md5sum: str | None) -> bool:
+    return os.path.isfile(path) and (not md5sum or md5file(path) == md5sum.lower())
+
+
+def cached_file(
+    url: str, folder: str, md5sum: str | None = None, name: str | None = None, fresh: bool = False
+) -> str:
+    """Without `md5sum`, a file in the cache is taken as it is, and a new one is held to Paddle's sum for it."""
     path = os.path.join(folder, name or url.rpartition("/")[2])
-    if not os.path.isfile(path):
-        raise NotCachedError(f"paddle_compat downloads nothing. Fetch {url} and save it as {path}.")
-    if md5sum and (found := md5file(path)) != md5sum:
-        raise NotCachedError(f"{path} has the MD5 sum {found}, not {md5sum}. Fetch {url} again.")
+    if not fresh and _is_cached(path, md5sum):
+        return path
+    if not is_url(url) or os.path.basename(path) in ("", ".", ".."):
+        raise ValueError(f"{url!r} is not the http or https URL of a file.")
+    problem = "" if fresh or not os.path.isfile(path) else f"The cached file lacks the MD5 sum {md5sum}. "
+    refuse_if_offline(f"{problem}Fetch {url} and save it as {path}.")
+    with locked(path):
+        if fresh or not _is_cached(path, md5sum):
+            fetch(url, path, md5sum or published_sums().get(url))
     return path
 
 
 def download(url: str, module_name: str, md5sum: str | None, save_name: str | None = None) -> str:
     """The copy of a dataset's file in the cache."""
+    for name in filter(None, (module_name, save_name)):
+        if os.path.isabs(name) or ".." in re.split(r"[/\\]", name):
+            raise ValueError(f"{name!r} lies outside the cache.")
     return cached_file(url, os.path.join(DATA_HOME, module_name), md5sum, save_name)
+
+
+def _download(url: str, path: str, md5sum: str | None = None, method: str = "get") -> str:
+    return cached_file(url, path, md5sum)
 
 
 def _check_exists_and_download(
@@ -67,28 +105,20 @@ def get_path_from_url(
     """The copy of `url` in `root_dir`. An archive is unpacked beside itself."""
     if not is_url(url):
         raise ValueError(f"{url!r} is not a URL.")
-    if not check_exist:
-        raise NotCachedError(f"check_exist=False asks for a fresh copy of {url}, but nothing is downloaded.")
-    path = cached_file(url, root_dir, md5sum)
-    return (
-        _decompress(path) if decompress and (tarfile.is_tarfile(path) or zipfile.is_zipfile(path)) else path
-    )
+    path = cached_file(url, root_dir, md5sum, fresh=not check_exist)
+    return _decompress(path) if decompress and archives.is_archive(path) else path
 
 
 def _decompress(fname: str) -> str:
     """Unpack an archive. Returns its one top-level entry, or a folder named after it if it has several."""
-    archive = tarfile.open(fname) if tarfile.is_tarfile(fname) else zipfile.ZipFile(fname)
-    with archive:
-        names = archive.getnames() if isinstance(archive, tarfile.TarFile) else archive.namelist()
-        paths = [PurePosixPath(name) for name in names]
-        if outside := [path for path in paths if path.is_absolute() or ".." in path.parts]:
-            raise ValueError(f"{fname} holds {outside[0]}, which lies outside its folder.")
-        tops = {path.parts[0] for path in paths if path.parts}
-        folder = os.path.dirname(fname) if len(tops) == 1 else os.path.splitext(fname)[0]
-        if isinstance(archive, tarfile.TarFile):
-            archive.extractall(folder, filter="data")
-        else:
-            archive.extractall(folder)
+    names = archives.entries(fname)
+    tops = {name.parts[0] for name in names}
+    stem, suffix = os.path.splitext(fname)
+    folder = os.path.dirname(fname) if len(tops) == 1 else stem if suffix else f"{stem}_unpacked"
+    if not archives.is_unpacked(fname, names, folder):
+        with locked(fname):
+            if not archives.is_unpacked(fname, names, folder):
+                archives.unpack(fname, folder or ".")
     return os.path.join(folder, *tops) if len(tops) == 1 else folder
 
 

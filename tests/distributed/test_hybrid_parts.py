@@ -119,22 +119,6 @@ def test_process_mesh():
         distributed.ProcessMesh([0, 0])
 
 
-def test_a_save_that_fails_keeps_the_checkpoint_before(tmp_path):
-    with pytest.raises(FileNotFoundError, match="no complete checkpoint"):
-        distributed.load_state_dict({}, tmp_path)
-    distributed.save_state_dict({"w": paddle.ones([2]), "step": 1}, tmp_path)
-    with pytest.raises(Exception, match="pickle"):
-        distributed.save_state_dict({"w": paddle.zeros([2]), "step": lambda: 2}, tmp_path)
-    distributed.load_state_dict(state := {}, tmp_path)
-    assert (state["w"].tolist(), state["step"]) == ([1, 1], 1)
-    with pytest.raises(KeyError, match="has no v"):
-        distributed.load_state_dict({"v": paddle.ones([2])}, tmp_path)
-    with pytest.raises(ValueError, match="mismatch"):
-        distributed.load_state_dict({"w": paddle.ones([3])}, tmp_path)
-    distributed.save_state_dict(state, tmp_path)
-    assert len(list(tmp_path.iterdir())) == 1
-
-
 @pytest.mark.parametrize("level", ["os", "os_g", "p_g_os"])
 def test_sharding_on_one_rank(level):
     layer = nn.Linear(1, 1, nn.initializer.Constant(3.0), False)

@@ -22,6 +22,7 @@ class Runtime(NamedTuple):
         python = self.python or [sys.executable, "-m", "paddle_compat", "run", "--api", api]
         env = os.environ | {
             "PYTHONPATH": os.pathsep.join(map(str, [self.packages, HERE.parent])),
+            "PADDLE_COMPAT_OFFLINE": "1",
             "PYTHONHASHSEED": "0",
             "OMP_NUM_THREADS": "1",
             "OPENBLAS_NUM_THREADS": "1",

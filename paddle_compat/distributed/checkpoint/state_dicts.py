@@ -1,11 +1,5 @@
-"""save_state_dict and load_state_dict.
+"""save_state_dict and load_state_dict, on torch's distributed checkpoints."""
 
-Each save goes to a new `version_N` folder, and the older ones are removed once it is complete. So a job that dies
-while it saves still has the checkpoint from before.
-"""
-
-import re
-import shutil
 import warnings
 from collections.abc import Iterator, MutableMapping
 from contextlib import contextmanager
@@ -25,6 +19,8 @@ from ..._core.state import state
 from ..._core.tensor import Tensor, wrap
 from ..communication import Group, all_gather_object, barrier
 from ..fleet.topology import current_groups
+from . import folders
+from .reading import DataPlanner, DataReader
 
 __all__ = ["load_state_dict", "save_state_dict"]
 
@@ -110,11 +106,6 @@ def _warn_of_unequal_copies(stored: dict[str, Any], group: Group) -> None:
                 )
 
 
-def _versions(path: Path) -> list[tuple[int, Path]]:
-    matches = ((re.fullmatch(r"version_(\d+)", child.name), child) for child in path.glob("version_*"))
-    return sorted((int(match[1]), child) for match, child in matches if match)
-
-
 @contextmanager
 def _torch_options(group: Group) -> Iterator[dict[str, Any]]:
     """Torch's error is no Exception, and holds every rank's. This raises the first."""
@@ -138,27 +129,13 @@ def save_state_dict(
     group, path = process_group or Group(0), Path(path)
     stored = {item.name: _stored(item) for item in _without_idle_copies(list(_items(state_dict)), group)}
     _warn_of_unequal_copies(stored, group)
-    older = _versions(path)
-    number = max(_gathered(older[-1][0] + 1 if older else 0, group))
+    number = max(_gathered(folders.next_number(path), group))
     with _torch_options(group) as options:
         planner = dcp.DefaultSavePlanner(flatten_state_dict=False, dedup_save_to_lowest_rank=True)
-        dcp.save(stored, checkpoint_id=path / f"version_{number}", planner=planner, **options)
+        dcp.save(stored, checkpoint_id=folders.folder_for(path, number), planner=planner, **options)
     if ranks.rank() == (coordinator_rank if coordinator_rank in group.ranks else group.ranks[0]):
-        for _, folder in older:
-            shutil.rmtree(folder)
+        folders.remove_before(path, number)
     barrier(group)
-
-
-def _latest(path: Path) -> Path:
-    complete = [folder for _, folder in _versions(path) if (folder / ".metadata").is_file()]
-    if complete:
-        return complete[-1]
-    if any(path.glob("[0-9]*.metadata")):
-        raise NotImplementedError(
-            f"{path} is in Paddle's distributed format, which is not supported. "
-            "Load it with Paddle, and write it again with paddle.save."
-        )
-    raise FileNotFoundError(f"There is no complete checkpoint in {path}.")
 
 
 def _fill_if_empty(holder: Any, saved: dict[str, Any], prefix: str = "") -> None:
@@ -188,8 +165,8 @@ def load_state_dict(
 ) -> None:
     """Fill each tensor, in place, with this rank's part of the saved one, and replace the other values."""
     check_type(state_dict, "state_dict", dict)
-    group, folder = process_group or Group(0), _latest(Path(path))
-    saved = dcp.FileSystemReader(folder).read_metadata().state_dict_metadata
+    group, folder = process_group or Group(0), folders.latest(Path(path))
+    saved = DataReader(folder).read_metadata().state_dict_metadata
     _fill_if_empty(state_dict, saved)
     items = list(_items(state_dict))
     if missing := sorted(
@@ -200,8 +177,7 @@ def load_state_dict(
         )
     stored = {item.name: _stored(item) for item in items}
     with _torch_options(group) as options:
-        planner = dcp.DefaultLoadPlanner(flatten_state_dict=False, flatten_sharded_tensors=False)
-        dcp.load(stored, checkpoint_id=folder, planner=planner, **options)
+        dcp.load(stored, storage_reader=DataReader(folder), planner=DataPlanner(folder), **options)
     for item in items:
         if not isinstance(item.value, Tensor):
             item.holder[item.key] = stored[item.name]

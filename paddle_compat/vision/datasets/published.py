@@ -17,8 +17,8 @@ from ..._formats.files import FormatError, Source
 from ..._formats.pickles import read_pickle
 from ...io import Dataset
 from ...io.datasets import require
+from ...utils import archives, try_import
 from ...utils import download as cache
-from ...utils import try_import
 from ..image import get_image_backend
 
 __all__ = ["MNIST", "VOC2012", "Cifar10", "Cifar100", "FashionMNIST", "Flowers"]
@@ -160,8 +160,7 @@ class Flowers(_Published):
         data_file = self._file(data_file, "102flowers.tgz")
         self.data_path = os.path.splitext(data_file)[0]
         if not all(os.path.isfile(self._path(number)) for number in self.indexes):
-            with tarfile.open(data_file) as archive:
-                archive.extractall(self.data_path, filter="data")
+            archives.unpack(data_file, self.data_path)
 
     def _path(self, number: int) -> str:
         return os.path.join(self.data_path, "jpg", f"image_{number:05d}.jpg")

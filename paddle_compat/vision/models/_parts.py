@@ -71,7 +71,7 @@ def old_dropout(p: float) -> nn.Layer:
 
 
 def with_weights(model: Any, pretrained: bool, name: str, url: str = _HAPI) -> Any:
-    """The model, with its published weights from Paddle's cache if `pretrained`."""
+    """The model, with its published weights if `pretrained`."""
     if pretrained:
         model.set_state_dict(load(get_weights_path_from_url(url.format(name))))
     return model
