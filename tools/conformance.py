@@ -95,7 +95,7 @@ def _run_in_fork(path: Path, recorder: Recorder, scratch: str) -> int:
         os.chdir(scratch)
         for stream in range(3):
             os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-        os.environ[suite.FILE] = str(path)
+        os.environ.update({suite.FILE: str(path), "PADDLE_COMPAT_OFFLINE": "1"})
         options = ["-c", os.devnull, "--tb=line", "-p", "no:cacheprovider", "--import-mode=importlib"]
         pytest.main([str(path), f"--rootdir={path.parent}", *options], [pytest_plugin, recorder])
     finally:

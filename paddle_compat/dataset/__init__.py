@@ -1,4 +1,4 @@
-"""Readers of published data sets, from Paddle's cache folder. Nothing is downloaded."""
+"""Readers of published data sets, which are downloaded to Paddle's cache folder."""
 
 from typing import TYPE_CHECKING
 

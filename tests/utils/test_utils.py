@@ -42,7 +42,7 @@ def test_dlpack_shares_memory():
     assert tensor.tolist() == [5, 0]
 
 
-def test_the_cache_is_only_read(tmp_path):
+def test_offline_the_cache_is_only_read(tmp_path):
     url, find = "https://example.invalid/data.zip", utils.download.get_path_from_url
     with pytest.raises(RuntimeError, match=f"save it as {tmp_path}/data.zip"):
         find(url, tmp_path)
