@@ -1,4 +1,4 @@
-"""The protobuf messages of a ProgramDesc file. Fields that we never use are left undescribed, and are skipped."""
+"""The protobuf messages of Paddle's files. Fields that we never use are left undescribed, and are skipped."""
 
 from functools import cache
 from typing import Any
@@ -23,13 +23,27 @@ _MESSAGES = {
     "OpVersion": "type:string=1 number:Number=2",
     "OpVersions": "pairs:OpVersion*=1",
     "Program": "blocks:Block*=1 release:Number=4 op_versions:OpVersions=5",
+    "ShapeRange": """name:string=1 min_shape:int32*=2 max_shape:int32*=3 opt_shape:int32*=4 min_value:int32*=5
+        max_value:int32*=6 opt_value:int32*=7""",
+    "ShapeRanges": "shape_range_info:ShapeRange*=1",
 }
 
 
-@cache
 def program_message() -> Any:
     """The class of a whole program's message."""
-    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+    return message_class("Program")
+
+
+@cache
+def message_class(name: str) -> Any:
+    from google.protobuf import message_factory
+
+    return message_factory.GetMessageClass(_pool().FindMessageTypeByName(f"program.{name}"))
+
+
+@cache
+def _pool() -> Any:
+    from google.protobuf import descriptor_pb2, descriptor_pool
 
     kinds = descriptor_pb2.FieldDescriptorProto
     file = descriptor_pb2.FileDescriptorProto(name="program.proto", package="program", syntax="proto2")
@@ -46,4 +60,4 @@ def program_message() -> Any:
                 field.type = getattr(kinds, f"TYPE_{kind.upper()}")
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("program.Program"))
+    return pool

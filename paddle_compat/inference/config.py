@@ -3,15 +3,17 @@
 import copy
 import io
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from enum import IntEnum
 from typing import Any, NoReturn
 
 import torch
 
+from .._core.checks import check_type
 from .._formats import models
+from .._formats.shape_ranges import ShapeRange
 
-__all__ = ["Config", "PlaceType", "PrecisionType"]
+__all__ = ["Config", "InternalUtils", "PlaceType", "PrecisionType"]
 
 Shapes = Mapping[str, Sequence[int]]
 
@@ -71,6 +73,11 @@ def _unsupported(name: str, why: str) -> Callable[..., None]:
     return refuse
 
 
+def _op_names(names: Collection[str]) -> frozenset[str]:
+    check_type(names, "The op types", (set, frozenset, list, tuple))
+    return frozenset(names)
+
+
 class Config:
     """`Config(folder or prefix)`, `Config(program file, parameters file)` or `Config(other config)`."""
 
@@ -83,7 +90,10 @@ class Config:
         self._settings: dict[str, Any] = {}
         self._passes = PassBuilder()
         #: The least, usual and greatest shape of each input, for TensorRT.
-        self._shape_ranges: dict[str, tuple[Sequence[int], ...]] = {}
+        self._shape_ranges: dict[str, ShapeRange] = {}
+        self._tuned_file = self._collected_file = ""
+        #: Op types to keep in float32 and to run in 16 bits, and those for TensorRT to keep in float32.
+        self._wide_ops = self._narrow_ops = self._wide_tensorrt_ops = frozenset[str]()
         if isinstance(model, Config):
             vars(self).update(copy.deepcopy(vars(model)))
         elif model is not None:
@@ -117,17 +127,18 @@ class Config:
         return self._buffers is not None
 
     def _read(self) -> models.Model:
-        if self._buffers:
-            return models.read_model(*map(io.BytesIO, self._buffers))
+        return models.read_model(*(map(io.BytesIO, self._buffers) if self._buffers else self._files()))
+
+    def _files(self) -> tuple[str, str]:
         if os.path.isdir(self._program_file) and self._params_file:  # Paddle 3 takes a folder and a prefix.
-            return models.read_model(*models.locate(os.path.join(self._program_file, self._params_file)))
+            return models.locate(os.path.join(self._program_file, self._params_file))
         if self._program_file and self._params_file:
             if not os.path.isfile(self._program_file):
                 raise ValueError(f"The model file {self._program_file} doesn't exist.")
-            return models.read_model(self._program_file, self._params_file)
+            return self._program_file, self._params_file
         if not (self._program_file or self._folder):
             raise ValueError("The Config names no model. Call set_model.")
-        return models.read_model(*models.locate(self._program_file or self._folder))
+        return models.locate(self._program_file or self._folder)
 
     def enable_use_gpu(
         self,
@@ -167,7 +178,38 @@ class Config:
         least, usual, most = min_input_shape or {}, optim_input_shape or {}, max_input_shape or {}
         if not least.keys() == usual.keys() == most.keys():
             raise ValueError("The three dicts of shapes must have the same keys.")
-        self._shape_ranges = {name: (least[name], usual[name], most[name]) for name in least}
+        self._shape_ranges = {
+            name: ShapeRange(*(tuple(map(int, shapes[name])) for shapes in (least, usual, most)))
+            for name in least
+        }
+
+    def collect_shape_range_info(self, path: str | os.PathLike[str]) -> None:
+        """A predictor then runs on torch, and keeps the range of its inputs' shapes in this file."""
+        if not os.fspath(path):
+            raise ValueError("The path of the file of shape ranges must not be empty.")
+        self._collected_file = os.fspath(path)
+
+    def shape_range_info_collected(self) -> bool:
+        return bool(self._collected_file)
+
+    def shape_range_info_path(self) -> str:
+        return self._tuned_file or self._collected_file
+
+    def enable_tuned_tensorrt_dynamic_shape(
+        self, shape_range_info_path: str | os.PathLike[str] = "", allow_build_at_runtime: bool = True
+    ) -> None:
+        """Take the ranges from a collected file, or without one from the inputs as they come.
+
+        A shape outside them widens them and builds the engine again, if that is allowed.
+        """
+        self._tuned_file = os.fspath(shape_range_info_path)
+        self._settings |= {"tuned": True, "rebuild": allow_build_at_runtime}
+
+    def exp_disable_mixed_precision_ops(self, black_list: Collection[str]) -> None:
+        self._wide_ops = _op_names(black_list)
+
+    def exp_enable_mixed_precision_ops(self, white_list: Collection[str]) -> None:
+        self._narrow_ops = _op_names(white_list)
 
     def tensorrt_dynamic_shape_enabled(self) -> bool:
         return bool(self._shape_ranges)
@@ -185,6 +227,8 @@ class Config:
     disable_gpu, use_gpu = _switch("gpu", False), _setting("gpu")
     gpu_device_id, memory_pool_init_size_mb = _setting("device_id", 0), _setting("pool", 100)
     switch_ir_optim, ir_optim = _switch("ir_optim"), _setting("ir_optim", True)
+    enable_low_precision_io = _switch("low_io")
+    tuned_tensorrt_dynamic_shape, trt_allow_build_at_runtime = _setting("tuned"), _setting("rebuild")
     tensorrt_engine_enabled = _setting("tensorrt")
     tensorrt_precision_mode = _setting("trt_precision", PrecisionType.Float32)
     set_cpu_math_library_num_threads, cpu_math_library_num_threads = (
@@ -207,22 +251,23 @@ class Config:
     enable_mkldnn_bfloat16 = enable_onednn_bfloat16 = set_bfloat16_op = set_optimization_level = _hint
     switch_ir_debug = enable_profile = set_optim_cache_dir = enable_save_optim_model = _hint
     enable_tensorrt_memory_optim = enable_tensorrt_inspector = exp_disable_tensorrt_ops = _hint
-    enable_tuned_tensorrt_dynamic_shape = disable_onednn_fc_passes = set_onednn_op = _hint
+    disable_onednn_fc_passes = set_onednn_op = _hint
     set_tensorrt_optimization_level = exp_enable_use_cutlass = use_optimized_model = _hint
     exp_disable_tensorrt_subgraph = exp_disable_tensorrt_dynamic_shape_ops = _hint
     use_xpu = use_npu = use_ipu = lite_engine_enabled = openvino_engine_enabled = _setting("refused")
     mkldnn_int8_enabled = onednn_int8_enabled = tensorrt_dla_enabled = _setting("refused")
-    shape_range_info_collected = _setting("refused")
+
+
+class InternalUtils:
+    @staticmethod
+    def disable_tensorrt_half_ops(config: Config, ops: Collection[str]) -> None:
+        config._wide_tensorrt_ops = _op_names(ops)
 
 
 for _names, _why in {
     "enable_xpu enable_npu enable_mlu enable_ipu enable_custom_device": "only CPUs and CUDA GPUs are",
     "enable_lite_engine enable_dlnne enable_openvino_engine enable_tensorrt_dla": "models run on torch or TensorRT",
     "enable_mkldnn_int8 enable_onednn_int8 enable_quantizer": "a predictor doesn't quantize a model",
-    "enable_low_precision_io exp_disable_mixed_precision_ops exp_enable_mixed_precision_ops": (
-        "use convert_to_mixed_precision, which takes these choices"
-    ),
-    "collect_shape_range_info": "give the inputs' ranges to set_trt_dynamic_shape_info",
 }.items():
     for _name in _names.split():
         setattr(Config, _name, _unsupported(_name, _why))

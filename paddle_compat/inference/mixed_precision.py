@@ -17,6 +17,17 @@ from .config import LOW_PRECISIONS, PlaceType, PrecisionType
 
 __all__ = ["convert_to_mixed_precision"]
 
+_OP_TYPES = {
+    "add": "elementwise_add",
+    "subtract": "elementwise_sub",
+    "multiply": "elementwise_mul",
+    "divide": "elementwise_div",
+    "matmul": "matmul_v2 mul",
+    "fc": "matmul_v2 matmul mul",
+    "conv2d_fusion": "conv2d depthwise_conv2d",
+    "fused_conv2d_add_act": "conv2d depthwise_conv2d",
+}
+
 
 def convert_to_mixed_precision(
     model_file: str,
@@ -39,30 +50,48 @@ def convert_to_mixed_precision(
         raise ValueError(f"mixed_precision must be Half or Bfloat16, not {mixed_precision!r}.")
     if backend not in (PlaceType.CPU, PlaceType.GPU):
         raise NotImplementedError(f"backend must be PlaceType.GPU or PlaceType.CPU, not {backend!r}.")
-    model, low = models.read_model(model_file, params_file), FROM_TORCH[LOW_PRECISIONS[mixed_precision]]
-    lists = AutoMixedPrecisionLists(white_list, black_list, dtype=dtype_name(low))
-    with state.changed(static=True), unique_name.guard("mixed_"):
-        _cast_ends(model, VarType.FP32 if keep_io_types else low, "feed")
-        Rewrite(model.program, lists, low, "O1").run()
-        _cast_ends(model, VarType.FP32 if keep_io_types else low, "fetch")
-    _cast_weights(model, low)
-    link_sub_blocks(model.program)
+    model = models.read_model(model_file, params_file)
+    lower_precision(model, mixed_precision, keep_io_types, black_list, white_list)
     with together():
         models.write_program(mixed_model_file, model.program)
         if model.values:
             write_combined(mixed_params_file, model.values)
 
 
-def _cast_ends(model: models.Model, dtype: VarType, type: str) -> None:
-    """Give each float input or result this type, under the name that it has."""
+def lower_precision(
+    model: models.Model,
+    precision: PrecisionType,
+    keep_io_types: bool,
+    black_list: Collection[str],
+    white_list: Collection[str],
+) -> None:
+    """Change the model in place. An op on both lists stays in float32."""
+    low, block = FROM_TORCH[LOW_PRECISIONS[precision]], model.program.global_block()
+    black, white = _op_types(black_list), _op_types(white_list)
+    lists = AutoMixedPrecisionLists(white - black, black, dtype=dtype_name(low))
+    ends = {name for name in model.feeds + model.fetches if block.var(name).dtype is VarType.FP32}
+    with state.changed(static=True), unique_name.guard("mixed_"):
+        _cast_ends(model, ends, VarType.FP32 if keep_io_types else low, "feed")
+        Rewrite(model.program, lists, low, "O1").run()
+        _cast_ends(model, ends, VarType.FP32 if keep_io_types else low, "fetch")
+    _cast_weights(model, low)
+    link_sub_blocks(model.program)
+
+
+def _op_types(names: Collection[str]) -> set[str]:
+    """A list may also name an op by its kernel, or as Paddle's passes fuse it."""
+    plain = {name.removeprefix("pd_op.").rstrip("_") for name in names}
+    return plain | {type for name in plain for type in _OP_TYPES.get(name, "").split()}
+
+
+def _cast_ends(model: models.Model, names: set[str], dtype: VarType, type: str) -> None:
+    """Give each of these inputs or results this type, under the name that it has."""
     block = model.program.global_block()
     ops = [op for owner in model.program.blocks for op in owner.ops]
     after_feeds = next(op for op in block.ops if op.type != "feed")
     for end in [op for op in block.ops if op.type == type]:
         outer = block.var((end.output("Out") if type == "feed" else end.input("X"))[0])
-        if outer.dtype is dtype or outer.dtype not in (VarType.FP32, VarType.FP16, VarType.BF16):
-            continue
-        if type == "feed" and outer.dtype is not VarType.FP32:
+        if outer.dtype is dtype or outer.name not in names:
             continue
         fields: dict[str, Any] = {"shape": outer.shape, "dtype": outer.dtype, "lod_level": outer.lod_level}
         inner = Variable(block, name=unique_name.generate(outer.name), **fields)

@@ -25,10 +25,12 @@ from .._graph.executor import Storage, compiled
 from .._graph.scope import LoDTensor, Scope
 from .._graph.tape import each_tensor
 from . import tensorrt
-from .config import LOW_PRECISIONS, Config
+from .config import LOW_PRECISIONS, Config, PrecisionType
+from .converted import with_saved_settings
 from .folding import fold
 from .heap import keep_freed_memory, release_freed_memory
 from .packing import can_pack, pack_convolutions
+from .tuning import ShapeCollector
 
 __all__ = [
     "DataType",
@@ -111,9 +113,39 @@ def _place(config: Config) -> Place:
     return CUDAPlace(config.gpu_device_id()) if config.use_gpu() and gpu_count() else CPUPlace()
 
 
+def _drop_unused_feeds(model: Model) -> None:
+    block = model.program.global_block()
+    read = {name for op in block.ops for name in op.input_arg_names}
+    for feed in [op for op in block.ops if op.type == "feed" and op.output("Out")[0] not in read]:
+        block.erase(feed)
+
+
 def _runner(model: Model, config: Config, place: Place) -> tensorrt.Runner:
-    if config.tensorrt_engine_enabled() and (compiler := tensorrt.load_compiler(place.device)):
-        return tensorrt.tensorrt_runner(model, config, place.device, compiler)
+    wants_tensorrt = config.tensorrt_engine_enabled() and not config.shape_range_info_collected()
+    compiler = tensorrt.load_compiler(place.device) if wants_tensorrt else None
+    precision, wide = config._settings.get("precision"), config._wide_ops
+    if compiler and config.tensorrt_precision_mode() in LOW_PRECISIONS:
+        precision, wide = config.tensorrt_precision_mode(), wide | config._wide_tensorrt_ops
+    elif not isinstance(place, CUDAPlace):
+        precision = None
+    may_rewrite = not has_derivatives(model.program)  # A grad op needs its forward op as it is.
+    passes = config.pass_builder().all_passes()
+    if may_rewrite and config.ir_optim():
+        fold(model, passes)
+        packs = "conv_activation_onednn_fuse_pass" in passes and can_pack(place.device)
+        if packs and not compiler and precision not in LOW_PRECISIONS:
+            pack_convolutions(model)
+    if may_rewrite and precision in LOW_PRECISIONS:
+        from .mixed_precision import lower_precision
+
+        keep_io_types = not config._settings.get("low_io")
+        lower_precision(model, PrecisionType(precision), keep_io_types, wide, config._narrow_ops)
+    if not compiler:
+        return _torch_runner(model, place)
+    return tensorrt.Engines(model, config, place.device, compiler, lambda: _torch_runner(model, place))
+
+
+def _torch_runner(model: Model, place: Place) -> tensorrt.Runner:
     scope, fetches = Scope(), model.fetches
     for name, value in model.values.items():
         scope.store(name, carry_lod(value, value.to(place.device)))
@@ -124,29 +156,17 @@ def _runner(model: Model, config: Config, place: Place) -> tensorrt.Runner:
         with nullcontext() if current_place().device == place.device else on_place(place), torch.no_grad():
             return compiled(storage.program, feeds, fetches)(list(feeds.values()), storage)
 
-    def run_in_low_precision(feeds: dict[str, Any]) -> list[Any]:
-        with torch.autocast("cuda", low):
-            return [
-                each_tensor(lambda x: x.float() if x.dtype is low else x, result) for result in run(feeds)
-            ]
-
-    low = LOW_PRECISIONS.get(config._settings.get("precision", 0))
-    return run_in_low_precision if low and place.device.type == "cuda" else run
+    return run
 
 
 class Predictor:
     def __init__(self, config: Config) -> None:
         check_type(config, "config", Config)
-        model, self._place = config._read(), _place(config)
-        # A grad op needs its forward op as it is.
-        if config.ir_optim() and not has_derivatives(model.program):
-            fold(model, config.pass_builder().all_passes())
-            if "conv_activation_onednn_fuse_pass" in config.pass_builder().all_passes() and can_pack(
-                self._place.device
-            ):
-                pack_convolutions(model)
+        model, self._place, config = config._read(), _place(config), with_saved_settings(config)
+        self._collector = ShapeCollector(config._collected_file) if config._collected_file else None
         self._program, self._feeds, self._fetches = model.program, model.feeds, model.fetches
-        self._read = {name for op in model.program.global_block().ops for name in op.input_arg_names}
+        _drop_unused_feeds(model)
+        self._read = set(model.feeds)
         if self._place.device.type == "cpu":
             keep_freed_memory()
         self._run = _runner(model, config, self._place)
@@ -203,6 +223,8 @@ class Predictor:
             raise
         for name, value in zip(self._fetches, results):
             self._outputs[name]._hold(value)
+        if self._collector:
+            self._collector.see(feeds)
 
     def _blame_inputs(self, feeds: dict[str, Any], error: Exception) -> None:
         """As in Paddle, an input needn't be as declared. After a failure, though, that is the likely cause."""

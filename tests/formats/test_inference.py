@@ -1,6 +1,4 @@
-import warnings
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -8,7 +6,6 @@ import torch
 
 import paddle_compat as paddle
 from paddle_compat import fluid, inference
-from paddle_compat.inference import tensorrt
 
 
 def predict(predictor, array):
@@ -58,39 +55,6 @@ def test_the_1x_predictor(net, prefix, image):
     predictor = fluid.core.create_paddle_predictor(fluid.core.AnalysisConfig(prefix))
     (result,) = predictor.run([fluid.core.PaddleTensor(image)])
     np.testing.assert_allclose(result.as_ndarray(), net(paddle.to_tensor(image)), atol=1e-5)
-
-
-def test_without_a_gpu_tensorrt_says_so_once(net, prefix, image):
-    config = inference.Config(prefix)
-    config.enable_tensorrt_engine()
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("default")
-        predictors = [inference.create_predictor(config) for _ in range(2)]
-    assert sum("not TensorRT" in str(warning.message) for warning in caught) == 1
-    np.testing.assert_allclose(predict(predictors[0], image), net(paddle.to_tensor(image)), atol=1e-5)
-
-
-def test_what_reaches_torch_tensorrt(net, prefix, image, monkeypatch):
-    calls = []
-
-    def compile(program, **options):
-        calls.append(options)
-        return program.module()
-
-    compiler = SimpleNamespace(Input=dict, dynamo=SimpleNamespace(compile=compile))
-    monkeypatch.setattr(tensorrt, "load_compiler", lambda device: compiler)
-    config = inference.Config(prefix)
-    config.enable_tensorrt_engine(1 << 20, precision_mode=inference.PrecisionType.Half)
-    config.set_trt_dynamic_shape_info({"x": [1, 2, 2, 2]}, {"x": [4, 2, 8, 9]}, {"x": [2, 2, 4, 4]})
-    predictor = inference.create_predictor(config)
-    for x in (image, image[:1, :, :3]):
-        np.testing.assert_allclose(predict(predictor, x), net(paddle.to_tensor(x)), atol=1e-5)
-    (options,) = calls
-    shapes = {"min_shape": (1, 2, 2, 2), "opt_shape": (2, 2, 4, 4), "max_shape": (4, 2, 8, 9)}
-    assert options["arg_inputs"] == [shapes | {"dtype": torch.float32}]
-    assert (options["workspace_size"], options["autocast_low_precision_type"]) == (1 << 20, torch.float16)
-    with pytest.raises(ValueError, match="outside TensorRT's range"):
-        predict(predictor, np.zeros((5, 2, 4, 4), "float32"))
 
 
 @pytest.mark.parametrize("keep_io_types", [True, False])

@@ -1,0 +1,3 @@
+"""Paddle 3's way to prepare a model for TensorRT."""
+
+from .export import *
