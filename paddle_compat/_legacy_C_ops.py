@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from ._core.flat_storage import coalesce_tensor as coalesce_tensor
 from ._core.namespace import missing_name
 from ._core.signatures import legacy_order
 from ._core.state import state

@@ -35,6 +35,8 @@ class VarType(IntEnum):
     COMPLEX64 = 23
     COMPLEX128 = 24
     STRING = 25
+    STRINGS = 26
+    VOCAB = 27
     FP8_E4M3FN = 32
     FP8_E5M2 = 33
     UINT16 = 36

@@ -8,6 +8,7 @@ from .._graph.program import (Program, default_main_program, default_startup_pro
 from .._graph.scope import (LoDTensor, LoDTensorArray, Scope, global_scope, scope_guard)
 from .._graph.variable import (Variable)
 import paddle_compat.fluid.analysis_predictor as analysis_predictor
+import paddle_compat.fluid.average as average
 import paddle_compat.fluid.backward as backward
 import paddle_compat.fluid.clip as clip
 import paddle_compat.fluid.contrib as contrib
@@ -17,6 +18,7 @@ import paddle_compat.fluid.data_feeder as data_feeder
 import paddle_compat.fluid.dygraph as dygraph
 import paddle_compat.fluid.dygraph_grad_clip as dygraph_grad_clip
 import paddle_compat.fluid.dygraph_utils as dygraph_utils
+import paddle_compat.fluid.evaluator as evaluator
 import paddle_compat.fluid.executor as executor
 import paddle_compat.fluid.framework as framework
 import paddle_compat.fluid.generator as generator
@@ -29,12 +31,14 @@ import paddle_compat.fluid.layer_helper as layer_helper
 import paddle_compat.fluid.layers as layers
 import paddle_compat.fluid.legacy as legacy
 import paddle_compat.fluid.lod_tensor as lod_tensor
+import paddle_compat.fluid.log_helper as log_helper
 import paddle_compat.fluid.metrics as metrics
 import paddle_compat.fluid.nets as nets
 import paddle_compat.fluid.op_protos as op_protos
 import paddle_compat.fluid.optimizer as optimizer
 import paddle_compat.fluid.parallel_executor as parallel_executor
 import paddle_compat.fluid.profiler as profiler
+import paddle_compat.fluid.proto as proto
 import paddle_compat.fluid.reader as reader
 import paddle_compat.fluid.regularizer as regularizer
 import paddle_compat.fluid.tensor_files as tensor_files
@@ -45,8 +49,8 @@ from ..fluid.data_feed_desc import (DataFeedDesc)
 from ..fluid.dygraph import (disable_dygraph, disable_imperative, enable_dygraph, enable_imperative)
 from ..fluid.dygraph.checkpoint import (load_dygraph, save_dygraph)
 from ..fluid.dygraph.nn import (BatchNorm, BilinearTensorProduct, Conv2D, Conv2DTranspose, Conv3D,
-    Conv3DTranspose, Dropout, Embedding, Flatten, GRUUnit, GroupNorm, InstanceNorm, LayerNorm, Linear, NCE,
-    PRelu, Pool2D, SpectralNorm, TreeConv)
+    Conv3DTranspose, Dropout, Embedding, FC, Flatten, GRUUnit, GroupNorm, InstanceNorm, LayerNorm, Linear,
+    NCE, PRelu, Pool2D, SpectralNorm, TreeConv)
 from ..fluid.framework import (_non_static_mode, in_dygraph_mode, is_compiled_with_cinn,
     is_compiled_with_rocm, is_compiled_with_xpu, name_scope, require_version)
 from ..fluid.input import (one_hot)
@@ -66,18 +70,19 @@ from ..static.variable_io import (load, load_program_state, save, set_program_st
 __all__ = ["BatchNorm", "BilinearTensorProduct", "BuildStrategy", "CPUPlace", "CUDAPinnedPlace", "CUDAPlace",
     "CompiledProgram", "Conv2D", "Conv2DTranspose", "Conv3D", "Conv3DTranspose", "CustomPlace",
     "DataFeedDesc", "DataFeeder", "DatasetFactory", "Dropout", "Embedding", "ExecutionStrategy", "Executor",
-    "Flatten", "GRUUnit", "GroupNorm", "IPUPlace", "InMemoryDataset", "InstanceNorm", "Layer", "LayerNorm",
-    "Linear", "LoDTensor", "LoDTensorArray", "MLUPlace", "NCE", "NPUPlace", "PRelu", "ParallelExecutor",
-    "ParamAttr", "Pool2D", "Program", "QueueDataset", "Scope", "SpectralNorm", "TreeConv", "Variable",
-    "WeightNormParamAttr", "XPUPlace", "_non_static_mode", "analysis_predictor", "backward", "clip",
-    "contrib", "core", "cpu_places", "create_lod_tensor", "create_random_int_lodtensor", "cuda_pinned_places",
-    "cuda_places", "data", "data_feed_desc", "data_feeder", "default_main_program", "default_startup_program",
-    "device_guard", "disable_dygraph", "disable_imperative", "dygraph", "dygraph_grad_clip", "dygraph_utils",
-    "embedding", "enable_dygraph", "enable_imperative", "executor", "framework", "generator", "get_flags",
-    "global_scope", "gradients", "in_dygraph_mode", "incubate", "initializer", "input", "inputs", "io",
-    "is_compiled_with_cinn", "is_compiled_with_cuda", "is_compiled_with_rocm", "is_compiled_with_xpu",
-    "layer_helper", "layers", "legacy", "load", "load_dygraph", "load_program_state", "lod_tensor",
-    "memory_optimize", "metrics", "name_scope", "nets", "one_hot", "op_protos", "optimizer",
-    "parallel_executor", "profiler", "program_guard", "reader", "regularizer", "release_memory",
-    "require_version", "save", "save_dygraph", "scope_guard", "set_flags", "set_global_initializer",
-    "set_program_state", "tensor_files", "tracer", "transpiler", "unique_name", "wrapped_decorator"]
+    "FC", "Flatten", "GRUUnit", "GroupNorm", "IPUPlace", "InMemoryDataset", "InstanceNorm", "Layer",
+    "LayerNorm", "Linear", "LoDTensor", "LoDTensorArray", "MLUPlace", "NCE", "NPUPlace", "PRelu",
+    "ParallelExecutor", "ParamAttr", "Pool2D", "Program", "QueueDataset", "Scope", "SpectralNorm", "TreeConv",
+    "Variable", "WeightNormParamAttr", "XPUPlace", "_non_static_mode", "analysis_predictor", "average",
+    "backward", "clip", "contrib", "core", "cpu_places", "create_lod_tensor", "create_random_int_lodtensor",
+    "cuda_pinned_places", "cuda_places", "data", "data_feed_desc", "data_feeder", "default_main_program",
+    "default_startup_program", "device_guard", "disable_dygraph", "disable_imperative", "dygraph",
+    "dygraph_grad_clip", "dygraph_utils", "embedding", "enable_dygraph", "enable_imperative", "evaluator",
+    "executor", "framework", "generator", "get_flags", "global_scope", "gradients", "in_dygraph_mode",
+    "incubate", "initializer", "input", "inputs", "io", "is_compiled_with_cinn", "is_compiled_with_cuda",
+    "is_compiled_with_rocm", "is_compiled_with_xpu", "layer_helper", "layers", "legacy", "load",
+    "load_dygraph", "load_program_state", "lod_tensor", "log_helper", "memory_optimize", "metrics",
+    "name_scope", "nets", "one_hot", "op_protos", "optimizer", "parallel_executor", "profiler",
+    "program_guard", "proto", "reader", "regularizer", "release_memory", "require_version", "save",
+    "save_dygraph", "scope_guard", "set_flags", "set_global_initializer", "set_program_state", "tensor_files",
+    "tracer", "transpiler", "unique_name", "wrapped_decorator"]

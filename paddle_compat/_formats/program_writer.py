@@ -56,6 +56,12 @@ def serialize(program: Program, strict: bool = False) -> bytes:
     return message.SerializeToString(deterministic=True)
 
 
+def release_number() -> int:
+    """How a file names the release of the API level."""
+    major, minor, patch = map(int, state.level.version.split("."))
+    return (major * 1000 + minor) * 1000 + patch
+
+
 def _for_fluid_release(program: Program, refused: Collection[str]) -> bytes | None:
     """`fluid` works at every level, so a program may have ops that Paddle dropped. It is for a release with them."""
     for release in ("2.4", "1.8"):
@@ -89,8 +95,7 @@ class _Writer:
 
     def message(self) -> Any:
         message = program_message()()
-        major, minor, patch = map(int, state.level.version.split("."))
-        message.release.version = (major * 1000 + minor) * 1000 + patch
+        message.release.version = release_number()
         for block in self.program.blocks:
             written = message.blocks.add(idx=block.idx, parent_idx=block.parent_idx)
             for position, op in enumerate(block.ops):

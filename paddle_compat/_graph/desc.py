@@ -217,6 +217,12 @@ class ProgramDesc(_View):
 
         return serialize(self._target)
 
+    def _version(self) -> int:
+        """The release that `serialize_to_string` writes for."""
+        from .._formats.program_writer import release_number
+
+        return release_number()
+
     def flush(self) -> None:
         """Paddle copies edits to its protobuf here. A view has no second copy, and only notes the version."""
         vars(self._target)["_flushed"] = self._target._version

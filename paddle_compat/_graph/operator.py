@@ -37,6 +37,9 @@ class AttrType(IntEnum):
     BOOL = 6
     BOOLS = 7
     BLOCK = 8
+    LONG = 9
+    BLOCKS = 10
+    LONGS = 11
 
 
 def slot_names(slots: Mapping[str, Any] | None) -> Slots:

@@ -1,5 +1,6 @@
 """Running a backward pass, and choosing how the graph stores what it saves."""
 
+import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
@@ -102,3 +103,20 @@ class saved_tensors_hooks(torch.autograd.graph.saved_tensors_hooks):
 
     def __init__(self, pack_hook: Callable[[Tensor], Any], unpack_hook: Callable[[Any], Tensor]) -> None:
         super().__init__(lambda value: pack_hook(wrap(value.detach())), lambda packed: unpack_hook(packed)._t)
+
+
+_registered = threading.local()
+
+
+def register_saved_tensors_hooks(
+    pack_hook: Callable[[Tensor], Any], unpack_hook: Callable[[Any], Tensor]
+) -> None:
+    """`saved_tensors_hooks`, until `reset_saved_tensors_hooks`."""
+    reset_saved_tensors_hooks()
+    _registered.hooks = saved_tensors_hooks(pack_hook, unpack_hook)
+    _registered.hooks.__enter__()
+
+
+def reset_saved_tensors_hooks() -> None:
+    if hooks := vars(_registered).pop("hooks", None):
+        hooks.__exit__(None, None, None)

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from .._core.namespace import lazy_names as _lazy_names
+from .._core.place import as_place as _convert_to_place
 from . import cuda
 from .gpu import *
 from .selection import *

@@ -21,6 +21,7 @@ __getattr__ = _lazy_names(
         "distributed.fleet.topology": "ParallelMode",
         "io.slot_datasets": "InMemoryDataset QueueDataset",
         "distributed.environment": "parallel_helper._is_parallel_ctx_initialized",
+        "distributed.communication.group": "collective._get_default_group collective._get_global_group",
         "distributed.spawning": "spawn",
         "distributed.split_layers": "split",
         "distributed.gloo": "gloo_barrier gloo_init_parallel_env gloo_release",

@@ -34,7 +34,8 @@ __getattr__ = _lazy_names(
         "fluid.dygraph.checkpoint": "load_dygraph save_dygraph",
         "static.variable_io": "load load_program_state save set_program_state",
         "fluid.dygraph.nn": """BatchNorm BilinearTensorProduct Conv2D Conv2DTranspose Conv3D Conv3DTranspose Dropout
-            Embedding Flatten GRUUnit GroupNorm InstanceNorm LayerNorm Linear NCE PRelu Pool2D SpectralNorm TreeConv""",
+            Embedding FC Flatten GRUUnit GroupNorm InstanceNorm LayerNorm Linear NCE PRelu Pool2D
+            SpectralNorm TreeConv""",
         "fluid.data_feed_desc": "DataFeedDesc",
         "fluid.parallel_executor": "ParallelExecutor",
         "fluid.transpiler": "memory_optimize release_memory",

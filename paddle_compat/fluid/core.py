@@ -14,11 +14,12 @@ from .._core.namespace import lazy_names as _lazy_names
 from .._core.place import CPUPlace as CPUPlace
 from .._core.place import CUDAPlace as CUDAPlace
 from .._core.place import Place as Place
-from .._core.place import gpu_count
+from .._core.place import current_place, gpu_count
 from .._graph.operator import OpRole
 from .._graph.scope import LoDTensor, Scope
 from .._graph.variable import EMPTY, GRAD
 from .._ops import load_all
+from ..autograd.reverse import register_saved_tensors_hooks, reset_saved_tensors_hooks
 from ..framework.flags import FLAGS
 from ..utils import cpp_extension
 
@@ -27,10 +28,15 @@ _Scope = Scope
 VarBase = _tensor.Tensor
 ops = _legacy_C_ops
 eager = SimpleNamespace(
-    Tensor=_tensor.Tensor, _run_custom_op=cpp_extension.load, ops=SimpleNamespace(legacy=ops)
+    Tensor=_tensor.Tensor,
+    _run_custom_op=cpp_extension.load,
+    ops=SimpleNamespace(legacy=ops),
+    register_saved_tensors_hooks=register_saved_tensors_hooks,
+    reset_saved_tensors_hooks=reset_saved_tensors_hooks,
 )
 EnforceNotMet = OpError
 get_cuda_device_count = gpu_count
+_has_grad = torch.is_grad_enabled
 
 
 op_proto_and_checker_maker = SimpleNamespace(
@@ -41,6 +47,14 @@ op_proto_and_checker_maker = SimpleNamespace(
     kOpCreationCallstackAttrName=lambda: "op_callstack",
     kOpDeviceAttrName=lambda: "op_device",
 )
+
+
+def _set_has_grad(enabled: bool) -> None:
+    torch.set_grad_enabled(enabled)
+
+
+def get_cuda_current_device_id() -> int:
+    return current_place().index
 
 
 def grad_var_suffix() -> str:
@@ -142,6 +156,10 @@ __getattr__ = _lazy_names(
         "_core.random": "GeneratorState default_cpu_generator default_cuda_generator",
         "device.gpu": "device_memory_stat_current_value device_memory_stat_peak_value",
         "_graph.desc": "BlockDesc OpDesc ProgramDesc VarDesc get_grad_op_desc",
+        "_core.flat_storage": "assign_group_by_size eager_assign_group_by_size size_of_dtype",
+        "fluid.dygraph.parallel": "ParallelStrategy",
+        "fluid.dygraph.parallel_helper": "NCCLParallelContext",
+        "profiler.sessions": "is_profiler_enabled",
         "_graph.operator": "AttrType",
         "fluid.analysis_predictor": """AnalysisConfig AnalysisPredictor PaddleBuf PaddleDType PaddleTensor
             create_paddle_predictor""",

@@ -14,6 +14,7 @@ from .._core.namespace import lazy_names as _lazy_names
 from .._core.place import as_place, current_place, on_place, set_place
 from .._core.state import state
 from .._core.tensor import Tensor
+from .._core.unique_name import generate
 from .._graph.modes import in_dynamic_mode
 from .._graph.program import Program, default_main_program
 from .._graph.variable import GRAD, StaticParameter
@@ -86,6 +87,26 @@ def _only_when(static: bool) -> Callable[[Callable[..., Any]], Callable[..., Any
 
 dygraph_only = _only_when(static=False)
 static_only = dygraph_not_support = _only_when(static=True)
+
+
+def non_static_only(func: Callable[..., Any]) -> Callable[..., Any]:
+    """Like `dygraph_only`, but `to_static` may trace it."""
+    in_dygraph = dygraph_only(func)
+    return wraps(func)(lambda *args, **kwargs: (func if state.tracing else in_dygraph)(*args, **kwargs))
+
+
+def deprecate_stat_dict(func: Callable[..., Any]) -> Callable[..., Any]:
+    """Lets a function's `state_dict` be given as `stat_dict`, its name in 1.x."""
+
+    @wraps(func)
+    def renaming(*args: Any, **kwargs: Any) -> Any:
+        return func(*args, **{"state_dict" if key == "stat_dict" else key: x for key, x in kwargs.items()})
+
+    return renaming
+
+
+def generate_control_dev_var_name() -> str:
+    return generate("__control_var@")
 
 
 def convert_np_dtype_to_dtype_(np_dtype: Any) -> VarType:

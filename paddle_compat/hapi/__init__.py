@@ -8,6 +8,7 @@ from .model_summary import summary
 __getattr__ = _lazy_names(
     __name__,
     {
+        "hapi.dynamic_flops": "static_flops.Table static_flops.static_flops",
         "hub": "hub.HUB_DIR",
     },
 )

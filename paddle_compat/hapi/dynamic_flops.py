@@ -78,6 +78,26 @@ def _op_cost(op: Any) -> int:
     return 0
 
 
+def static_flops(program: Program, print_detail: bool = False) -> int:
+    return flops(program, (), print_detail=print_detail)
+
+
+class Table:
+    """For tools that print their own counts."""
+
+    def __init__(self, table_heads: Sequence[str]) -> None:
+        self.table_heads = table_heads
+        self.data: list[Sequence[object]] = []
+
+    def add_row(self, row_str: Sequence[object]) -> None:
+        if len(row_str) != len(self.table_heads):
+            raise ValueError(f"A row needs {len(self.table_heads)} cells, not {len(row_str)}.")
+        self.data.append(row_str)
+
+    def print_table(self) -> None:
+        print("\n".join(table(self.table_heads, self.data)))
+
+
 def flops(
     net: nn.Layer | Program,
     input_size: Shape,

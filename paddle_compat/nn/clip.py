@@ -30,6 +30,10 @@ def _as(x: Tensor, dtype: VarType) -> Tensor:
     return x if x.dtype is dtype else ops.cast(x, out_dtype=dtype)
 
 
+def _squared_l2_norm(x: Tensor) -> Tensor:
+    return ops.squared_l2_norm(x)
+
+
 _narrow_norms: set[VarType] = set()
 
 

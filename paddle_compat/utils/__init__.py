@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 __getattr__ = _lazy_names(
     __name__,
     {
+        "utils.arguments": "_contain_var _is_symmetric_padding",
+        "utils.plot": "Ploter",
+        "utils.profiler": "Profiler ProfilerOptions get_profiler",
         "utils.cpp_extension": """cpp_extension.extension_utils._import_module_from_library
             cpp_extension.extension_utils._jit_compile""",
     },

@@ -1,6 +1,6 @@
 """The argument checks that Paddle offers to those who write their own layers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from .._core.checks import check_dtype, check_type
@@ -34,3 +34,13 @@ def check_shape(shape: Tensor | Iterable[Any]) -> None:
             if size < 0:
                 raise ValueError(f"The sizes in a shape can't be negative, but one is {size}.")
             check_type(size, "A size", int)
+
+
+def _contain_var(list_or_tuple: Iterable[object]) -> bool:
+    return any(isinstance(item, Tensor) for item in list_or_tuple)
+
+
+def _is_symmetric_padding(padding: Sequence[int], data_dim: int) -> bool:
+    """`padding` has a size for each axis, or one for each side."""
+    assert len(padding) in (data_dim, 2 * data_dim), f"padding needs {data_dim} or {2 * data_dim} sizes."
+    return len(padding) == data_dim or list(padding[::2]) == list(padding[1::2])

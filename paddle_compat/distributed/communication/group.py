@@ -91,6 +91,9 @@ def _get_global_group() -> Group:
     return Group(0)
 
 
+_get_default_group = _get_global_group
+
+
 def get_backend(group: Group | None = None) -> str:
     return (group or Group(0)).backend
 

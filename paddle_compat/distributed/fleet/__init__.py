@@ -36,6 +36,11 @@ __getattr__ = _lazy_names(
             layers.mpu.mp_ops._c_identity layers.mpu.mp_ops._c_lookup_table
             layers.mpu.mp_ops._c_softmax_with_cross_entropy layers.mpu.mp_ops._c_split
             layers.mpu.mp_ops._mp_allreduce""",
+        "distributed.fleet.strategy_groups": """base.orthogonal_strategy.OrthogonalStrategy
+            base.strategy_group.DPGroup base.strategy_group.MPGroup base.strategy_group.PPGroup
+            base.strategy_group.ShardingGroup base.strategy_group.StrategyGroupBase""",
+        "distributed.fleet.utils.recomputation": """recompute.recompute.check_recompute_necessary
+            recompute.recompute.detach_variable recompute.recompute.switch_rng_state_tracker""",
         "distributed.fleet.role_maker": "base.role_maker.RoleMakerBase",
         "distributed.fleet.meta_parallel": "layers.mpu.random.MODEL_PARALLEL_RNG",
         "distributed.fleet.utils": """recompute.recompute.recompute

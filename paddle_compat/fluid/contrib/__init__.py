@@ -9,6 +9,9 @@ __getattr__ = _lazy_names(
         " multiclass_nms2 partial_concat partial_sum shuffle_batch batch_fc rank_attention tree_conv"
         " match_matrix_tensor sequence_topk_avg_pooling var_conv_2d fused_embedding_seq_pool "
         "fused_elemwise_activation tdm_child tdm_sampler",
+        "fluid.contrib.memory_usage_calc": "memory_usage",
+        "fluid.contrib.op_frequence": "op_freq_statistic",
+        "fluid.contrib.reader": "distributed_batch_reader",
         "static.amp.amp_nn": """mixed_precision.amp_nn.check_finite_and_unscale
             mixed_precision.amp_nn.update_loss_scaling""",
         "static.amp.bf16": """mixed_precision.bf16.amp_lists.AutoMixedPrecisionListsBF16

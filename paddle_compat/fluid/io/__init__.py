@@ -6,6 +6,7 @@ from .saving import *
 __getattr__ = _lazy_names(
     __name__,
     {
+        "fluid.io.saving": "_clone_var_in_block_",
         "fluid.reader": "DataLoader PyReader default_collate_fn",
         "io": "BatchSampler Dataset IterableDataset",
         "reader": """ComposeNotAligned batch buffered cache chain compose firstn map_readers multiprocess_reader

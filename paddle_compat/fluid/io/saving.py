@@ -10,6 +10,7 @@ from ..._formats import parameters
 from ..._formats.ends import append_fetch_ops, fetch_names, prepend_feed_ops
 from ..._formats.files import together, writing
 from ..._formats.program_writer import serialize
+from ..._graph.block import Block
 from ..._graph.by_slots import as_list
 from ..._graph.program import Program
 from ..._graph.program_state import optimizer_variables
@@ -110,3 +111,9 @@ def save_inference_model(
                 executor, dirname, program, params_filename and os.path.basename(params_filename)
             )
     return fetch_names(program) if export_for_deployment else [var.name for var in targets]
+
+
+def _clone_var_in_block_(block: Block, var: Any) -> Variable:
+    """A declaration through which another program reaches the variable's value in the scope."""
+    fields = {name: getattr(var, name) for name in ("name", "shape", "dtype", "type", "lod_level")}
+    return block.create_var(persistable=True, **fields)

@@ -6,4 +6,10 @@ from .color import *
 from .functional import *
 from .geometric import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "vision.transforms.color": "transforms._check_input",
+        "vision.transforms.functional": "transforms._get_image_size",
+    },
+)

@@ -26,6 +26,25 @@ __all__ = [
 ]
 
 
+def _check_input(
+    value: Any,
+    name: str,
+    center: float = 1,
+    bound: Sequence[float] = (0, math.inf),
+    clip_first_on_zero: bool = True,
+) -> Sequence[float] | None:
+    """The range of a random factor, or None if the factor would always change nothing."""
+    if isinstance(value, int | float | np.number):
+        if value < 0:
+            raise ValueError(f"A single {name} can't be negative, but is {value}.")
+        value = [max(center - value, 0 if clip_first_on_zero else -math.inf), center + value]
+    elif not isinstance(value, list | tuple) or len(value) != 2:
+        raise TypeError(f"{name} must be a number or a pair of them, not {value!r}.")
+    if not bound[0] <= value[0] <= value[1] <= bound[1]:
+        raise ValueError(f"{name} must be a range within {list(bound)}, not {value}.")
+    return None if value[0] == value[1] == center else value
+
+
 class _Jitter(RandomTransform):
     """`value` is the range of a random factor, or how far the factor may be from the one that changes nothing."""
 
@@ -34,15 +53,7 @@ class _Jitter(RandomTransform):
 
     def __init__(self, value: Any, keys: Keys = None) -> None:
         super().__init__(keys)
-        if isinstance(value, int | float | np.number):
-            if value < 0:
-                raise ValueError(f"A single value can't be negative, but is {value}.")
-            value = [max(self.neutral - value, self.lowest), self.neutral + value]
-        elif not isinstance(value, list | tuple) or len(value) != 2:
-            raise TypeError(f"value must be a number or a pair of them, not {value!r}.")
-        if not self.lowest <= value[0] <= value[1] <= self.highest:
-            raise ValueError(f"value must be a range within [{self.lowest}, {self.highest}], not {value}.")
-        self.value = None if value[0] == value[1] == self.neutral else value
+        self.value = _check_input(value, "value", self.neutral, (self.lowest, self.highest), self.lowest == 0)
 
     def _draw_and_apply(self, img: Picture) -> Picture:
         return img if self.value is None else self.adjust(img, random.uniform(*self.value))

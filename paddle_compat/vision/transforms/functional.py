@@ -40,10 +40,22 @@ class ImageShapeError(RuntimeError, ValueError):
     """A tensor can't be an image. Paddle raises either base class, depending on the transform."""
 
 
+def _is_pil_image(img: object) -> bool:
+    return isinstance(img, Image.Image)
+
+
+def _is_numpy_image(img: object) -> bool:
+    return isinstance(img, np.ndarray) and img.ndim in (2, 3)
+
+
+def _is_tensor_image(img: object) -> bool:
+    return isinstance(img, Tensor)
+
+
 def _backend(img: Picture) -> Any:
-    if isinstance(img, Image.Image):
+    if _is_pil_image(img):
         return _pil
-    if isinstance(img, np.ndarray) and img.ndim in (2, 3):
+    if _is_numpy_image(img):
         return _array
     if not isinstance(img, Tensor):
         raise TypeError(
@@ -57,6 +69,9 @@ def _backend(img: Picture) -> Any:
 def image_size(img: Picture) -> tuple[int, int]:
     """The width and the height."""
     return _backend(img).size(img)
+
+
+_get_image_size = image_size
 
 
 def check_numbers(value: Any, name: str, lengths: Sequence[int] = (2,)) -> None:

@@ -1,13 +1,18 @@
 """Dygraph recompute, on torch's activation checkpointing."""
 
-from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+import random
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import Any
 
+import numpy as np
+
 from ...._core.state import state
+from ...._core.tensor import Tensor, wrap
 from ....nn import Sequential
 from ....nn.twin import to_paddle, to_torch
-from ..random_streams import get_rng_state_tracker, streams_restored
+from ..random_streams import get_rng_state_tracker, set_rng_state, streams_restored
 
 __all__ = ["recompute", "recompute_hybrid", "recompute_sequential"]
 
@@ -64,3 +69,51 @@ def recompute_sequential(ctx: Mapping[str, Any], functions: Any, *args: Any, **k
         keep = ctx.get("preserve_rng_state", True)
         value = recompute(run, steps[start : start + size], value, preserve_rng_state=keep, **kwargs)
     return run(steps[size * (segments - 1) :], value)
+
+
+# For toolkits that write their own recomputation.
+
+
+def detach_variable(inputs: Iterable[Any]) -> tuple[Any, ...]:
+    """Each tensor, also inside a tuple, as a new leaf that needs a gradient if it did."""
+
+    def detached(item: Any) -> Any:
+        if type(item) is tuple:
+            return detach_variable(item)
+        return (
+            wrap(item._t.detach().requires_grad_(item._t.requires_grad)) if isinstance(item, Tensor) else item
+        )
+
+    return tuple(map(detached, inputs))
+
+
+def check_recompute_necessary(inputs: Iterable[Any]) -> None:
+    items = (item for given in inputs for item in (given if type(given) is tuple else [given]))
+    if all(item.stop_gradient for item in items if isinstance(item, Tensor)):
+        warnings.warn("No input of this block needs a gradient, so it won't be recomputed.", stacklevel=2)
+
+
+@contextmanager
+def switch_rng_state_tracker(
+    rng_state: Any,
+    tracker: dict[str, Any],
+    numpy_state: Any = None,
+    random_state: Any = None,
+    custom_state: Any = None,
+    custom_get_state_func: Any = None,
+    custom_set_state_func: Any = None,
+) -> Iterator[None]:
+    """Inside, each random stream is in the given state."""
+    others: tuple[tuple[Any, Any, Any], ...] = (
+        (numpy_state, np.random.get_state, np.random.set_state),
+        (random_state, random.getstate, random.setstate),
+        (custom_state, custom_get_state_func, custom_set_state_func),
+    )
+    with streams_restored(), ExitStack() as stack:
+        set_rng_state(rng_state)
+        get_rng_state_tracker().set_states_tracker(tracker)
+        for given, read, write in others:
+            if given is not None:
+                stack.callback(write, read())
+                write(given)
+        yield
