@@ -9,6 +9,7 @@ from torch import Tensor
 
 from .._core.dtype import BOOL, COMPLEX, FLOAT, FLOAT32_64, HALF, INT, NUMBER, REAL
 from .._core.op_table import Meta, gradient, op
+from .bounds import clamp_closed, magnitude
 from .elementwise import broadcast_rule
 from .shape_rules import like_first
 
@@ -46,7 +47,7 @@ for _name in "i0 i0e i1 i1e".split():
 for _name in "ceil floor trunc".split():
     _unary(_name, getattr(torch, _name), REAL | INT, like_first)
 _unary("square", torch.square, NUMBER, like_first)
-_unary("abs", torch.abs, NUMBER | INT, _real_rule)
+_unary("abs", magnitude, NUMBER | INT, _real_rule)
 _unary("bitwise_not", torch.bitwise_not, INT | BOOL, like_first)
 _unary(
     "sign",
@@ -122,7 +123,7 @@ def clip(x: Tensor, *, min: float = -math.inf, max: float = math.inf, closed: bo
         return x.clamp(*(int(sorted((limits.min, bound, limits.max))[1]) for bound in (min, max)))
     largest = torch.finfo(x.dtype).max
     low, high = (math.copysign(math.inf, bound) if abs(bound) > largest else bound for bound in (min, max))
-    return x.clamp(low, high) if closed else torch.nn.functional.hardtanh(x, low, high)
+    return clamp_closed(x, low, high) if closed else torch.nn.functional.hardtanh(x, low, high)
 
 
 @op("nan_to_num", "X -> Out", dtypes=REAL, infer=like_first)
