@@ -1,6 +1,7 @@
 """Readers: functions that return an iterator over samples, and the decorators that combine them."""
 
 import itertools
+import os
 import random
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -122,6 +123,8 @@ def multiprocess_reader(readers: list[Reader], use_pipe: bool = True, queue_size
     """Run each reader in a process of its own, and take their samples in turn."""
     from torch.utils import data
 
+    if not hasattr(os, "fork"):
+        raise NotImplementedError("multiprocess_reader needs fork, which this system lacks. Use `chain`.")
     if not isinstance(readers, list | tuple) or not readers:
         raise ValueError("readers must be a list of at least one reader.")
 

@@ -33,3 +33,9 @@ def test_shuffle_stays_within_its_buffer():
 def test_composed_readers_must_align():
     with pytest.raises(reader.ComposeNotAligned):
         list(reader.compose(five, lambda: [1])())
+
+
+def test_multiprocess_reader_is_refused_without_fork(monkeypatch):
+    monkeypatch.delattr("os.fork")
+    with pytest.raises(NotImplementedError, match="needs fork"):
+        reader.multiprocess_reader([lambda: "ab"])

@@ -59,8 +59,12 @@ def get_device_properties(device: Any = None) -> DeviceProperties:
         found = torch.cuda.get_device_properties(real)
         return DeviceProperties(*(getattr(found, field) for field in DeviceProperties._fields))
     # Capability 8.0 is what programs ask for before they use bfloat16, which the CPU computes too.
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return DeviceProperties("Virtual GPU", 8, 0, memory, os.cpu_count() or 1)
+    return DeviceProperties("Virtual GPU", 8, 0, _host_memory(), os.cpu_count() or 1)
+
+
+def _host_memory() -> int:
+    """Windows has no `sysconf`, and gets a common size."""
+    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 16 << 30
 
 
 def get_device_name(device: Any = None) -> str:

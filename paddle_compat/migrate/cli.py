@@ -5,6 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from .._core.level import LEVELS
 from . import convert, doctor, install, run, suite
 from .diff import command as diff
 from .options import apply_options, shared_options
@@ -17,6 +18,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="paddle-compat", description="PaddlePaddle programs, unmodified, on PyTorch."
     )
+    parser.add_argument("--version", action="version", version=f"paddle-compat {doctor.own_version()}")
     parser.set_defaults(api=None, virtual_gpus=None, compile=False)
     commands = parser.add_subparsers(dest="command", required=True)
     for name, module in _MODULES.items():
@@ -27,6 +29,10 @@ def make_parser() -> argparse.ArgumentParser:
         command.set_defaults(main=module.main, parser=command)
     for function in (install.install, install.uninstall):
         command = commands.add_parser(function.__name__, help=function.__doc__, description=function.__doc__)
+        if function is install.install:
+            command.add_argument(
+                "--api", choices=LEVELS, help="the Paddle release to behave as, and to show pip"
+            )
         command.set_defaults(main=function, parser=command)
     return parser
 

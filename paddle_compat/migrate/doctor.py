@@ -4,7 +4,6 @@ import argparse
 import importlib.metadata
 import os
 import platform
-import re
 import shutil
 import sys
 from collections.abc import Iterator
@@ -12,12 +11,14 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
+from .. import _torch_private as private
 from .._core import level
 from .._core.alias import SWITCH
 from .._core.place import VIRTUAL_GPUS, current_device
 from .._core.state import state
 from .environment import claimants, removal
 from .terminal import printable, table
+from .tested import TESTED, release, untested
 
 #: What is wrong, and the remedy.
 Conflict = tuple[str, str]
@@ -37,8 +38,8 @@ def _version(distribution: str) -> str | None:
         return None
 
 
-def _release(version: str) -> list[int]:
-    return [int(part) for part in re.findall(r"\d+", version)[:2]]
+def own_version() -> str:
+    return _version("paddle_compat") or "not installed"
 
 
 def _devices() -> Iterator[str]:
@@ -86,13 +87,13 @@ def _conflicts() -> Iterator[Conflict]:
             )
     if os.environ.get(SWITCH) == "0":
         yield f"{SWITCH}=0, so `import paddle` never gives paddle_compat.", f"Unset {SWITCH}."
-    if _release(np.__version__) >= [2, 4]:
-        yield (
-            "NumPy 2.4 and later refuse `float(loss.numpy())` for shape [1].",
-            "Run `pip install 'numpy<2.4'`.",
-        )
-    if _release(torch.__version__) < [2, 11]:
-        yield f"torch {torch.__version__} is too old.", "Run `pip install 'torch>=2.11'`."
+    oldest, newest = TESTED["torch"]
+    remedy = f"Run `pip install 'torch>={oldest},<={newest}.99'`."
+    if release(torch.__version__) < release(oldest):
+        yield f"torch {torch.__version__} is too old.", remedy
+    lacking = [path for path in private.absent if path not in private.public_routes and "mkldnn" not in path]
+    if lacking:
+        yield f"torch {torch.__version__} lacks {', '.join(lacking)}, which some programs need.", remedy
     if state.virtual_gpus and torch.cuda.device_count():
         yield "Virtual GPUs are on, so the real ones are idle.", f"Unset {VIRTUAL_GPUS}."
     elif shutil.which("nvidia-smi") and not torch.cuda.device_count() and not state.virtual_gpus:
@@ -114,7 +115,7 @@ def main(args: argparse.Namespace) -> int:
     rows = [
         (
             "paddle_compat",
-            f"{_version('paddle_compat') or 'not installed'}, at {sys.modules['paddle_compat'].__path__[0]}",
+            f"{own_version()}, at {sys.modules['paddle_compat'].__path__[0]}",
         ),
         ("Python", f"{platform.python_version()}, at {sys.executable}"),
         ("torch", torch.__version__),
@@ -132,6 +133,8 @@ def main(args: argparse.Namespace) -> int:
     print(*table(rows), sep="\n")
     for problem, remedy in conflicts:
         print(f"\nConflict: {printable(problem)}\n  Remedy: {printable(remedy)}")
-    if not conflicts:
+    for note in (notes := list(untested())):
+        print(f"\nUntested: {note}")
+    if not conflicts and not notes:
         print("\nNo conflicts.")
     return int(bool(conflicts))

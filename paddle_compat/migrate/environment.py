@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from .pip_records import is_ours, records_in
+
 #: The folder in site-packages that `paddle-compat install` makes, and the stem of the `.pth` file that names it.
 ALIAS_FOLDER = "paddle_compat_alias"
 
@@ -44,6 +46,6 @@ def removal(claimant: Claimant) -> str:
     """How to get it out of the way."""
     if claimant.kind != "real":
         return "rename it"
-    records = sorted(claimant.path.parent.glob("paddlepaddle*-*.dist-info"))
+    records = [record for record in records_in(claimant.path.parent) if not is_ours(record)]
     names = " ".join(record.name.partition("-")[0].replace("_", "-") for record in records)
     return f"run `pip uninstall {names}`" if names else "take it off the path"

@@ -85,9 +85,17 @@ _SYMPTOMS = (
 )
 
 
+_NUMPY_HINT = (
+    "paddle-compat: From 2.4, NumPy refuses float() of a one-element array that has an axis. "
+    "If that is the cause, use .item(), or run `pip install 'numpy<2.4'`."
+)
+
+
 def hint_for(error: BaseException) -> str | None:
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not is_ours(frame.filename)]
     line, message = (frames[-1].line or "") if frames else "", "".join(traceback.format_exception_only(error))
+    if "only 0-dimensional arrays can be converted" in message:
+        return _NUMPY_HINT
     for symptom in _SYMPTOMS:
         if (
             symptom.occurs_at(state.level)

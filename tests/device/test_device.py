@@ -33,3 +33,8 @@ def test_other_devices_are_refused():
 
 def test_typed_constructors():
     assert (paddle.LongTensor([1.0]).dtype, paddle.FloatTensor(2, 3).shape) == (paddle.int64, [2, 3])
+
+
+def test_a_virtual_gpu_has_memory_without_sysconf(virtual_gpus, monkeypatch):
+    monkeypatch.delattr("os.sysconf")
+    assert paddle.device.cuda.get_device_properties(0).total_memory == 16 << 30

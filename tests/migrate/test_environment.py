@@ -1,6 +1,8 @@
 """`doctor`, `install`, the hints after a traceback, and the notebook extension."""
 
+import importlib.metadata
 import os
+import runpy
 import subprocess
 import sys
 import venv
@@ -10,11 +12,14 @@ from unittest import mock
 
 import numpy as np
 import pytest
+import torch
 
 import paddle_compat as paddle
+from paddle_compat import _torch_private
 from paddle_compat._core.state import set_level, state
 from paddle_compat.migrate import cli, install
 from paddle_compat.migrate.hints import hint_for
+from paddle_compat.migrate.tested import TESTED
 
 
 @pytest.fixture(autouse=True)
@@ -30,7 +35,7 @@ def own_process_settings(tmp_path, monkeypatch):
 
 
 def put_real_paddle(folder):
-    for path in ("paddle/base", "paddle/version", "paddlepaddle_gpu-2.6.2.dist-info"):
+    for path in ("paddle/base", "paddle/version", "paddlepaddle_gpu-2.6.2.post120.dist-info"):
         (folder / path).mkdir(parents=True)
     (folder / "paddle/__init__.py").touch()
     (folder / "paddle/version/__init__.py").write_text("full_version     = '2.6.2'")
@@ -51,6 +56,48 @@ def test_the_doctor_gives_each_conflict_a_remedy(tmp_path, capsys):
     assert "Unset PADDLE_COMPAT_KERNELS" in kernels
 
 
+def test_the_doctor_says_what_is_untested_or_absent(monkeypatch, capsys):
+    monkeypatch.setattr(torch, "__version__", "3.0.1+cpu")
+    monkeypatch.setattr("platform.system", lambda: "Darwin")
+    assert cli.main(["doctor"]) == 0
+    out = capsys.readouterr().out
+    assert (
+        "Untested: torch 3.0.1+cpu is outside" in out and "not on Darwin" in out and "No conflicts" not in out
+    )
+    monkeypatch.setattr(_torch_private, "absent", ["_foreach_add", "Tensor._values"])
+    assert cli.main(["doctor"]) == 1
+    assert "lacks Tensor._values, which" in capsys.readouterr().out
+
+
+def test_the_docs_give_the_tested_versions():
+    page = (Path(__file__).parents[2] / "docs/running.md").read_text(encoding="utf-8")
+    assert all(f"{name} {oldest} to {newest}" in page for name, (oldest, newest) in TESTED.items())
+
+
+def test_the_version(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        cli.main(["--version"])
+    assert capsys.readouterr().out == f"paddle-compat {importlib.metadata.version('paddle_compat')}\n"
+
+
+def test_pip_takes_paddle_as_installed_at_the_chosen_release(tmp_path, monkeypatch):
+    monkeypatch.setattr(install, "_site_packages", lambda: tmp_path)
+    monkeypatch.setattr("paddle_compat.migrate.options.choose_level", set_level)
+    assert cli.main(["install"]) == cli.main(["install", "--api", "3.3"]) == 0
+    pip = [sys.executable, "-m", "pip", "--isolated", "install", "--dry-run", "--no-index", "paddlepaddle>=3"]
+    done = subprocess.run(pip, env=os.environ | {"PYTHONPATH": str(tmp_path)}, capture_output=True, text=True)
+    assert done.returncode == 0 and "already satisfied: paddlepaddle>=3" in done.stdout
+    for before, after in (("", "3.3"), ("2.4", "2.4")):
+        os.environ["PADDLE_COMPAT_API"] = before
+        runpy.run_path(str(tmp_path / "paddle_compat_alias/paddle/__init__.py"))
+        assert os.environ["PADDLE_COMPAT_API"] == after
+
+
+def test_a_numpy_that_refuses_a_conversion_is_named():
+    error = TypeError("only 0-dimensional arrays can be converted to Python scalars")
+    assert "numpy<2.4" in hint_for(error)
+
+
 def test_install_and_uninstall_in_a_scratch_environment(tmp_path, monkeypatch, capsys):
     venv.create(tmp_path / "env")
     (site,) = tmp_path.glob("env/lib/*/site-packages")
@@ -65,6 +112,7 @@ def test_install_and_uninstall_in_a_scratch_environment(tmp_path, monkeypatch, c
 
     before = set(site.rglob("*"))
     assert cli.main(["install"]) == cli.main(["install"]) == 0
+    assert python("from importlib.metadata import version; print(version('paddlepaddle-gpu'))") == "2.6.2"
     assert (
         python("from paddle.nn.layer.norm import LayerNorm as L; print(L.__module__)")
         == "paddle_compat.nn.norm"
@@ -80,6 +128,7 @@ def test_install_and_uninstall_in_a_scratch_environment(tmp_path, monkeypatch, c
     put_real_paddle(site)
     assert python("import paddle; print(paddle.__path__[0])") == str(site / "paddle")
     cli.main(["uninstall"])
+    assert [record.name for record in site.glob("*-info")] == ["paddlepaddle_gpu-2.6.2.post120.dist-info"]
     sys.path.append(str(site))
     with pytest.raises(SystemExit, match="1"):
         cli.main(["install"])
