@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 _find = _lazy_names(
     __name__,
     {
-        "device": "set_device get_device get_cudnn_version",
+        "device": "set_device device_guard get_device get_cudnn_version",
         "device.selection": "is_compiled_with_xpu is_compiled_with_rocm is_compiled_with_cinn "
         "is_compiled_with_ipu is_compiled_with_npu is_compiled_with_mlu is_compiled_with_custom_device "
         "is_compiled_with_distribute",
@@ -59,6 +59,8 @@ _find = _lazy_names(
         "amp": "autocast get_autocast_dtype is_autocast_enabled",
         "amp.casting": "get_autocast_cpu_dtype get_autocast_gpu_dtype",
         "nn.functional": "adaptive_avg_pool1d conv1d conv2d conv3d group_norm layer_norm",
+        "random": "Generator",
+        "tensor.raw_bytes": "MmapStorage",
         "nn.lazy": "LazyGuard",
         "hapi": "Model flops summary callbacks",
         "utils.dlpack": "from_dlpack to_dlpack",

@@ -11,6 +11,7 @@ from ._core.state import state
 from ._core.tensor import Tensor
 from ._graph.variable import is_variable
 from ._ops import ops
+from ._signatures import follow_releases as _follow_releases
 
 __all__ = [
     "fft", "ifft", "rfft", "irfft", "hfft", "ihfft",
@@ -139,4 +140,5 @@ def ifftshift(x: Tensor, axes: int | Ints = None, name: str | None = None) -> Te
     return _shift(x, axes, inverse=True)
 
 
+_follow_releases(__name__)
 __getattr__ = _lazy_names(__name__)

@@ -1,6 +1,7 @@
 """Linear algebra."""
 
 from ._core.namespace import lazy_names as _lazy_names
+from ._signatures import follow_releases as _follow_releases
 from .tensor import (
     cholesky,
     cholesky_inverse,
@@ -83,4 +84,5 @@ __all__ = [
     "vector_norm",
 ]
 
+_follow_releases(__name__)
 __getattr__ = _lazy_names(__name__, {"tensor": "diagonal"})

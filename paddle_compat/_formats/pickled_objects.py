@@ -24,6 +24,9 @@ _HOMES = {
     **dict.fromkeys(("ClipGradByGlobalNorm", "ClipGradByNorm", "ClipGradByValue"), "nn"),
     **dict.fromkeys(("L1Decay", "L2Decay"), "regularizer"),
     "InputSpec": "static",
+    **dict.fromkeys(
+        ("LocalTensorIndex", "LocalTensorMetadata", "Metadata"), "distributed.flex_checkpoint.dcp.metadata"
+    ),
 }
 #: The codes of Paddle 3's DataType, which has the name `paddle.dtype` there.
 _DATA_TYPES = {

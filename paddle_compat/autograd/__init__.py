@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from .._core.namespace import lazy_names as _lazy_names
+from .._signatures import follow_releases as _follow_releases
 from ..tensor.gradients import *
 from .derivatives import *
 from .py_layer import *
@@ -11,4 +12,5 @@ from .reverse import *
 if TYPE_CHECKING:
     from .._editor.autograd import *
 
+_follow_releases(__name__)
 __getattr__ = _lazy_names(__name__)

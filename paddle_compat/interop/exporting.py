@@ -2,8 +2,6 @@
 
 import importlib.util
 import io
-import json
-import struct
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -18,12 +16,6 @@ from .program_module import ProgramModule
 from .sizes import inline_sizes
 
 Shapes = Mapping[str, Sequence[int]]
-_SAFETENSORS_TYPES = dict(
-    zip(
-        "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64".split(),
-        "BOOL U8 I8 I16 I32 I64 F16 BF16 F32 F64 C64".split(),
-    )
-)
 
 
 def examples(model: Model, shapes: Shapes, device: Any = "cpu") -> list[torch.Tensor]:
@@ -83,23 +75,3 @@ def write_onnx(
     )
     with writing(location) as file:
         file.write(result.model_proto.SerializeToString())
-
-
-def write_safetensors(location: Location, values: Mapping[str, torch.Tensor]) -> None:
-    """A length, a JSON table of contents and the data, widest type first so that each stays aligned."""
-    ordered = sorted(values.items(), key=lambda item: -item[1].element_size())
-    table, at = {}, 0
-    for name, value in ordered:
-        if (type := _SAFETENSORS_TYPES.get(str(value.dtype).removeprefix("torch."))) is None:
-            raise ValueError(f"safetensors can't hold {name!r}, which is {value.dtype}.")
-        table[name] = {
-            "dtype": type,
-            "shape": list(value.shape),
-            "data_offsets": [at, at := at + value.nbytes],
-        }
-    header = json.dumps(table, separators=(",", ":")).encode()
-    header += b" " * (-len(header) % 8)
-    with writing(location) as file:
-        file.write(struct.pack("<Q", len(header)) + header)
-        for _, value in ordered:
-            file.write(value.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy().data)

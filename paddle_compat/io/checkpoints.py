@@ -13,15 +13,17 @@ import torch
 
 from .._core.arrays import from_numpy, to_numpy
 from .._core.checks import check_choice, check_type
+from .._core.dtensors import whole
 from .._core.dtype import FROM_TORCH, numpy_dtype
 from .._core.lod import carry_lod
 from .._core.place import current_device
 from .._core.state import state
-from .._core.tensor import Tensor
+from .._core.tensor import Tensor, wrap
 from .._formats.checkpoint import NAME_TABLE, read_checkpoint, write_arrays
 from .._formats.drafts import files_in
 from .._formats.files import FormatError, Location, Source, is_path, reading, writing
 from .._formats.pickles import write_pickle
+from .._formats.safetensors_files import read_table, write_safetensors
 from .._formats.tensor_stream import read_rows, read_tensor, write_rows, write_tensor
 from .._graph.program import Program
 from .._graph.scope import LoDTensor, SelectedRows
@@ -35,7 +37,9 @@ _TENSOR_TYPES = {numpy_dtype(code).name for code in FROM_TORCH.values()} - {"uin
 def save(obj: Any, path: Location, protocol: int = 4, **configs: Any) -> None:
     """Write a state dict, a tensor, a program or any nest of Python values and tensors, as Paddle does."""
     for option in configs:
-        check_choice(option, "An option of save", ("use_binary_format", "pickle_protocol"))
+        check_choice(option, "An option of save", ("use_binary_format", "pickle_protocol", "safetensors"))
+    if configs.get("safetensors") and _is_state_dict(obj):
+        return write_safetensors(path, {key: whole(_value(tensor)) for key, tensor in obj.items()})
     binary = configs.get("use_binary_format", False)
     check_type(binary, "use_binary_format", bool)
     if configs.get("pickle_protocol") is not None:
@@ -112,15 +116,18 @@ def _reduce(obj: Any) -> Any:
 def load(path: Location, **configs: Any) -> Any:
     """Read what `save` wrote, here or in Paddle.
 
-    The options are `return_numpy`, `keep_name_table` and `trusted`. Only a trusted file may hold objects
+    The options are `return_numpy`, `keep_name_table`, `safetensors` and `trusted`. Only a trusted file may hold objects
     other than data, such as instances of your own classes, because loading those can run any code.
     """
-    known = ("return_numpy", "keep_name_table", "trusted", "model_filename", "params_filename")
+    known = ("return_numpy", "keep_name_table", "trusted", "model_filename", "params_filename", "safetensors")
     for option in configs:
         check_choice(option, "An option of load", known)
     as_numpy = bool(configs.get("return_numpy"))
     if is_path(path) and not os.path.isfile(path):
         return _load_folder(os.fspath(path), configs)
+    if configs.get("safetensors") and isinstance(path, str | os.PathLike):
+        values = {key: entry.read() for key, entry in read_table(path).items()}
+        return {key: to_numpy(x) if as_numpy else wrap(x.to(current_device())) for key, x in values.items()}
     with reading(path) as source:
         if source.peek(4) == bytes(4):
             return _load_binary(source, as_numpy, alone=is_path(path))

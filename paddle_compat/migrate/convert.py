@@ -40,6 +40,7 @@ def _weights(path: str, is_checkpoint: bool) -> dict[str, Any]:
 
 def main(args: argparse.Namespace) -> int:
     from .._formats import models
+    from .._formats.safetensors_files import write_safetensors
     from ..interop import exporting
 
     try:
@@ -47,7 +48,7 @@ def main(args: argparse.Namespace) -> int:
         source, params = (args.model, "") if is_checkpoint else models.locate(args.model)
         output = args.output or f"{os.path.splitext(source)[0]}.{args.to}"
         if args.to == "safetensors":
-            exporting.write_safetensors(output, _weights(source, is_checkpoint))
+            write_safetensors(output, _weights(source, is_checkpoint))
         else:
             write = exporting.write_pt2 if args.to == "pt2" else exporting.write_onnx
             write(output, models.read_model(source, params), dict(args.shape))

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from .._core.namespace import lazy_names as _lazy_names
 from .._core.parameter import Parameter as Parameter
+from .._signatures import follow_releases as _follow_releases
 from . import functional, initializer
 from .activation import *
 from .attention import *
@@ -30,6 +31,7 @@ Module = Layer
 if TYPE_CHECKING:
     from .._editor.nn import *
 
+_follow_releases(__name__)
 __getattr__ = _lazy_names(
     __name__,
     {

@@ -4,15 +4,17 @@ import importlib
 import re
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from .._core import unique_name
 from .._core.checks import check_type
 from .._core.dtype import get_default_dtype
 from .._core.parameter import Trainable
+from .._core.place import as_place, on_place
 from .._core.state import state
 from .._core.tensor import Tensor
-from .hooks import HookRemoveHelper
+from .hooks import HookRemoveHelper, with_options
 from .layer_state import LayerState
 from .module_api import ModuleApi
 from .parameters import ParamAttr, make_parameter
@@ -93,25 +95,42 @@ class Layer(LayerState, ModuleApi):
 
     def _forward_with_hooks(self, *inputs: Any, **kwargs: Any) -> Any:
         convert = state.convert or (lambda function: function)
-        for hook in list(self._forward_pre_hooks.values()):
-            if (changed := convert(hook)(self, inputs)) is not None:
+        for hook, with_kwargs, _ in with_options(self._forward_pre_hooks):
+            if with_kwargs:
+                inputs, kwargs = convert(hook)(self, inputs, kwargs) or (inputs, kwargs)
+            elif (changed := convert(hook)(self, inputs)) is not None:
                 inputs = changed if isinstance(changed, tuple) else (changed,)
-        outputs = convert(self.forward)(*inputs, **kwargs)
-        for hook in list(self._forward_post_hooks.values()):
-            if (changed := convert(hook)(self, inputs, outputs)) is not None:
+        try:
+            outputs = convert(self.forward)(*inputs, **kwargs)
+        except Exception:
+            for hook, with_kwargs, always_call in with_options(self._forward_post_hooks):
+                if always_call:
+                    hook(self, inputs, *[kwargs] * with_kwargs, None)
+            raise
+        for hook, with_kwargs, _ in with_options(self._forward_post_hooks):
+            if (changed := convert(hook)(self, inputs, *[kwargs] * with_kwargs, outputs)) is not None:
                 outputs = changed
         return outputs
 
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define forward.")
 
-    def register_forward_pre_hook(self, hook: Callable[..., Any]) -> HookRemoveHelper:
+    def register_forward_pre_hook(
+        self, hook: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False
+    ) -> HookRemoveHelper:
         """`hook(layer, inputs)` runs before `forward`, and may return new inputs."""
-        return HookRemoveHelper(self._forward_pre_hooks, hook)
+        return HookRemoveHelper(self._forward_pre_hooks, hook, prepend, with_kwargs)
 
-    def register_forward_post_hook(self, hook: Callable[..., Any]) -> HookRemoveHelper:
+    def register_forward_post_hook(
+        self,
+        hook: Callable[..., Any],
+        *,
+        prepend: bool = False,
+        with_kwargs: bool = False,
+        always_call: bool = False,
+    ) -> HookRemoveHelper:
         """`hook(layer, inputs, outputs)` runs after `forward`, and may return new outputs."""
-        return HookRemoveHelper(self._forward_post_hooks, hook)
+        return HookRemoveHelper(self._forward_post_hooks, hook, prepend, with_kwargs, always_call)
 
     def __getattr__(self, name: str) -> Any:
         fields = self.__dict__
@@ -175,13 +194,15 @@ class Layer(LayerState, ModuleApi):
         dtype: Any = None,
         is_bias: bool = False,
         default_initializer: Any = None,
+        device: Any = None,
     ) -> Any:
         """A parameter named after this layer, or None if `attr` is False."""
         if isinstance(attr, list | tuple) and isinstance(
             shape, ParamAttr | str | bool | None
         ):  # The order until 1.6.
             shape, attr = attr, shape
-        return make_parameter(self._full_name, attr, shape, dtype, is_bias, default_initializer, False)
+        with nullcontext() if device is None else on_place(as_place(device)):
+            return make_parameter(self._full_name, attr, shape, dtype, is_bias, default_initializer, False)
 
     def _check_new_member(self, name: str, table: str) -> None:
         if "_twin" not in vars(self):

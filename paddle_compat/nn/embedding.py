@@ -24,6 +24,9 @@ class Embedding(Layer):
         max_norm: float | None = None,
         norm_type: float = 2.0,
         scale_grad_by_freq: bool = False,
+        _weight: Tensor | None = None,
+        _freeze: bool = False,
+        device: Any = None,
         dtype: Any = None,
     ) -> None:
         super().__init__(dtype=dtype)
@@ -41,8 +44,13 @@ class Embedding(Layer):
             "norm_type": norm_type,
             "scale_grad_by_freq": scale_grad_by_freq,
         }
-        self.weight = self.create_parameter([num_embeddings, embedding_dim], weight_attr, dtype)
-        if row != -1 and isinstance(self.weight, Parameter):
+        shape, dtype = [num_embeddings, embedding_dim], dtype if _weight is None else _weight.dtype
+        self.weight = self.create_parameter(shape, weight_attr, dtype, device=device)
+        if _freeze:
+            self.weight.trainable = False
+        if _weight is not None:
+            self.weight.set_value(_weight)
+        elif row != -1 and isinstance(self.weight, Parameter):
             self.weight._t.data[row] = 0
 
     def forward(self, x: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, ClassVar
 
+from .._signatures import unadapted
 from .base_layer import Layer
 
 
@@ -30,6 +31,7 @@ class FunctionLayer(Layer):
     ) -> None:
         if calls is None:
             return
+        calls = unadapted(calls)
         known = inspect.signature(calls).parameters
         optional = [name for name, p in known.items() if p.default is not p.empty and name != "training"]
         names = options.split() if options is not None else list(known)[inputs:] if inputs else optional

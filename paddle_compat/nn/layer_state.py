@@ -2,7 +2,7 @@
 
 import warnings
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from operator import methodcaller
 from typing import Any
 
@@ -66,15 +66,35 @@ class LayerState:
         found = self._state_dict_impl(destination, include_sublayers, structured_name_prefix, False, use_hook)
         return found if keep_vars else OrderedDict((key, value.detach()) for key, value in found.items())
 
+    def sharded_state_dict(self: Any, structured_name_prefix: str = "") -> dict[str, Any]:
+        """The state dict, with each tensor's place in the whole that ranks share, for `dist.save_state_dict`."""
+        from ..distributed.flex_checkpoint.dcp.sharded_weight import build_sharded_state_dict
+
+        own = self.state_dict(structured_name_prefix="", include_sublayers=False)
+        axes = {key: value.split_axis for key, value in own.items() if hasattr(value, "_split_group")}
+        found = build_sharded_state_dict(own, axes, structured_name_prefix)
+        for name, layer in self._sub_layers.items():
+            if layer is not None:
+                found |= layer.sharded_state_dict(structured_name_prefix=f"{structured_name_prefix}{name}.")
+        return found
+
+    def full(self, aoa_config: dict[str, Any] | None = None, **kwargs: Any) -> Iterator[tuple[str, Tensor]]:
+        """Each name and whole tensor, gathered from the ranks and converted as `aoa_config` says."""
+        from ..distributed.flex_checkpoint.dcp.full_param import full_param
+
+        return full_param(self.sharded_state_dict(), aoa_config, **kwargs)
+
     def to_static_state_dict(
         self: Any,
         destination: Any = None,
         include_sublayers: bool = True,
         structured_name_prefix: str = "",
         use_hook: bool = True,
+        keep_vars: bool = True,
     ) -> Any:
         """The state dict, with the buffers that aren't persistable too."""
-        return self._state_dict_impl(destination, include_sublayers, structured_name_prefix, True, use_hook)
+        found = self._state_dict_impl(destination, include_sublayers, structured_name_prefix, True, use_hook)
+        return found if keep_vars else OrderedDict((key, value.detach()) for key, value in found.items())
 
     def _state_dict_impl(
         self: Any,

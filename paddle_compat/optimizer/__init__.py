@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from .._core.namespace import lazy_names as _lazy_names
+from .._signatures import follow_releases as _follow_releases
 from . import lr
 from .adam_family import *
 from .adaptive import *
@@ -13,4 +14,5 @@ from .lbfgs import *
 if TYPE_CHECKING:
     from .._editor.optimizer import *
 
+_follow_releases(__name__)
 __getattr__ = _lazy_names(__name__)

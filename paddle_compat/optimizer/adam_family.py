@@ -133,6 +133,12 @@ class AdamW(Adam):
             "with_decay": decays and self._weight_decay is not None,
         }
 
+    def sharded_state_dict(self, model_sharded_state_dict: dict[str, Any]) -> dict[str, Any]:
+        """The accumulators and master weights, named and split as their parameters are."""
+        from ..distributed.flex_checkpoint.dcp.sharded_weight import sharded_optimizer_state
+
+        return sharded_optimizer_state(self, model_sharded_state_dict)
+
 
 class Adamax(Optimizer):
     """Adam with a decaying maximum of the gradient in place of its second moment."""

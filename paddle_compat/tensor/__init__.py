@@ -1,7 +1,12 @@
 """Functions of tensors. Importing this attaches Tensor's methods and operators."""
 
+import sys as _sys
+from types import ModuleType as _ModuleType
+
 from .._core.namespace import lazy_names as _lazy_names
-from . import indexing, memory
+from .._core.tensor import Tensor as _Tensor
+from .._signatures import follow_releases as _follow_releases
+from . import conversion, indexing, memory
 from .arithmetic import *
 from .array import *
 from .attributes import *
@@ -30,6 +35,7 @@ from .statistics import *
 from .torch_style import *
 from .unary import *
 
+_follow_releases(__name__, "", Tensor=_Tensor)
 __getattr__ = _lazy_names(
     __name__,
     {
@@ -40,3 +46,12 @@ __getattr__ = _lazy_names(
     },
 )
 __all__ = [name for name, value in vars().items() if callable(value) and not name.startswith("_")]
+
+
+class _Callable(_ModuleType):
+    """From Paddle 3, `paddle.tensor` is a function too."""
+
+    __call__ = staticmethod(conversion.tensor)
+
+
+_sys.modules[__name__].__class__ = _Callable

@@ -1,4 +1,4 @@
-"""The keywords that Paddle 3 added to many functions at once, in PyTorch's spelling."""
+"""The keywords that Paddle 3 added to many functions at once, such as `out=` and `device=`."""
 
 from collections.abc import Callable
 from functools import wraps
@@ -13,39 +13,8 @@ from .._graph.storage import write_to
 
 Function = Callable[..., Any]
 
-#: A keyword, and the parameters that it can stand for.
-_ALIASES = {
-    "input": ("x", "arr"),
-    "other": ("y",),
-    "exponent": ("y",),
-    "dim": ("axis",),
-    "dims": ("axis", "repeat_times"),
-    "start_dim": ("start_axis",),
-    "end_dim": ("stop_axis",),
-    "tensors": ("x",),
-    "ord": ("p",),
-    "A": ("x",),
-    "B": ("y",),
-    "mat2": ("y",),
-    "vec2": ("y",),
-    "size": ("shape",),
-    "end": ("y", "stop"),
-    "steps": ("num",),
-    "diagonal": ("offset",),
-    "n": ("num_rows",),
-    "m": ("num_columns",),
-}
-
-
-def _respelled(function: Function, kwargs: dict[str, Any]) -> dict[str, Any]:
-    code = function.__code__
-    parameters = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-    for alias in kwargs.keys() & _ALIASES.keys() - {*parameters}:
-        if name := next((name for name in _ALIASES[alias] if name in parameters), None):
-            if name in kwargs:
-                raise ValueError(f"{function.__name__} was given both {name} and its alias {alias}.")
-            kwargs[name] = kwargs.pop(alias)
-    return kwargs
+#: For each result of `with_out`, the function inside it, which is all that a plain dygraph call needs.
+WITHOUT_OUT: dict[Function, Function] = {}
 
 
 def _rename(result: Any, name: str, arguments: list[Any]) -> None:
@@ -55,23 +24,26 @@ def _rename(result: Any, name: str, arguments: list[Any]) -> None:
         result.name = unique_name.generate(f"{name}.tmp")
 
 
+def write_out(out: Any, result: Any) -> Any:
+    check_type(out, "out", (tuple, list) if isinstance(result, tuple) else Tensor)
+    return tuple(map(write_to, out, result)) if isinstance(result, tuple) else write_to(out, result)
+
+
 def with_out(function: Function) -> Function:
-    """Also accept `out=`, and the aliases `input`, `other`, `dim` and the like, and honour `name=`."""
+    """Also accept `out=`, and honour `name=`."""
     positional = function.__code__.co_varnames[: function.__code__.co_argcount]
     name_at = positional.index("name") if "name" in positional else len(positional)
 
     @wraps(function)
     def flexible(*args: Any, out: Any = None, **kwargs: Any) -> Any:
-        result = function(*args, **_respelled(function, kwargs)) if kwargs else function(*args)
+        result = function(*args, **kwargs)
         if state.static:
             name = args[name_at] if len(args) > name_at else kwargs.get("name")
             if name is not None:
                 _rename(result, name, [*args, *kwargs.values()])
-        if out is None:
-            return result
-        check_type(out, "out", (tuple, list) if isinstance(result, tuple) else Tensor)
-        return tuple(map(write_to, out, result)) if isinstance(result, tuple) else write_to(out, result)
+        return result if out is None else write_out(out, result)
 
+    WITHOUT_OUT[flexible] = function
     return flexible
 
 

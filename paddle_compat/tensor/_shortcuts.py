@@ -19,6 +19,8 @@ WIDE_FLOATS = frozenset({torch.float32, torch.float64})
 _FLOATS = WIDE_FLOATS | {torch.float16, torch.bfloat16}
 _NUMBERS = frozenset({int, float})
 _new = object.__new__
+#: For each function with a shortcut: the decorator that gave it, and the general function.
+SHORTCUTS: dict[Function, tuple[Callable[[Function], Function], Function]] = {}
 
 
 def operator_shortcut(general: Function, kernel: Function, dtypes: Any = _FLOATS) -> Function:
@@ -64,6 +66,7 @@ def shortcut(kernel: Function, dtypes: Any = _FLOATS) -> Callable[[Function], Fu
                     pass
             return general(*args, **kwargs)
 
+        SHORTCUTS[function] = (decorate, general)
         return function
 
     return decorate

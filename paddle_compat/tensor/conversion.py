@@ -113,7 +113,18 @@ def to_tensor(data: Any, dtype: Any = None, place: Any = None, stop_gradient: bo
     return out
 
 
-as_tensor = to_tensor
+def tensor(
+    data: Any, dtype: Any = None, device: Any = None, requires_grad: bool = False, pin_memory: bool = False
+) -> Tensor:
+    """`to_tensor`, with torch's arguments."""
+    out = to_tensor(data, dtype, device, not requires_grad)
+    return out.pin_memory() if pin_memory else out
+
+
+def as_tensor(
+    data: Any, dtype: Any = None, device: Any = None, requires_grad: bool = False, pin_memory: bool = False
+) -> Tensor:
+    return tensor(data, dtype, device, requires_grad, pin_memory)
 
 
 def asarray(

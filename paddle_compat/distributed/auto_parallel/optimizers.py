@@ -7,9 +7,9 @@ from ..._core.tensor import Tensor
 from ...amp.grad_scaler import any_rank, parameters_of
 from ..optimizer_wrapper import OptimizerWrapper, make_state
 from .mesh import ProcessMesh, Replicate, Shard
-from .tensors import shard_tensor
+from .tensors import place_parameter, shard_tensor
 
-__all__ = ["ShardingStage1", "shard_optimizer", "shard_scaler"]
+__all__ = ["ShardingStage1", "ShardingStage2", "ShardingStage3", "shard_optimizer", "shard_scaler"]
 
 ShardFn = Callable[[str, Any, Tensor], Tensor]
 
@@ -22,15 +22,27 @@ class ShardingStage1:
             sharding_mesh_dim, mesh = 0, sharding_mesh_dim
         self._dim, self._mesh = sharding_mesh_dim, mesh
 
-    def __call__(self, key: str, param: Any, accumulator: Tensor) -> Tensor:
+    def _layout(self, param: Any) -> tuple[ProcessMesh, list[Any]] | None:
         mesh = param.process_mesh or self._mesh
-        if mesh is None or accumulator.shape != param.shape or accumulator.size == 1:
-            return accumulator
+        if mesh is None or param.size == 1:
+            return None
         placements, axis = param.placements or [Replicate()] * mesh.ndim, mesh._axis(self._dim)
         free = [Shard(dim) for dim in range(param.ndim) if Shard(dim) not in placements]
         if free and placements[axis].is_replicated():
             placements[axis] = free[0]
-        return shard_tensor(accumulator, mesh, placements)
+        return mesh, placements
+
+    def __call__(self, key: str, param: Any, accumulator: Tensor) -> Tensor:
+        layout = self._layout(param) if accumulator.shape == param.shape else None
+        return shard_tensor(accumulator, *layout) if layout else accumulator
+
+
+class ShardingStage2(ShardingStage1):
+    """Gradients stay whole here, so this is the first stage."""
+
+
+class ShardingStage3(ShardingStage1):
+    """The parameters are split too, and so their gradients."""
 
 
 class ShardOptimizer(OptimizerWrapper):
@@ -40,6 +52,10 @@ class ShardOptimizer(OptimizerWrapper):
     def __init__(self, optimizer: Any, shard_fn: ShardFn | None) -> None:
         super().__init__(optimizer)
         self._shard_fn, self._placed = shard_fn, set()
+        if isinstance(shard_fn, ShardingStage3):
+            for parameter in parameters_of(optimizer):
+                if layout := shard_fn._layout(parameter):
+                    place_parameter(parameter, *layout)
 
     def _place_state(self) -> None:
         inner = self._inner_opt

@@ -106,6 +106,13 @@ def _place_in_slot(tensor: Any, mesh: ProcessMesh, placements: Sequence[Placemen
     _keep_gradient_placed(tensor._t)
 
 
+def place_parameter(tensor: Any, mesh: ProcessMesh, placements: Sequence[Placement]) -> None:
+    """The same parameter or buffer lies on the mesh from now on, so an optimizer that has it goes on working."""
+    if tensor._t.is_meta:
+        tensor.initialize()
+    _place_in_slot(tensor, mesh, placements)
+
+
 def shard_tensor(
     data: Any,
     mesh: ProcessMesh,
@@ -170,9 +177,7 @@ def shard_layer(
         shard_fn(name, sublayer, process_mesh)  # type: ignore[misc]
     for tensor in layer.parameters() + layer.buffers():
         if not tensor.is_dist():
-            if tensor._t.is_meta:
-                tensor.initialize()
-            _place_in_slot(tensor, process_mesh, [])
+            place_parameter(tensor, process_mesh, [])
     if input_fn is not None:
         layer.register_forward_pre_hook(lambda _, inputs: _as_arguments(input_fn(inputs, process_mesh)))
     if output_fn is not None:

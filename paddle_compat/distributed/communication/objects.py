@@ -6,7 +6,13 @@ import torch.distributed as dist
 
 from .group import Group, joined
 
-__all__ = ["all_gather_object", "broadcast_object_list", "scatter_object_list"]
+__all__ = [
+    "all_gather_object",
+    "broadcast_object_list",
+    "recv_object_list",
+    "scatter_object_list",
+    "send_object_list",
+]
 
 
 def all_gather_object(object_list: list[Any], obj: Any, group: Group | None = None) -> None:
@@ -16,6 +22,32 @@ def all_gather_object(object_list: list[Any], obj: Any, group: Group | None = No
         if group.nranks > 1:
             dist.all_gather_object(found, obj, group.process_group)
         object_list.extend(found)
+
+
+def gathered(value: Any, group: Group | None) -> list[Any]:
+    all_gather_object(found := list[Any](), value, group)
+    return found
+
+
+def send_object_list(
+    object_list: list[Any],
+    dst: int | None = None,
+    group: Group | None = None,
+    dst_in_group: int | None = None,
+) -> None:
+    if group := joined(group):
+        dist.send_object_list([list(object_list)], dst, group.process_group, group_dst=dst_in_group)
+
+
+def recv_object_list(
+    object_list: list[Any],
+    src: int | None = None,
+    group: Group | None = None,
+    src_in_group: int | None = None,
+) -> None:
+    if group := joined(group):
+        dist.recv_object_list(message := list[Any]([None]), src, group.process_group, group_src=src_in_group)
+        object_list[:] = message[0]
 
 
 def broadcast_object_list(object_list: list[Any], src: int, group: Group | None = None) -> None:

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ..._core.namespace import lazy_names as _lazy_names
+from ..._signatures import follow_releases as _follow_releases
 from .activation import *
 from .alignment import *
 from .binary_losses import *
@@ -10,6 +11,7 @@ from .classification import *
 from .conv import *
 from .dense import *
 from .dropout_modes import *
+from .experts import *
 from .flash_attention import *
 from .ids import *
 from .margin_losses import *
@@ -22,6 +24,7 @@ from .vision import *
 if TYPE_CHECKING:
     from ..._editor.nn_functional import *
 
+_follow_releases(__name__)
 __getattr__ = _lazy_names(
     __name__,
     {

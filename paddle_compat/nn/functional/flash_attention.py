@@ -2,16 +2,20 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import Any
 
 from ... import tensor as T
+from ..._core.checks import require
 from ..._core.tensor import Tensor
 from ..._ops import ops
 
 __all__ = [
+    "flash_attention_v3_varlen",
     "flash_attn_qkvpacked",
     "flash_attn_unpadded",
     "flash_attn_varlen_qkvpacked",
+    "flashmask_attention",
     "scaled_dot_product_attention",
     "sdp_kernel",
     "sparse_attention",
@@ -36,9 +40,16 @@ def scaled_dot_product_attention(
     training: bool = True,
     name: str | None = None,
     *,
+    backend: str | None = None,
     scale: float | None = None,
+    enable_gqa: bool = True,
 ) -> Tensor:
     """A boolean mask keeps the places where it is True, and any other is added to the scores."""
+    heads = query.shape[-2], key.shape[-2], value.shape[-2]
+    require(
+        enable_gqa or len({*heads}) == 1,
+        f"Without enable_gqa the numbers of heads must agree, but are {heads}.",
+    )
     if query.ndim == 3:
         q, k, v = (T.unsqueeze(x, 0) for x in (query, key, value))
         return scaled_dot_product_attention(q, k, v, attn_mask, dropout_p, is_causal, training, scale=scale)[
@@ -116,6 +127,87 @@ def flash_attn_unpadded(
         is_test=not training,
     )
     return out, None
+
+
+def _window_bounds(key: Tensor, window_size: int | tuple[int, int], causal: bool) -> Tensor:
+    back, ahead = (window_size, window_size) if isinstance(window_size, int) else window_size
+    column = T.arange(key.shape[1], dtype="int32")
+    return T.stack([column + back + 1] if causal else [column + back + 1, column - ahead], -1)[None, None]
+
+
+def flashmask_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    startend_row_indices: Tensor | None = None,
+    *,
+    dropout: float = 0.0,
+    causal: bool = False,
+    window_size: int | tuple[int, int] | None = None,
+    return_softmax_lse: bool = False,
+    return_seed_offset: bool = False,
+    fixed_seed_offset: Tensor | None = None,
+    rng_name: str = "",
+    training: bool = True,
+    name: str | None = None,
+    softmax_scale: float | None = None,
+    block_mask: Tensor | None = None,
+) -> Any:
+    """`startend_row_indices` is `[batch, heads, keys, n]`, and gives the queries that can't see each key.
+
+    If causal, they are those from a start on, or up to an end. Otherwise they are those from a start on and
+    those before an end, or two runs with a start and an end each.
+    """
+    _refuse_fixed_seed(fixed_seed_offset, dropout, training)
+    if return_seed_offset or block_mask is not None:
+        raise NotImplementedError(
+            f"{'return_seed_offset' if return_seed_offset else 'block_mask'} is not supported."
+        )
+    if window_size is not None:
+        require(startend_row_indices is None, "window_size and startend_row_indices can't both be given.")
+        startend_row_indices = _window_bounds(key, window_size, causal)
+    if startend_row_indices is not None:
+        shape = list(startend_row_indices.shape)
+        require(
+            len(shape) == 4 and shape[2] == key.shape[1],
+            f"startend_row_indices must be [batch, heads, {key.shape[1]}, n], not {shape}.",
+        )
+    out, sums = ops.flashmask_attention(
+        query,
+        key,
+        value,
+        startend_row_indices,
+        dropout=dropout,
+        causal=causal,
+        is_test=not training,
+        scale=softmax_scale,
+        all_outputs=return_softmax_lse,
+    )
+    return [out, sums] if return_softmax_lse else out
+
+
+def flash_attention_v3_varlen(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    cu_seqlens_q: Tensor,
+    cu_seqlens_k: Tensor,
+    max_seqlen_q: int,
+    max_seqlen_k: int,
+    *,
+    softmax_scale: float | None = None,
+    causal: bool = False,
+) -> tuple[Tensor, Tensor]:
+    """As `flash_attn_unpadded`, with the log of each `[head, token]`'s sum of weights."""
+    spans = zip(pairwise(cu_seqlens_q.tolist()), pairwise(cu_seqlens_k.tolist()))
+    options: dict[str, Any] = {"causal": causal, "softmax_scale": softmax_scale, "return_softmax_lse": True}
+    outs, sums = zip(
+        *(
+            flashmask_attention(query[None, a:b], key[None, c:d], value[None, c:d], **options)
+            for (a, b), (c, d) in spans
+        )
+    )
+    return T.concat(outs, 1)[0], T.concat(sums, 2)[0]
 
 
 def _refuse_groups(qkv: Tensor) -> None:

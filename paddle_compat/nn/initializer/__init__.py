@@ -1,9 +1,11 @@
 """The first values of parameters."""
 
 from ..._core.namespace import lazy_names as _lazy_names
+from ..._signatures import follow_releases as _follow_releases
 from .base import *
 from .drawn import *
 from .fixed import *
 from .scaled import *
 
+_follow_releases(__name__)
 __getattr__ = _lazy_names(__name__)

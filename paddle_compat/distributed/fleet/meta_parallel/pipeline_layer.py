@@ -20,7 +20,7 @@ from ..random_streams import streams_restored
 from ..topology import CommunicateTopology, HybridCommunicateGroup
 from ..utils.recomputation import recompute_hybrid
 
-__all__ = ["LayerDesc", "PipelineLayer", "SegmentLayers", "SharedLayerDesc"]
+__all__ = ["LayerDesc", "LocalSharedLayerDesc", "PipelineLayer", "SegmentLayers", "SharedLayerDesc"]
 
 #: Layer N draws its weights from this seed plus N, so they don't depend on the number of stages.
 _FIRST_SEED = 1234
@@ -56,6 +56,10 @@ class SharedLayerDesc(LayerDesc):
     ) -> None:
         super().__init__(layer_func, *inputs, **kwargs)
         self.layer_name, self.forward_func, self.shared_weight_attr = key, forward_func, shared_weight_attr
+
+
+class LocalSharedLayerDesc(SharedLayerDesc):
+    """Paddle's form for entries that share a weight on one rank. The usual sharing covers that."""
 
 
 def _kind_of(entry: Any) -> str:

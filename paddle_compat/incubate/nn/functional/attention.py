@@ -9,6 +9,8 @@ from ...._ops import ops
 from .pointwise import plus, refuse
 
 __all__ = [
+    "blha_get_max_len",
+    "fused_partial_rope",
     "fused_rotary_position_embedding",
     "masked_multihead_attention",
     "variable_length_memory_efficient_attention",
@@ -33,6 +35,22 @@ def fused_rotary_position_embedding(
     return tuple(
         None if x is None else ops.rotary_embedding(x, sin, cos, position_ids, **attrs) for x in (q, k, v)
     )
+
+
+def fused_partial_rope(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+    """Rotate the last `cos.shape[-1]` features. They are paired as neighbours, and come out as two halves."""
+    kept = x.shape[-1] - cos.shape[-1]
+    even, odd = x[..., kept::2], x[..., kept + 1 :: 2]
+    rotated = T.concat([even, odd], -1) * cos + T.concat([-odd, even], -1) * sin
+    return T.concat([x[..., :kept], rotated], -1)
+
+
+def blha_get_max_len(
+    seq_lens_encoder: Tensor, seq_lens_decoder: Tensor, batch_size: Tensor
+) -> tuple[Tensor, ...]:
+    """The longest of each, among as many sequences as `batch_size` has rows."""
+    count = batch_size.shape[0]
+    return tuple(T.reshape(T.max(T.flatten(x)[:count]), [1]) for x in (seq_lens_encoder, seq_lens_decoder))
 
 
 def variable_length_memory_efficient_attention(

@@ -12,6 +12,8 @@ from ....nn import functional as F
 from ....nn.functional import swiglu
 
 __all__ = [
+    "fast_ln",
+    "fast_rms_norm",
     "fused_bias_act",
     "fused_bias_dropout_residual_layer_norm",
     "fused_dropout_add",
@@ -136,6 +138,17 @@ def fused_rms_norm_ext(x: Tensor, scale: Tensor, epsilon: float = 1e-5, name: st
     """The result over the last axis, and the inverse of each row's root mean square."""
     out, inverse = _rms_normalized(x, scale, epsilon, -1)
     return out.astype(scale.dtype), T.squeeze(inverse, -1)
+
+
+def fast_rms_norm(x: Tensor, scale: Tensor, epsilon: float = 1e-5) -> Any:
+    return fused_rms_norm_ext(x, scale, epsilon)
+
+
+def fast_ln(x: Tensor, scale: Tensor, bias: Tensor, epsilon: float = 1e-5) -> tuple[Tensor, Tensor, Tensor]:
+    """The result over the last axis, and each row's mean and the inverse of its deviation."""
+    wide = x.astype("float32")
+    inverse = T.rsqrt(T.var(wide, axis=-1, unbiased=False) + epsilon)
+    return normalized(x, scale, bias, epsilon).astype(scale.dtype), T.mean(wide, axis=-1), inverse
 
 
 def fused_bias_act(

@@ -1,4 +1,4 @@
-"""`paddle.compat`: helpers for code that ran on both Python 2 and 3. Paddle dropped them in 2.5."""
+"""Helpers for code that ran on both Python 2 and 3. Paddle dropped them in 2.5."""
 
 import math
 from collections.abc import Callable
