@@ -32,6 +32,9 @@ PRELOADED = (
 
 def as_data(value: Any) -> Any:
     """A result as JSON. A tensor or an array gives its type, shape and values."""
+    if type(value).__name__ in ("VarType", "DataType", "dtype"):
+        name = str(value).rpartition(".")[2].lower()
+        return name.replace("fp", "float").replace("bf16", "bfloat16")
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, (bool, int, float, str)):
@@ -46,9 +49,6 @@ def as_data(value: Any) -> Any:
         array = np.array(value.numpy() if hasattr(value, "numpy") else value)
         shape = value.shape() if callable(value.shape) else value.shape
         return {"dtype": array.dtype.name, "shape": list(shape), "values": as_data(array.ravel().tolist())}
-    if type(value).__name__ in ("VarType", "DataType", "dtype"):
-        name = str(value).rpartition(".")[2].lower()
-        return name.replace("fp", "float").replace("bf16", "bfloat16")
     return f"<{type(value).__name__}>"
 
 

@@ -76,6 +76,20 @@ class Level:
     #: When two tensors' types differ. "left": the left one wins. "floats": two float types give the
     #: wider, and otherwise the left wins. "strict": floats and complex promote, and the rest is an error.
     promotion: Literal["left", "floats", "strict"] = "floats"
+    #: Where `promotion` is "floats", only `+`, `-`, `*` and comparisons follow it. In the rest the left type wins.
+    few_operators_promote: bool = True
+    #: In a program, an operator whose right operand has a free first size lines its operands up from axis 0.
+    operators_align_free_axis: bool = False
+    #: Operators leave integers as they are: `/` truncates, and a float beside them is cut to an integer.
+    operators_keep_integers: bool = False
+    #: In a program, `/` of an integer variable and another variable truncates.
+    static_divide_keeps_integers: bool = False
+    #: `mask * 2` and `1 - mask` are bool, not int64.
+    scaled_bools_stay_bools: bool = True
+    #: A bool tensor is compared with the truth of an int, so `mask == 2` is `mask`.
+    bools_compare_with_truth: bool = True
+    #: The remainder of integers has the sign of the dividend, as in C.
+    integer_remainder_truncates: bool = False
     floor_divide_truncates: bool = False
     divide_makes_integers_float: bool = False
     round_halves_to_even: bool = False
@@ -85,6 +99,15 @@ class Level:
     mean_skips_negative_ignore_index: bool = True
     #: `pos_weight` in the binary cross entropy scales the negative class's term of a soft label too.
     pos_weight_scales_whole_loss: bool = False
+    #: Failing that, it scales only `log(1 + exp(-|x|))`, and so misses part of the loss of a negative logit.
+    pos_weight_skips_linear_part: bool = True
+    #: A bound of `clip` that isn't given is the largest float32, for float64 too.
+    clip_limit_is_float32: bool = True
+    fftfreq_takes_dtype: bool = False
+    #: A function marked by `utils.deprecated` warns or raises.
+    deprecated_acts: bool = False
+    #: On a CPU, `to_variable` shares the array's memory unless `zero_copy` is False.
+    to_variable_shares_memory: bool = False
     #: `multi_margin_loss` raises a class's weight to the power `p`.
     margin_weight_inside_power: bool = True
     #: TruncatedNormal's `a` and `b` are values, not numbers of deviations from the mean.
@@ -176,6 +199,13 @@ _V3_3 = replace(
     masked_pool_has_ceil_mode=True,
     mean_skips_negative_ignore_index=False,
     promotion="strict",
+    few_operators_promote=False,
+    scaled_bools_stay_bools=False,
+    bools_compare_with_truth=False,
+    pos_weight_skips_linear_part=False,
+    clip_limit_is_float32=False,
+    fftfreq_takes_dtype=True,
+    deprecated_acts=True,
     divide_makes_integers_float=True,
     round_halves_to_even=True,
     ties_share_gradient=True,
@@ -205,6 +235,7 @@ _V2_5 = replace(
     one_element_index_is_position=True,
     nested_list_index_is_tuple=True,
     promotion="left",
+    scaled_bools_stay_bools=False,
     static_dtypes_are_fewer=True,
 )
 _V2_4 = replace(
@@ -220,6 +251,7 @@ _V2_4 = replace(
     mean_skips_negative_ignore_index=False,
     zero_dim=False,
     floor_divide_truncates=True,
+    static_divide_keeps_integers=True,
     arange_follows_floats=False,
     random_takes_half_default=False,
     numpy_scalars_keep_dtype=False,
@@ -234,6 +266,10 @@ _V1_8 = replace(
     adam_epsilon_is_plain=True,
     stack_takes_bare_tensor=True,
     starts_static=True,
+    operators_align_free_axis=True,
+    operators_keep_integers=True,
+    integer_remainder_truncates=True,
+    to_variable_shares_memory=True,
     exports_to_folders=True,
 )
 

@@ -148,6 +148,11 @@ def current_device() -> torch.device:
     return (state.place or _first_place()).device
 
 
+def follows_gpu_kernel(x: torch.Tensor) -> bool:
+    """For an op whose results on Paddle depend on the device: whether those of a GPU are wanted."""
+    return x.is_cuda or (bool(state.virtual_gpus) and current_place().is_gpu_place())
+
+
 def _tell_torch(place: Place) -> None:
     if place.device.type == "cuda":
         torch.cuda.set_device(place.device)

@@ -1,4 +1,4 @@
-"""Batch normalization. The running variance is the biased one, and `momentum` weighs the old value."""
+"""Batch normalization. `momentum` weighs the old value. The running variance is biased, except on a GPU."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +10,7 @@ from torch import Tensor
 from .. import _torch_private as private
 from .._core.dtype import FLOAT, HALF
 from .._core.op_table import Meta, op
+from .._core.place import follows_gpu_kernel
 from .windows import channels_first, in_layout, per_channel, split_shape
 
 _SIGNATURE = "X Scale? Bias? Mean Variance -> Y MeanOut=Mean VarianceOut=Variance SavedMean? SavedVariance?"
@@ -119,6 +120,9 @@ def _register(type: str, normalize: Callable[..., tuple[Tensor, ...]]) -> Callab
         else:
             y, batch_mean, inverse = normalize(x, scale, bias, epsilon)
             batch_variance = inverse.to(variance.dtype).pow(-2).sub_(epsilon)
+            if normalize is normalize_batch and follows_gpu_kernel(x):  # As cuDNN does.
+                count = x.numel() // x.shape[1]
+                batch_variance.mul_(count / (count - 1))
             mean.lerp_(batch_mean.to(mean.dtype), 1 - momentum)
             variance.lerp_(batch_variance, 1 - momentum)
             saved = (batch_mean.to(mean.dtype), inverse.to(mean.dtype)) if all_outputs else (None, None)

@@ -1,5 +1,6 @@
 """Losses that compare values, pairs and binary labels. Labels take no gradient unless Paddle gives one."""
 
+from contextlib import suppress
 from typing import Any
 
 import torch
@@ -25,9 +26,14 @@ def _constant(label: Tensor, x: Tensor) -> Tensor:
 
 @op("bce_loss", "X Label -> Out", dtypes={"X": FLOAT, "Label": FLOAT}, no_grad="Label", infer=_same_shape)
 def bce_loss(x: Tensor, label: Tensor) -> Tensor:
+    """torch takes labels from 0 to 1 only. The loss is linear in the label, so two such losses give any other."""
     label = _constant(label, x)
     with torch.autocast(x.device.type, enabled=False):  # torch refuses this loss under autocast.
-        return F.binary_cross_entropy(x, label, reduction="none")
+        if x.is_cpu and not torch.compiler.is_compiling():  # A GPU would not survive the refusal.
+            with suppress(RuntimeError):
+                return F.binary_cross_entropy(x, label, reduction="none")
+        no, yes = (F.binary_cross_entropy(x, torch.full_like(label, n), reduction="none") for n in (0, 1))
+    return label * yes + (1 - label) * no
 
 
 @op(

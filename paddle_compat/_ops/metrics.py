@@ -59,8 +59,6 @@ def auc(
     slide_steps: int = 1,
 ) -> tuple[Tensor, ...]:
     """With a window, a state holds one histogram for each step, then their sum, then the count of steps."""
-    if curve != "ROC":
-        raise NotImplementedError(f"curve={curve!r} is not supported: Paddle computes only 'ROC'.")
     scores, label, width = predict[:, -1], label.reshape(-1), num_thresholds + 1
     if ((scores < 0) | (scores > 1)).any():
         raise ValueError("auc needs probabilities, between 0 and 1.")

@@ -42,6 +42,11 @@ def _expectation(log_mass: Tensor, values: Tensor) -> Tensor:
     return (mass * T.where(mass > 0, values, T.zeros_like(values))).sum(0)
 
 
+def _finite(log_mass: Tensor) -> Tensor:
+    """Paddle gives an impossible value a logarithm just under 0."""
+    return T.nan_to_num(log_mass, neginf=-epsilon(log_mass))
+
+
 def _log_binomial(count: Tensor, probs: Tensor, value: Tensor) -> Tensor:
     failures = count - value
     ways = (count + 1).lgamma() - (value + 1).lgamma() - (failures + 1).lgamma()
@@ -191,6 +196,9 @@ class Binomial(Distribution):
         return constant(like(self.probs, T.binomial(counts, repeated(shape, self.probs))))
 
     def log_prob(self, value: Tensor) -> Tensor:
+        return _finite(self._log_mass(value))
+
+    def _log_mass(self, value: Tensor) -> Tensor:
         margin = epsilon(self.probs)
         return _log_binomial(self.total_count, self.probs.clip(margin, 1 - margin), like(self.probs, value))
 
@@ -198,13 +206,13 @@ class Binomial(Distribution):
         return _counts(self.total_count.max() + 1, self.probs)
 
     def entropy(self) -> Tensor:
-        log_mass = self.log_prob(self._support())
+        log_mass = self._log_mass(self._support())
         return -_expectation(log_mass, log_mass)
 
     def kl_divergence(self, other: "Binomial") -> Tensor:
         support = self._support()
-        log_mass = self.log_prob(support)
-        return _expectation(log_mass, log_mass - other.log_prob(support))
+        log_mass = self._log_mass(support)
+        return _expectation(log_mass, log_mass - other._log_mass(support))
 
 
 class Poisson(Distribution):
@@ -225,13 +233,16 @@ class Poisson(Distribution):
         return constant(T.poisson(repeated(shape, self.rate)))
 
     def log_prob(self, value: Tensor) -> Tensor:
+        return _finite(self._log_mass(value))
+
+    def _log_mass(self, value: Tensor) -> Tensor:
         value = like(self.rate, value)
         return weighted_log(value, self.rate) - self.rate - (value + 1).lgamma()
 
     def entropy(self) -> Tensor:
         """Summed to 30 standard deviations above the greatest mean."""
         greatest = self.rate.max().clip(min=1)
-        log_mass = self.log_prob(_counts(constant((greatest + 30 * greatest.sqrt()).ceil()), self.rate))
+        log_mass = self._log_mass(_counts(constant((greatest + 30 * greatest.sqrt()).ceil()), self.rate))
         return -_expectation(log_mass, log_mass)
 
     def kl_divergence(self, other: "Poisson") -> Tensor:

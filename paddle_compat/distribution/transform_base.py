@@ -177,9 +177,8 @@ def event_log_det(transform: Transform, x: Tensor, event_rank: int) -> Tensor:
     """The log determinant for events of this rank, which may be above the transform's own."""
     own = transform._domain.event_rank
     each = transform.forward_log_det_jacobian(x)
-    if event_rank > own == 0:  # A slope that is the same for all elements counts once for each.
-        each = each + T.zeros_like(x)
-    return sum_rightmost(each, event_rank - own)
+    # As in Paddle, a slope that several elements share counts once.
+    return sum_rightmost(each, min(event_rank - own, each.ndim))
 
 
 class IndependentTransform(Transform):

@@ -87,10 +87,6 @@ class CompositeMetric(MetricBase):
         for part in self._metrics:
             part.update(preds, labels)
 
-    def reset(self) -> None:
-        for part in self._metrics:
-            part.reset()
-
     def eval(self) -> list[Any]:
         return [part.eval() for part in self._metrics]
 
@@ -190,7 +186,7 @@ class EditDistance(MetricBase):
 
 
 class Auc(MetricBase):
-    """The area under the ROC curve, from the second column of the predictions."""
+    """The area under the ROC curve, from the second column of the predictions. `reset` keeps the counts."""
 
     def __init__(self, name: str | None, curve: str = "ROC", num_thresholds: int = 4095) -> None:
         super().__init__(name)
@@ -207,9 +203,6 @@ class Auc(MetricBase):
     @property
     def _stat_neg(self) -> list[float]:
         return self._area._stat_neg.tolist()
-
-    def reset(self) -> None:
-        self._area.reset()
 
     def eval(self) -> float:
         return self._area.accumulate()

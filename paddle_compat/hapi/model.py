@@ -199,7 +199,7 @@ class Model:
         callbacks.on_begin("eval", {"steps": steps, "metrics": self._metrics_name()})
         logs = self._pass(loader, "eval", callbacks, limit)
         callbacks.on_end("eval", logs)
-        return {name: logs[name] for name in self._metrics_name()}
+        return logs
 
     def fit(
         self,
@@ -219,7 +219,7 @@ class Model:
         accumulate_grad_batches: int = 1,
         num_iters: int | None = None,
     ) -> None:
-        """Train on a Dataset or a DataLoader. `num_iters` counts training steps, and overrides `epochs`."""
+        """Train on a Dataset or a DataLoader. `num_iters` counts evaluation's steps too, and overrides `epochs`."""
         require(train_data is not None, "fit needs train_data.")
         require(num_iters is None or num_iters > 0, "num_iters must be positive.")
         train_size, eval_size = (
@@ -241,10 +241,12 @@ class Model:
             events.on_epoch_begin(epoch)
             logs = self._pass(train_loader, "train", events, num_iters, accumulate_grad_batches)
             events.on_epoch_end(epoch, logs)
-            if eval_data is not None and epoch % eval_freq == 0:
-                self._evaluate(eval_loader, events)
-            if num_iters is not None:
+            if num_iters:
                 num_iters -= logs.get("step", -1) + 1
+            if eval_data is not None and epoch % eval_freq == 0:
+                evaluated = self._evaluate(eval_loader, events, num_iters or None)
+                if num_iters:
+                    num_iters -= evaluated.get("step", -1) + 1
             if self.stop_training or num_iters == 0:
                 break
         events.on_end("train", logs)
@@ -264,7 +266,8 @@ class Model:
         events = config_callbacks(
             callbacks, self, log_freq=log_freq, verbose=verbose, metrics=self._metrics_name()
         )
-        return self._evaluate(self._loader(eval_data, batch_size, num_workers), events, num_iters)
+        logs = self._evaluate(self._loader(eval_data, batch_size, num_workers), events, num_iters)
+        return {name: logs[name] for name in self._metrics_name()}
 
     def predict(
         self,

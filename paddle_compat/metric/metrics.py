@@ -136,8 +136,7 @@ class Auc(_Named):
     """The area under the ROC curve. Column 1 of `preds` is the probability of the label 1."""
 
     def __init__(self, curve: str = "ROC", num_thresholds: int = 4095, name: str = "auc") -> None:
-        if curve != "ROC":
-            raise NotImplementedError(f"curve={curve!r} is not supported: Paddle computes only 'ROC'.")
+        self._curve = curve  # Paddle computes the ROC area for any.
         self._num_thresholds = num_thresholds
         super().__init__(name)
 

@@ -37,10 +37,7 @@ class LBFGS(Optimizer):
         grad_clip: ClipGradBase | None = None,
         name: str | None = None,
     ) -> None:
-        super().__init__(1.0, parameters, weight_decay, grad_clip, name)
-        for option, given in (("weight_decay", weight_decay), ("grad_clip", grad_clip)):
-            if given:
-                raise NotImplementedError(f"LBFGS does not support {option}. Add a penalty to the loss.")
+        super().__init__(1.0, parameters, weight_decay, grad_clip, name)  # As in Paddle, `step` uses neither.
         self.learning_rate, self.max_iter = learning_rate, max_iter
         self.max_eval = max_iter * 5 // 4 if max_eval is None else max_eval
         self.tolerance_grad, self.tolerance_change = tolerance_grad, tolerance_change

@@ -102,7 +102,8 @@ def as_operands(x: Tensor, other: Any) -> tuple[Tensor, Tensor]:
     if isinstance(other, np.generic):
         other = other.item()
     if isinstance(other, int | float | complex):
-        x = fit_for(x, other)
+        if isinstance(other, complex) or not state.level.operators_keep_integers:
+            x = fit_for(x, other)
         return x, constant_for(x, other)
     y = to_tensor(other, place=None if x._is_variable else x.place)
     if state.level.promotion == "strict" and common_dtype(x, y) is None:
@@ -110,10 +111,17 @@ def as_operands(x: Tensor, other: Any) -> tuple[Tensor, Tensor]:
     return promoted(x, y, left_wins=True)
 
 
-def compare(type: str, x: Tensor, y: Tensor) -> Tensor:
+def compare(type: str, x: Tensor, y: Tensor, axis: int = -1) -> Tensor:
     if type in ("equal", "not_equal"):
-        return getattr(ops, type)(x, y, exact=not state.level.equality_has_tolerance)
-    return getattr(ops, type)(x, y)
+        return getattr(ops, type)(x, y, axis=axis, exact=not state.level.equality_has_tolerance)
+    return getattr(ops, type)(x, y, axis=axis)
+
+
+def remainder_of(x: Tensor, y: Tensor, axis: int = -1) -> Tensor:
+    if x.dtype in INEXACT_TYPES or not state.level.integer_remainder_truncates:
+        return ops.elementwise_mod(x, y, axis=axis)
+    whole = ops.elementwise_mul(ops.elementwise_div(x, y, axis=axis), y, axis=axis)
+    return ops.elementwise_sub(x, whole, axis=axis)
 
 
 def inplace_broadcast(function: Callable[..., Tensor]) -> Callable[..., Tensor]:

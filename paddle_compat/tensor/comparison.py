@@ -12,10 +12,10 @@ from ._keywords import with_out
 from ._methods import method
 from ._operands import (
     alias,
-    as_operands,
     check_early_dtype,
     check_tensors,
     compare,
+    constant_for,
     inplace_broadcast,
     promoted,
 )
@@ -48,7 +48,7 @@ def _comparison(type: str) -> Function:
         check_type(y, "y", (Tensor, int, float))
         for operand in (x, y) if isinstance(y, Tensor) else (x,):
             check_early_dtype(operand, REAL | BOOL)
-        return compare(type, *((x, y) if isinstance(y, Tensor) else as_operands(x, y)))
+        return compare(type, x, y if isinstance(y, Tensor) else constant_for(x, y))
 
     return method(with_out(_named(function, type)))
 

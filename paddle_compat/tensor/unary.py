@@ -137,6 +137,8 @@ def clip(
     if state.level.clip_promotes_integers and float in (type(min), type(max)):
         x = inexact(x)
     largest = torch.finfo(torch_dtype(x.dtype)).max if x.dtype in FLOAT_TYPES else math.inf
+    if x.dtype is VarType.FP64 and state.level.clip_limit_is_float32:
+        largest = torch.finfo(torch.float32).max
     low, high = -largest if min is None else min, largest if max is None else max
     return ops.clip(x, min=low, max=high, closed=state.level.ties_share_gradient)
 

@@ -48,7 +48,7 @@ def require_version(min_version: str, max_version: str | None = None) -> None:
 
 
 def deprecated(update_to: str = "", since: str = "", reason: str = "", level: int = 0) -> Callable[..., Any]:
-    """Mark a function. Level 0 notes it in the docstring, 1 warns at each call, and 2 raises."""
+    """Mark a function. Level 0 notes it in the docstring, 1 warns at each call, and 2 raises, from Paddle 3."""
     check_choice(level, "level", (0, 1, 2))
 
     def mark(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -67,7 +67,7 @@ def deprecated(update_to: str = "", since: str = "", reason: str = "", level: in
                 warnings.warn(message, DeprecationWarning, stacklevel=2)
             return function(*args, **kwargs)
 
-        return complain if level else function
+        return complain if level and state.level.deprecated_acts else function
 
     return mark
 

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ... import _torch_private as private
 from ..._core.op_table import op
+from ..._core.place import follows_gpu_kernel
 from .operands import (
     batches,
     dense_like,
@@ -87,6 +88,8 @@ def _update(
     keys, rows = [], []
     steps = zip(numbers(rates, count), numbers(pows1, count), numbers(pows2, count))
     for i, (rate, *pows) in enumerate(steps):
+        if grads[i].is_sparse and not (use_global_beta_pow or follows_gpu_kernel(params[i])):
+            pows = [power * beta for power, beta in zip(pows, betas)]  # Paddle's kernel advances them first.
         master, own = masters[i] if masters else None, [column[i] for column in state]
         (weight,) = weights_for([params[i]], listed(master))
         if (lazy_mode and grads[i].is_sparse) or own[0].dtype is not weight.dtype:

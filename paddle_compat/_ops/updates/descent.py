@@ -9,6 +9,7 @@ from torch import Tensor
 from ... import _torch_private as private
 from ..._core.dtype import FLOAT32_64
 from ..._core.op_table import op
+from ..._core.place import follows_gpu_kernel
 from .operands import Tensors, batches, dense_like, editing, listed, numbers, skipped, weights_for, write_back
 
 
@@ -105,7 +106,7 @@ def merged_momentum(
     grads = [dense_like(g, w) for g, w in zip(grads, weights)]
     speeds = [v if v.dtype is w.dtype else v.to(w.dtype) for v, w in zip(velocities, weights)]
     for (rate, decay), w, g, v in batches(zip(numbers(rates, count), decays), weights, grads, speeds):
-        if rescale_grad != 1:
+        if rescale_grad != 1 and follows_gpu_kernel(w[0]):  # Paddle's CPU kernel ignores it.
             g = private.foreach_mul(g, rescale_grad)
         if mu > 0 and _can_fuse(w, g, v):
             options: dict[str, Any] = {"dampening": 0.0, "maximize": False, "is_first_step": False}

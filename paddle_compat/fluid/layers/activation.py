@@ -188,7 +188,8 @@ def hard_sigmoid(x: Tensor, slope: float = 0.2, offset: float = 0.5, name: str |
 
 @legacy
 def swish(x: Tensor, beta: float = 1.0, name: str | None = None) -> Tensor:
-    return ops.swish(x, beta=beta)
+    """Paddle hands `beta` to its op under a name that the op doesn't read, so it is always 1."""
+    return ops.swish(x)
 
 
 @legacy

@@ -79,7 +79,7 @@ class BasicGRUUnit(_Unit):
 
 
 class BasicLSTMUnit(_Unit):
-    """The gates are in the order input, candidate, forget, output."""
+    """The gates are in the order input, candidate, forget, output. As in Paddle, the activations are fixed."""
 
     def __init__(
         self,
@@ -99,9 +99,8 @@ class BasicLSTMUnit(_Unit):
         if not self._parameters:
             self._weight, self._bias = self._new_weight(input, 4), self._new_bias(4)
         enter, new, forget, leave = T.split(_projected(input, pre_hidden, self._weight, self._bias), 4, -1)
-        gate = self._gate_activation
-        cell = pre_cell * gate(forget + self._forget_bias) + gate(enter) * self._activation(new)
-        return self._activation(cell) * gate(leave), cell
+        cell = pre_cell * ops.sigmoid(forget + self._forget_bias) + ops.sigmoid(enter) * ops.tanh(new)
+        return ops.tanh(cell) * ops.sigmoid(leave), cell
 
 
 class RNNCell:

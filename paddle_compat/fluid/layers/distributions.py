@@ -1,6 +1,7 @@
 """The distributions of Paddle 1.x."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,12 +24,15 @@ class _FloatPair(Distribution):
             check_type(value, "A parameter", (float, list, np.ndarray, Tensor))
         pair = (x if isinstance(x, Tensor) else np.atleast_1d(np.float32(x)) for x in (first, second))
         tensors = super()._read(*pair, name)  # type: ignore[misc]
-        self.all_arg_is_float = numbers
+        self.all_arg_is_float, self._given_tensors = numbers, isinstance(first, Tensor)
         return tensors
 
 
 class Uniform(_FloatPair, distribution.Uniform):
-    pass
+    def sample(self, shape: Sequence[int] = (), seed: int = 0) -> Tensor:
+        """Parameters that are data give samples from `2 * low - high` to `high`, as in Paddle."""
+        sample = super().sample(shape, seed)
+        return sample if self._given_tensors else 2 * sample - self.high
 
 
 class Normal(_FloatPair, distribution.Normal):

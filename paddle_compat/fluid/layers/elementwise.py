@@ -8,6 +8,7 @@ from ..._core.state import state
 from ..._core.tensor import Tensor
 from ..._ops import ops
 from ...nn.named_activation import activate
+from ...tensor._operands import remainder_of
 from ..legacy import legacy
 from ._families import REALS, expect, into, named
 
@@ -24,7 +25,8 @@ def _arithmetic(kind: str, **attrs: bool) -> Callable[..., Tensor]:
     ) -> Tensor:
         if state.static:
             expect(REALS, x=x, y=y)
-        return activate(getattr(ops, type)(x, y, axis=axis, **attrs), act)
+        function = remainder_of if kind == "mod" else getattr(ops, type)
+        return activate(function(x, y, axis=axis, **attrs), act)
 
     return named(type, layer)
 

@@ -16,7 +16,6 @@ from .dense import fc
 
 __all__ = ["dynamic_gru", "dynamic_lstm", "dynamic_lstmp", "gru_unit", "lstm", "lstm_unit"]
 
-#: In the order of the numbers that the `gru_unit` op knows them by.
 _ACTIVATIONS = ("identity", "sigmoid", "tanh", "relu")
 
 
@@ -162,10 +161,11 @@ def gru_unit(
     """One step: the new state, the old one after its reset, and the gates. `size` is the input's width."""
     check_floats(input=input, hidden=hidden)
     check_type(size, "size", int)
-    names = _activations(activation=activation, gate_activation=gate_activation)
-    attrs = {attr: _ACTIVATIONS.index(name) for attr, name in names.items()}
+    _activations(
+        activation=activation, gate_activation=gate_activation
+    )  # Paddle checks them, and uses neither.
     parameters = _gru_parameters("gru_unit", input, size // 3, param_attr, bias_attr)
-    return ops.gru_unit(input, hidden, *parameters, origin_mode=origin_mode, **attrs)[::-1]
+    return ops.gru_unit(input, hidden, *parameters, origin_mode=origin_mode)[::-1]
 
 
 @legacy

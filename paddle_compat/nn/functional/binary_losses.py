@@ -43,6 +43,9 @@ def binary_cross_entropy_with_logits(
     factor = None if pos_weight is None else label * (pos_weight - 1) + 1
     if state.level.pos_weight_scales_whole_loss:
         loss = _weighted(ops.sigmoid_cross_entropy_with_logits(logit, label), factor)
+    elif factor is not None and state.level.pos_weight_skips_linear_part:
+        tail = -ops.logsigmoid(ops.abs(logit))
+        loss = ops.sigmoid_cross_entropy_with_logits(logit, label) + (factor.detach() - 1) * tail
     else:
         loss = ops.sigmoid_cross_entropy_with_logits(logit, label, factor)
     return reduced(_weighted(loss, weight), reduction)

@@ -120,9 +120,7 @@ def instance_norm(
     data_format: str = "NCHW",
     name: str | None = None,
 ) -> Tensor:
-    """Each sample's own statistics are used, as in Paddle, which keeps no running ones."""
-    if not use_input_stats or norm_layout(data_format) != "NCHW":
-        raise ValueError("instance_norm needs use_input_stats=True and a channel-first data_format.")
+    """As in Paddle, each sample's own statistics are used, and axis 1 holds the channels in any `data_format`."""
     return ops.instance_norm(x, weight, bias, epsilon=eps)[0]
 
 

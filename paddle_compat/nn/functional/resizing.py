@@ -12,7 +12,7 @@ from ..._core.errors import ArgumentTypeError
 from ..._core.tensor import Tensor
 from ..._ops import ops
 from . import pooling
-from .window_args import LAYOUTS, is_channel_last, per_axis
+from .window_args import LAYOUTS, is_channel_last
 
 __all__ = ["interpolate", "pad", "upsample", "zeropad2d"]
 
@@ -64,13 +64,9 @@ def _scaled_size(x: Tensor, scale: Any, channel_last: bool) -> list[int]:
     return [int(n * factor) for n, factor in zip(sizes, factors)]
 
 
-def _area(x: Tensor, size: Any, channel_last: bool) -> Tensor:
-    rank = x.ndim - 2
-    if rank > 1:
-        return getattr(pooling, f"adaptive_avg_pool{rank}d")(x, size, LAYOUTS[rank][channel_last])
-    if not channel_last:
-        return pooling.adaptive_avg_pool1d(x, size)
-    return ops.squeeze2(_area(ops.unsqueeze2(x, axes=[1]), [1, *per_axis(size, 1, "size")], True), axes=[1])
+def _area(x: Tensor, size: Any) -> Tensor:
+    """As in Paddle, the last axes are resized in any layout."""
+    return getattr(pooling, f"adaptive_avg_pool{x.ndim - 2}d")(x, size)
 
 
 def interpolate(
@@ -105,9 +101,9 @@ def interpolate(
         layout = LAYOUTS[rank][0]
     channel_last = is_channel_last({"NCW": "NCL", "NWC": "NLC"}.get(layout, layout), rank)
     if size is None and (recompute_scale_factor or mode == "area"):
-        size = _scaled_size(x, scale_factor, channel_last)
+        size = _scaled_size(x, scale_factor, channel_last and mode != "area")
     if mode == "area":
-        return _area(x, size, channel_last)
+        return _area(x, size)
     return getattr(ops, f"{mode}_interp_v2")(
         x,
         data_layout=LAYOUTS[2][channel_last],

@@ -73,17 +73,21 @@ class CosineAnnealingWarmRestarts(LRScheduler):
             if not isinstance(value, int) or value < 1:
                 raise ValueError(f"{name} must be a positive int, not {value!r}.")
         self.T_0, self.T_mult, self.eta_min = T_0, T_mult, eta_min
+        self.T_i = T_0
+        self.T_cur: float = last_epoch
         super().__init__(learning_rate, last_epoch, verbose)
 
     def get_lr(self) -> float:
         return _cosine(self.base_lr, self.eta_min, self.T_cur / self.T_i)
 
     def step(self, epoch: float | None = None) -> None:
-        """`epoch` may have a fraction."""
-        epoch = max(self.last_epoch + 1, 0) if epoch is None else epoch
-        if epoch < 0:
+        """`epoch` may have a fraction. As in Paddle, a state dict doesn't hold the place in the period."""
+        if epoch is None and self.last_epoch >= 0:
+            epoch, self.T_cur = self.last_epoch + 1, self.T_cur + 1
+        elif (epoch := epoch or 0) < 0:
             raise ValueError(f"epoch must be 0 or more, not {epoch}.")
-        self.T_cur, self.T_i = epoch % self.T_0 if self.T_mult == 1 else epoch, self.T_0
+        else:
+            self.T_cur, self.T_i = epoch % self.T_0 if self.T_mult == 1 else epoch, self.T_0
         while self.T_cur >= self.T_i:
             self.T_cur, self.T_i = self.T_cur - self.T_i, self.T_i * self.T_mult
         super().step(math.floor(epoch))

@@ -269,5 +269,12 @@ class LinearLR(LRScheduler):
         super().__init__(learning_rate, last_epoch, verbose)
 
     def get_lr(self) -> float:
-        done = min(self.last_epoch / self.total_steps, 1)
-        return self.base_lr * (self.start_factor + (self.end_factor - self.start_factor) * done)
+        """As in Paddle, each rate is the last one times one step's growth, even after a jump."""
+        if self.last_epoch == 0:
+            return self.base_lr * self.start_factor
+        if self.last_epoch > self.total_steps:
+            return self.last_lr
+        return self.last_lr * self._factor(self.last_epoch) / self._factor(self.last_epoch - 1)
+
+    def _factor(self, epoch: int) -> float:
+        return self.start_factor + (self.end_factor - self.start_factor) * epoch / self.total_steps

@@ -128,7 +128,9 @@ class OptimizerWithMixedPrecision:
                 found_inf = self._unscale(pairs)
                 if self._use_dynamic_loss_scaling:
                     self._move_scale([grad for _, grad in pairs], found_inf)
-                self._innermost()._set_auxiliary_var("found_inf", found_inf)
+                # As in Paddle, the other optimizers take a step with the gradients that have been zeroed.
+                if self._innermost().type in ("adam", "adamw", "lamb") or not self._use_dynamic_loss_scaling:
+                    self._innermost()._set_auxiliary_var("found_inf", found_inf)
         try:
             made = self._optimizer.apply_gradients(pairs)
         finally:

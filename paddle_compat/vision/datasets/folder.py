@@ -41,8 +41,6 @@ class _Folder(Dataset):
         def files_under(top: str) -> list[str]:
             walk = sorted(os.walk(top, followlinks=True))
             paths = (os.path.join(folder, name) for folder, _, names in walk for name in sorted(names))
-            if is_valid_file and not extensions:
-                return list(filter(is_valid_file, paths))
             return [path for path in paths if path.lower().endswith(endings)]
 
         self.samples = self._find_samples(os.path.expanduser(root), files_under)

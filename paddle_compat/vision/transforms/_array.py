@@ -54,7 +54,8 @@ def crop(img: np.ndarray, top: int, left: int, height: int, width: int) -> np.nd
 
 
 def hflip(img: np.ndarray) -> np.ndarray:
-    return img[:, ::-1].copy()
+    """A lone channel loses its axis, as in Paddle."""
+    return (img[:, ::-1, 0] if img.shape[2:] == (1,) else img[:, ::-1]).copy()
 
 
 def vflip(img: np.ndarray) -> np.ndarray:

@@ -155,13 +155,12 @@ def detection_output(
     nms_eta: float = 1.0,
     return_index: bool = False,
 ) -> Any:
-    """SSD's detections, from its offsets and logits."""
+    """SSD's detections, from its offsets and logits. As in Paddle, the background is 0 and `nms_eta` is 1."""
     out, index, _ = (ops.multiclass_nms2 if return_index else ops.multiclass_nms)(
         box_coder(prior_box, prior_box_var, loc, "decode_center_size"),
         ops.softmax(scores).transpose([0, 2, 1]),
-        background_label=background_label,
+        background_label=0,
         nms_threshold=nms_threshold,
-        nms_eta=nms_eta,
         **_limits(score_threshold, nms_top_k, keep_top_k),
     )
     return (out, index) if return_index else out
@@ -186,7 +185,7 @@ def retinanet_detection_output(
             check_floats(im_info=im_info, **{label: level})
     limits = _limits(score_threshold, nms_top_k, keep_top_k)
     return ops.retinanet_detection_output(
-        bboxes, scores, anchors, im_info, nms_threshold=nms_threshold, nms_eta=nms_eta, **limits
+        bboxes, scores, anchors, im_info, nms_threshold=nms_threshold, **limits
     )
 
 
