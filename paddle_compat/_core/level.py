@@ -60,6 +60,10 @@ class Level:
     minus_one_ends_reverse_slice: bool = True
     #: `where(mask, 1.0, 0.0)` is float64, not the default float type.
     where_of_numbers_is_float64: bool = True
+    #: `where(mask, x, 0.0)` is float64. Other releases refuse it, so this holds only where the level was chosen.
+    where_widens_for_a_float: bool = True
+    #: `fluid.layers.generate_proposals` and `distribute_fpn_proposals` are `vision.ops`', where the level was chosen.
+    fluid_proposals_are_visions: bool = False
     #: `fluid.layers.stack(x)` means `stack([x])`.
     stack_takes_bare_tensor: bool = False
     vsplit_takes_indices: bool = False
@@ -200,6 +204,7 @@ _V3_3 = replace(
     mean_skips_negative_ignore_index=False,
     promotion="strict",
     few_operators_promote=False,
+    where_widens_for_a_float=False,
     scaled_bools_stay_bools=False,
     bools_compare_with_truth=False,
     pos_weight_skips_linear_part=False,
@@ -235,6 +240,7 @@ _V2_5 = replace(
     one_element_index_is_position=True,
     nested_list_index_is_tuple=True,
     promotion="left",
+    where_widens_for_a_float=False,
     scaled_bools_stay_bools=False,
     static_dtypes_are_fewer=True,
 )
@@ -252,6 +258,7 @@ _V2_4 = replace(
     zero_dim=False,
     floor_divide_truncates=True,
     static_divide_keeps_integers=True,
+    fluid_proposals_are_visions=True,
     arange_follows_floats=False,
     random_takes_half_default=False,
     numpy_scalars_keep_dtype=False,
@@ -268,6 +275,7 @@ _V1_8 = replace(
     starts_static=True,
     operators_align_free_axis=True,
     operators_keep_integers=True,
+    fluid_proposals_are_visions=False,
     integer_remainder_truncates=True,
     to_variable_shares_memory=True,
     exports_to_folders=True,

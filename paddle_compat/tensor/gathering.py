@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core.checks import check_axis, check_choice, check_dtype, check_type
+from .._core.choice import choice
 from .._core.dtype import INT32_64, VarType, as_dtype
 from .._core.errors import ArgumentTypeError
 from .._core.state import state
@@ -224,6 +225,8 @@ def where(condition: Tensor, x: Any = None, y: Any = None, name: str | None = No
         if dtype is VarType.FP64 and not state.level.where_of_numbers_is_float64:
             dtype = as_dtype(None)
         x = ops.fill_constant(shape=[1], value=x, dtype=dtype)
+    if choice.level and choice.level.where_widens_for_a_float and float in (type(x), type(y)):
+        x, y = (v.astype("float64") if isinstance(v, Tensor) and v.is_floating_point() else v for v in (x, y))
     x, y = _branch(x, y), _branch(y, x)
     if condition.dtype is not VarType.BOOL and not condition.shape == x.shape == y.shape:
         condition = ops.cast(condition, out_dtype=VarType.BOOL)

@@ -39,10 +39,8 @@ def _operator(
     def general(x: Tensor, other: Any) -> Tensor:
         if not isinstance(other, _OPERANDS):
             return NotImplemented
-        if isinstance(other, np.number) and not isinstance(other, float | np.complexfloating):
-            other = constant_for(
-                x, other.item()
-            )  # Paddle doesn't see a number in it, so the tensor's type wins.
+        if _takes_tensors_type(other, x):
+            other = constant_for(x, other.item())
         elif isinstance(other, np.generic):
             other = other.item()
         if on_number and type(other) in (int, float):
@@ -53,6 +51,13 @@ def _operator(
         return on_tensors(y, x) if reflected else on_tensors(x, y)
 
     return general
+
+
+def _takes_tensors_type(value: Any, x: Tensor) -> bool:
+    """Paddle sees no number in a NumPy scalar other than float64, and so promotes nothing for it."""
+    if isinstance(value, np.integer):
+        return x.dtype is not VarType.BOOL
+    return isinstance(value, np.floating) and not isinstance(value, float)
 
 
 def _left_wins(x: Tensor, y: Tensor) -> bool:
@@ -89,7 +94,8 @@ def _divide_number(x: Tensor, number: float) -> Tensor:
 
 def _true_divide(x: Tensor, y: Tensor) -> Tensor:
     level = state.level
-    if not (level.operators_keep_integers or (state.static and level.static_divide_keeps_integers)):
+    keeps = level.operators_keep_integers or (state.static and level.static_divide_keeps_integers)
+    if not keeps or x.dtype is VarType.BOOL:
         x, y = inexact(x), inexact(y)
     return ops.elementwise_div(x, y, axis=_axis(y))
 

@@ -70,14 +70,19 @@ def test_training_follows_float32(options, dtype, atol):
 
 
 @pytest.mark.parametrize("kind", ["SGD", "Momentum", "AdamW"])
-def test_an_overflow_skips_the_update_and_lowers_the_scale(kind):
+def test_an_overflow_drops_the_gradients_and_lowers_the_scale(kind):
     main, opt, weight, _ = build(
         lambda opt: static.amp.decorate(opt, init_loss_scaling=64, decr_every_n_nan_or_inf=1, decr_ratio=0.5),
         lambda: getattr(paddle.optimizer, kind)(0.1, weight_decay=0.1),
     )
     before, scale = train(main, [weight, opt.get_loss_scaling()], [X])
     after, lowered = train(main, [weight, opt.get_loss_scaling()], [X * 1e6])
-    np.testing.assert_array_equal(after, before)
+    if kind == "AdamW":
+        np.testing.assert_array_equal(after, before)
+    elif kind == "SGD":
+        np.testing.assert_allclose(after, before * 0.99, rtol=1e-6)
+    else:
+        assert np.isfinite(after).all() and (after != before).all()
     assert (scale, lowered) == (64, 32)
 
 

@@ -92,3 +92,15 @@ def test_nce_of_zero_weights():
     np.testing.assert_allclose(
         layer(paddle.ones([1, 2]), paddle.to_tensor([[1]])).numpy(), [[np.log(2)]], 1e-6
     )
+
+
+@pytest.mark.parametrize(
+    ("api", "zero_copy", "shared"), [("1.8", None, True), ("1.8", False, False), ("2.4", None, False)]
+)
+@pytest.mark.cpu
+def test_to_variable_shares_the_array_at_1_8(level, api, zero_copy, shared):
+    level(api)
+    array = np.zeros(2, "float32")
+    variable = fluid.dygraph.to_variable(array, zero_copy=zero_copy)
+    array[0] = 5
+    assert variable.numpy()[0] == 5 * shared

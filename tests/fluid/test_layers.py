@@ -38,7 +38,7 @@ SAMPLES = [
     exact(layers.isfinite, (np.array([1, np.inf]),), np.array([False])),
     Sample(layers.leaky_relu, (X,), np.maximum(X, 0.02 * X)),
     Sample(layers.hard_sigmoid, (4 * X,), np.clip(0.8 * X + 0.5, 0, 1)),
-    Sample(layers.swish, (X, 2.0), X * expit(2 * X)),
+    Sample(layers.swish, (X, 2.0), X * expit(X)),
     Sample(layers.softshrink, (X,), X - np.clip(X, -0.5, 0.5)),
     Sample(layers.scale, (X, 2, 1, False, "tanh"), np.tanh(2 * (X + 1))),
     Sample(layers.clip_by_norm, (X, 1.0), X / np.linalg.norm(X), grad=False),

@@ -228,3 +228,17 @@ def test_ctc_floors_probabilities_as_paddle_does(dtype, expected, gap):
     assert loss.item() == pytest.approx(expected, abs=1e-4)
     gradient = [-0.0808, -0.6502, 0.7311, -0.1502, -0.3498, 0.5]
     np.testing.assert_allclose(logits.grad.numpy().ravel(), gradient, atol=1e-4)
+
+
+@pytest.mark.parametrize(("api", "want"), [("2.5", 6.380784), ("2.6", 2.380784), ("3.3", 6.380784)])
+def test_pos_weight_of_a_negative_logit_follows_the_release(level, api, want):
+    level(api)
+    logit, label, weight = (paddle.to_tensor([x]) for x in (-2.0, 1.0, 3.0))
+    assert float(F.binary_cross_entropy_with_logits(logit, label, pos_weight=weight)) == pytest.approx(want)
+
+
+def test_binary_cross_entropy_takes_labels_outside_0_to_1():
+    x = paddle.to_tensor([0.2, 0.7], stop_gradient=False)
+    loss = F.binary_cross_entropy(x, paddle.to_tensor([2.0, -1.0]), reduction="none")
+    loss.sum().backward()
+    assert loss.tolist() + x.grad.tolist() == pytest.approx([2.995732, 2.051271, -11.25, 8.095238])

@@ -134,8 +134,20 @@ def test_bad_arguments():
         F.layer_norm(x, 4)
     with pytest.raises(ValueError, match="dimensions"):
         nn.BatchNorm1D(4)(x)
-    with pytest.raises(ValueError, match="data_format"):
-        F.instance_norm(x, data_format="NHWC")
+
+
+def test_instance_norm_takes_axis_1_for_the_channels_in_any_layout():
+    x = paddle.to_tensor(X, "float32")
+    got = F.instance_norm(x, use_input_stats=False, data_format="NHWC")
+    np.testing.assert_array_equal(got.numpy(), F.instance_norm(x).numpy())
+
+
+def test_the_running_variance_is_unbiased_on_a_gpu(virtual_gpus):
+    for device, variance in (("cpu", 1), ("gpu", 2)):
+        paddle.set_device(device)
+        layer = nn.BatchNorm1D(1, momentum=0.0)
+        layer(paddle.to_tensor([[1.0], [3.0]]))
+        assert layer._variance.tolist() == pytest.approx([variance], rel=1e-5)
 
 
 @pytest.mark.parametrize("shape", [(1, 4, 1, 5), (1, 4, 3, 5), (2, 4, 1, 5), (1, 4, 2, 3, 2)])

@@ -22,7 +22,6 @@ FIRST_FIVE = [
     (lr.MultiplicativeDecay(1.0, lambda epoch: epoch), [1, 1, 2, 6, 24]),
     (lr.LinearLR(1.0, 2, 0.5), [0.5, 0.75, 1, 1, 1]),
     (lr.CosineAnnealingDecay(1.0, 2), [1, 0.5, 0, 0.5, 1]),
-    (lr.CosineAnnealingWarmRestarts(1.0, 1, 2), [1, 1, 0.5, 1, (1 + 0.5**0.5) / 2]),
     (lr.OneCycleLR(4.0, 5, 2, 1.0, 0.4, "linear"), [2, 4, 3, 2, 1]),
     (lr.CyclicLR(1.0, 3.0, 1, mode="triangular2"), [1, 3, 1, 2, 1]),
 ]
@@ -90,3 +89,15 @@ def test_fluid_decay_moves_on_at_each_dygraph_update(name, args, want):
         opt.minimize(loss)
         opt.clear_gradients()
     np.testing.assert_allclose([-w.item(), opt.current_step_lr()], [sum(want), want[-1]], atol=1e-6)
+
+
+def test_warm_restarts_begin_again_after_a_restore():
+    running, rates = lr.CosineAnnealingWarmRestarts(1.0, 1, 2), []
+    for _ in range(5):
+        rates.append(running())
+        running.step()
+    assert rates == pytest.approx([1, 1, 0.5, 1, (1 + 0.5**0.5) / 2])
+    restored = lr.CosineAnnealingWarmRestarts(1.0, 1, 2)
+    restored.set_state_dict(running.state_dict())
+    restored.step()
+    assert (restored.last_epoch, restored()) == (6, 1)

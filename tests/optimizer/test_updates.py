@@ -131,7 +131,7 @@ def test_the_global_norm_leaves_out_parameters_that_need_no_clip():
     "kind", [optim.SGD, optim.Momentum, optim.Adam, optim.AdamW, optim.Adagrad, optim.RMSProp]
 )
 @pytest.mark.parametrize("clip", [None, *(clip for clip, _ in CLIPS)])
-def test_sparse_gradients_act_like_dense_ones(kind, clip):
+def test_sparse_gradients_act_like_dense_ones(kind, clip, virtual_gpus):
     results = []
     for sparse in (False, True):
         table = weight(np.arange(8, dtype="float32").reshape(4, 2))
@@ -146,14 +146,15 @@ def test_sparse_gradients_act_like_dense_ones(kind, clip):
     np.testing.assert_allclose(*results, atol=1e-6)
 
 
-def test_lazy_adam_leaves_other_rows_alone():
+@pytest.mark.cpu
+def test_lazy_adam_leaves_other_rows_alone_and_takes_a_short_first_step_on_a_cpu():
     table = weight(np.ones((3, 2), "float32"))
     opt = optim.Adam(0.1, parameters=[table], lazy_mode=True)
     for row in (1, 0):
         paddle.nn.functional.embedding(paddle.to_tensor([row]), table, sparse=True).sum().backward()
         opt.step()
         opt.clear_grad()
-    np.testing.assert_allclose(table.numpy()[1:, 0], [0.9, 1.0], rtol=1e-6)
+    np.testing.assert_allclose(table.numpy()[1:, 0], [1 - 0.1 * 1.999**0.5 / 1.9, 1.0], rtol=1e-5)
 
 
 def test_state_has_paddles_keys_and_refuses_another_model():
@@ -187,7 +188,7 @@ def test_fluid_adam_with_shared_powers_takes_the_same_steps(static):
     [
         (lambda o: o.LarsMomentum(0.1, 0.9, 0.5, 1.0), START * 0.95),
         (lambda o: o.DecayedAdagrad(0.1, 0.75, 0.0), START - 0.2 * np.sign(START)),
-        (lambda o: fluid.contrib.optimizer.Momentum(0.1, 0.9, rescale_grad=0.5), START * 0.9),
+        (lambda o: fluid.contrib.optimizer.Momentum(0.1, 0.9), START * 0.8),
         (lambda o: o.Ftrl(0.1), START - 0.1 * np.sign(START)),
         (lambda o: o.Dpsgd(0.1, 1.0, 1.0, 0.0), START - 0.1 * START / np.linalg.norm(START)),
     ],
@@ -252,3 +253,26 @@ def test_where_adam_adds_epsilon(level, name, expected):
     loss.backward()
     fluid.optimizer.Adam(1.0, parameter_list=[weight]).minimize(loss)
     np.testing.assert_allclose(weight.numpy(), [expected], rtol=1e-5)
+
+
+@pytest.mark.parametrize(("device", "step"), [("cpu", 0.1), ("gpu", 0.05)])
+def test_momentum_rescales_gradients_on_a_gpu_only(device, step, virtual_gpus):
+    paddle.set_device(device)
+    w = weight()
+    opt = optim.Momentum(0.1, parameters=[w], rescale_grad=0.5)
+    w.sum().backward()
+    opt.step()
+    np.testing.assert_allclose(w.numpy(), START - step, rtol=1e-6)
+
+
+def test_lbfgs_takes_a_weight_decay_and_leaves_it_unused():
+    w = weight()
+    opt = optim.LBFGS(parameters=[w], weight_decay=0.5, line_search_fn="strong_wolfe")
+
+    def loss():
+        opt.clear_grad()
+        (value := (w - 3).square().sum()).backward()
+        return value
+
+    opt.step(loss)
+    np.testing.assert_allclose(w.numpy(), 3, rtol=1e-5)

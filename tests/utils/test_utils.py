@@ -28,7 +28,9 @@ def test_versions_follow_the_level(level):
         utils.require_version("2.5")
 
 
-def test_deprecated_warns_or_raises():
+def test_deprecated_warns_or_raises_from_paddle_3(level):
+    assert utils.deprecated(level=2)(lambda x: -x)(-1) == 1
+    level("3.3")
     with pytest.warns(DeprecationWarning, match="paddle.new"):
         assert utils.deprecated("paddle.new", "2.0", level=1)(lambda x: -x)(-1) == 1
     with pytest.raises(RuntimeError, match="deprecated"):

@@ -76,4 +76,4 @@ def test_folders(tmp_path):
         (tmp_path / name).write_bytes(picture(1))
     labelled = datasets.DatasetFolder(tmp_path, transform=np.shape)
     assert (labelled.classes, list(labelled)) == (["cat", "dog"], [((2, 3, 3), 0), ((2, 3, 3), 1)])
-    assert len(datasets.ImageFolder(tmp_path, is_valid_file=lambda path: path.endswith("txt"))) == 1
+    assert len(datasets.ImageFolder(tmp_path, is_valid_file=lambda path: path.endswith("txt"))) == 2

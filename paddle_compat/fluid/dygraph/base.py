@@ -73,9 +73,13 @@ def to_variable(
         return wrap(carry_lod(value._t, value._value().detach()))
     if not isinstance(value, np.ndarray | list | tuple):
         raise TypeError(f"value must be an array, a list, a tuple or a tensor, not {type(value).__name__}.")
-    if zero_copy:
+    if zero_copy and not state.level.to_variable_shares_memory:
         warnings.warn("Currently, zero_copy is not supported, and it will be discarded.", stacklevel=2)
-    tensor = Tensor(np.asarray(value, None if dtype is None else numpy_dtype(dtype)), name=name)
+    array = np.asarray(value, None if dtype is None else numpy_dtype(dtype))
+    may_share = state.level.to_variable_shares_memory and as_place(None).is_cpu_place()
+    tensor = Tensor(
+        array, zero_copy=may_share and zero_copy is not False and array.flags.c_contiguous, name=name
+    )
     if not state.level.zero_dim:
         tensor._t = with_one_axis(tensor._t)
     return tensor

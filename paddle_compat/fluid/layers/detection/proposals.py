@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...._core.checks import check_dtype, check_type
+from ...._core.choice import choice
 from ...._core.dtype import INT32_64
 from ...._core.tensor import Tensor
 from ...._ops import ops
+from ....vision import ops as vision_ops
 from ...legacy import legacy
 from ..recurrent import check_floats
 
@@ -111,6 +113,11 @@ def generate_proposals(
 ) -> tuple[Tensor, ...]:
     """The boxes and their scores, and perhaps each image's count. `im_info` holds height, width and scale."""
     check_floats(bbox_deltas=bbox_deltas, im_info=im_info, anchors=anchors, variances=variances)
+    if choice.level and choice.level.fluid_proposals_are_visions:
+        settings = pre_nms_top_n, post_nms_top_n, nms_thresh, min_size, eta
+        return vision_ops.generate_proposals(
+            scores, bbox_deltas, im_info[:2], anchors, variances, *settings, return_rois_num=return_rois_num
+        )
     found = ops.generate_proposals(
         *(scores, bbox_deltas, im_info, anchors, variances),
         pre_nms_topN=pre_nms_top_n,
@@ -197,6 +204,9 @@ def distribute_fpn_proposals(
     name: str | None = None,
 ) -> tuple[Any, ...]:
     """Each level's boxes, the indices that restore their order and, given `rois_num`, each level's counts."""
+    if choice.level and choice.level.fluid_proposals_are_visions:
+        levels = min_level, max_level, refer_level, refer_scale
+        return vision_ops.distribute_fpn_proposals(fpn_rois, *levels, rois_num=rois_num)
     shared = ops.distribute_fpn_proposals(
         *(fpn_rois, rois_num),
         min_level=min_level,
