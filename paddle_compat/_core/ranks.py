@@ -92,7 +92,10 @@ def connect() -> None:
     store, device = _meet(), current_device()
     if device.type == "cuda":
         _claim_gpu(store, device)
-    backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
+    join(store, "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo")
+
+
+def join(store: dist.Store, backend: str) -> None:
     with one_gloo_worker():
         dist.init_process_group(backend, store=store, rank=rank(), world_size=world_size())
     atexit.register(release)

@@ -15,6 +15,7 @@ import paddle_compat.fluid.contrib as contrib
 import paddle_compat.fluid.core as core
 import paddle_compat.fluid.data_feed_desc as data_feed_desc
 import paddle_compat.fluid.data_feeder as data_feeder
+import paddle_compat.fluid.distribute_transpiler as distribute_transpiler
 import paddle_compat.fluid.dygraph as dygraph
 import paddle_compat.fluid.dygraph_grad_clip as dygraph_grad_clip
 import paddle_compat.fluid.dygraph_utils as dygraph_utils
@@ -46,6 +47,7 @@ import paddle_compat.fluid.tracer as tracer
 import paddle_compat.fluid.transpiler as transpiler
 import paddle_compat.fluid.wrapped_decorator as wrapped_decorator
 from ..fluid.data_feed_desc import (DataFeedDesc)
+from ..fluid.distribute_transpiler import (DistributeTranspiler, DistributeTranspilerConfig)
 from ..fluid.dygraph import (disable_dygraph, disable_imperative, enable_dygraph, enable_imperative)
 from ..fluid.dygraph.checkpoint import (load_dygraph, save_dygraph)
 from ..fluid.dygraph.nn import (BatchNorm, BilinearTensorProduct, Conv2D, Conv2DTranspose, Conv3D,
@@ -69,14 +71,15 @@ from ..static.nn import (embedding)
 from ..static.variable_io import (load, load_program_state, save, set_program_state)
 __all__ = ["BatchNorm", "BilinearTensorProduct", "BuildStrategy", "CPUPlace", "CUDAPinnedPlace", "CUDAPlace",
     "CompiledProgram", "Conv2D", "Conv2DTranspose", "Conv3D", "Conv3DTranspose", "CustomPlace",
-    "DataFeedDesc", "DataFeeder", "DatasetFactory", "Dropout", "Embedding", "ExecutionStrategy", "Executor",
-    "FC", "Flatten", "GRUUnit", "GroupNorm", "IPUPlace", "InMemoryDataset", "InstanceNorm", "Layer",
-    "LayerNorm", "Linear", "LoDTensor", "LoDTensorArray", "MLUPlace", "NCE", "NPUPlace", "PRelu",
-    "ParallelExecutor", "ParamAttr", "Pool2D", "Program", "QueueDataset", "Scope", "SpectralNorm", "TreeConv",
-    "Variable", "WeightNormParamAttr", "XPUPlace", "_non_static_mode", "analysis_predictor", "average",
-    "backward", "clip", "contrib", "core", "cpu_places", "create_lod_tensor", "create_random_int_lodtensor",
-    "cuda_pinned_places", "cuda_places", "data", "data_feed_desc", "data_feeder", "default_main_program",
-    "default_startup_program", "device_guard", "disable_dygraph", "disable_imperative", "dygraph",
+    "DataFeedDesc", "DataFeeder", "DatasetFactory", "DistributeTranspiler", "DistributeTranspilerConfig",
+    "Dropout", "Embedding", "ExecutionStrategy", "Executor", "FC", "Flatten", "GRUUnit", "GroupNorm",
+    "IPUPlace", "InMemoryDataset", "InstanceNorm", "Layer", "LayerNorm", "Linear", "LoDTensor",
+    "LoDTensorArray", "MLUPlace", "NCE", "NPUPlace", "PRelu", "ParallelExecutor", "ParamAttr", "Pool2D",
+    "Program", "QueueDataset", "Scope", "SpectralNorm", "TreeConv", "Variable", "WeightNormParamAttr",
+    "XPUPlace", "_non_static_mode", "analysis_predictor", "average", "backward", "clip", "contrib", "core",
+    "cpu_places", "create_lod_tensor", "create_random_int_lodtensor", "cuda_pinned_places", "cuda_places",
+    "data", "data_feed_desc", "data_feeder", "default_main_program", "default_startup_program",
+    "device_guard", "disable_dygraph", "disable_imperative", "distribute_transpiler", "dygraph",
     "dygraph_grad_clip", "dygraph_utils", "embedding", "enable_dygraph", "enable_imperative", "evaluator",
     "executor", "framework", "generator", "get_flags", "global_scope", "gradients", "in_dygraph_mode",
     "incubate", "initializer", "input", "inputs", "io", "is_compiled_with_cinn", "is_compiled_with_cuda",

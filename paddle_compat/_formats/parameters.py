@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from .._core.dtype import VarType
+from .._core.split_rows import joined_rows
 from .._graph.program import Program
 from .._graph.scope import Scope
 from .._graph.variable import Variable
@@ -33,7 +34,7 @@ def values_of(variables: Iterable[Variable], scope: Scope) -> Values:
     values = {}
     for var in variables:
         captured = var.block.program._captured.get(var.name)
-        value = scope.load(var.name) if captured is None else captured._t
+        value = joined_rows(scope.load(var.name)) if captured is None else captured._t
         if not isinstance(value, torch.Tensor):
             raise RuntimeError(f"{var.name!r} has no value to save. Run the startup program first.")
         values[var.name] = value.to_dense() if value.is_sparse else value

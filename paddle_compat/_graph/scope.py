@@ -12,6 +12,7 @@ from .._core.arrays import from_numpy, to_numpy
 from .._core.dtype import FROM_TORCH, VarType, torch_dtype
 from .._core.lod import carry_lod, is_valid_lod, lengths_to_offsets, lod_of, offsets_to_lengths, with_lod
 from .._core.place import Place, as_place, place_of
+from .._core.split_rows import joined_rows
 
 
 class LoDTensor:
@@ -24,7 +25,7 @@ class LoDTensor:
         return self._t is not None
 
     def _value(self) -> torch.Tensor:
-        return torch.empty(0) if self._t is None else self._t
+        return torch.empty(0) if self._t is None else joined_rows(self._t)
 
     def set(self, array: Any, place: Any = None, zero_copy: bool = False) -> None:
         """Take the values of an array, and keep the LoD."""

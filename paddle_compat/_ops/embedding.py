@@ -9,6 +9,7 @@ from torch import Tensor
 from .._core.dtype import INT, INT32_64, torch_dtype
 from .._core.lod import carry_lod
 from .._core.op_table import UNKNOWN, Meta, op
+from .._core.split_rows import SplitRows
 
 # These say where a parameter server keeps the table.
 _SERVER_ATTRS = """is_distributed remote_prefetch entry_config entry table_class table_names trainer_id slot
@@ -52,6 +53,9 @@ def lookup_table_v2(
 ) -> Tensor:
     if ids.dtype not in INT32_64:
         ids = ids.long()
+    if isinstance(table, SplitRows):
+        padding = (ids == padding_idx) & (padding_idx != -1)
+        return table.rows(ids.masked_fill(padding, 0)).masked_fill(padding.unsqueeze(-1), 0)
     table = table.to_dense() if table.is_sparse else table
     is_sparse = is_sparse and table.is_leaf  # Most ops can't pass a sparse gradient on.
     if padding_idx == -1:

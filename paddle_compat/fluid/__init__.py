@@ -38,6 +38,7 @@ __getattr__ = _lazy_names(
             SpectralNorm TreeConv""",
         "fluid.data_feed_desc": "DataFeedDesc",
         "fluid.parallel_executor": "ParallelExecutor",
+        "fluid.distribute_transpiler": "DistributeTranspiler DistributeTranspilerConfig",
         "fluid.transpiler": "memory_optimize release_memory",
         "io.slot_datasets": "DatasetFactory InMemoryDataset QueueDataset dataset.DatasetBase",
         "fluid.input": "one_hot",

@@ -1,4 +1,4 @@
-"""Program rewriters that Paddle retired."""
+"""Program rewriters of 1.x."""
 
 import warnings
 from typing import Any
@@ -22,4 +22,7 @@ def release_memory(input_program: Any, skip_opt_set: Any = None) -> None:
     warnings.warn("release_memory is deprecated and has no effect.", DeprecationWarning, stacklevel=2)
 
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {"fluid.distribute_transpiler": "DistributeTranspiler DistributeTranspilerConfig HashName RoundRobin"},
+)

@@ -146,7 +146,8 @@ def test_a_lost_launcher_ends_the_job(lost, words, machines, tmp_path, monkeypat
         ("--ips 127.0.0.1,127.0.0.1 --rank 0 --start_port {port}", "the port is in use"),
         ("--master 127.0.0.1:{port}", "the port is in use"),
         ("--gpus 0,99", "--gpus 0,99: "),
-        ("--server_num 2", "--server_num: only collective jobs"),
+        ("--server_num 2", "needs --workers, or a --worker_num"),
+        ("--heter_worker_num 2", "--heter_worker_num: "),
         ("--nnodes 2:1", "--nnodes: invalid"),
         ("--log_overwrite maybe", "--log_overwrite: invalid"),
         ("--nnodes 2", "--master must be HOST:PORT"),
@@ -202,6 +203,18 @@ def test_an_elastic_job_starts_again_three_times(machines, tmp_path, flags):
     machines.add(*flags, machines.script("print('try'); exit(3)"))
     assert machines.results()[0][0] == 1
     assert (tmp_path / "log0" / "workerlog.0").read_text() == "try\n" * 4
+
+
+def test_a_parameter_server_jobs_processes_know_their_roles(machines, tmp_path):
+    source = """
+from os import environ as e
+own = e["PADDLE_PSERVERS_IP_PORT_LIST" if e["TRAINING_ROLE"] == "PSERVER" else "PADDLE_TRAINER_ENDPOINTS"]
+print(e["TRAINING_ROLE"], own.split(",").index(e["POD_IP"] + ":" + e["PADDLE_PORT"]), e["PADDLE_TRAINERS_NUM"])
+"""
+    machines.add("--server_num", 1, "--worker_num", 2, machines.script(source))
+    assert machines.results()[0][0] == 0
+    logs = {path.name: path.read_text().strip() for path in (tmp_path / "log0").iterdir()}
+    assert logs == {"workerlog.0": "TRAINER 0 2", "workerlog.1": "TRAINER 1 2", "serverlog.0": "PSERVER 0 2"}
 
 
 def test_windows_is_refused_by_name(monkeypatch, capsys):

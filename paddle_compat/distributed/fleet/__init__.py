@@ -20,7 +20,11 @@ worker_endpoints, barrier_worker = fleet.worker_endpoints, fleet.barrier_worker
 is_worker, is_first_worker, is_server = fleet.is_worker, fleet.is_first_worker, fleet.is_server
 distributed_model, get_hybrid_communicate_group = fleet.distributed_model, fleet.get_hybrid_communicate_group
 distributed_scaler, local_rank, util = fleet.distributed_scaler, fleet.local_rank, fleet.util
-init_worker = stop_worker = init_server = run_server = fleet.init_worker
+init_worker, stop_worker = fleet.init_worker, fleet.stop_worker
+init_server, run_server = fleet.init_server, fleet.run_server
+server_num, server_index, server_endpoints = fleet.server_num, fleet.server_index, fleet.server_endpoints
+save_persistables, save_inference_model = fleet.save_persistables, fleet.save_inference_model
+load_model = load_inference_model = fleet.load_model
 _final_strategy = fleet._final_strategy
 
 if TYPE_CHECKING:

@@ -7,11 +7,20 @@ import numpy as np
 from ..._core import ranks
 from ..._core.checks import check_choice, check_type
 from ..communication import all_gather_object
+from .servers.meeting import Member
+from .servers.worker import current_worker
 
 
 class UtilBase:
+    #: Set in a parameter-server job, whose servers take no part in these calls.
+    member: Member | None = None
+
     def all_gather(self, input: Any, comm_world: str = "worker") -> list[Any]:
         check_choice(comm_world, "comm_world", ("worker", "all"))
+        if self.member:
+            if comm_world == "all":
+                raise NotImplementedError("In a parameter-server job, only the workers can share values.")
+            return worker.gather(input) if (worker := current_worker()) else [input]
         found: list[Any] = []
         all_gather_object(found, input)
         return found
@@ -21,7 +30,7 @@ class UtilBase:
         return getattr(np, mode)(self.all_gather(np.asarray(input), comm_world), axis=0)
 
     def barrier(self, comm_world: str = "worker") -> None:
-        self.all_gather(None, comm_world)
+        self.all_gather(None, "worker" if comm_world == "all" else comm_world)
 
     def get_file_shard(self, files: list[str]) -> list[str]:
         """This worker's run of the files. The first workers take one more if they don't divide evenly."""

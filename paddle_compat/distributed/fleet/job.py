@@ -1,28 +1,34 @@
 """The Fleet object, whose methods are the functions of `paddle.distributed.fleet`."""
 
 import os
+from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any
 
 from ..._core import ranks
-from ..._core.checks import check_type
+from ..._core.checks import check_choice, check_type
 from ..._core.errors import at_user_line
 from ..._core.state import state
+from ..._formats.files import together, writing
+from ..._formats.program_writer import serialize
+from ..._graph.program import Program, default_main_program
+from ..._graph.scope import global_scope
 from ...amp.grad_scaler import any_rank
+from ...static.inference_models import normalized
+from ...static.variable_io import load_persistables, save_persistables
 from ..communication import barrier
 from .grid import static_topology
 from .host_collectives import UtilBase
 from .random_streams import model_parallel_random_seed
 from .role_maker import PaddleCloudRoleMaker, RoleMakerBase
+from .servers.meeting import Member
+from .servers.optimizer import SERVER_SWITCHES, SharedOptimizer
+from .servers.worker import become_worker, current_worker
 from .static_optimizer import StaticOptimizer
 from .strategy import DistributedStrategy
 from .topology import AXES, HybridCommunicateGroup, topology_of
 
 _SWITCH_OF = {"pp": "pipeline", "sharding": "sharding", "mp": "tensor_parallel"}
-
-
-class NoParameterServers(NotImplementedError, ValueError):
-    """Paddle raises ValueError for a parameter-server call in a collective job."""
 
 
 class Fleet:
@@ -34,6 +40,7 @@ class Fleet:
         self._role_maker: RoleMakerBase | None = None
         self._user_defined_strategy = DistributedStrategy()
         self._optimizer: Any = None
+        self._warm_start = ""
 
     def init(
         self,
@@ -50,7 +57,11 @@ class Fleet:
         role._generate_role()
         self._role_maker, self._user_defined_strategy = role, strategy or DistributedStrategy()
         vars(self).pop("_hcg", None)
-        if state.static:
+        UtilBase.member = role._member
+        if role._member:
+            if not role._member.is_server:
+                become_worker(role._member)
+        elif state.static:
             with suppress(ValueError):  # The strategy may change before `minimize`, which checks its degrees.
                 self.get_hybrid_communicate_group()
         else:
@@ -97,19 +108,94 @@ class Fleet:
         endpoints = self._role._get_trainer_endpoints()
         return ",".join(endpoints) if to_string else endpoints
 
+    def server_num(self) -> int:
+        return self._role._server_num()
+
+    def server_index(self) -> int:
+        return self._role._server_index()
+
+    def server_endpoints(self, to_string: bool = False) -> Any:
+        endpoints = self._role._get_pserver_endpoints()
+        return ",".join(endpoints) if to_string else endpoints
+
     def barrier_worker(self) -> None:
-        if self.worker_num() > 1:
+        if self._role._member:
+            self.util.barrier()
+        elif self.worker_num() > 1:
             barrier()
 
     def local_rank(self) -> int:
         return int(os.environ.get("PADDLE_RANK_IN_NODE") or os.environ.get("LOCAL_RANK") or 0)
 
-    def init_worker(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise NoParameterServers(
-            at_user_line("This call is for parameter-server mode, which is not supported.")
-        )
+    def _member(self) -> Member | None:
+        """None for a parameter-server program that runs alone."""
+        if self._role._is_collective:
+            raise ValueError(
+                at_user_line("This call is for a parameter-server job, and this one is collective.")
+            )
+        return self._role._member
 
-    stop_worker = init_server = run_server = init_worker
+    def init_worker(self, scopes: Any = None) -> None:
+        if self._member() and (worker := current_worker()):
+            worker.start(scopes[0] if scopes else global_scope())
+
+    def stop_worker(self) -> None:
+        """Wait until every worker has stopped."""
+        if self._member() and (worker := current_worker()):
+            worker.stop()
+
+    def init_server(self, dirname: str | None = None) -> None:
+        """The workers start from what was saved in `dirname`, which the first of them must see."""
+        if self._member() and dirname and not os.path.isdir(dirname):
+            raise ValueError(at_user_line(f"There is no folder {dirname!r} to start from."))
+        self._warm_start = dirname or ""
+
+    def run_server(self) -> None:
+        if member := self._member():
+            if not member.is_server:
+                raise ValueError(at_user_line("run_server is for a server, and this process is a worker."))
+            member.serve(self._warm_start)
+
+    def _saved_program(self, main_program: Any) -> Program:
+        program = main_program or getattr(self._optimizer, "program", None) or default_main_program()
+        return getattr(program, "_program", program)
+
+    def save_persistables(self, executor: Any, dirname: str, main_program: Any = None, mode: int = 0) -> None:
+        """The first worker writes a file for each variable, with whole tables."""
+        check_choice(mode, "mode", (0,))
+        if self.is_first_worker() or self._saved_program(main_program)._own_share:
+            save_persistables(executor, dirname, self._saved_program(main_program))
+
+    def save_inference_model(
+        self,
+        executor: Any,
+        dirname: str,
+        feeded_var_names: Sequence[str],
+        target_vars: Any,
+        main_program: Any = None,
+        export_for_deployment: bool = True,
+        mode: int = 0,
+    ) -> None:
+        """The first worker writes `__model__`, and a file for each variable."""
+        check_choice(mode, "mode", (0,))
+        if self.is_first_worker():
+            targets = [
+                var.name for var in (target_vars if isinstance(target_vars, list | tuple) else [target_vars])
+            ]
+            program = normalized(self._saved_program(main_program), feeded_var_names, targets)
+            with together():
+                save_persistables(executor, dirname, program)
+                with writing(os.path.join(dirname, "__model__")) as file:
+                    file.write(serialize(program))
+
+    def load_model(self, path: str, mode: int = 0) -> None:
+        """Give the job the values that `save_persistables` or `save_inference_model` wrote."""
+        check_choice(mode, "mode", (0,))
+        if self._member() is None:
+            load_persistables(None, path, self._saved_program(None))
+        elif worker := current_worker():
+            worker.load(path)
+            worker.start(worker.scope)
 
     def _final_strategy(self) -> DistributedStrategy:
         return self._user_defined_strategy
@@ -150,6 +236,11 @@ class Fleet:
         self.worker_num()
         check_type(strategy, "strategy", (DistributedStrategy, type(None)))
         self._user_defined_strategy = strategy or self._user_defined_strategy
+        switches = set(self._user_defined_strategy._switched_on())
+        is_alone = not self._role._is_collective and self.worker_num() == 1
+        if self._role._member or (is_alone and switches.intersection(SERVER_SWITCHES)):
+            self._optimizer = SharedOptimizer(optimizer, self._user_defined_strategy)
+            return self._optimizer
         self._check_mode()
         if state.static:
             optimizer = StaticOptimizer(optimizer, self._user_defined_strategy)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..._core import ranks
+from ..._core.checks import check_choice
+from .servers.meeting import Member, server_index
 
 
 class Role:
@@ -14,29 +16,45 @@ class Role:
 class RoleMakerBase:
     def __init__(self, is_collective: bool = False, **kwargs: Any) -> None:
         self._is_collective = is_collective
+        #: This process's place in a parameter-server job, once `_generate_role` has found one.
+        self._member: Member | None = None
 
     def _generate_role(self) -> None:
-        """Refuse a parameter-server job, before anything is built for it."""
-        if not self._is_collective and os.environ.get("PADDLE_PSERVERS_IP_PORT_LIST"):
-            raise NotImplementedError("Parameter-server mode is not supported. Use is_collective=True.")
+        servers = [word for word in os.environ.get("PADDLE_PSERVERS_IP_PORT_LIST", "").split(",") if word]
+        if self._is_collective or not servers:
+            return
+        role = os.environ.get("TRAINING_ROLE")
+        check_choice(role, "TRAINING_ROLE", ("TRAINER", "PSERVER"))
+        host, port = os.environ.get("POD_IP", ""), os.environ.get("PADDLE_PORT", "")
+        index = server_index(servers, host, port) if role == "PSERVER" else ranks.rank()
+        self._member = Member(servers, ranks.world_size(), role == "PSERVER", index)
 
     def _worker_index(self) -> int:
         return ranks.rank()
 
     def _worker_num(self) -> int:
-        return len(ranks.endpoints()) or ranks.world_size()
+        return self._member.workers if self._member else len(ranks.endpoints()) or ranks.world_size()
 
     def _is_first_worker(self) -> bool:
-        return self._worker_index() == 0
+        return self._is_worker() and self._worker_index() == 0
 
     def _is_worker(self) -> bool:
-        return True
+        return not self._is_server()
 
     def _is_server(self) -> bool:
-        return False
+        return self._member is not None and self._member.is_server
 
     def _get_trainer_endpoints(self) -> list[str]:
         return ranks.endpoints()
+
+    def _get_pserver_endpoints(self) -> list[str]:
+        return self._member.servers if self._member else []
+
+    def _server_num(self) -> int:
+        return len(self._get_pserver_endpoints())
+
+    def _server_index(self) -> int:
+        return self._member.index if self._member else 0
 
 
 class PaddleCloudRoleMaker(RoleMakerBase):
@@ -59,12 +77,13 @@ class UserDefinedRoleMaker(RoleMakerBase):
         path: str | None = None,
     ) -> None:
         super().__init__(is_collective)
-        self._uses_servers = role != Role.WORKER or bool(server_endpoints)
+        check_choice(role, "role", (Role.WORKER, Role.SERVER) if server_endpoints else (Role.WORKER,))
+        self._role, self._servers = role, list(server_endpoints)
         self._rank, self._endpoints = current_id, list(worker_endpoints)
         self._count = len(worker_endpoints) or worker_num or 1
 
     def _generate_role(self) -> None:
-        if self._uses_servers:
-            raise NotImplementedError("Parameter-server mode (role, server_endpoints) is not supported.")
+        if self._servers and not self._is_collective:
+            self._member = Member(self._servers, self._count, self._role == Role.SERVER, self._rank)
         os.environ.update(PADDLE_TRAINER_ID=str(self._rank), PADDLE_TRAINERS_NUM=str(self._count))
         os.environ["PADDLE_TRAINER_ENDPOINTS"] = ",".join(self._endpoints)

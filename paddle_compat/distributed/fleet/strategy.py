@@ -224,13 +224,16 @@ class DistributedStrategy:
         vars(self).update(build_strategy=BuildStrategy(), execution_strategy=ExecutionStrategy())
 
     def __getattr__(self, name: str) -> Any:
+        if name in _SERVER_TABLES:
+            return {}
         raise _unknown("DistributedStrategy", name, vars(self))
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _SERVER_TABLES:
-            raise NotImplementedError(
-                at_user_line(f"{name} is for parameter-server mode, which is not supported.")
-            )
+            if value:
+                message = f"{name} is not supported: in parameter-server mode, the workers hold the tables."
+                raise NotImplementedError(at_user_line(message))
+            return None
         try:
             value = _checked(name, value, getattr(self, name))
         except BadOption as error:

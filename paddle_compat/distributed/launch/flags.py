@@ -4,17 +4,17 @@ import argparse
 import os
 import sys
 
-SERVER_FLAGS = """servers workers trainers heter_workers server_num worker_num trainer_num heter_worker_num
-    heter_devices coordinators coordinator_num""".split()
+REFUSED_FLAGS = "heter_workers heter_worker_num heter_devices coordinators coordinator_num".split()
 
 #: The flag that each variable overrides, as in Paddle.
 _VARIABLES = {
     "POD_IP": "host",
+    "PADDLE_TRAINER_NUM": "worker_num",
     "PADDLE_DEVICES": "gpus",
     **{
         f"PADDLE_{flag.upper()}": flag
         for flag in """master nnodes nproc_per_node rank ips start_port run_mode job_id log_dir log_level
-            log_overwrite max_restart elastic_level elastic_timeout""".split()
+            log_overwrite max_restart elastic_level elastic_timeout server_num""".split()
     },
 }
 
@@ -55,8 +55,12 @@ def parser() -> argparse.ArgumentParser:
     add("--job_id", default="default", help="the job's name, the same on all machines")
     levels = ["DEBUG", "INFO", "WARNING", "ERROR", "CRITICAL"]
     add("--log_level", type=str.upper, choices=levels, default="CRITICAL", help="of the agent")
-    add("--run_mode", default="collective", help="only collective")
-    for flag in SERVER_FLAGS:
+    add("--run_mode", choices=["collective", "ps"], help="ps for a parameter-server job")
+    add("--server_num", type=int, help="the servers of a parameter-server job on this machine")
+    add("--worker_num", "--trainer_num", type=int, help="its workers")
+    add("--servers", help="HOST:PORT of each server, with commas, in place of --server_num")
+    add("--workers", "--trainers", help="the same for the workers")
+    for flag in REFUSED_FLAGS:
         add(f"--{flag}", help=argparse.SUPPRESS)
     add("training_script")
     add("training_script_args", nargs=argparse.REMAINDER)

@@ -1,6 +1,7 @@
 """The launcher: where its machines meet, and its call to torch's agent."""
 
 import argparse
+import json
 import logging
 import os
 import socket
@@ -25,6 +26,7 @@ from ..spawning import free_endpoints, rank_devices
 from . import flags
 from .agent import Agent
 from .gpu_log import start_gpu_log
+from .server_jobs import is_server_job, server_job
 
 #: How long a launcher waits for the other machines.
 _JOIN_SECONDS = 900
@@ -96,28 +98,29 @@ def _address_towards(host: str, port: int) -> str:
         raise ValueError(f"--master {host}:{port}: {error}") from None
 
 
-def _checked(args: argparse.Namespace) -> list[str]:
-    """Each rank's device."""
+def _processes(args: argparse.Namespace) -> list[dict[str, str]]:
+    """For each process on this machine, the variables that are its own, and under "log" the name of its log."""
     if sys.platform == "win32":
         raise ValueError(
             "the launcher needs process groups and signals that Windows lacks. Use WSL, or torchrun"
         )
-    given = [f"--{flag}" for flag in flags.SERVER_FLAGS if getattr(args, flag)]
-    if given := given + [f"--run_mode {args.run_mode}"] * (args.run_mode != "collective"):
-        raise ValueError(f"{given[0]}: only collective jobs are supported, and not parameter-server mode")
+    if given := [flag for flag in flags.REFUSED_FLAGS if getattr(args, flag)]:
+        raise ValueError(f"--{given[0]}: heterogeneous and federated jobs are not supported")
     if args.max_restart < 0 or (args.nproc_per_node is not None and args.nproc_per_node < 1):
         raise ValueError("--nproc_per_node must be 1 or more, and --max_restart 0 or more")
+    if not os.path.exists(args.training_script):
+        raise ValueError(f"there is no file {args.training_script!r}")
+    if is_server_job(args):
+        return server_job(args, _can_listen)
     try:
         devices = rank_devices(args.gpus, args.nproc_per_node)
     except ValueError as error:
         flag = f"--gpus {args.gpus}" if args.gpus else f"--nproc_per_node {args.nproc_per_node}"
         raise ValueError(f"{flag}: {error}") from None
-    if not os.path.exists(args.training_script):
-        raise ValueError(f"there is no file {args.training_script!r}")
-    return devices
+    return [{"FLAGS_selected_gpus": device, "log": f"workerlog.{i}"} for i, device in enumerate(devices)]
 
 
-def _spec(args: argparse.Namespace, devices: list[str], host: str, port: int) -> WorkerSpec:
+def _spec(args: argparse.Namespace, processes: list[dict[str, str]], host: str, port: int) -> WorkerSpec:
     is_ordered = args.rank >= 0
     if not is_ordered:
         os.environ["TORCH_DISABLE_SHARE_RDZV_TCP_STORE"] = "1"  # So that each restart has a new store.
@@ -133,10 +136,10 @@ def _spec(args: argparse.Namespace, devices: list[str], host: str, port: int) ->
     worker = str(Path(__file__).with_name("worker.py"))
     return WorkerSpec(
         role="trainer",
-        local_world_size=len(devices),
+        local_world_size=len(processes),
         rdzv_handler=get_rendezvous_handler(meeting),
         entrypoint=sys.executable,
-        args=(worker, args.log_dir, ",".join(devices), args.training_script, *args.training_script_args),
+        args=(worker, args.log_dir, json.dumps(processes), args.training_script, *args.training_script_args),
         max_restarts=args.max_restart,
         master_addr=host if is_ordered else None,
         master_port=port if is_ordered else None,
@@ -144,11 +147,11 @@ def _spec(args: argparse.Namespace, devices: list[str], host: str, port: int) ->
     )
 
 
-def _open_logs(args: argparse.Namespace, devices: list[str]) -> None:
+def _open_logs(args: argparse.Namespace, processes: list[dict[str, str]]) -> None:
     os.makedirs(args.log_dir, exist_ok=True)
-    for index in range(len(devices)):
-        Path(args.log_dir, f"workerlog.{index}").open("w" if args.log_overwrite else "a").close()
-    if args.enable_gpu_log and devices[0] and not state.virtual_gpus:
+    for process in processes:
+        Path(args.log_dir, process["log"]).open("w" if args.log_overwrite else "a").close()
+    if args.enable_gpu_log and processes[0].get("FLAGS_selected_gpus") and not state.virtual_gpus:
         start_gpu_log(Path(args.log_dir, f"{args.job_id}.gpu.log"))
 
 
@@ -156,25 +159,27 @@ def launch() -> None:
     """Run the script in `sys.argv` once for each rank, and exit with an error if any rank fails."""
     args = flags.parse()
     try:
-        devices, (host, port) = _checked(args), _master(args)
-        if loopback.is_loopback(host):
+        processes, (host, port) = _processes(args), _master(args)
+        if loopback.is_loopback(host) and not is_server_job(
+            args
+        ):  # Such a job's address is its first server's.
             loopback.prefer_loopback()
         if loopback.is_loopback(host) and args.rank == 0:
             store = loopback.serve_store(loopback.listen(port))
             port = store.port
         args.host = args.host or _address_towards(host, port)
-        _open_logs(args, devices)
+        _open_logs(args, processes)
     except (ValueError, OSError) as error:
         flags.parser().error(str(error))
     export_to_children()
-    os.environ.setdefault("OMP_NUM_THREADS", str(max((os.cpu_count() or 1) // len(devices), 1)))
+    os.environ.setdefault("OMP_NUM_THREADS", str(max((os.cpu_count() or 1) // len(processes), 1)))
     for name in logging.root.manager.loggerDict:
         if name.startswith("torch.distributed.elastic"):
             logging.getLogger(name).setLevel(args.log_level)
-    endpoints = [f"{args.host}:{each.rpartition(':')[2]}" for each in free_endpoints(len(devices))]
+    endpoints = [f"{args.host}:{each.rpartition(':')[2]}" for each in free_endpoints(len(processes))]
     with tempfile.TemporaryDirectory() as scratch:
         try:
-            agent = Agent(_spec(args, devices, host, port), scratch, endpoints)
+            agent = Agent(_spec(args, processes, host, port), scratch, endpoints)
             agent.run()
         except SignalException as stop:
             sys.exit(128 + stop.sigval)

@@ -1,6 +1,6 @@
 """The start of each rank: sets Paddle's variables from torch's, and runs the script with its log.
 
-It runs as a plain script, without importing torch: `worker.py LOG_DIR DEVICES SCRIPT [ARGUMENTS]`.
+It runs as a plain script, without importing torch: `worker.py LOG_DIR PROCESSES_JSON SCRIPT [ARGUMENTS]`.
 It leads a process group, which holds the rank and all that the rank starts.
 """
 
@@ -18,7 +18,7 @@ STOP_SECONDS = 5
 _TAIL_BYTES, _TAIL_LINES = 8192, 20
 
 
-def _name_the_rank(devices: str) -> None:
+def _name_the_rank() -> None:
     rank, local_rank, world = (os.environ[name] for name in ("RANK", "LOCAL_RANK", "WORLD_SIZE"))
     os.environ.update(
         PADDLE_TRAINER_ID=rank,
@@ -30,7 +30,6 @@ def _name_the_rank(devices: str) -> None:
         PADDLE_LOCAL_SIZE=os.environ["LOCAL_WORLD_SIZE"],
         PADDLE_NNODES=os.environ["GROUP_WORLD_SIZE"],
         PADDLE_CURRENT_ENDPOINT=os.environ["PADDLE_TRAINER_ENDPOINTS"].split(",")[int(rank)],
-        FLAGS_selected_gpus=devices.split(",")[int(local_rank)],
     )
 
 
@@ -62,14 +61,20 @@ def _report(status: int, log: str, tail: bytearray) -> str:
         else f"exited with status {status}"
     )
     lines = tail.decode(errors="replace").splitlines()[-_TAIL_LINES:]
-    return "\n".join([f"Rank {os.environ['RANK']} failed first: it {how}. The end of {log}:", *lines])
+    who = "Server" if os.environ.get("TRAINING_ROLE") == "PSERVER" else "Rank"
+    return "\n".join([f"{who} {os.environ['RANK']} failed first: it {how}. The end of {log}:", *lines])
 
 
 def main() -> int:
-    log_dir, devices, *script = sys.argv[1:]
-    _name_the_rank(devices)
+    log_dir, processes, *script = sys.argv[1:]
+    own = json.loads(processes)[int(os.environ["LOCAL_RANK"])]
+    log, tail = os.path.join(log_dir, own.pop("log")), bytearray()
+    if "TRAINING_ROLE" in own:  # The agent's ranks count the servers too, and only this machine's.
+        own |= {"RANK": own["PADDLE_TRAINER_ID"], "WORLD_SIZE": own["PADDLE_TRAINERS_NUM"]}
+    else:
+        _name_the_rank()
+    os.environ.update(own)
     launcher, error_file = os.getppid(), os.environ.pop("TORCHELASTIC_ERROR_FILE")
-    log, tail = os.path.join(log_dir, f"workerlog.{os.environ['LOCAL_RANK']}"), bytearray()
     stops: list[float] = []
     for number in (
         signal.SIGTERM,

@@ -1,7 +1,7 @@
 """Layers that make their own weights: PReLU, the bilinear product and noise-contrastive estimation."""
 
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,6 +14,7 @@ from ..._ops import ops
 from ...nn.initializer import Assign, Constant
 from ...nn.named_activation import activate
 from ...nn.parameters import make_parameter
+from .dense import look_up
 
 __all__ = ["bilinear_tensor_product", "nce", "prelu", "sparse_embedding"]
 
@@ -103,8 +104,19 @@ def nce(
     return ops.scale(cost, scale=1 / (count + 1))
 
 
-def sparse_embedding(*args: Any, **kwargs: Any) -> NoReturn:
-    raise NotImplementedError(
-        "sparse_embedding keeps its table on a parameter server, which is not supported. "
-        "Use static.nn.embedding(..., is_sparse=True)."
-    )
+def sparse_embedding(
+    input: Tensor,
+    size: Sequence[int],
+    padding_idx: int | None = None,
+    is_test: bool = False,
+    entry: Any = None,
+    table_class: str = "MemorySparseTable",
+    param_attr: Any = None,
+    dtype: Any = "float32",
+    slot: int | None = None,
+) -> Tensor:
+    """A table that a parameter-server job splits among its workers. Each id must be below `size[0]`."""
+    check_choice(table_class, "table_class", ("CommonSparseTable", "SSDSparseTable", "MemorySparseTable"))
+    if entry is not None:
+        raise NotImplementedError("sparse_embedding does not support entry: every row exists from the start.")
+    return look_up("lookup_table", input, size, True, padding_idx, param_attr, dtype)

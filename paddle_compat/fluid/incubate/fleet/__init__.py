@@ -1,4 +1,4 @@
-"""Fleet as Paddle 1.x had it. Only `collective` is here: parameter servers are not supported."""
+"""Fleet as Paddle 1.x had it."""
 
 from ...._core.namespace import lazy_names as _lazy_names
 
