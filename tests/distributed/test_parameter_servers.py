@@ -66,6 +66,16 @@ def test_a_table_is_split_only_if_no_op_needs_all_of_it(optimizer, split, static
     assert take_update(paddle.static.default_main_program(), 0).split == split
 
 
+def test_a_role_maker_of_1_x(as_worker):
+    role = fleet.PaddleCloudRoleMaker()
+    role.generate_role()
+    assert (role.is_first_worker(), role.worker_num(), role.get_pserver_endpoints()) == (
+        True,
+        2,
+        ["127.0.0.1:1"],
+    )
+
+
 def test_an_id_outside_a_split_table_is_named():
     with pytest.raises(IndexError, match="id 9 is not a row of a table of 4"):
         SplitRows(torch.ones(2, 1), 4, None).rows(torch.tensor([1, 9]))

@@ -8,6 +8,9 @@ from ..._core import ranks
 from ..._core.checks import check_choice
 from .servers.meeting import Member, server_index
 
+_ONCE_PUBLIC = """generate_role is_worker is_server is_first_worker worker_index worker_num server_index server_num
+    get_trainer_endpoints get_pserver_endpoints""".split()
+
 
 class Role:
     WORKER, SERVER, HETER_WORKER, ALL = range(1, 5)
@@ -55,6 +58,12 @@ class RoleMakerBase:
 
     def _server_index(self) -> int:
         return self._member.index if self._member else 0
+
+    def __getattr__(self, name: str) -> Any:
+        """In 1.x, these methods had no underscore."""
+        if name in _ONCE_PUBLIC:
+            return getattr(self, f"_{name}")
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
 
 class PaddleCloudRoleMaker(RoleMakerBase):
