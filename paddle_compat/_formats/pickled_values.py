@@ -4,6 +4,7 @@ import argparse
 import datetime
 import os
 import pathlib
+import random
 import re
 import types
 import uuid
@@ -26,7 +27,7 @@ class UntrustedPickleError(FormatError):
 
 def _plain_dtype(name: str, *_: Any) -> np.dtype:
     if not re.fullmatch(r"[biufcSUOMm]\d{1,6}", name):
-        raise ValueError(f"an array has the type {name!r}")
+        raise UntrustedPickleError(f"the NumPy type {name!r}")
     return np.dtype("O" if name[0] == "O" else name, copy=True)
 
 
@@ -69,7 +70,7 @@ def _bytearray(data: bytes | str = b"", encoding: str = "latin1") -> bytearray:
 WITH_ATTRIBUTES = (OrderedDict, argparse.Namespace, types.SimpleNamespace)
 _PLAIN = [
     *(tuple, list, dict, set, frozenset, complex, slice, int, float, bool),
-    *(*WITH_ATTRIBUTES, defaultdict, Counter, deque, uuid.UUID),
+    *(*WITH_ATTRIBUTES, defaultdict, Counter, deque, uuid.UUID, random.Random),
     *(datetime.date, datetime.time, datetime.datetime, datetime.timedelta, datetime.timezone),
     *(np.dtype(code).type for code in "?bBhHiIlLqQefdFD"),
 ]

@@ -6,6 +6,7 @@ Both extend pickle's Python classes: the C ones can't rename a module, or check 
 import math
 import os
 import pickle
+import random
 import re
 import struct
 import uuid
@@ -134,7 +135,7 @@ class _DataUnpickler(pickle._Unpickler):
             if len(data) != math.prod(shape) * (1 if dtype.hasobject else dtype.itemsize):
                 raise ValueError(f"an array of shape {list(shape)} has {len(data)} bytes")
             target.__setstate__(fields)
-        elif isinstance(target, GeneratorState | uuid.UUID):
+        elif isinstance(target, GeneratorState | uuid.UUID | random.Random):
             target.__setstate__(fields)
         elif type(target) in WITH_ATTRIBUTES:
             vars(target).update(fields)
