@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, ClassVar
 
 from .._core.checks import check_choice, check_type
@@ -83,6 +84,21 @@ class _ConvNd(Layer):
                 sides + self._kernel_size, weight_attr, dtype, False, initializer
             )
             self.bias = self.create_parameter([out_channels], bias_attr, dtype, is_bias=True)
+
+    # What a subclass's own `forward` passes to `_conv_nd`.
+    _use_cudnn = False
+
+    @cached_property
+    def _op_type(self) -> str:
+        return f"conv{len(self._kernel_size)}d"
+
+    @cached_property
+    def _updated_padding(self) -> list[int]:
+        return self._attrs()["paddings"]
+
+    @cached_property
+    def _padding_algorithm(self) -> str:
+        return self._attrs()["padding_algorithm"]
 
     def _attrs(self) -> dict[str, Any]:
         rank = len(self._kernel_size)

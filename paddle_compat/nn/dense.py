@@ -45,7 +45,8 @@ class Bilinear(Layer):
         super().__init__()
         self.weight = self.create_parameter([out_features, in1_features, in2_features], weight_attr)
         self.bias = self.create_parameter([1, out_features], bias_attr, is_bias=True)
-        self._name = name
+        self._name, self._weight_attr, self._bias_attr = name, weight_attr, bias_attr
+        self._in1_features, self._in2_features, self._out_features = in1_features, in2_features, out_features
 
     def forward(self, x1: Tensor, x2: Tensor) -> Tensor:
         return F.bilinear(x1, x2, self.weight, self.bias)

@@ -38,7 +38,12 @@ class Embedding(Layer):
             embedding_dim,
             padding_idx,
         )
-        self._sparse, self._name = sparse, name
+        self._sparse, self._name, self._weight_attr = sparse, name, weight_attr
+        self._size, self._is_distributed, self._remote_prefetch = (
+            [num_embeddings, embedding_dim],
+            False,
+            False,
+        )
         self._scaling = {
             "max_norm": max_norm,
             "norm_type": norm_type,

@@ -93,6 +93,7 @@ class _BatchNormBase(Layer):
     #: The first is the default.
     _formats: ClassVar[Sequence[str]] = ("NCHW", "NHWC", "NC", "NCL", "NLC", "NCDHW", "NDHWC")
     _always_affine: ClassVar[bool] = False
+    _in_place = _fuse_with_relu = _use_mkldnn = False  # For a subclass's own `forward`.
 
     def __init__(
         self,
@@ -192,6 +193,8 @@ class SyncBatchNorm(_BatchNormBase):
 
 class BatchNorm(Layer):
     """The 1.x layer: any rank, and an optional activation."""
+
+    _in_place = _fuse_with_relu = _use_mkldnn = False  # For a subclass's own `forward`.
 
     def __init__(
         self,

@@ -104,3 +104,9 @@ def test_to_variable_shares_the_array_at_1_8(level, api, zero_copy, shared):
     variable = fluid.dygraph.to_variable(array, zero_copy=zero_copy)
     array[0] = 5
     assert variable.numpy()[0] == 5 * shared
+
+
+def test_layers_follow_the_fields_that_a_program_changes():
+    conv, pool, x = D.Conv2D(1, 1, 2), D.Pool2D(2), D.to_variable(wave(1, 1, 6, 6))
+    conv._stride = pool._pool_stride = [2, 2]
+    assert conv(x).shape == pool(x).shape == [1, 1, 3, 3] and conv._use_cudnn

@@ -18,6 +18,8 @@ def wave(*shape):
 @pytest.fixture(autouse=True)
 def in_1_8(level):
     level("1.8")
+    with D.guard():
+        yield
 
 
 @pytest.mark.parametrize(
@@ -47,7 +49,7 @@ def test_a_layer_with_a_name_scope_equals_its_successor(kind, old, new, shapes):
 
 
 def test_fc_flattens_and_sums_its_inputs():
-    layer, x, y = D.FC("fc", 3, act="relu"), wave(2, 2, 2), wave(2, 5)
+    layer, x, y = fluid.FC("fc", 3, act="relu"), wave(2, 2, 2), wave(2, 5)
     out = layer([x, y])
     want = x.numpy().reshape(2, 4) @ layer.weight[0].numpy() + y.numpy() @ layer.weight[1].numpy()
     np.testing.assert_allclose(out.numpy(), want.clip(0), atol=1e-6)

@@ -135,3 +135,14 @@ def test_bad_options(options):
 def test_output_size_must_be_reachable():
     with pytest.raises(ValueError, match="output_size"):
         F.conv2d_transpose(paddle.to_tensor(X), paddle.to_tensor(WT), stride=2, output_size=[13, 13])
+
+
+@pytest.mark.parametrize("padding", [1, "SAME", [0, 1, 2, 0]])
+def test_a_subclass_can_repeat_paddles_forward_from_the_fields(padding):
+    layer, x = paddle.nn.Conv2D(2, 3, 2, 2, padding), paddle.randn([1, 2, 5, 5])
+    fields = "stride padding_algorithm dilation groups data_format channel_dim op_type use_cudnn".split()
+    options = {name: getattr(layer, f"_{name}") for name in fields}
+    own = paddle.nn.functional.conv._conv_nd(
+        x, layer.weight, layer.bias, padding=layer._updated_padding, **options
+    )
+    assert own.tolist() == layer(x).tolist()

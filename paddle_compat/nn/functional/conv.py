@@ -32,6 +32,27 @@ def window_attrs(
     }
 
 
+def _conv_nd(
+    x: Tensor,
+    weight: Tensor,
+    bias: Tensor | None = None,
+    stride: Any = 1,
+    padding: Any = 0,
+    padding_algorithm: str | None = None,
+    dilation: Any = 1,
+    groups: int = 1,
+    data_format: str = "NCHW",
+    channel_dim: int = 1,
+    op_type: str = "conv2d",
+    use_cudnn: bool = True,
+    use_mkldnn: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """What Paddle's layers call, and so the subclasses that change a layer's weight on the way."""
+    padding, rank = padding_algorithm if padding_algorithm in ("SAME", "VALID") else padding, weight.ndim - 2
+    return convolve(rank, x, weight, bias, window_attrs(rank, stride, padding, dilation, groups, data_format))
+
+
 def _apply(
     op: Callable[..., Tensor], rank: int, x: Tensor, weight: Tensor, bias: Any, attrs: dict[str, Any]
 ) -> Tensor:

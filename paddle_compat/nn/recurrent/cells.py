@@ -9,6 +9,7 @@ from ..._core.tensor import Tensor
 from ..._ops import ops
 from ...utils.nests import flatten, map_structure
 from ..base_layer import Layer
+from ..functional import sigmoid
 from ..initializer import Constant, Uniform
 
 __all__ = ["GRUCell", "LSTMCell", "RNNCellBase", "SimpleRNNCell"]
@@ -68,6 +69,9 @@ class RNNCellBase(Layer):
 
 class _GatedCell(RNNCellBase):
     """Weights are `[gates * hidden, in]`, as in cuDNN and torch."""
+
+    # Programs replace these, and call them in a `forward` of their own.
+    _gate_activation, _activation = staticmethod(sigmoid), staticmethod(T.tanh)
 
     def __init__(
         self, gates: int, input_size: int, hidden_size: int, attrs: list[Any], proj_size: int = 0
@@ -166,8 +170,9 @@ class LSTMCell(_GatedCell):
         hidden, cell = self._or_zeros(states, inputs)
         given, kept = self._projections(inputs, hidden)
         enter, forget, new, leave = T.split(given + kept, 4, axis=-1)
-        cell = ops.sigmoid(forget) * cell + ops.sigmoid(enter) * ops.tanh(new)
-        hidden = ops.sigmoid(leave) * ops.tanh(cell)
+        gate = self._gate_activation
+        cell = gate(forget) * cell + gate(enter) * self._activation(new)
+        hidden = gate(leave) * self._activation(cell)
         if self.proj_size:
             hidden = ops.matmul_v2(hidden, self.weight_ho)
         return hidden, (hidden, cell)
@@ -195,7 +200,7 @@ class GRUCell(_GatedCell):
     def forward(self, inputs: Tensor, states: Any = None) -> tuple[Tensor, Tensor]:
         hidden = self._or_zeros(states, inputs)
         given, kept = (T.split(x, 3, axis=-1) for x in self._projections(inputs, hidden))
-        reset, update = ops.sigmoid(given[0] + kept[0]), ops.sigmoid(given[1] + kept[1])
-        new = ops.tanh(given[2] + reset * kept[2])
+        reset, update = (self._gate_activation(given[i] + kept[i]) for i in (0, 1))
+        new = self._activation(given[2] + reset * kept[2])
         hidden = (hidden - new) * update + new
         return hidden, hidden

@@ -21,6 +21,8 @@ def _check_use_cudnn(use_cudnn: Any) -> None:
 
 
 class _Convolution(Layer):
+    """Programs change the fields, and read them in a `forward` of their own."""
+
     _rank: ClassVar[int]
     _transposed: ClassVar[bool] = False
 
@@ -57,7 +59,8 @@ class _Convolution(Layer):
             per_axis(filter_size, rank, "filter_size"),
         )
         self._output_size, self._adds_bias = None, True
-        self._attrs = window_attrs(rank, stride, padding, dilation, groups, "NCHW" if rank == 2 else "NCDHW")
+        self._param_attr, self._bias_attr, self._use_cudnn = param_attr, bias_attr, use_cudnn
+        self._l_type = self._op_type = f"conv{rank}d" + "_transpose" * self._transposed
         if self._transposed:
             sides, initializer = [num_channels, num_filters // groups], None
         else:
@@ -70,7 +73,9 @@ class _Convolution(Layer):
 
     @legacy
     def forward(self, input: Tensor) -> Tensor:
-        given = self._rank, input, self.weight, self.bias if self._adds_bias else None, self._attrs
+        window = self._stride, self._padding, self._dilation, self._groups
+        attrs = window_attrs(self._rank, *window, "NCHW" if self._rank == 2 else "NCDHW")
+        given = self._rank, input, self.weight, self.bias if self._adds_bias else None, attrs
         out = convolve_transposed(*given, 0, self._output_size) if self._transposed else convolve(*given)
         return activate(out, self._act)
 
@@ -149,20 +154,30 @@ class Pool2D(Layer):
         _check_use_cudnn(use_cudnn)
         if not global_pooling and pool_size == -1:
             raise ValueError("pool_size must be given, unless global_pooling is True.")
-        self._attrs = {
-            "pooling_type": pool_type.lower(),
-            "ksize": per_axis(pool_size, 2, "pool_size"),
-            "strides": per_axis(pool_stride, 2, "pool_stride"),
-            "paddings": per_axis(pool_padding, 2, "pool_padding"),
-            "global_pooling": global_pooling,
-            "ceil_mode": ceil_mode,
-            "exclusive": exclusive,
-            "data_format": data_format.upper(),
-        }
+        self._pool_type, self._data_format, self._use_cudnn = (
+            pool_type.lower(),
+            data_format.upper(),
+            use_cudnn,
+        )
+        self._pool_size = per_axis(pool_size, 2, "pool_size")
+        self._pool_stride = per_axis(pool_stride, 2, "pool_stride")
+        self._pool_padding = per_axis(pool_padding, 2, "pool_padding")
+        self._global_pooling, self._ceil_mode, self._exclusive = global_pooling, ceil_mode, exclusive
+        self._l_type = "pool2d"
 
     @legacy
     def forward(self, input: Tensor) -> Tensor:
-        return ops.pool2d(input, **self._attrs)
+        return ops.pool2d(
+            input,
+            pooling_type=self._pool_type,
+            ksize=self._pool_size,
+            strides=self._pool_stride,
+            paddings=self._pool_padding,
+            global_pooling=self._global_pooling,
+            ceil_mode=self._ceil_mode,
+            exclusive=self._exclusive,
+            data_format=self._data_format,
+        )
 
 
 class TreeConv(Layer):

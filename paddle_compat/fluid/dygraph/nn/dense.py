@@ -51,7 +51,8 @@ class BilinearTensorProduct(Layer):
         dtype: Any = "float32",
     ) -> None:
         super().__init__(dtype=dtype)
-        self._act = act
+        self._act, self._param_attr, self._bias_attr, self._name = act, param_attr, bias_attr, name
+        self._input1_dim, self._input2_dim, self._output_dim = input1_dim, input2_dim, output_dim
         self.weight = self.create_parameter([output_dim, input1_dim, input2_dim], param_attr, dtype)
         self.bias = self.create_parameter([1, output_dim], bias_attr, dtype, is_bias=True)
 
@@ -74,7 +75,8 @@ class Embedding(Layer):
         super().__init__(dtype=dtype)
         if is_distributed:
             raise NotImplementedError("is_distributed needs a parameter server, which is not supported.")
-        self._size, self._is_sparse = size, is_sparse
+        self._size, self._is_sparse, self._param_attr = size, is_sparse, param_attr
+        self._is_distributed = self._remote_prefetch = False
         self._padding_idx = -1 if padding_idx is None else padding_idx + size[0] * (padding_idx < 0)
         self.weight = self.create_parameter(size, param_attr, dtype)
 
@@ -106,7 +108,7 @@ class PRelu(Layer):
         elif mode == "element":
             assert input_shape is not None, "The mode 'element' needs input_shape."
             shape = [1, *input_shape[1:]]
-        self._mode = mode
+        self._mode, self._alpha_shape, self._param_attr = mode, shape, param_attr
         self.weight = self.create_parameter(shape, param_attr, "float32", False, Constant(1.0))
 
     @legacy

@@ -17,6 +17,7 @@ __all__ = ["BatchNorm", "GroupNorm", "InstanceNorm", "LayerNorm", "SpectralNorm"
 
 
 def _scale_and_shift(layer: Layer, size: int, param_attr: Any, bias_attr: Any) -> tuple[Any, Any]:
+    layer._param_attr, layer._bias_attr = param_attr, bias_attr
     scale = layer.create_parameter([size], param_attr, layer._dtype, False, Constant(1.0))
     return scale, layer.create_parameter([size], bias_attr, layer._dtype, is_bias=True)
 
@@ -36,6 +37,7 @@ class LayerNorm(Layer):
         super().__init__(dtype=dtype)
         shape = list(normalized_shape) if isinstance(normalized_shape, Sequence) else [normalized_shape]
         self._normalized_shape, self._epsilon, self._act = shape, epsilon, act
+        self._scale, self._shift = scale, shift
         attrs = param_attr if scale else False, bias_attr if shift else False
         self.weight, self.bias = _scale_and_shift(self, math.prod(shape), *attrs)
 
@@ -89,7 +91,7 @@ class GroupNorm(Layer):
     ) -> None:
         super().__init__(dtype=dtype)
         check_choice(data_layout, "data_layout", ("NCHW",))
-        self._groups, self._epsilon, self._act = groups, epsilon, act
+        self._channels, self._groups, self._epsilon, self._act = channels, groups, epsilon, act
         self.weight, self.bias = _scale_and_shift(self, channels, param_attr or False, bias_attr or False)
 
     @legacy
