@@ -7,6 +7,7 @@ speed, the name is bound to a public route to the same result.
 import contextlib
 import functools
 import importlib
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -73,9 +74,20 @@ def in_forward_ad() -> bool:
 _storage_users = _bind("_C._storage_Use_Count", lambda _: 3)
 
 
+#: How many references torch has to a tensor: one for Python, and one for each view of it or graph that saved it.
+holders = _bind("Tensor._use_count", lambda _: 3)
+#: A number that changes whenever this thread adds a node to a graph.
+nodes_made = _bind("autograd._get_sequence_nr", itertools.count().__next__)
+
+
+def tensors_on_storage(x: Tensor) -> int:
+    count: int = _storage_users(x.untyped_storage()._cdata)
+    return count - 1  # One user is the storage object.
+
+
 def shares_storage(x: Tensor) -> bool:
     """Whether another tensor may use this one's memory."""
-    return _storage_users(x.untyped_storage()._cdata) > 2  # The tensor, and the storage object.
+    return tensors_on_storage(x) > 1
 
 
 def base_of(x: Tensor) -> Tensor | None:

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from .. import _torch_private as private
+from .aliases import link
 from .errors import ArgumentTypeError, OpError
 from .lod import carry_lod, flattened, share_lod
 from .op_table import Op, Slot, parameter_name
@@ -58,11 +59,19 @@ def _run(op: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]:
         given[slot.overwrites] if slot.overwrites else _wrap_slot(op, out, first)
         for slot, out in zip(op.outputs, outputs)
     ]
+    if op.view:
+        _link_all(results, inputs[0])
     if state.virtual_gpus:
         place = next((x.place for x in flattened(inputs)), None) or current_place()
         for tensor in flattened([r for slot, r in zip(op.outputs, results) if not slot.overwrites]):
             tensor._place = place
     return results
+
+
+def _link_all(results: list[Any], source: Any) -> None:
+    for result in flattened(results):
+        if isinstance(result._t, torch.Tensor) and isinstance(source._t, torch.Tensor):  # Not a tensor array.
+            link(result, source)
 
 
 def as_slots(op: Op, result: Any) -> list[Any]:
@@ -184,7 +193,7 @@ def dispatcher(op: Op) -> Callable[..., Any]:
     packed = f"[{', '.join(inputs)}]"
     general = f"return _call(_op, {packed}, {{{', '.join(f'{name!r}: {parameter_name(name)}' for name in op.attrs)}}})"
     lines = [f"def dispatch({', '.join(parameters)}):"]
-    if op.overwritten or not op.outputs or any(map(iskeyword, op.attrs)):
+    if op.overwritten or not op.outputs or any(map(iskeyword, op.attrs)) or (op.view and op.outputs[0].many):
         lines.append(f" {general}")
     else:
         arguments = [_unwrapping(name, slot) for name, slot in zip(inputs, op.inputs)]
@@ -203,7 +212,7 @@ def dispatcher(op: Op) -> Callable[..., Any]:
     names = {"_op": op, "_fn": op.fn, "_state": state, "_call": call, "_explain": _explain, "_plain": plain}
     names |= {"_type": type, "_SCALARS": _SCALARS, "_new": object.__new__, "_Tensor": Tensor}
     names |= {"_wrap_slot": _wrap_slot, "_separate": _separate, "_on_one_device": _on_one_device}
-    names["_out_of_tuples"] = _out_of_tuples
+    names |= {"_out_of_tuples": _out_of_tuples, "_link": link}
     exec(compile("\n".join(lines), f"<paddle_compat dispatch {op.type}>", "exec"), names)
     function: Any = names["dispatch"]
     function.__name__ = function.__qualname__ = op.type
@@ -231,5 +240,5 @@ def _wrapping(op: Op, first: str) -> list[str]:
         f" if {suspect}: _out = _separate(_op, _out, {first})",
         " _result = _new(_Tensor)",
         " _result._t = _out",
-        " return _result",
+        " return _link(_result, in0)" if op.view else " return _result",
     ]

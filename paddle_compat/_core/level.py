@@ -50,6 +50,10 @@ class Level:
     listed_variables_are_scalars: bool = False
     #: Slices and transposes share memory with their source.
     strided_views: bool = True
+    #: A backward pass refuses values that an in-place function has changed since. Without this it takes them.
+    counts_writes: bool = True
+    #: Reading `x[3:-99:-1]` stops short of element 0.
+    far_end_leaves_out_first: bool = True
     #: An index tensor of shape `[1]` drops its axis, as an int does.
     one_element_index_is_position: bool = False
     #: `x.reshape(2, 3)`, `x.transpose(0, 1)`, `x.size(0)` and `x.shape.numel()` mean what they do in torch.
@@ -187,6 +191,7 @@ _V3_3 = replace(
     sizes_as_in_torch=True,
     vsplit_takes_indices=True,
     minus_one_ends_reverse_slice=False,
+    far_end_leaves_out_first=False,
     where_of_numbers_is_float64=False,
     nonzero_gives_vectors=True,
     shape_is_int64=True,
@@ -278,6 +283,7 @@ _V1_8 = replace(
     fluid_proposals_are_visions=False,
     integer_remainder_truncates=True,
     to_variable_shares_memory=True,
+    counts_writes=False,
     exports_to_folders=True,
 )
 

@@ -6,9 +6,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
-from .._torch_private import pytree
+from .._torch_private import base_of, pytree
+from .aliases import Family, detach_views, link
 from .arrays import from_numpy, to_numpy
 from .dtype import FROM_TORCH, TO_TORCH, VarType
+from .freezing import freeze
+from .lod import carry_lod
 from .place import Place, as_place, place_of
 from .scalar_array import convertible
 from .size import ElementCount, Size
@@ -39,8 +42,10 @@ class Tensor(Attached):
     _wants_gradient = False
     #: For an intermediate result that keeps its gradient: an object that has it as `grad`.
     _retained: Any = None
-    #: How many in-place functions have changed the values.
-    _writes = 0
+    #: The Tensors that may share its memory, once it has had a view or been changed in place.
+    _family: Family | None = None
+    #: It was given as another tensor's `grad`.
+    _is_gradient = False
     persistable = False
     type = VarType.LOD_TENSOR
     # Makes `array + tensor` call our `__radd__`.
@@ -74,6 +79,8 @@ class Tensor(Attached):
             data = from_numpy(data, copy=not zero_copy)
         self._place = as_place(place)
         self._t = data.detach().to(self._place.device)
+        if isinstance(value, Tensor):
+            link(self, value)
         self._name, self.persistable, self.stop_gradient = name, persistable, stop_gradient
 
     @property
@@ -119,10 +126,18 @@ class Tensor(Attached):
         elif self._connected is not None:
             if not stop:
                 self._t, self._connected = self._connected, None
-        elif value.is_leaf:
-            value.requires_grad_(not stop)
-        elif stop:
+        elif stop != value.requires_grad:
+            return
+        elif not value.is_leaf:
             self._t, self._connected = value.detach(), value
+        elif stop:
+            freeze(value)
+        elif base_of(value) is not None:  # torch would undo a view's being a leaf, when its source changes.
+            self._t = carry_lod(value, value.detach()).requires_grad_()
+        else:
+            if self._family:
+                detach_views(self)
+            value.requires_grad_()
 
     def numpy(self, set_to_1d: bool = True) -> np.ndarray:
         """A copy of the values. Before 2.6 a 0-D tensor gives shape `(1,)`, unless `set_to_1d` is False."""

@@ -6,8 +6,8 @@ from typing import Any
 
 import torch
 
-from .. import _torch_private as private
-from .._core import unique_name
+from .._core import in_place, unique_name
+from .._core.aliases import same_memory
 from .._core.dtensors import is_dtensor, overwrite
 from .._core.dtype import as_dtype
 from .._core.lod import carry_lod
@@ -27,43 +27,49 @@ Maker = Callable[[Sequence[int], Any], Tensor]
 def write_to(target: Tensor, value: Tensor) -> Tensor:
     """Make `target` hold `value`, a fresh result that the caller doesn't use again. Returns `target`.
 
-    This is how `out=` arguments and in-place functions work, in both modes.
+    This is how state is updated, in both modes. Unless a gradient is involved, autograd doesn't see the write.
     """
+    return _write(target, value, seen=False)
+
+
+def change_to(target: Tensor, value: Tensor) -> Tensor:
+    """`write_to` for an in-place function. A backward pass that needs the old values never takes the new ones."""
+    return _write(target, value, seen=state.level.counts_writes)
+
+
+def _write(target: Tensor, value: Tensor, seen: bool) -> Tensor:
     if value is target:
         return target
     if state.static:
         return _write_variable(target, value)
     old, new = target._t, value._t
-    target._writes += 1
-    tracked = torch.is_grad_enabled() and (old.requires_grad or new.requires_grad)
-    if tracked and old.requires_grad and old.is_leaf:
-        raise ValueError(
-            f"The leaf tensor {target.name!r} needs a gradient, so it can't be changed in place."
-        )
-    if tracked:  # The graph may have saved the old value, so that is left as it is.
-        target._t, target._connected = new, None
-        if old.retains_grad:
-            target._retained = old
-    elif (
-        state.run_entry
-        and (old.shape, old.dtype) == (new.shape, new.dtype)
-        and any(map(is_dtensor, (old, new)))
-    ):
-        overwrite(old, new)
-    elif (old.shape, old.dtype, old.device) == (new.shape, new.dtype, new.device) and 0 not in old.stride():
-        old.data.copy_(new.clone() if private.base_of(new) is not None else new)
+    tracked = in_place.is_tracked(target, new.requires_grad)
+    alike = (old.shape, old.dtype) == (new.shape, new.dtype)
+    on_mesh = state.run_entry and any(map(is_dtensor, (old, new)))
+    fits = alike and not on_mesh and old.device == new.device and _takes_elements(old, new)
+    if fits and (tracked or seen):
+        in_place.replace(target, new)
+    elif fits:
+        old.data.copy_(new)
         carry_lod(new, old)
-    elif isinstance(old, torch.nn.Parameter):
-        old.data = new
+    elif alike and on_mesh and not tracked:
+        overwrite(old, new)
     else:
-        target._t, target._connected = new.requires_grad_(old.requires_grad and new.is_floating_point()), None
+        in_place.rebind_changed(target, new, tracked)
     return target
 
 
+def _takes_elements(old: torch.Tensor, new: torch.Tensor) -> bool:
+    """Whether `new` can be copied into `old`. Another view of the same memory, as from `transpose_`, can't."""
+    if old.is_sparse or new.is_sparse or (old.numel() > 1 and 0 in old.stride()):
+        return False
+    return torch.compiler.is_dynamo_compiling() or not same_memory(old, new)
+
+
 def assign_to(target: Tensor, value: Tensor) -> Tensor:
-    """`write_to`, but as in Paddle's `assign` and loops, a static variable that stops gradients goes on doing so."""
+    """`change_to`, but as in Paddle's `assign` and loops, a static variable that stops gradients goes on doing so."""
     stopped = target._is_variable and target.stop_gradient
-    written = write_to(target, value)
+    written = change_to(target, value)
     if stopped:
         written.stop_gradient = True
     return written

@@ -68,4 +68,5 @@ def view_by_level(out: Tensor) -> Tensor:
     """A strided view, or the copy that Paddle gave in its place before 2.6."""
     if not (state.level.strided_views or state.static):
         out._t = carry_lod(out._t, out._t.clone(memory_format=torch.contiguous_format))
+        out._family = None
     return out

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar
 
+from .._core.in_place import operand_for
 from .._core.state import state
 from .._core.tensor import Tensor
-from .._graph.storage import write_to
+from .._graph.storage import change_to
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -24,10 +25,11 @@ def attribute(function: F) -> F:
     return function
 
 
-def inplace(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+def inplace(function: Callable[..., Tensor], view: bool = False) -> Callable[..., Tensor]:
     """The form of `function`, named with a trailing underscore, that leaves its result in `x`.
 
     As in Paddle, it does so only in dygraph code, which includes what `to_static` traces.
+    `view` says that `function` gives a view of `x`.
     """
 
     @wraps(function)
@@ -38,7 +40,8 @@ def inplace(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
                 stacklevel=2,
             )
             return function(x, *args, **kwargs)
-        return write_to(x, function(x, *args, **kwargs))
+        operand = x if state.static or view else operand_for(x, (*args, *kwargs.values()))
+        return change_to(x, function(operand, *args, **kwargs))
 
     in_place.__name__ = in_place.__qualname__ = f"{function.__name__}_"
     return method(in_place)

@@ -15,7 +15,7 @@ from .._core.place import as_place
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
 from .._graph.program import default_main_program
-from .._graph.storage import assign_to, write_to
+from .._graph.storage import assign_to
 from .._ops import ops
 from ._methods import inplace, method
 
@@ -173,7 +173,7 @@ def assign(x: Any, output: Tensor | None = None) -> Tensor:
         return result
     if not (state.static or output.stop_gradient) and output._t.is_leaf:
         with torch.no_grad():  # Paddle lets `assign` overwrite a parameter.
-            return write_to(output, wrap(result._t.detach()))
+            return assign_to(output, wrap(result._t.detach()))
     return assign_to(output, result)
 
 

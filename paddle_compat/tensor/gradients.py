@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from .. import _torch_private as private
+from .._core.aliases import is_plain, link
 from .._core.checks import check_type
 from .._core.dtype import VarType
 from .._core.lod import carry_lod
@@ -93,7 +94,8 @@ def seed_gradient(output: Tensor, given: Tensor | None) -> torch.Tensor:
     assert isinstance(given, Tensor), f"A gradient must be a Tensor or None, not {type(given).__name__}."
     if given.shape != output.shape and not given.size == output.size == 1:
         raise ValueError(f"A gradient of shape {given.shape} doesn't fit a tensor of shape {output.shape}.")
-    return given._t.reshape(value.shape).to(value.dtype)
+    # A copy, since torch may make the seed itself a leaf's `grad`, and add to it later.
+    return given._t.reshape(value.shape).to(value.dtype, copy=True)
 
 
 @method
@@ -127,7 +129,7 @@ def _grad_ivar(x: Tensor) -> Tensor | None:
     if held is None:
         return None
     out = wrap(held)
-    out._place = x._place
+    out._place, out._is_gradient = x._place, True
     return out
 
 
@@ -144,7 +146,25 @@ def _set_grad(x: Tensor, value: Tensor | None) -> None:
     (x._t if x._retained is None else x._retained).grad = None if value is None else value._t.detach()
 
 
-Tensor.grad = property(_grad_ivar, _set_grad)
+def _assign_grad(x: Tensor, value: Tensor | None) -> None:
+    """Copy the values, into the gradient that there is if they fit."""
+    if value is None:
+        _set_grad(x, None)
+        return
+    check_type(value, "grad", Tensor)
+    held, new = _held_gradient(x), value._t.detach()
+    if held is None or held.requires_grad or _layout(held) != _layout(new) or not is_plain(held):
+        _set_grad(x, wrap(new.clone()))
+    else:
+        held.data.copy_(new)
+
+
+def _layout(value: torch.Tensor) -> tuple[object, ...]:
+    return value.shape, value.dtype, value.layout
+
+
+Tensor.grad = property(_grad_ivar, _assign_grad)
+Tensor.grad_ = property(_grad_ivar, _set_grad)
 
 
 @method
@@ -172,7 +192,7 @@ def clear_gradient(x: Tensor, set_to_zero: bool = True) -> None:
     assert not x._is_variable, "clear_gradient needs dygraph mode."
     held = _held_gradient(x)
     if held is not None and set_to_zero and not held.is_sparse and not held.requires_grad:
-        held.zero_()
+        held.data.zero_()
     elif held is not None:
         _set_grad(x, wrap(torch.zeros_like(held)) if set_to_zero and not held.is_sparse else None)
 
@@ -247,7 +267,7 @@ def detach(x: Tensor) -> Tensor:
         return ops.share_data(x)
     out = wrap(carry_lod(x._t, x._t.detach()))
     out._place = x._place
-    return out
+    return link(out, x)
 
 
 @method

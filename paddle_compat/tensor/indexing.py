@@ -4,19 +4,21 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.compiler import is_compiling
 
-from .. import _torch_private as private
+from .._core.aliases import link, same_memory
 from .._core.arrays import from_numpy
 from .._core.dtype import VarType, as_dtype
 from .._core.errors import ArgumentTypeError, OpError
-from .._core.lod import carry_lod
+from .._core.in_place import change
+from .._core.reversed_views import keep_in_step
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
 from .._graph.storage import write_to
 from .._ops import ops
 from .._ops.slicing import mirrored
 from ._arguments import view_by_level
-from ._index_ops import BadIndex, Position, axes_taken, read_with_ops, spelled_out, write_with_ops
+from ._index_ops import BadIndex, Position, axes_taken, near_end, read_with_ops, spelled_out, write_with_ops
 from ._methods import method
 
 _new = object.__new__
@@ -86,7 +88,8 @@ def _torch_key(value: torch.Tensor, items: list[Any]) -> tuple[list[int], tuple[
         elif isinstance(item, Position):
             item = int(item.tensor._t)
         elif isinstance(item, Tensor):
-            item = item._t if item._t.dtype is torch.bool else item._t.long()
+            # A graph would hold the mask itself, where Paddle's holds its positions and lets it change.
+            item = item._t.clone() if item._t.dtype is torch.bool else item._t.long()
         key.append(item)
         axis += taken
     return backwards, tuple(key)
@@ -115,20 +118,27 @@ def __getitem__(x: Tensor, key: Any) -> Tensor:
             else:
                 out = _new(Tensor)
                 out._t = value.detach() if value.requires_grad and not torch.is_grad_enabled() else value
-                return out
+                return link(out, x)
     items = _parsed(x, key)
+    if state.level.far_end_leaves_out_first and x.type is not VarType.LOD_TENSOR_ARRAY:
+        items = _with_near_ends(x, items)
     if state.static or state.observers or (state.run_entry and _any_on_mesh(x, *items)):
         out = read_with_ops(x, items)
     else:
         try:
             backwards, torch_key = _torch_key(x._t, items)
-            value = (x._t.flip(backwards) if backwards else x._t)[torch_key]
+            whole = x._t.flip(backwards) if backwards else x._t
+            value = whole[torch_key]
         except (IndexError, RuntimeError) as error:
             raise _error(error, items) from None
         if value is x._t:
             value = value.view_as(value)
         out = wrap(value if torch.is_grad_enabled() else value.detach())
         out._place = x._place
+        if not backwards:
+            link(out, x)
+        elif state.level.strided_views:
+            keep_in_step(out, whole, x, backwards)
     if (
         out.ndim == 0
         and not state.level.index_gives_zero_dim
@@ -136,7 +146,24 @@ def __getitem__(x: Tensor, key: Any) -> Tensor:
         and x.type is not VarType.LOD_TENSOR_ARRAY
     ):
         out = ops.reshape2(out, shape=[1])
-    return out if key is Ellipsis else view_by_level(out)
+    return out if all(map(_keeps_everything, items)) else view_by_level(out)
+
+
+def _keeps_everything(item: Any) -> bool:
+    if isinstance(item, slice):
+        return item.start is item.stop is item.step is None
+    return item is None or item is Ellipsis
+
+
+def _with_near_ends(x: Tensor, items: list[Any]) -> list[Any]:
+    if not any(isinstance(item, slice) and type(item.step) is int and item.step < 0 for item in items):
+        return items
+    items, axis = spelled_out(items, x.ndim), 0
+    for i, item in enumerate(items):
+        if isinstance(item, slice):
+            items[i] = slice(item.start, near_end(item.stop, item.step, x.shape[axis]), item.step)
+        axis += axes_taken(item)
+    return items
 
 
 def _any_on_mesh(*values: Any) -> bool:
@@ -146,7 +173,7 @@ def _any_on_mesh(*values: Any) -> bool:
 
 def _store(target: torch.Tensor, items: list[Any], value: Any) -> None:
     backwards, key = _torch_key(target, items)
-    if isinstance(value, torch.Tensor) and value.untyped_storage() is target.untyped_storage():
+    if isinstance(value, torch.Tensor) and (is_compiling() or same_memory(value, target)):
         value = value.clone()
     if backwards:
         flipped = target.flip(backwards)
@@ -174,34 +201,12 @@ def __setitem__(x: Tensor, key: Any, value: Any) -> None:
         )
         while value.ndim and len(value) == 1:
             value = value[0]
-    tracked = torch.is_grad_enabled() and (target.requires_grad or getattr(value, "requires_grad", False))
     try:
-        if tracked:
-            _store_tracked(x, items, value)
-        else:
-            _store(target, items, value)
+        change(x, lambda memory: _store(memory, items, value), getattr(value, "requires_grad", False))
     except (IndexError, RuntimeError) as error:
         raise _error(error, items) from None
-    x._writes += 1
 
 
 def setitem(x: Tensor, index: Any, value: Any) -> Tensor:
     """`static.setitem`: a copy of `x` in which `x[index]` is `value`."""
     return write_with_ops(x, _parsed(x, index), value)
-
-
-def _store_tracked(x: Tensor, items: list[Any], value: Any) -> None:
-    target = x._t
-    if target.requires_grad and target.is_leaf:
-        raise ValueError(f"The leaf tensor {x.name!r} needs a gradient, so it can't be changed in place.")
-    if private.base_of(target) is not None:
-        try:
-            return _store(target, items, value)  # The write, and its gradient, reach the view's source.
-        except RuntimeError:  # torch can't track a write to a view of a leaf, or to one of `unbind`'s.
-            pass
-    new = carry_lod(target, target.clone())  # The graph may have saved the old value.
-    _store(new, items, value)
-    if private.base_of(target) is not None:
-        target.data.copy_(new.detach())
-    x._t, x._connected = new, None
-    return None

@@ -7,10 +7,12 @@ import numpy as np
 import torch
 
 from .._core import unique_name
+from .._core.aliases import link
 from .._core.arrays import from_numpy
 from .._core.checks import check_type
 from .._core.dtensors import is_dtensor, overwrite
 from .._core.dtype import as_dtype, torch_dtype
+from .._core.in_place import change, count_write
 from .._core.lod import carry_lod, lod_of
 from .._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, Place, as_place, no_place
 from .._core.state import state
@@ -78,6 +80,17 @@ class _Holder(LoDTensor):
         rebind(self._tensor, self._t.new_empty(0) if value is None else value)
         self._t.paddle_lod = lod_of(value)
 
+    def set(self, array: Any, place: Any = None, zero_copy: bool = False) -> None:
+        """Values of the same shape and type go into the memory that there is, so that its views have them."""
+        given, old = LoDTensor(), self._t
+        given.set(array, place, zero_copy)
+        new = given._value()
+        fits = (old.shape, old.dtype, old.device) == (new.shape, new.dtype, new.device)
+        if fits and old.is_contiguous() and not zero_copy:
+            overwrite(old, new)
+        else:
+            self._t = carry_lod(old, new)
+
     def _is_initialized(self) -> bool:
         return _is_initialized(self._tensor)
 
@@ -115,10 +128,10 @@ def copy_(x: Tensor, src: Tensor, blocking: bool = True) -> Tensor:
 @method
 def fill_(x: Tensor, value: float) -> Tensor:
     check_type(value, "value", (int, float, complex, np.number))
-    if state.static or (torch.is_grad_enabled() and not x._t.is_leaf):
+    if state.static:
         return write_to(x, ops.fill_any(x, value=value))
-    x._t.data.fill_(value)
-    x._writes += 1
+    with torch.set_grad_enabled(torch.is_grad_enabled() and not x._t.is_leaf):
+        change(x, lambda memory: memory.fill_(value))
     return x
 
 
@@ -127,32 +140,23 @@ def zero_(x: Tensor) -> Tensor:
     return fill_(x, 0)
 
 
-def _get_data(x: Tensor) -> Tensor:
-    """The same memory, outside the graph."""
-    if x._is_variable:
-        return x.detach()
-    out = wrap(carry_lod(x._t, x._t.data))
-    out._place = x._place
-    return out
-
-
 def _set_data(x: Tensor, value: Tensor) -> None:
     check_type(value, "data", Tensor)
-    rebind(x, value._t)
+    _share_buffer_to(value, x)
 
 
-Tensor.data = property(_get_data, _set_data)
+Tensor.data = property(lambda x: x.detach(), _set_data)
 
 
 @attribute
 def inplace_version(x: Tensor) -> int:
     """How many in-place functions have changed this tensor."""
-    return x._writes
+    return 0 if x._family is None else x._family.writes
 
 
 @method
 def _bump_inplace_version(x: Tensor) -> None:
-    x._writes += 1
+    count_write(x)
 
 
 @method
@@ -311,11 +315,12 @@ def _clear_data(x: Tensor) -> None:
 @method
 def _share_buffer_to(x: Tensor, other: Tensor) -> None:
     rebind(other, x._t)
+    link(other, x)
 
 
 @method
 def _share_underline_tensor_to(x: Tensor, other: Tensor) -> None:
-    rebind(other, x._t)
+    _share_buffer_to(x, other)
 
 
 @method
@@ -339,7 +344,7 @@ def _numel(x: Tensor) -> int:
 @method
 def _slice(x: Tensor, begin: int, end: int) -> Tensor:
     """Some rows that share `x`'s memory, outside the graph."""
-    return wrap(x._t.data[begin:end])
+    return link(wrap(x._t.data[begin:end]), x)
 
 
 @method
@@ -348,8 +353,6 @@ def __deepcopy__(x: Tensor, memo: dict[int, Any]) -> Tensor:
         new = memo[id(x)] = object.__new__(type(x))
         vars(new).update(copy.deepcopy(vars(x), memo))
         return new
-    if not x._t.is_leaf:
-        raise RuntimeError("Only a leaf tensor can be deep-copied. Detach this one first.")
     new = memo[id(x)] = wrap(carry_lod(x._t, x._t.detach().clone().requires_grad_(x._t.requires_grad)))
     new._place, new.persistable, new._wants_gradient = x._place, x.persistable, x._wants_gradient
     new.name = x.name + unique_name.generate("_deepcopy")

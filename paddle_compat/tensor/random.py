@@ -30,7 +30,7 @@ from .._core.random import (
 )
 from .._core.state import state
 from .._core.tensor import Tensor
-from .._graph.storage import write_to
+from .._graph.storage import change_to
 from .._ops import ops
 from ._keywords import creator, with_out
 from ._methods import method
@@ -212,13 +212,13 @@ def multinomial(
 def uniform_(
     x: Tensor, min: float = -1.0, max: float = 1.0, seed: int = 0, name: str | None = None
 ) -> Tensor:
-    return write_to(x, ops.uniform_random_inplace(x, min=min, max=max, seed=seed))
+    return change_to(x, ops.uniform_random_inplace(x, min=min, max=max, seed=seed))
 
 
 def gaussian_(
     x: Tensor, mean: float = 0.0, std: float = 1.0, seed: int = 0, name: str | None = None
 ) -> Tensor:
-    return write_to(x, ops.gaussian_inplace(x, mean=mean, std=std, seed=seed))
+    return change_to(x, ops.gaussian_inplace(x, mean=mean, std=std, seed=seed))
 
 
 @method
@@ -228,12 +228,12 @@ def normal_(x: Tensor, mean: float = 0.0, std: float = 1.0, name: str | None = N
 
 @method
 def log_normal_(x: Tensor, mean: float = 1.0, std: float = 2.0, name: str | None = None) -> Tensor:
-    return write_to(x, ops.exp(ops.gaussian_inplace(x, mean=mean, std=std)))
+    return change_to(x, ops.exp(ops.gaussian_inplace(x, mean=mean, std=std)))
 
 
 @method
 def exponential_(x: Tensor, lam: float = 1.0, name: str | None = None) -> Tensor:
-    return write_to(x, ops.exponential(x, lambda_=lam))
+    return change_to(x, ops.exponential(x, lambda_=lam))
 
 
 def _unit_draws(x: Tensor) -> Tensor:
@@ -243,19 +243,19 @@ def _unit_draws(x: Tensor) -> Tensor:
 @method
 def bernoulli_(x: Tensor, p: Scalar = 0.5, name: str | None = None) -> Tensor:
     draws = _unit_draws(x)
-    return write_to(x, draws * 0 + in_dtype(draws < p, x.dtype))
+    return change_to(x, draws * 0 + in_dtype(draws < p, x.dtype))
 
 
 @method
 def cauchy_(x: Tensor, loc: Scalar = 0, scale: Scalar = 1, name: str | None = None) -> Tensor:
-    return write_to(x, ops.tan((_unit_draws(x) - 0.5) * math.pi) * scale + loc)
+    return change_to(x, ops.tan((_unit_draws(x) - 0.5) * math.pi) * scale + loc)
 
 
 @method
 def geometric_(x: Tensor, probs: Scalar, name: str | None = None) -> Tensor:
     """Waiting times for a success of probability `probs`. As in Paddle, they are not rounded to whole trials."""
     rate = -ops.log1p(-in_dtype(probs, x.dtype)) if isinstance(probs, Tensor) else -math.log1p(-probs)
-    return write_to(x, ops.exponential(x) / rate)
+    return change_to(x, ops.exponential(x) / rate)
 
 
 @method
@@ -272,7 +272,7 @@ def random_(x: Tensor, from_: int = 0, to: int | None = None) -> Tensor:
             if dtype in BOOL
             else int(2 / torch.finfo(dtype).eps)
         )
-    return write_to(x, in_dtype(randint(from_, to, _shape_of(x)), as_dtype(dtype)))
+    return change_to(x, in_dtype(randint(from_, to, _shape_of(x)), as_dtype(dtype)))
 
 
 def _generators(kind: str) -> list[DeviceGenerator]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from .._core.aliases import link
 from .._core.checks import check_axis, check_type
 from .._core.dtype import as_dtype
 from .._core.errors import ArgumentTypeError
@@ -74,7 +75,7 @@ def reshape(x: Tensor, shape: Any, name: Any = None, *more: Any) -> Tensor:
             if value.numel() and (not value.requires_grad or torch.is_grad_enabled()):
                 out = _new(Tensor)
                 out._t = value
-                return out
+                return link(out, x)
     if state.level.sizes_as_in_torch and isinstance(shape, INTEGER):
         shape = [shape] if name is None else [shape, name, *more]
     return ops.reshape2(x, shape=integers(shape, "shape"))
@@ -229,5 +230,6 @@ def unfold(x: Tensor, axis: int, size: int, step: int, name: str | None = None) 
     return ops.tensor_unfold(x, axis=axis, size=size, step=step)
 
 
-reshape_, transpose_, flatten_ = inplace(reshape), inplace(transpose), inplace(flatten)
-squeeze_, unsqueeze_ = inplace(squeeze), inplace(unsqueeze)
+reshape_, transpose_, flatten_, squeeze_, unsqueeze_ = (
+    inplace(function, view=True) for function in (reshape, transpose, flatten, squeeze, unsqueeze)
+)

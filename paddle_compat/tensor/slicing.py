@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from typing import Any
 
+from .._core.aliases import root_of
 from .._core.checks import check_axis, check_type
 from .._core.errors import OpError
+from .._core.reversed_views import keep_in_step
+from .._core.state import state
 from .._core.tensor import Tensor
 from .._ops import ops
 from ._arguments import integers, tensor_like, view_by_level
-from ._index_ops import slice_end
+from ._index_ops import near_end, slice_end
 from ._methods import inplace, method
 
 __all__ = [
@@ -46,9 +49,17 @@ def slice(input: Tensor, axes: Sequence[int], starts: Any, ends: Any) -> Tensor:
 def strided_slice(
     x: Tensor, axes: Sequence[int], starts: Any, ends: Any, strides: Any, name: str | None = None
 ) -> Tensor:
+    bounds = _bounds(x, axes, starts=starts, ends=ends, strides=strides)
+    backwards = []
     if isinstance(ends, list | tuple) and isinstance(strides, list | tuple) and len(ends) == len(strides):
-        ends = list(map(slice_end, ends, strides))
-    return view_by_level(ops.strided_slice(x, **_bounds(x, axes, starts=starts, ends=ends, strides=strides)))
+        sizes = [x.shape[axis] for axis in bounds["axes"]]
+        if len(sizes) == len(ends):
+            bounds["ends"] = list(map(slice_end, map(near_end, ends, strides, sizes), strides))
+        backwards = [axis for axis, step in zip(bounds["axes"], strides) if type(step) is int and step < 0]
+    out = ops.strided_slice(x, **bounds)
+    if backwards and state.level.strided_views and not state.static:
+        keep_in_step(out, root_of(out._t), x, backwards)
+    return view_by_level(out)
 
 
 @method

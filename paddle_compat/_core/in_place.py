@@ -1,0 +1,265 @@
+"""Changing a dygraph tensor in place.
+
+torch makes the write, so its views carry the values and the gradient, and its version counter guards what a
+backward pass needs. But torch's backward needs other tensors than Paddle's: the input of `relu6`, say, where
+Paddle keeps the output. So if a graph may hold the memory of a computed tensor, the graph is left that memory,
+and the Tensors that share it first move to a copy.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from weakref import ref
+
+import torch
+from torch.compiler import is_dynamo_compiling
+from torch.utils.weak import WeakTensorKeyDictionary
+
+from .. import _torch_private as private
+from .aliases import family_of, is_plain, root_of, same_memory, sharers
+from .lod import carry_lod
+from .parameter import Handle
+from .tensor import Tensor, wrap
+
+Write = Callable[[torch.Tensor], object]
+#: For a parameter that writes have thawed: its values before them, as a leaf, and after them.
+_histories = WeakTensorKeyDictionary()
+
+
+def is_tracked(x: Tensor, by_gradient: bool) -> bool:
+    """Whether autograd records a change to `x`. `by_gradient` says that the new values take gradients."""
+    value = x._t
+    if not (torch.is_grad_enabled() and (by_gradient or value.requires_grad)):
+        return False
+    if value.requires_grad and value.is_leaf and (is_dynamo_compiling() or value not in _histories):
+        raise ValueError(f"The leaf tensor {x.name!r} needs a gradient, so it can't be changed in place.")
+    return True
+
+
+def change(x: Tensor, write: Write, by_gradient: bool = False) -> None:
+    """Let `write` change the torch tensor that holds `x`'s values."""
+    tracked = is_tracked(x, by_gradient)
+    if is_dynamo_compiling():
+        _change_compiled(x, write, tracked)
+        return
+    family = family_of(x)
+    if not tracked and (family.free_at == private.nodes_made() or (len(family) == 1 and _is_constant(x))):
+        write(x._t)
+    elif _must_stay(x, members := sharers(x)):
+        _change_where_it_is(x, members, write, tracked)
+    else:
+        if tracked or not all(map(_is_constant, members)):
+            _renew(members, copy=_held_elsewhere(members))
+        elif _only_views_are_saved(x, members):
+            _renew(members, copy=True)
+        else:
+            family.free_at = private.nodes_made()
+        write(x._t)
+    if tracked:
+        x._connected = None
+    count_write(x)
+
+
+def replace(x: Tensor, new: torch.Tensor) -> None:
+    """Give `x` the values of `new`, a fresh result of its shape and type."""
+    alone = private.base_of(x._t) is None if is_dynamo_compiling() else _is_alone(sharers(x))
+    if alone and is_tracked(x, False):
+        _hold(x, new)
+        count_write(x)
+    else:
+        change(x, lambda target: target.copy_(new), new.requires_grad)
+        carry_lod(new, x._t)
+
+
+def rebind_changed(x: Tensor, new: torch.Tensor, tracked: bool) -> None:
+    """Give `x` a result whose elements can't be copied into its memory, such as one of another shape."""
+    old = x._t
+    if not is_dynamo_compiling() and not same_memory(old, new):
+        writes, x._family = family_of(x).writes, None
+        family_of(x).writes = writes
+    if tracked:
+        _hold(x, new)
+    elif isinstance(old, torch.nn.Parameter):
+        old.data = new
+    else:
+        x._t = new.requires_grad_(old.requires_grad and new.is_floating_point())
+    x._connected = None
+    count_write(x)
+
+
+def count_write(x: Tensor) -> None:
+    if not is_dynamo_compiling():
+        family = family_of(x)
+        family.writes += 1
+        if family.reversal is not None:
+            family.reversal.write_back(x)
+        for reversal in list(family.reversals or ()):
+            reversal.catch_up()
+
+
+def operand_for(x: Tensor, others: Iterable[object]) -> Tensor:
+    """What an in-place function is to read: `x`, or a copy if its graph couldn't be left `x`'s memory."""
+    if not is_tracked(x, any(isinstance(other, Tensor) and other._t.requires_grad for other in others)):
+        return x
+    if is_dynamo_compiling() or _must_stay(x, sharers(x)):
+        return wrap(carry_lod(x._t, x._t.clone()))
+    return x
+
+
+def _is_constant(x: Tensor) -> bool:
+    return not x._t.requires_grad and x._connected is None
+
+
+def _is_alone(members: Sequence[Tensor]) -> bool:
+    """Whether there is one Tensor, which may take other memory without regard to the rest of its own."""
+    x, *others = members
+    root = root_of(x._t)
+    is_free = x._connected is None and family_of(x).reversal is None
+    return is_free and not others and not (root.is_leaf and root.requires_grad)
+
+
+def _values(members: Sequence[Tensor]) -> list[torch.Tensor]:
+    values = [value for member in members for value in (member._t, member._connected) if value is not None]
+    return list({id(value): value for value in values}.values())
+
+
+def _roots(members: Sequence[Tensor]) -> list[torch.Tensor]:
+    return list({id(root): root for root in map(root_of, _values(members))}.values())
+
+
+def _hold(x: Tensor, value: torch.Tensor) -> None:
+    if x._t.retains_grad:
+        x._retained = x._t
+    x._t = value
+
+
+def _must_stay(x: Tensor, members: Sequence[Tensor]) -> bool:
+    """Whether the memory is that of a weight, a gradient, or a buffer that `x` is a view of."""
+    if any(
+        root.is_leaf and (root.requires_grad or isinstance(root, torch.nn.Parameter))
+        for root in _roots(members)
+    ):
+        return True
+    is_buffer = (isinstance(m, Handle) and not m._t.requires_grad for m in members[1:])
+    return any(is_buffer) or family_of(x).of_gradient
+
+
+def _change_where_it_is(x: Tensor, members: Sequence[Tensor], write: Write, tracked: bool) -> None:
+    """As in Paddle, the memory's owner takes the values and stays a leaf. Only `x` takes their history."""
+    old = x._t
+    if not tracked:
+        write(old)
+    elif isinstance(old, torch.nn.Parameter):
+        _change_frozen(old, write)
+    else:
+        new, alias = old.clone(), carry_lod(old, old.detach())
+        write(new)
+        _hold(x, alias.copy_(new))
+    # torch refuses to use a result of `unbind` once its source has changed.
+    _renew([member for member in members if private.base_of(member._t) is not None], copy=False)
+
+
+def _change_frozen(weight: torch.Tensor, write: Write) -> None:
+    """A frozen parameter takes values that have a gradient, and so thaws.
+
+    It stays the leaf that optimizers hold. As in Paddle, its next gradient passes back through the write.
+    """
+    history = _histories.get(weight)
+    before = weight.detach().clone().requires_grad_() if history is None else history[0]
+    after = (before if history is None else history[1]).clone()
+    write(after)
+    weight.detach().copy_(after.detach())
+    _histories[weight] = before, after
+    weight.requires_grad_()
+    if history is None:
+        weight.register_hook(partial(_pass_back, ref(weight)))
+
+
+def _pass_back(weight: "ref[torch.Tensor]", grad: torch.Tensor) -> torch.Tensor | None:
+    if (history := _histories.pop(weight(), None)) is None:
+        return None
+    before, after = history
+    after.backward(grad.to_dense().to(after), retain_graph=True)
+    passed: torch.Tensor = before.grad.to(grad.device, grad.dtype)
+    return passed.to_sparse(grad.sparse_dim()) if grad.is_sparse else passed
+
+
+def _change_compiled(x: Tensor, write: Write, tracked: bool) -> None:
+    """`torch.compile` sees no families."""
+    old = x._t
+    root = root_of(old)
+    if not tracked or (root is not old and not (root.is_leaf and root.requires_grad)):
+        write(old)
+        return
+    x._t, x._connected = old.clone(), None
+    write(x._t)
+    if root is not old:
+        old.detach().copy_(x._t.detach())
+
+
+def _held_elsewhere(members: Sequence[Tensor]) -> bool:
+    """Whether anything but these Tensors, such as a graph, may hold their memory."""
+    root, *others = _roots(members)
+    if others or not is_plain(root):
+        return True
+    views = [value for value in _values(members) if value is not root]
+    return not _has_only_views(root, len(views)) or any(private.holders(view) > 1 for view in views)
+
+
+def _has_only_views(root: torch.Tensor, count: int) -> bool:
+    return private.holders(root) == private.tensors_on_storage(root) == 1 + count
+
+
+def _only_views_are_saved(x: Tensor, members: Sequence[Tensor]) -> bool:
+    """Whether a graph holds views of this constant, and no more. Paddle's often holds dense copies of them."""
+    root = root_of(x._t)
+    if x._family is None or not is_plain(root) or all(member._t is not root for member in members):
+        return False
+    living = (view for _, value in x._family if (view := value()) is not None)
+    views = {id(view): view for view in living if private.base_of(view) is root}
+    return (
+        any(private.holders(view) > 1 for view in views.values())
+        and _has_only_views(root, len(views))
+        and root.untyped_storage().resizable()  # It isn't NumPy's.
+    )
+
+
+def _renew(members: Sequence[Tensor], copy: bool) -> None:
+    """Make each view again, as one that torch lets us write to. With `copy`, move them all to other memory."""
+    with torch.enable_grad():
+        if copy and _is_alone(members):
+            _hold(members[0], carry_lod(members[0]._t, members[0]._t.clone()))
+            return
+        roots = _roots(members)
+        renewed = dict(zip(map(id, roots), _copies(roots) if copy else roots))
+        for old in _values(members):
+            if id(old) not in renewed:
+                renewed[id(old)] = carry_lod(old, _view_like(old, renewed[id(root_of(old))]))
+    for member in members:
+        if (new := renewed[id(member._t)]) is not member._t:
+            _hold(member, new)
+        if member._connected is not None:
+            member._connected = renewed[id(member._connected)]
+    if members and (family := members[0]._family) is not None:
+        family.refresh()
+
+
+def _copies(roots: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+    """Copies that share memory just as the roots do, and through which gradients flow."""
+    first = roots[0]
+    if not is_plain(first) or (
+        len(roots) == 1 and first.is_contiguous() and first.nbytes == first.untyped_storage().nbytes()
+    ):
+        return [carry_lod(root, root.clone()) for root in roots]
+    storage, copies = first.untyped_storage().clone(), []
+    for root in roots:
+        copy = root.new_empty(0).set_(storage, root.storage_offset(), root.shape, root.stride())
+        copies.append(carry_lod(root, copy.copy_(root) if root.requires_grad else copy))
+    return copies
+
+
+def _view_like(view: torch.Tensor, root: torch.Tensor) -> torch.Tensor:
+    if view.is_complex() and not root.is_complex():
+        return torch.view_as_complex(_view_like(torch.view_as_real(view), root))
+    if root.is_complex() and not view.is_complex():
+        root = torch.view_as_real(root)
+    return root.as_strided(view.shape, view.stride(), view.storage_offset())
