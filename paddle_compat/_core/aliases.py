@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from .tensor import Tensor
 
 
-class Family(list[tuple["ref[Tensor]", "ref[torch.Tensor]"]]):
-    """Weak references to each member, and to the torch tensor that it began with, which a graph may hold longer."""
+class Family(list["ref[Tensor]"]):
+    """Weak references to Tensors that came from one another as views."""
 
     #: How many times the memory has been changed in place.
     writes = 0
@@ -29,12 +29,8 @@ class Family(list[tuple["ref[Tensor]", "ref[torch.Tensor]"]]):
     reversals: WeakSet[Any] | None = None
 
     def prune(self) -> None:
-        self[:] = [entry for entry in self if entry[0]() is not None or entry[1]() is not None]
+        self[:] = [member for member in self if member() is not None]
         self.limit = 2 * len(self) + 32
-
-    def refresh(self) -> None:
-        """The members have been given other torch tensors."""
-        self[:] = [(member, ref(x._t)) for member, _ in self if (x := member()) is not None]
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copied or pickled tensor has memory of its own, and so no family."""
@@ -43,7 +39,7 @@ class Family(list[tuple["ref[Tensor]", "ref[torch.Tensor]"]]):
 
 def family_of(x: "Tensor") -> Family:
     if x._family is None:
-        x._family = Family([(ref(x), ref(x._t))])
+        x._family = Family([ref(x)])
         if x._is_gradient:
             x._family.of_gradient = True
     return x._family
@@ -53,7 +49,7 @@ def link(view: "Tensor", source: "Tensor") -> "Tensor":
     """Note that `view` may share `source`'s memory. Returns `view`."""
     if not is_dynamo_compiling():
         family = view._family = source._family or family_of(source)
-        family.append((ref(view), ref(view._t)))
+        family.append(ref(view))
         if len(family) > family.limit:
             family.prune()
         if family.reversal is not None and not same_memory(view._t, source._t):
@@ -80,7 +76,7 @@ def same_memory(a: torch.Tensor, b: torch.Tensor) -> bool:
 def sharers(x: "Tensor") -> list["Tensor"]:
     """`x`, and then each other living Tensor that has its memory."""
     found = {id(x): x}
-    for member, _ in x._family or ():
+    for member in x._family or ():
         if (other := member()) is not None and id(other) not in found and same_memory(other._t, x._t):
             found[id(other)] = other
     return list(found.values())

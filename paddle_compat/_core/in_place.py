@@ -49,7 +49,7 @@ def change(x: Tensor, write: Write, by_gradient: bool = False) -> None:
     else:
         if tracked or not all(map(_is_constant, members)):
             _renew(members, copy=_held_elsewhere(members))
-        elif _only_views_are_saved(x, members):
+        elif private.nodes_made() and _only_views_are_saved(members):
             _renew(members, copy=True)
         else:
             family.free_at = private.nodes_made()
@@ -100,9 +100,10 @@ def operand_for(x: Tensor, others: Iterable[object]) -> Tensor:
     """What an in-place function is to read: `x`, or a copy if its graph couldn't be left `x`'s memory."""
     if not is_tracked(x, any(isinstance(other, Tensor) and other._t.requires_grad for other in others)):
         return x
-    if is_dynamo_compiling() or _must_stay(x, sharers(x)):
-        return wrap(carry_lod(x._t, x._t.clone()))
-    return x
+    if not (is_dynamo_compiling() or _must_stay(x, sharers(x))):
+        return x
+    value = _history(x._t)[1] if isinstance(x._t, torch.nn.Parameter) else x._t
+    return wrap(carry_lod(value, value.clone()))
 
 
 def _is_constant(x: Tensor) -> bool:
@@ -163,15 +164,18 @@ def _change_frozen(weight: torch.Tensor, write: Write) -> None:
 
     It stays the leaf that optimizers hold. As in Paddle, its next gradient passes back through the write.
     """
-    history = _histories.get(weight)
-    before = weight.detach().clone().requires_grad_() if history is None else history[0]
-    after = (before if history is None else history[1]).clone()
-    write(after)
+    before, after = _history(weight)
+    write(after := after.clone())
     weight.detach().copy_(after.detach())
     _histories[weight] = before, after
-    weight.requires_grad_()
-    if history is None:
-        weight.register_hook(partial(_pass_back, ref(weight)))
+
+
+def _history(weight: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    if weight not in _histories:
+        _histories[weight] = (weight.detach().clone().requires_grad_(),) * 2
+        weight.requires_grad_().register_hook(partial(_pass_back, ref(weight)))
+    history: tuple[torch.Tensor, torch.Tensor] = _histories[weight]
+    return history
 
 
 def _pass_back(weight: "ref[torch.Tensor]", grad: torch.Tensor) -> torch.Tensor | None:
@@ -179,7 +183,8 @@ def _pass_back(weight: "ref[torch.Tensor]", grad: torch.Tensor) -> torch.Tensor 
         return None
     before, after = history
     after.backward(grad.to_dense().to(after), retain_graph=True)
-    passed: torch.Tensor = before.grad.to(grad.device, grad.dtype)
+    passed: torch.Tensor = torch.zeros_like(before) if before.grad is None else before.grad
+    passed = passed.to(grad.device, grad.dtype)
     return passed.to_sparse(grad.sparse_dim()) if grad.is_sparse else passed
 
 
@@ -202,24 +207,20 @@ def _held_elsewhere(members: Sequence[Tensor]) -> bool:
     if others or not is_plain(root):
         return True
     views = [value for value in _values(members) if value is not root]
-    return not _has_only_views(root, len(views)) or any(private.holders(view) > 1 for view in views)
+    is_accounted_for = private.holders(root) == private.tensors_on_storage(root) == 1 + len(views)
+    return not is_accounted_for or any(private.holders(view) > 1 for view in views)
 
 
-def _has_only_views(root: torch.Tensor, count: int) -> bool:
-    return private.holders(root) == private.tensors_on_storage(root) == 1 + count
-
-
-def _only_views_are_saved(x: Tensor, members: Sequence[Tensor]) -> bool:
+def _only_views_are_saved(members: Sequence[Tensor]) -> bool:
     """Whether a graph holds views of this constant, and no more. Paddle's often holds dense copies of them."""
-    root = root_of(x._t)
-    if x._family is None or not is_plain(root) or all(member._t is not root for member in members):
-        return False
-    living = (view for _, value in x._family if (view := value()) is not None)
-    views = {id(view): view for view in living if private.base_of(view) is root}
+    root, *others = _roots(members)
     return (
-        any(private.holders(view) > 1 for view in views.values())
-        and _has_only_views(root, len(views))
+        not others
+        and is_plain(root)
+        and any(member._t is root for member in members)
+        and private.holders(root) == private.tensors_on_storage(root)
         and root.untyped_storage().resizable()  # It isn't NumPy's.
+        and _held_elsewhere(members)
     )
 
 
@@ -239,8 +240,6 @@ def _renew(members: Sequence[Tensor], copy: bool) -> None:
             _hold(member, new)
         if member._connected is not None:
             member._connected = renewed[id(member._connected)]
-    if members and (family := members[0]._family) is not None:
-        family.refresh()
 
 
 def _copies(roots: Sequence[torch.Tensor]) -> list[torch.Tensor]:

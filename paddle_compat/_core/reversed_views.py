@@ -41,7 +41,7 @@ class Reversal:
 
     def catch_up(self) -> None:
         """The source has been changed."""
-        members = [x for member, _ in self._family() or () if (x := member()) is not None and x._family]
+        members = [x for member in self._family() or () if (x := member()) is not None and x._family]
         if members and not self._busy:
             values = self._source._t.flip(self._axes)
             self._repeat(members[0], lambda target: self._whole(target).copy_(values), values.requires_grad)

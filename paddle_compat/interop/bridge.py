@@ -50,7 +50,6 @@ class TorchLayer(Layer):
     def __init__(self, module: torch.nn.Module, made: dict[int, Any]) -> None:
         super().__init__(type(module).__name__.lower())
         vars(self)["_module"] = module
-        self.training = module.training
         for name, value in module._parameters.items():
             if value is not None:
                 if id(value) not in made:
@@ -63,9 +62,14 @@ class TorchLayer(Layer):
         for name, child in module.named_children():
             self.add_sublayer(name, _layer_for(child, made))
 
+    @property
+    def training(self) -> bool:
+        return bool(self._module.training)
+
+    @training.setter
+    def training(self, mode: bool) -> None:
+        self._module.training = mode
+
     def forward(self, *args: Any, **kwargs: Any) -> Any:
-        for layer in self.sublayers(include_self=True):
-            if isinstance(layer, TorchLayer):
-                layer._module.training = layer.training
         args, kwargs = twin.to_torch((args, kwargs))
         return twin.to_paddle(self._module(*args, **kwargs))

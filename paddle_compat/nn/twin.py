@@ -22,6 +22,29 @@ def _is_tensor(value: Any) -> bool:
     return isinstance(value, Tensor)
 
 
+class _Children(dict[str, Any]):
+    """A twin's submodules. One that torch code sets or deletes is set or deleted in the Layer too."""
+
+    def __init__(self, layer: Any, children: Any = ()) -> None:
+        super().__init__(children)
+        self.layer = layer
+
+    def __setitem__(self, name: str, module: Any) -> None:
+        from ..interop.bridge import from_torch
+
+        layer = self.layer
+        if module is not self.get(name, self):
+            layer._put(layer._sub_layers, name, None if module is None else from_torch(module))
+        super().__setitem__(name, module)
+
+    def __delitem__(self, name: str) -> None:
+        del self.layer._sub_layers[name]
+        self.pop(name, None)
+
+    def __reduce__(self) -> Any:
+        return _Children, (self.layer, dict(self))
+
+
 class Twin(torch.nn.Module):
     """What DDP, FSDP2, `torch.compile` and torch's optimizers take. It speaks torch tensors."""
 
@@ -29,14 +52,20 @@ class Twin(torch.nn.Module):
 
     def __init__(self, layer: Any) -> None:
         super().__init__()
-        vars(self)["layer"] = layer
+        vars(self).update(layer=layer, _modules=_Children(layer))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A copied Layer has built a twin of its own. This copy shares that one's slots."""
+        super().__setstate__(state)
+        if (own := vars(self.layer).get("_twin")) is not None:
+            vars(self).update(_parameters=own._parameters, _buffers=own._buffers)
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         args, kwargs = to_paddle((args, kwargs))
         return to_torch(self.layer._forward_with_hooks(*args, **kwargs))
 
     def train(self, mode: bool = True) -> "Twin":
-        vars(self.layer)["training"] = mode
+        object.__setattr__(self.layer, "training", mode)
         return super().train(mode)
 
     def _get_name(self) -> str:
@@ -59,12 +88,12 @@ class Mirror(OrderedDict[str, Any]):
         if isinstance(value, Tensor) and not value._is_variable:
             as_handle(value)._bind(self.store, str(name))
         else:
-            self.store[str(name)] = None if isinstance(value, Tensor) else getattr(value, "_twin", None)
+            self.store.update({str(name): None if isinstance(value, Tensor) else getattr(value, "_twin", None)})
 
     def __delitem__(self, name: str) -> None:
         self._release(name)
         super().__delitem__(name)
-        del self.store[str(name)]
+        self.store.pop(str(name), None)
 
     def _release(self, name: str) -> None:
         if isinstance(old := self.get(name), Handle):

@@ -1,6 +1,6 @@
 """Optimizer: from a loss to gradients, and through clipping and weight decay to one update op a parameter."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any, ClassVar, NamedTuple
@@ -210,10 +210,12 @@ class Optimizer(Accumulators, Rates):
     def _update_together(self, pairs: Pairs) -> None:
         """The same updates, with one call for all the parameters that share their attributes."""
         batches = defaultdict(list)
+        turns: Counter[int] = Counter()  # A parameter that is listed twice takes one update after the other.
         for param, grad in pairs:
+            turns[id(param)] += 1
             inputs, attrs = self._inputs(param, grad), self._attrs(param)
             key = [id(x) if isinstance(x, Tensor) else x for x in attrs.values()]
-            batches[(inputs["MasterParam"] is None, *key)].append((inputs, attrs))
+            batches[(turns[id(param)], inputs["MasterParam"] is None, *key)].append((inputs, attrs))
         entry = find_op(f"merged_{self.type}")
         written = entry.overwritten
         for batch in batches.values():

@@ -37,7 +37,10 @@ def step_directly(optimizer: Any) -> bool:
         return False
     restore_zeros()
     batches: list[tuple[dict[str, Any], list[Any]]] = []
-    for param in optimizer._parameters():
+    parameters = optimizer._parameters()
+    if len(set(map(id, parameters))) < len(parameters):
+        return False
+    for param in parameters:
         value = param._t
         if value.requires_grad and (grad := value.grad) is not None:
             slots = optimizer._slots.get(param.name)

@@ -127,5 +127,5 @@ def rot90(x: Tensor, k: int = 1, axes: Sequence[int] = (0, 1), name: str | None 
     if len(plane) != 2 or plane[0] == plane[1]:
         raise ValueError(f"axes must be two different axes, not {list(axes)}.")
     if k % 2 == 0:
-        return flip(x, plane if k % 4 else [])
+        return flip(x, plane) if k % 4 else x
     return swapaxes(flip(x, plane[k % 4 == 1]), *plane)
