@@ -217,9 +217,8 @@ def _only_views_are_saved(members: Sequence[Tensor]) -> bool:
     return (
         not others
         and is_plain(root)
-        and any(member._t is root for member in members)
+        and any(member._t is root and not member._shares_array for member in members)
         and private.holders(root) == private.tensors_on_storage(root)
-        and root.untyped_storage().resizable()  # It isn't NumPy's.
         and _held_elsewhere(members)
     )
 

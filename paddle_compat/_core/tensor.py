@@ -46,6 +46,8 @@ class Tensor(Attached):
     _family: Family | None = None
     #: It was given as another tensor's `grad`.
     _is_gradient = False
+    #: Its memory is that of an array that the caller may still hold.
+    _shares_array = False
     persistable = False
     type = VarType.LOD_TENSOR
     # Makes `array + tensor` call our `__radd__`.
@@ -76,7 +78,7 @@ class Tensor(Attached):
         if data is None:
             data = torch.empty(0)
         elif not isinstance(data, torch.Tensor):
-            data = from_numpy(data, copy=not zero_copy)
+            data, self._shares_array = from_numpy(data, copy=not zero_copy), zero_copy
         self._place = as_place(place)
         self._t = data.detach().to(self._place.device)
         if isinstance(value, Tensor):

@@ -22,6 +22,7 @@ class Value:
 SlotValues = dict[str, list[Value | None]]
 #: The ops that add up gradients over ranks.
 SUMS = ("c_allreduce_sum", "c_reduce_sum")
+_SUPPLIERS = ("feed", "read")
 
 
 def is_derived_grad(op: Operator) -> bool:
@@ -120,12 +121,24 @@ class Dataflow:
         self, names: Iterable[str], targets: Iterable[Operator] = (), fed: Container[str] = ()
     ) -> list[Operator]:
         """The ops that the final values of `names`, and the ops in `targets`, need when some names are `fed`."""
-        needed = {self.latest(name).writer for name in names if name not in fed} | set(targets)
+        results = map(self.latest, names)
+        needed = {value.writer for value in results if not self._is_fed(value, fed)} | set(targets)
         for op in reversed(self.ops):
             if op in needed:
-                needed.update(value.writer for value in values_in(self.inputs[op]) if value.name not in fed)
+                read = values_in(self.inputs[op])
+                needed.update(value.writer for value in read if not self._is_fed(value, fed))
                 needed.add(self.forward.get(op))
         return [op for op in self.ops if op in needed]
+
+    def _is_fed(self, value: Value, fed: Container[str]) -> bool:
+        """A feed stands for all the writes to a computed variable. An input's writes come after its feed."""
+        if value.name not in fed:
+            return False
+        if value.writer is None or value.writer.type in _SUPPLIERS:
+            return True
+        first = self.history[value.name][0].writer
+        var = value.writer.block._find_var_recursive(value.name)
+        return not (first is None or first.type in _SUPPLIERS or (var is not None and var.is_data))
 
 
 def handed_over(first: Sequence[Operator], second: Sequence[Operator], given: Sequence[str]) -> list[str]:

@@ -10,11 +10,13 @@ from .._core.checks import check_dtype
 from .._core.errors import at_user_line
 from .._core.op_table import Meta, Op
 from .._core.parameter import Trainable
+from .._core.state import state
 from .._core.tensor import Tensor
 from .block import Block
 from .program import default_main_program
 from .shapes import output_metas
 from .tensor_attrs import move_tensor_attrs_to_slots
+from .traced_views import note_views, up_to_date
 from .variable import StaticParameter, Variable
 
 
@@ -52,6 +54,8 @@ def record(entry: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]
     block.place(op)
     for var in made:
         var._made_at = block.program._version
+    if entry.view and state.convert:
+        note_views(entry, given[entry.inputs[0].name], attrs, results[0])
     return results
 
 
@@ -79,7 +83,7 @@ def variable_in(block: Block, tensor: Tensor) -> Variable:
             if found is None and tensor.name in tensor.block.vars:
                 message = f"{tensor.name!r} was made inside a branch or loop, and has no value outside it."
                 raise ValueError(at_user_line(message))
-            return tensor
+            return up_to_date(tensor) if state.convert else tensor
         return tensor._copy_to(program.global_block()) if found is None else found
     name = tensor.name
     if found is not None and program._captured.get(name) is not tensor:  # Names of tensors needn't be unique.

@@ -9,7 +9,7 @@ import torch
 from .._core import in_place, unique_name
 from .._core.aliases import same_memory
 from .._core.dtensors import is_dtensor, overwrite
-from .._core.dtype import as_dtype
+from .._core.dtype import VarType, as_dtype
 from .._core.lod import carry_lod
 from .._core.parameter import Parameter
 from .._core.state import state
@@ -18,6 +18,7 @@ from .._ops import ops
 from .block import Block
 from .program import block_guard, default_main_program, default_startup_program
 from .recorder import variable_in
+from .traced_views import owner_of, written_back
 from .variable import StaticParameter, Variable
 
 #: Gives a first value, by calling ops, from a shape and a dtype.
@@ -34,7 +35,24 @@ def write_to(target: Tensor, value: Tensor) -> Tensor:
 
 def change_to(target: Tensor, value: Tensor) -> Tensor:
     """`write_to` for an in-place function. A backward pass that needs the old values never takes the new ones."""
+    if state.static and state.convert and value is not target:
+        return _change_variable(target, value)
     return _write(target, value, seen=state.level.counts_writes)
+
+
+def _change_variable(target: Any, value: Tensor) -> Tensor:
+    block = default_main_program().current_block()
+    var = target if target._is_variable and target._view else variable_in(block, target)
+    if var._shape is None:
+        return _write_variable(target, value)
+    sizes = zip(var.shape, value.shape)
+    fits = var.ndim == value.ndim and all(m == n or -1 in (m, n) for m, n in sizes)
+    if var.type is not VarType.LOD_TENSOR or var.dtype is not value.dtype or not fits:
+        return _write_variable(target, value)
+    owner = owner_of(var)
+    _write_variable(owner, written_back(var, value))
+    owner._changes += 1
+    return var
 
 
 def _write(target: Tensor, value: Tensor, seen: bool) -> Tensor:
@@ -77,6 +95,8 @@ def assign_to(target: Tensor, value: Tensor) -> Tensor:
 
 def _write_variable(target: Tensor, value: Any) -> Variable:
     block = default_main_program().current_block()
+    if target._is_variable:
+        target._view = None
     var = variable_in(block, target)
     last = getattr(value, "op", None)
     if last is None or block.ops[-1:] != [last] or value.name in last.input_arg_names or value.persistable:

@@ -40,6 +40,9 @@ class Variable(Tensor, metaclass=_AdmitsTensors):
     _may_be_unset = False
     #: The program's version when a recorded op made this variable. Until the next edit no other op names it.
     _made_at = -1
+    #: In traced dygraph code: how it is a view of another, and how often it has been changed in place.
+    _view: Any = None
+    _changes = 0
 
     def __init__(
         self,

@@ -88,7 +88,9 @@ class Mirror(OrderedDict[str, Any]):
         if isinstance(value, Tensor) and not value._is_variable:
             as_handle(value)._bind(self.store, str(name))
         else:
-            self.store.update({str(name): None if isinstance(value, Tensor) else getattr(value, "_twin", None)})
+            self.store.update(
+                {str(name): None if isinstance(value, Tensor) else getattr(value, "_twin", None)}
+            )
 
     def __delitem__(self, name: str) -> None:
         self._release(name)

@@ -66,7 +66,11 @@ def sizes_of(x: Tensor) -> list[Any]:
 
 def view_by_level(out: Tensor) -> Tensor:
     """A strided view, or the copy that Paddle gave in its place before 2.6."""
-    if not (state.level.strided_views or state.static):
+    if state.level.strided_views:
+        return out
+    if state.static:
+        vars(out).pop("_view", None)
+    else:
         out._t = carry_lod(out._t, out._t.clone(memory_format=torch.contiguous_format))
         out._family = None
     return out

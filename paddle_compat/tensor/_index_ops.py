@@ -7,6 +7,7 @@ import numpy as np
 from .._core.dtype import VarType
 from .._core.state import state
 from .._core.tensor import Tensor
+from .._graph.traced_views import note_alias
 from .._ops import ops
 from ._arguments import tensor_like
 from .array import with_item
@@ -161,11 +162,18 @@ def _transposed(x: Tensor, order: list[int]) -> Tensor:
     return x if order == sorted(order) else ops.transpose2(x, axis=order)
 
 
+def _whole(x: Any) -> Tensor:
+    out = ops.assign(x)
+    if state.static and state.convert and x._is_variable:
+        note_alias(x, out)
+    return out
+
+
 def read_with_ops(x: Tensor, items: list[Any]) -> Tensor:
     plan = _Plan(x, items)
     out, indices = plan.cut(x), list(plan.indices.values())
     if not indices:
-        return ops.assign(x) if out is x else out
+        return _whole(x) if out is x else out
     if len(indices) == 1 and indices[0].ndim == 1:
         return ops.index_select(out, indices[0], dim=min(plan.indices))
     coordinates = ops.stack(ops.broadcast_tensors(indices) if len(indices) > 1 else indices, axis=-1)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from .._core.in_place import operand_for
 from .._core.state import state
 from .._core.tensor import Tensor
-from .._graph.storage import change_to
+from .._graph.storage import change_to, write_to
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -40,6 +40,8 @@ def inplace(function: Callable[..., Tensor], view: bool = False) -> Callable[...
                 stacklevel=2,
             )
             return function(x, *args, **kwargs)
+        if view and state.static:
+            return write_to(x, function(x, *args, **kwargs))
         operand = x if state.static or view else operand_for(x, (*args, *kwargs.values()))
         return change_to(x, function(operand, *args, **kwargs))
 

@@ -14,7 +14,7 @@ from .._core.in_place import change
 from .._core.reversed_views import keep_in_step
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
-from .._graph.storage import write_to
+from .._graph.storage import change_to
 from .._ops import ops
 from .._ops.slicing import mirrored
 from ._arguments import view_by_level
@@ -191,7 +191,7 @@ def __setitem__(x: Tensor, key: Any, value: Any) -> None:
     ):
         raise ArgumentTypeError(f"A tensor can't take its elements from {type(value).__name__}.")
     if state.static or (state.run_entry and _any_on_mesh(x, value, *items)):
-        write_to(x, write_with_ops(x, items, value))
+        change_to(x, write_with_ops(x, items, value))
         return
     target = x._t
     if not isinstance(value, int | float | complex):

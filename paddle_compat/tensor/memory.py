@@ -18,7 +18,7 @@ from .._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, Place, as_place,
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
 from .._graph.scope import LoDTensor, SelectedRows, global_scope
-from .._graph.storage import write_to
+from .._graph.storage import change_to
 from .._ops import ops
 from ._methods import attribute, method
 
@@ -129,7 +129,7 @@ def copy_(x: Tensor, src: Tensor, blocking: bool = True) -> Tensor:
 def fill_(x: Tensor, value: float) -> Tensor:
     check_type(value, "value", (int, float, complex, np.number))
     if state.static:
-        return write_to(x, ops.fill_any(x, value=value))
+        return change_to(x, ops.fill_any(x, value=value))
     with torch.set_grad_enabled(torch.is_grad_enabled() and not x._t.is_leaf):
         change(x, lambda memory: memory.fill_(value))
     return x
