@@ -69,9 +69,13 @@ def _run(op: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]:
 
 
 def _link_all(results: list[Any], source: Any) -> None:
+    """Note a view op's results, or make them the copies that Paddle 1 gave."""
     for result in flattened(results):
         if isinstance(result._t, torch.Tensor) and isinstance(source._t, torch.Tensor):  # Not a tensor array.
-            link(result, source)
+            if state.level.has_views:
+                link(result, source)
+            else:
+                result._t = carry_lod(result._t, result._t.clone(memory_format=torch.contiguous_format))
 
 
 def as_slots(op: Op, result: Any) -> list[Any]:

@@ -4,11 +4,13 @@ import torch
 
 from .. import _torch_private as private
 from .aliases import is_plain
+from .state import state
 
 
 def freeze(leaf: torch.Tensor) -> None:
     """From now on `leaf` takes no gradient, except from what has already been computed from it."""
-    if not torch.compiler.is_compiling() and is_plain(leaf) and private.holders(leaf) > 1:
+    is_outlasted = state.level.gradient_outlasts_freezing and not torch.compiler.is_compiling()
+    if is_outlasted and is_plain(leaf) and private.holders(leaf) > 1:
         with torch.enable_grad():
             node = torch.autograd.graph.get_gradient_edge(leaf).node
 

@@ -3,7 +3,8 @@
 torch makes the write, so its views carry the values and the gradient, and its version counter guards what a
 backward pass needs. But torch's backward needs other tensors than Paddle's: the input of `relu6`, say, where
 Paddle keeps the output. So if a graph may hold the memory of a computed tensor, the graph is left that memory,
-and the Tensors that share it first move to a copy.
+and the Tensors that share it first move to a copy. So do those of a constant that is held only as a view, a mask
+or an index. A weight never moves.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -15,7 +16,7 @@ from torch.compiler import is_dynamo_compiling
 from torch.utils.weak import WeakTensorKeyDictionary
 
 from .. import _torch_private as private
-from .aliases import family_of, is_plain, root_of, same_memory, sharers
+from .aliases import Family, family_of, is_plain, root_of, same_memory, sharers
 from .lod import carry_lod
 from .parameter import Handle
 from .tensor import Tensor, wrap
@@ -42,14 +43,14 @@ def change(x: Tensor, write: Write, by_gradient: bool = False) -> None:
         _change_compiled(x, write, tracked)
         return
     family = family_of(x)
-    if not tracked and (family.free_at == private.nodes_made() or (len(family) == 1 and _is_constant(x))):
+    if not tracked and (family.free_at == private.nodes_made() or _is_sole_holder(x, family)):
         write(x._t)
     elif _must_stay(x, members := sharers(x)):
         _change_where_it_is(x, members, write, tracked)
     else:
         if tracked or not all(map(_is_constant, members)):
             _renew(members, copy=_held_elsewhere(members))
-        elif private.nodes_made() and _only_views_are_saved(members):
+        elif private.nodes_made() and _only_torch_needs(members):
             _renew(members, copy=True)
         else:
             family.free_at = private.nodes_made()
@@ -62,7 +63,7 @@ def change(x: Tensor, write: Write, by_gradient: bool = False) -> None:
 def replace(x: Tensor, new: torch.Tensor) -> None:
     """Give `x` the values of `new`, a fresh result of its shape and type."""
     alone = private.base_of(x._t) is None if is_dynamo_compiling() else _is_alone(sharers(x))
-    if alone and is_tracked(x, False):
+    if alone and is_tracked(x, False) and (new.is_contiguous() or is_dynamo_compiling()):
         _hold(x, new)
         count_write(x)
     else:
@@ -110,12 +111,17 @@ def _is_constant(x: Tensor) -> bool:
     return not x._t.requires_grad and x._connected is None
 
 
+def _is_sole_holder(x: Tensor, family: Family) -> bool:
+    return len(family) == 1 and _is_constant(x) and private.holders(x._t) == 1
+
+
 def _is_alone(members: Sequence[Tensor]) -> bool:
     """Whether there is one Tensor, which may take other memory without regard to the rest of its own."""
     x, *others = members
     root = root_of(x._t)
     is_free = x._connected is None and family_of(x).reversal is None
-    return is_free and not others and not (root.is_leaf and root.requires_grad)
+    keeps_layout = x._t.is_contiguous() or 0 in x._t.stride()  # Which reshapes are views depends on it.
+    return is_free and keeps_layout and not others and not (root.is_leaf and root.requires_grad)
 
 
 def _values(members: Sequence[Tensor]) -> list[torch.Tensor]:
@@ -211,16 +217,15 @@ def _held_elsewhere(members: Sequence[Tensor]) -> bool:
     return not is_accounted_for or any(private.holders(view) > 1 for view in views)
 
 
-def _only_views_are_saved(members: Sequence[Tensor]) -> bool:
-    """Whether a graph holds views of this constant, and no more. Paddle's often holds dense copies of them."""
+def _only_torch_needs(members: Sequence[Tensor]) -> bool:
+    """Whether a graph holds this constant in a way that Paddle's may not: as a view, a mask or an index."""
     root, *others = _roots(members)
-    return (
-        not others
-        and is_plain(root)
-        and any(member._t is root and not member._shares_array for member in members)
-        and private.holders(root) == private.tensors_on_storage(root)
-        and _held_elsewhere(members)
-    )
+    if others or not is_plain(root) or any(member._is_shared for member in members):
+        return False
+    if all(member._t is not root for member in members) or not _held_elsewhere(members):
+        return False
+    holders, tensors = private.holders(root), private.tensors_on_storage(root)
+    return holders == tensors or (holders > tensors and not (root.is_floating_point() or root.is_complex()))
 
 
 def _renew(members: Sequence[Tensor], copy: bool) -> None:

@@ -50,10 +50,18 @@ class Level:
     listed_variables_are_scalars: bool = False
     #: Slices and transposes share memory with their source.
     strided_views: bool = True
+    #: `reshape`, `squeeze`, `detach` and the like share memory with their source.
+    has_views: bool = True
+    #: Stopping a leaf's gradient affects only later ops.
+    gradient_outlasts_freezing: bool = True
     #: A backward pass refuses values that an in-place function has changed since. Without this it takes them.
     counts_writes: bool = True
     #: Reading `x[3:-99:-1]` stops short of element 0.
     far_end_leaves_out_first: bool = True
+    #: `Layer.astype` casts integer buffers too, as `Layer.to` does.
+    astype_casts_integers: bool = True
+    #: ClipGradByGlobalNorm scales each parameter's `grad` itself, not a copy.
+    clip_changes_gradients: bool = False
     #: An index tensor of shape `[1]` drops its axis, as an int does.
     one_element_index_is_position: bool = False
     #: `x.reshape(2, 3)`, `x.transpose(0, 1)`, `x.size(0)` and `x.shape.numel()` mean what they do in torch.
@@ -191,6 +199,8 @@ _V3_3 = replace(
     sizes_as_in_torch=True,
     vsplit_takes_indices=True,
     minus_one_ends_reverse_slice=False,
+    astype_casts_integers=False,
+    clip_changes_gradients=True,
     far_end_leaves_out_first=False,
     where_of_numbers_is_float64=False,
     nonzero_gives_vectors=True,
@@ -284,6 +294,9 @@ _V1_8 = replace(
     integer_remainder_truncates=True,
     to_variable_shares_memory=True,
     counts_writes=False,
+    has_views=False,
+    gradient_outlasts_freezing=False,
+    far_end_leaves_out_first=False,
     exports_to_folders=True,
 )
 

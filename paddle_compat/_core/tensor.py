@@ -46,8 +46,8 @@ class Tensor(Attached):
     _family: Family | None = None
     #: It was given as another tensor's `grad`.
     _is_gradient = False
-    #: Its memory is that of an array that the caller may still hold.
-    _shares_array = False
+    #: NumPy or torch code may hold its memory too.
+    _is_shared = False
     persistable = False
     type = VarType.LOD_TENSOR
     # Makes `array + tensor` call our `__radd__`.
@@ -78,7 +78,7 @@ class Tensor(Attached):
         if data is None:
             data = torch.empty(0)
         elif not isinstance(data, torch.Tensor):
-            data, self._shares_array = from_numpy(data, copy=not zero_copy), zero_copy
+            data, self._is_shared = from_numpy(data, copy=not zero_copy), zero_copy
         self._place = as_place(place)
         self._t = data.detach().to(self._place.device)
         if isinstance(value, Tensor):
@@ -174,6 +174,19 @@ def wrap(value: torch.Tensor) -> Tensor:
     tensor = object.__new__(Tensor)
     tensor._t = value
     return tensor
+
+
+def borrow(value: torch.Tensor) -> Tensor:
+    """`wrap` for memory that other code goes on using."""
+    tensor = wrap(value)
+    tensor._is_shared = True
+    return tensor
+
+
+def lend(tensor: Tensor) -> torch.Tensor:
+    """The torch tensor, for other code to use."""
+    tensor._is_shared = True
+    return tensor._t
 
 
 def register_as_pytree(cls: type[Tensor]) -> None:

@@ -15,6 +15,7 @@ from .._core.dtype import VarType
 from .._core.errors import at_user_line
 from .._core.lod import flattened
 from .._core.op_table import Op
+from .._core.state import state
 from .._core.tensor import Tensor
 from .._ops import find_op, ops
 from .variable import Variable
@@ -71,7 +72,7 @@ def _writers(attrs: dict[str, Any]) -> list[Any]:
 
 def note_views(entry: Op, source: Variable, attrs: dict[str, Any], result: Any) -> None:
     """The op gave `result`, a variable or a list of them."""
-    if entry.type not in _VIEWS or source.type is not VarType.LOD_TENSOR:
+    if entry.type not in _VIEWS or source.type is not VarType.LOD_TENSOR or not state.level.has_views:
         return
     facts = owner_of(source)._changes, _writers(attrs), torch.is_grad_enabled()
     for position, var in enumerate(result) if isinstance(result, list) else [(None, result)]:

@@ -8,9 +8,11 @@ from typing import Any
 
 import torch
 
+from .._core.aliases import is_plain
 from .._core.checks import check_type
 from .._core.dtype import HALF, TO_TORCH, VarType
 from .._core.parameter import Trainable
+from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.program import Program, default_main_program
 from .._graph.updating import in_place_of, updating
@@ -149,9 +151,16 @@ class ClipGradByGlobalNorm(ClipGradBase):
             if _wants_clip(param):
                 with updating(param, grad):
                     scale = _as(factor if grad.ndim else ops.reshape2(factor, shape=[]), grad.dtype)
-                    grad = in_place_of(grad, ops.elementwise_mul(grad, scale))
+                    grad = _scaled(grad, scale)
             clipped.append((param, grad))
         return clipped
+
+
+def _scaled(grad: Tensor, scale: Tensor) -> Tensor:
+    if state.level.clip_changes_gradients and not state.static and grad.ndim and is_plain(grad._t):
+        grad._t.data.mul_(scale._t.detach().to(grad._t.device))
+        return grad
+    return in_place_of(grad, ops.elementwise_mul(grad, scale))
 
 
 def set_gradient_clip(

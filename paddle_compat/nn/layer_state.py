@@ -191,7 +191,7 @@ class LayerState:
         blocking: bool | None = None,
         non_blocking: bool | None = None,
     ) -> Any:
-        """Move or cast every parameter and buffer, in place. A float type leaves integer tensors as they are."""
+        """Move or cast every parameter and buffer, in place."""
         if isinstance(device, VarType) or (isinstance(device, str) and "float" in device):
             device, dtype = None, device
         if not isinstance(device, str | Place | None):
@@ -210,7 +210,7 @@ class LayerState:
         place = None if device is None else as_place(device)
         target = None if dtype is None else torch_dtype(dtype)
         for tensor in self.parameters(include_sublayers) + self.buffers(include_sublayers):
-            keeps_type = target in FLOAT and not tensor._t.is_floating_point()
+            keeps_type = floating_only and target in FLOAT and not tensor._t.is_floating_point()
             _convert(tensor, place, None if keeps_type else target)
         if dtype is not None:
             for layer in self.sublayers(include_self=True) if include_sublayers else [self]:
@@ -218,13 +218,13 @@ class LayerState:
         return self
 
     def astype(self: Any, dtype: Any = None) -> Any:
-        return self._to_impl(dtype=as_dtype(dtype))
+        return self._to_impl(dtype=as_dtype(dtype), floating_only=not state.level.astype_casts_integers)
 
     def _cast_except(self: Any, dtype: str, excluded_layers: Any) -> Any:
         kinds = excluded_layers if isinstance(excluded_layers, list | tuple) else [excluded_layers]
         for layer in self.sublayers(include_self=True):
             if excluded_layers is None or not isinstance(layer, tuple(kinds)):
-                layer._to_impl(dtype=dtype, include_sublayers=False)
+                layer._to_impl(dtype=dtype, include_sublayers=False, floating_only=True)
         return self
 
     def float(self, excluded_layers: Any = None) -> Any:

@@ -6,16 +6,16 @@ from typing import Any
 import torch
 
 from .._core.parameter import Handle, as_handle
-from .._core.tensor import Tensor, wrap
+from .._core.tensor import Tensor, borrow, lend
 from .._torch_private import pytree
 
 
 def to_paddle(tree: Any) -> Any:
-    return pytree.tree_map_only(torch.Tensor, wrap, tree, is_leaf=_is_tensor)
+    return pytree.tree_map_only(torch.Tensor, borrow, tree, is_leaf=_is_tensor)
 
 
 def to_torch(tree: Any) -> Any:
-    return pytree.tree_map_only(Tensor, lambda tensor: tensor._t, tree, is_leaf=_is_tensor)
+    return pytree.tree_map_only(Tensor, lend, tree, is_leaf=_is_tensor)
 
 
 def _is_tensor(value: Any) -> bool:

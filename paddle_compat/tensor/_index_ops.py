@@ -40,7 +40,7 @@ def slice_end(end: Any, step: Any) -> Any:
 
 
 def near_end(end: Any, step: Any, size: int) -> Any:
-    """The end to read up to. Before 3.0, one that lies before the axis's start stands for element 0."""
+    """The end to read up to. In Paddle 2, one that lies before the axis's start stands for element 0."""
     numbers = type(end) is int and type(step) is int
     return 0 if numbers and state.level.far_end_leaves_out_first and step < 0 < size < -end else end
 

@@ -13,7 +13,7 @@ from .._core.errors import ArgumentTypeError
 from .._core.lod import carry_lod
 from .._core.place import as_place
 from .._core.state import state
-from .._core.tensor import Tensor, wrap
+from .._core.tensor import Tensor, borrow, wrap
 from .._graph.program import default_main_program
 from .._graph.storage import assign_to
 from .._ops import ops
@@ -148,7 +148,7 @@ def from_numpy(ndarray: np.ndarray) -> Tensor:
     """A tensor that shares the array's memory."""
     if not isinstance(ndarray, np.ndarray):
         raise ArgumentTypeError(f"ndarray must be a NumPy array, not {type(ndarray).__name__}.")
-    return to_tensor(ndarray) if state.static else wrap(arrays.from_numpy(ndarray, copy=False))
+    return to_tensor(ndarray) if state.static else borrow(arrays.from_numpy(ndarray, copy=False))
 
 
 def assign(x: Any, output: Tensor | None = None) -> Tensor:

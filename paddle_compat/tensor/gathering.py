@@ -11,7 +11,7 @@ from .._core.dtype import INT32_64, VarType, as_dtype
 from .._core.errors import ArgumentTypeError
 from .._core.state import state
 from .._core.tensor import Tensor
-from .._graph.storage import write_to
+from .._graph.storage import change_to
 from .._ops import ops
 from ._arguments import integer, integers, sizes_of, tensor_like
 from ._keywords import with_out
@@ -246,7 +246,7 @@ def _branch(value: Any, other: Any) -> Any:
 def where_(condition: Tensor, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:
     if not (isinstance(x, Tensor) and isinstance(y, Tensor)):
         raise ValueError("where_ writes to x, so x and y must be Tensors.")
-    return write_to(x, where(condition, x, y))
+    return change_to(x, where(condition, x, y))
 
 
 @method

@@ -261,11 +261,12 @@ def _register_backward_hook(x: Tensor, hook: Callable[[], Any]) -> None:
 
 @method
 def detach(x: Tensor) -> Tensor:
-    """The same memory, outside the graph."""
+    """The same memory, outside the graph. In Paddle 1, a copy."""
     if state.static:
         assert x.type in (VarType.LOD_TENSOR, VarType.SELECTED_ROWS), f"A {x.type.name} can't be detached."
         return ops.share_data(x)
-    out = wrap(carry_lod(x._t, x._t.detach()))
+    value = x._t.detach()
+    out = wrap(carry_lod(x._t, value if state.level.has_views else value.clone()))
     out._place = x._place
     return link(out, x)
 

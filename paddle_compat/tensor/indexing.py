@@ -88,8 +88,7 @@ def _torch_key(value: torch.Tensor, items: list[Any]) -> tuple[list[int], tuple[
         elif isinstance(item, Position):
             item = int(item.tensor._t)
         elif isinstance(item, Tensor):
-            # A graph would hold the mask itself, where Paddle's holds its positions and lets it change.
-            item = item._t.clone() if item._t.dtype is torch.bool else item._t.long()
+            item = item._t if item._t.dtype is torch.bool else item._t.long()
         key.append(item)
         axis += taken
     return backwards, tuple(key)

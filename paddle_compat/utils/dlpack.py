@@ -8,7 +8,7 @@ import torch.utils.dlpack
 from .._core.checks import check_type
 from .._core.place import as_place
 from .._core.state import state
-from .._core.tensor import Tensor, wrap
+from .._core.tensor import Tensor, borrow
 from .._graph.scope import LoDTensor
 
 __all__ = ["from_dlpack", "to_dlpack"]
@@ -34,4 +34,4 @@ def from_dlpack(dlpack: Any, *, device: Any = None, copy: bool | None = None) ->
             f"Moving the tensor from {value.device} to {target} needs a copy, but copy is False."
         )
     value = value.to(target, copy=bool(copy))
-    return LoDTensor(value) if state.static else wrap(value)
+    return LoDTensor(value) if state.static else borrow(value)

@@ -264,3 +264,12 @@ def test_compiled_code_writes_through_views():
     out = torch.compile(clipped, fullgraph=True, backend="aot_eager")(t)
     out.sum().backward()
     assert out.tolist() == [[12, 20], [6, 5]] and t.grad.tolist() == [[12, 10], [6, 0]]
+
+
+def test_paddle_1_has_no_views_and_takes_changed_values(level):
+    level("1.8")
+    x, w = ramp(2), ramp(2, grad=True)
+    copies, y = [x.reshape([2]), x.detach(), x.unsqueeze(0)[0]], w * x
+    paddle.assign(x * 3, x)
+    y.backward()
+    assert [held.tolist() for held in copies] == [[1, 2]] * 3 and w.grad.tolist() == [3, 6]

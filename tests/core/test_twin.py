@@ -44,3 +44,18 @@ def test_the_twins_hooks_see_torch_tensors():
     layer = nn.Linear(2, 1, nn.initializer.Constant(1.0))
     layer._twin.register_forward_hook(lambda module, inputs, output: torch.neg(output))
     assert layer(paddle.ones([1, 2])).item() == -2
+
+
+@pytest.mark.cpu
+@pytest.mark.parametrize("copied", [False, True])
+def test_a_module_that_torch_code_assigns_is_the_one_that_runs(copied):
+    module = paddle.to_torch(nn.Sequential(("body", nn.Linear(2, 4)), ("fc", nn.Linear(4, 1))))
+    module = copy.deepcopy(module) if copied else module
+    head = module.fc = torch.nn.Linear(4, 7)
+    module(torch.ones(1, 2)).sum().backward()
+    assert module.fc is head and head.bias.grad.tolist() == [1] * 7
+    assert module.layer.state_dict()["fc.weight"].shape == [7, 4]
+    module.add_module("drop", torch.nn.Dropout(1.0))
+    assert not module(torch.ones(1, 2)).any() and module.eval()(torch.ones(1, 2)).any()
+    del module.fc
+    assert module(torch.ones(1, 2)).shape == (1, 4)

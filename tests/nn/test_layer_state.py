@@ -38,7 +38,7 @@ def test_a_cast_keeps_the_parameters_and_their_gradients():
     assert (weight.dtype, weight.grad.dtype, net.steps.dtype) == (
         paddle.float64,
         paddle.float64,
-        paddle.int64,
+        paddle.float64,
     )
     net.clear_gradients()
     assert not weight.grad.any()
@@ -115,3 +115,10 @@ def test_a_parameter_made_from_a_tensor_is_registered():
     layer = nn.Layer()
     layer.scale, layer.frozen = nn.Parameter(paddle.ones([2])), nn.Parameter(paddle.ones([1]), False)
     assert [p.trainable for p in layer.parameters()] == [True, False]
+
+
+@pytest.mark.parametrize(("name", "wanted"), [("2.6", paddle.float64), ("3.3", paddle.int64)])
+def test_which_casts_take_integer_buffers(level, name, wanted):
+    level(name)
+    assert model().astype("float64").steps.dtype is wanted
+    assert model().float().steps.dtype is paddle.int64
