@@ -228,5 +228,9 @@ class Executor:
                 fetch_handler.handler({key: fetched(key, scope.load(var.name), True) for key, var in watched})
                 handled = time.monotonic()
 
-    #: In Paddle it differs only in sending no gradients to a parameter server.
-    infer_from_dataset = train_from_dataset
+    def infer_from_dataset(self, program: Any = None, *args: Any, **kwargs: Any) -> None:
+        """As in Paddle, it differs from `train_from_dataset` only in a parameter-server job: it sends no gradients."""
+        source = getattr(program, "_program", program) or default_main_program()
+        if any(op.type == "send_to_update" for op in source.global_block().ops):
+            program = source._copy(lambda op: op.type != "send_to_update")
+        self.train_from_dataset(program, *args, **kwargs)

@@ -48,7 +48,7 @@ def test_such_a_program_also_runs_alone(static, tmp_path):
     fleet.init_worker()
     feed = {"ids": np.array([[1]])}
     (first,) = executor.run(feed=feed, fetch_list=[loss])
-    fleet.save_inference_model(executor, tmp_path, ["ids"], loss)
+    fleet.fleet.save(tmp_path, ["ids"], [loss])
     program, _, fetches = paddle.fluid.io.load_inference_model(str(tmp_path), executor)
     assert executor.run(program, feed, fetches)[0] == pytest.approx(first - 0.5)
 

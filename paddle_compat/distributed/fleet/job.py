@@ -188,6 +188,14 @@ class Fleet:
                 with writing(os.path.join(dirname, "__model__")) as file:
                     file.write(serialize(program))
 
+    def save(self, dirname: str, feed: Sequence[Any] = (), fetch: Sequence[Any] = (), mode: int = 0) -> None:
+        """An inference model if `fetch` is given, and otherwise every persistable variable."""
+        if not fetch:
+            return self.save_persistables(None, dirname, mode=mode)
+        block = self._saved_program(None).global_block()
+        feeds, targets = ([block.var(getattr(x, "name", x)) for x in given] for given in (feed, fetch))
+        self.save_inference_model(None, dirname, [var.name for var in feeds], targets, mode=mode)
+
     def load_model(self, path: str, mode: int = 0) -> None:
         """Give the job the values that `save_persistables` or `save_inference_model` wrote."""
         check_choice(mode, "mode", (0,))

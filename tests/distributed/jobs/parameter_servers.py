@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import sys
+from pathlib import Path
 
 import numpy as np
 
@@ -46,6 +47,14 @@ def train(program, batches):
             schedule.step()
 
 
+def one_batch():
+    (path := Path(FOLDER, f"{os.getpid()}.txt")).write_text("1 3\n1 4\n")
+    dataset = fleet.QueueDataset()
+    dataset.init(batch_size=2, use_var=[static.default_main_program().global_block().var("ids")])
+    dataset.set_filelist([str(path)])
+    return dataset
+
+
 def results(loss, test):
     found = [np.array(static.global_scope().find_var(name).get_tensor()) for name in ("table", "weight")]
     return found + static.Executor().run(test, {"ids": np.arange(ROWS)[:, None]}, [loss])
@@ -71,6 +80,7 @@ def with_fleet(is_server, index, endpoint, warm_start=None):
     static.Executor().run(static.default_startup_program())
     fleet.init_worker()
     train(None, [] if warm_start else BATCHES[index])
+    static.Executor().infer_from_dataset(dataset=one_batch())
     assert fleet.util.all_reduce(index + 1) == 3
     for name in "table", "table_moment1_0":
         assert len(static.global_scope().load(name).own) == 6 - index
