@@ -27,7 +27,7 @@ def _lookup(name: str, release: str) -> tuple[Kernel, Binding | None] | None:
     """The kernel, if we serve it. A few have a function only for static programs, and so only a row for PIR."""
     for kernel in (*kernels_near(name, "call", release), *kernels_near(name, "pir", "3.3"))[:1]:
         if (binding := bind(kernel)) or name.removesuffix("_") in COMPOSED:
-            return kernel, binding
+            return binding.kernel if binding else kernel, binding
     entry = load_all().get(name)
     if entry and not legacy_order(name, release) and not kernels_near(name, "call", release):
         return own_kernel(entry), bind_to(own_kernel(entry), entry)

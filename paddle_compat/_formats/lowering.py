@@ -2,13 +2,14 @@
 
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 
 from .._core import unique_name
 from .._core.dtype import VarType
-from .._core.op_table import parameter_name
+from .._core.op_table import Op, parameter_name
 from .._core.state import state
 from .._graph.block import Block
 from .._graph.operator import Operator
@@ -18,6 +19,7 @@ from .._graph.tensor_attrs import supplied_attrs
 from .._graph.variable import Variable
 from .._ops import load_all, ops
 from .decompositions import DECOMPOSITIONS
+from .decompositions.table import Decompositions
 from .derivatives import as_forward_ops
 from .interfaces import interface
 from .program_reader import link_sub_blocks
@@ -27,8 +29,20 @@ from .unset_values import fill_before_copies
 _ROUNDS = 3
 
 
-def lowered(program: Program, is_model: bool) -> Program:
+def _in_program_desc(entry: Op) -> bool:
+    """A later release may have an op of the same name as one of ours, with other slots."""
+    expected = interface(entry.type, state.level.name)
+    return expected is not None and entry.inputs[0].name in expected.inputs
+
+
+def lowered(
+    program: Program,
+    is_model: bool,
+    decompositions: Decompositions = DECOMPOSITIONS,
+    is_native: Callable[[Op], bool] = _in_program_desc,
+) -> Program:
     """A copy. An op with a grad op stays, since that is tied to it. Some rewrites are only for a model."""
+    decompose = partial(_decompose, decompositions, is_native)
     program = program.clone()
     differentiated = {op.forward_id for block in program.blocks for op in block.ops}
     taken = {var.name for var in program.list_vars()}
@@ -45,7 +59,7 @@ def lowered(program: Program, is_model: bool) -> Program:
             with block_guard(block):
                 if is_model:
                     _lower_derivatives(block, differentiated)
-                for rewrite in (*[_decompose] * _ROUNDS, _keep_one_axis):
+                for rewrite in (*[decompose] * _ROUNDS, _keep_one_axis):
                     _rewrite_block(block, rewrite, differentiated)
     if is_model and state.level.name < "2.5":
         fill_before_copies(program)
@@ -97,15 +111,12 @@ def _index_rows_in_place(program: Program, differentiated: set[Any]) -> None:
         split.block._remove_var(name)
 
 
-def _decompose(op: Operator) -> bool:
-    if op.type not in DECOMPOSITIONS:
+def _decompose(decompositions: Decompositions, is_native: Callable[[Op], bool], op: Operator) -> bool:
+    if op.type not in decompositions:
         return False
     block, entry = op.block, load_all()[op.type]
-    decompose, always = DECOMPOSITIONS[op.type]
-    expected = interface(op.type, state.level.name)
-    # A later release may have an op of the same name as one of ours, with other slots.
-    is_native = expected is not None and entry.inputs[0].name in expected.inputs
-    if (is_native and not always) or any(supplied_attrs(op, entry)):
+    decompose, always = decompositions[op.type]
+    if (is_native(entry) and not always) or any(supplied_attrs(op, entry)):
         return False
     inputs: list[Any] = []
     for slot in entry.inputs:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ from .ends import append_fetch_ops, feed_names, fetch_names, prepend_feed_ops
 from .files import FormatError, Location, reading, together, writing
 from .parameters import Values, file_of, persistables, read_combined, read_separate, write_combined
 from .pir.reader import parse_pir
+from .pir.writer import Unwritable, serialize_pir
 from .program_reader import parse_program, refusal
 from .program_writer import serialize
 
@@ -243,14 +245,21 @@ def _result(var: Variable, position: int) -> str:
 
 
 def write_program(location: Location, program: Program) -> None:
-    data = serialize(program, strict=True)
+    """A file whose name ends in `.json` gets Paddle 3's format."""
+    is_pir = isinstance(location, str | os.PathLike) and os.fspath(location).endswith(".json")
+    data = serialize_pir(program) if is_pir else serialize(program, strict=True)
     with writing(location) as file:
         file.write(data)
 
 
 def write_model(prefix: str, program: Program, values: Values) -> None:
     with together(replacing=_exported_files(prefix)):
-        write_program(prefix + PROGRAM_SUFFIXES[0], program)
+        try:
+            is_pir = state.level.export_owns_json and state.level.exports_pir
+            write_program(prefix + (".json" if is_pir else ".pdmodel"), program)
+        except Unwritable as error:
+            write_program(prefix + ".pdmodel", program)
+            warnings.warn(f"{error} So the model is saved as a .pdmodel, for a predictor.", stacklevel=3)
         if values:
             write_combined(prefix + PARAMS_SUFFIX, values)
 

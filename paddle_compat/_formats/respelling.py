@@ -26,6 +26,7 @@ _TYPED_LISTS = {
     VarType.FP32: "fp32_values",
     VarType.FP64: "fp64_values",
 }
+VALUE_LISTS = ("values", *_TYPED_LISTS.values())
 #: These choose outputs, seeds, messages or the form of a gradient. None changes what the op computes.
 _DISPENSABLE = frozenset(
     "all_outputs share_ties closed is_sparse scale_grad_by_freq fix_seed seed name runs message is_test".split()
@@ -112,7 +113,7 @@ def _respell_backward_ends(op: Operator, attrs: dict[str, Any]) -> None:
 
 
 def _respell_values(op: Operator, attrs: dict[str, Any], expected: Interface) -> None:
-    lists = [attrs.pop(name, ()) for name in ("values", *_TYPED_LISTS.values())]
+    lists = [attrs.pop(name, ()) for name in VALUE_LISTS]
     values: Any = next((np.ravel(given).tolist() for given in lists if np.size(given)), [])
     if op.type == "set_value":
         attrs["dtype"] = op.block._var_recursive(op.input("Input")[0]).dtype

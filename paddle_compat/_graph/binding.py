@@ -40,7 +40,7 @@ class Binding(NamedTuple):
         steps, ends = attrs.get("strides", attrs.get("steps")), attrs.get("ends")
         if isinstance(steps, list) and isinstance(ends, list) and not level.minus_one_ends_reverse_slice:
             attrs["ends"] = [_LAST if _ends_backwards(*pair) else pair[0] for pair in zip(ends, steps)]
-        return inputs, implied_for(self.entry, level) | attrs | dict(self.fixed)
+        return inputs, implied_for(self.entry, level) | dict(self.fixed) | attrs
 
 
 def _ends_backwards(end: Any, step: Any) -> bool:
@@ -97,6 +97,8 @@ def bind(kernel: Kernel) -> Binding | None:
 
 def bind_to(kernel: Kernel, entry: Op) -> Binding | None:
     """None if a tensor that one side needs has no place on the other."""
+    if entry.view and not entry.differentiable:  # It shares its input's memory, and changes nothing.
+        kernel = kernel._replace(in_place={})
     slots = [slot.name for slot in entry.inputs]
     supplied = {slot.name: attr for attr, suppliers in entry.attr_slots.items() for slot in suppliers}
     found = Binding(kernel, entry, {}, {}, {}, entry.kernels.get(kernel.name.removesuffix("_"), {}), [])

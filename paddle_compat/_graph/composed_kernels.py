@@ -55,11 +55,6 @@ def divide(x: Tensor, y: Tensor) -> Tensor | None:
     return None
 
 
-@composes("trunc_divide")
-def trunc_divide(x: Tensor, y: Tensor) -> Tensor:
-    return ops.elementwise_floordiv(x, y, truncate=True)
-
-
 @composes("sum")
 def total(x: Tensor, axis: Any, dtype: Any, keepdim: bool) -> Tensor | None:
     if x.dtype is VarType.INT32 and dtype is None:
@@ -122,6 +117,14 @@ def matrix_rank(
 @composes("matrix_rank_atol_rtol")
 def matrix_rank_within(x: Tensor, atol: Tensor, rtol: Tensor | None, hermitian: bool) -> Tensor:
     return _as_rank(ops.matrix_rank_atol_rtol(x, atol, rtol, hermitian=hermitian))
+
+
+@composes("lu")
+def lu(x: Tensor, pivot: bool) -> tuple[Tensor, Tensor, Tensor] | None:
+    if not (x.ndim == 2 and state.level.lu_info_is_zero_dim):
+        return None
+    factors, pivots, info = ops.lu(x, pivots=pivot)
+    return factors, pivots, ops.reshape2(info, shape=[])
 
 
 @composes("slogdet_v2")

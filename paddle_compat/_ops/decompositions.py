@@ -117,7 +117,14 @@ def _singular_values(x: Tensor, hermitian: bool) -> Tensor:
     return torch.linalg.eigvalsh(x).abs() if hermitian else torch.linalg.svdvals(x)
 
 
-@op("matrix_rank", "X TolTensor? -> Out", dtypes=LAPACK, differentiable=False)
+@op(
+    "matrix_rank",
+    "X TolTensor? -> Out",
+    dtypes=LAPACK,
+    differentiable=False,
+    kernels="matrix_rank_tol",
+    spellings="atol_tensor=TolTensor",
+)
 def matrix_rank(
     x: Tensor,
     limit: Tensor | None,

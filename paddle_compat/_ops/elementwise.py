@@ -113,7 +113,14 @@ def divide(x: Tensor, y: Tensor, *, axis: int = -1) -> Tensor:
     return torch.div(x, y, rounding_mode="trunc")
 
 
-@op("elementwise_floordiv", "X Y -> Out", dtypes=REAL | INT, infer=broadcast_rule, differentiable=False)
+@op(
+    "elementwise_floordiv",
+    "X Y -> Out",
+    dtypes=REAL | INT,
+    infer=broadcast_rule,
+    differentiable=False,
+    kernels={"trunc_divide": {"truncate": True}},
+)
 def floor_divide(x: Tensor, y: Tensor, *, axis: int = -1, truncate: bool = False) -> Tensor:
     if not y.is_floating_point():
         _check_divisor(y)

@@ -7,7 +7,8 @@ from ..._ops import ops
 
 Function = Callable[..., Any]
 #: By op type: the function, and whether it also applies in a release that has the op.
-DECOMPOSITIONS: dict[str, tuple[Function, bool]] = {}
+Decompositions = dict[str, tuple[Function, bool]]
+DECOMPOSITIONS: Decompositions = {}
 END = 2**31 - 1
 
 

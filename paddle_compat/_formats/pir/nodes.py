@@ -1,9 +1,12 @@
 """The parts of a `.json` program: ops, blocks, types and attributes. `#` names a part, after its dialect's number."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..._core.dtype import VarType, as_dtype
+import numpy as np
+
+from ..._core.dtype import VarType, as_dtype, dtype_name
 
 Node = dict[str, Any]
 #: The release that wrote each version of the format.
@@ -51,3 +54,64 @@ def _attribute(node: Node) -> Any:
 
 def attributes_of(node: Node, key: str = "A") -> dict[str, Any]:
     return {item["N"]: _attribute(item["AT"]) for item in node.get(key, ())}
+
+
+_CODES = {dtype: code for code, dtype in ELEMENTS.items()}
+_TAGS = {
+    "Bool": "a_bool",
+    "Int32": "a_i32",
+    "Int64": "a_i64",
+    "Float": "a_f32",
+    "Double": "a_f64",
+    "Str": "a_str",
+}
+#: The place that leaves the choice to the executor, and the CPU.
+ANYWHERE, ON_CPU = [0, 0, ""], [1, 0, ""]
+
+
+def type_node(dtype: VarType, shape: Sequence[int], is_array: bool = False) -> Node:
+    if dtype not in _CODES:
+        raise ValueError(f"tensors of {dtype!r}")
+    about = [{"#": f"0.{_CODES[dtype]}"}, list(shape), "NCHW"]
+    return (
+        {"#": "1.t_dense_tensor_array", "D": about}
+        if is_array
+        else {"#": "0.t_dtensor", "D": [*about, [], 0]}
+    )
+
+
+def kind_of(value: Any) -> str:
+    """The type of attribute that holds a Python value."""
+    if isinstance(value, list | tuple):
+        return f"[{kind_of(value[0]) if value else 'Int64'}]"
+    kinds = {bool: "Bool", int: "Int64", float: "Double", complex: "Complex", str: "Str"}
+    if not (found := next((kind for type, kind in kinds.items() if isinstance(value, type)), None)):
+        raise ValueError(f"an attribute that is a {type(value).__name__}")
+    return found
+
+
+def attribute_node(kind: str, value: Any) -> Node:
+    """`kind` is an attribute's type, as the table of signatures spells it. None stands for an empty value."""
+    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if kind.startswith("[") or kind == "IntArray":
+        items = list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
+        if kind == "IntArray":
+            return {"#": "1.a_intarray", "D": list(map(int, items))}
+        return {"#": "0.a_array", "D": [attribute_node(kind[1:-1], item) for item in items]}
+    if kind == "DataType":
+        return {"#": "1.a_dtype", "D": "Undefined(ALL_DTYPE)" if value in (None, -1) else dtype_name(value)}
+    if kind == "Place":
+        return {"#": "1.a_place", "D": value or ANYWHERE}
+    if kind == "Scalar":
+        return attribute_node(kind_of(value or 0), value)
+    if kind == "Complex":
+        return {"#": "0.a_c128", "D": [value.real, value.imag]}
+    convert: Any = {"Bool": bool, "Int32": int, "Int64": int, "Str": str}.get(kind, float)
+    value = convert() if value is None else convert(value)
+    if convert is int and not -(limit := 2 ** (int(kind[3:]) - 1)) <= value < limit:
+        raise ValueError(f"the number {value}")
+    if kind == "Float" and abs(value) > float(np.finfo(np.float32).max):
+        value *= math.inf
+    if convert is float and not math.isfinite(value):
+        return {"#": f"0.{_TAGS[kind]}", "VD": "NaN" if math.isnan(value) else str(value).upper()}
+    return {"#": f"0.{_TAGS[kind]}", "D": value}

@@ -65,7 +65,7 @@ def _kernel(name: str, operands: int, release: str) -> tuple[Kernel, Binding | N
         known = [own_kernel(entry)]
     for kernel in (kernel for kernel in known if len(kernel.arguments) == operands):
         if (binding := bind(kernel)) or kernel.name.removesuffix("_") in COMPOSED:
-            return kernel, binding
+            return binding.kernel if binding else kernel, binding
     return None
 
 
