@@ -204,12 +204,10 @@ def exported(path: str, writing: bool, make: Any, shape: Any, examples: Any) -> 
         layer.eval()
         spec = paddle.static.InputSpec(shape, examples[0].dtype.name, "x")
         paddle.jit.save(paddle.jit.to_static(layer, input_spec=[spec], **FULL_GRAPH), prefix)
-    elif RELEASE < (3, 0) or os.path.exists(prefix + ".json"):
+    else:
         layer = paddle.jit.load(prefix)
-    else:  # Paddle 3's `jit.load` reads only its own format.
-        layer = None
     for x in examples:
-        outputs = layer(paddle.to_tensor(x)) if layer else predicted(prefix, [x])
+        outputs = layer(paddle.to_tensor(x))
         arrays = [np.array(y) for y in (outputs if isinstance(outputs, (list, tuple)) else [outputs])]
         results += arrays + (arrays if writing else predicted(prefix, [x]))
     return results
@@ -335,8 +333,6 @@ def static_model(path: str, writing: bool) -> Any:
             outputs = [paddle.tanh(static.nn.fc(x, 3)).max(axis=1)]
             executor.run(static.default_startup_program())
             static.save_inference_model(os.path.join(path, "model"), [x], outputs, executor)
-        elif RELEASE >= (3, 0) and not os.path.exists(os.path.join(path, "model.json")):
-            return predicted(os.path.join(path, "model"), [wave(5, 4)])
         else:
             program, _, outputs = static.load_inference_model(os.path.join(path, "model"), executor)
         return executor.run(program, {"x": wave(5, 4)}, outputs)

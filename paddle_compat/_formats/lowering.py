@@ -29,9 +29,9 @@ from .unset_values import fill_before_copies
 _ROUNDS = 3
 
 
-def _in_program_desc(entry: Op) -> bool:
+def _in_program_desc(op: Operator, entry: Op) -> bool:
     """A later release may have an op of the same name as one of ours, with other slots."""
-    expected = interface(entry.type, state.level.name)
+    expected = interface(op.type, state.level.name)
     return expected is not None and entry.inputs[0].name in expected.inputs
 
 
@@ -39,7 +39,7 @@ def lowered(
     program: Program,
     is_model: bool,
     decompositions: Decompositions = DECOMPOSITIONS,
-    is_native: Callable[[Op], bool] = _in_program_desc,
+    is_native: Callable[[Operator, Op], bool] = _in_program_desc,
 ) -> Program:
     """A copy. An op with a grad op stays, since that is tied to it. Some rewrites are only for a model."""
     decompose = partial(_decompose, decompositions, is_native)
@@ -74,6 +74,8 @@ def _rewrite_block(block: Block, rewrite: Callable[[Operator], bool], skipped: s
         if op.id not in skipped and rewrite(op):
             for new in block.ops[count:]:
                 new.attrs["op_role"] = op.attrs.get("op_role", 0)
+                if "exact" in new.attrs:  # The comparisons here are right with a tolerance or without.
+                    new.attrs["exact"] = not state.level.equality_has_tolerance
                 op._node.prepend(new._node)
             block.erase(op)
 
@@ -111,12 +113,12 @@ def _index_rows_in_place(program: Program, differentiated: set[Any]) -> None:
         split.block._remove_var(name)
 
 
-def _decompose(decompositions: Decompositions, is_native: Callable[[Op], bool], op: Operator) -> bool:
+def _decompose(decompositions: Decompositions, is_native: Callable[[Operator, Op], bool], op: Operator) -> bool:
     if op.type not in decompositions:
         return False
     block, entry = op.block, load_all()[op.type]
     decompose, always = decompositions[op.type]
-    if (is_native(entry) and not always) or any(supplied_attrs(op, entry)):
+    if (is_native(op, entry) and not always) or any(supplied_attrs(op, entry)):
         return False
     inputs: list[Any] = []
     for slot in entry.inputs:

@@ -255,7 +255,7 @@ def write_program(location: Location, program: Program) -> None:
 def write_model(prefix: str, program: Program, values: Values) -> None:
     with together(replacing=_exported_files(prefix)):
         try:
-            is_pir = state.level.export_owns_json and state.level.exports_pir
+            is_pir = state.level.export_owns_json and True
             write_program(prefix + (".json" if is_pir else ".pdmodel"), program)
         except Unwritable as error:
             write_program(prefix + ".pdmodel", program)

@@ -35,7 +35,7 @@ def write_to_array(x: Tensor, index: Tensor, array: list[Any] | None) -> list[An
     "X I -> Out",
     infer=lambda x, _: x._replace(is_array=False),
     own_lod=True,
-    kernels="array_read slice_array_dense",
+    kernels="slice_array_dense array_read",
     spellings="starts=I",
 )
 def read_from_array(array: list[Any], index: Tensor) -> Tensor:

@@ -3,13 +3,15 @@
 from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..._core.op_table import Op
 from ..._core.signatures import Argument, kernel, rows
 from ..._graph.binding import Binding, bind_to, default_of, own_kernel
 from ..._graph.operator import Operator
 from ..._graph.tensor_attrs import supplied_attrs
 from ..interfaces import Interface, interface
-from ..program_writer import is_users
+from ..program_writer import _is_users as is_users
 from ..respelling import VALUE_LISTS, is_dispensable, respell
 from .nodes import RELEASES
 
@@ -45,8 +47,11 @@ def bindings(entry: Op) -> list[Binding]:
     return [binding for found in kernels if (binding := bind_to(found, entry))]
 
 
-def runs_on_cpu(entry: Op) -> bool:
-    return any(binding.kernel.on_cpu for binding in bindings(entry))
+def runs_on_cpu(op: Operator, entry: Op) -> bool:
+    try:
+        return choose(op, entry)[0].kernel.on_cpu
+    except ValueError:
+        return False
 
 
 def choose(op: Operator, entry: Op) -> tuple[Binding, dict[str, Any]]:
@@ -63,8 +68,8 @@ def choose(op: Operator, entry: Op) -> tuple[Binding, dict[str, Any]]:
 
 def _attrs(op: Operator, entry: Op) -> dict[str, Any]:
     attrs = {name: value for name, value in (entry.attrs | op.attrs).items() if value is not None}
-    if interface(op.type, RELEASE):
-        respell(op, attrs, interface(op.type, RELEASE) or _NO_INTERFACE)
+    respell(op, attrs, interface(op.type, RELEASE) or _NO_INTERFACE)
+    attrs = {name: x.tolist() if isinstance(x, np.ndarray | np.generic) else x for name, x in attrs.items()}
     if "values" in entry.attrs:
         lists = [attrs.pop(name, ()) for name in VALUE_LISTS]
         attrs["values"] = next(filter(len, lists), [])

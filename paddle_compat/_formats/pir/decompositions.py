@@ -27,6 +27,7 @@ def _renamed(old: str, new: str) -> None:
 
 
 for _old, _new in {
+    "deformable_conv_v1": "deformable_conv",
     "grad_add": "elementwise_add",
     "reshape": "reshape2",
     "squeeze": "squeeze2",
@@ -84,3 +85,14 @@ def _item(x: Any, *, starts: Sequence[int], decrease_axis: Sequence[int]) -> Any
 @_always("fill_zeros_like")
 def _zeros_like(x: Any) -> Any:
     return ops.fill_any_like(x)
+
+
+@_always("dequantize_linear")
+def _dequantize(x: Any, scale: Any, _: Any, **attrs: Any) -> Any:
+    """Paddle 3's op of this name runs the kernel that quantizes."""
+    if attrs["only_observer"]:
+        return ops.assign(x)
+    step = ops.scale(scale, scale=1 / (attrs["qmax"] or 2 ** (attrs["bit_length"] - 1) - 1))
+    axis = attrs["quant_axis"]
+    step = ops.reshape2(step, shape=[] if axis < 0 else [-1, *[1] * (x.ndim - axis - 1)])
+    return ops.elementwise_mul(ops.cast(x, out_dtype=step.dtype), step)

@@ -92,7 +92,7 @@ def kind_of(value: Any) -> str:
 
 def attribute_node(kind: str, value: Any) -> Node:
     """`kind` is an attribute's type, as the table of signatures spells it. None stands for an empty value."""
-    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    value = value.item() if isinstance(value, np.generic) else value
     if kind.startswith("[") or kind == "IntArray":
         items = list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
         if kind == "IntArray":

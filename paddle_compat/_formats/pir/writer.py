@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._core.dtype import VarType
 from ..._core.parameter import Trainable
-from ..._core.signatures import Argument
+from ..._core.signatures import Argument, kernel
 from ..._graph.binding import Binding
 from ..._graph.block import Block
 from ..._graph.by_slots import as_list
@@ -18,7 +18,7 @@ from ..._ops import load_all
 from ..lowering import lowered
 from ..parameters import persistables
 from .builder import ABSENT, NULL, Builder, Value, vector_of
-from .choice import Names, choose, runs_on_cpu
+from .choice import RELEASE, Names, choose, runs_on_cpu
 from .decompositions import FOR_PIR
 from .nodes import ANYWHERE, ELEMENTS, RELEASES, Node, kind_of, name_of, type_node
 
@@ -45,8 +45,8 @@ def serialize_pir(program: Program) -> bytes:
 
 
 def _type_of(var: Variable) -> Node:
-    if var.lod_level or var.type not in (VarType.LOD_TENSOR, VarType.LOD_TENSOR_ARRAY):
-        raise ValueError("a variable with LoD, or that is no tensor")
+    if (var.lod_level and var.is_data) or var.type not in (VarType.LOD_TENSOR, VarType.LOD_TENSOR_ARRAY):
+        raise ValueError("an input with LoD, or a variable that is no tensor")
     return type_node(var.dtype, var._shape or (), var.type is VarType.LOD_TENSOR_ARRAY)
 
 
@@ -160,6 +160,8 @@ class _Writer:
     def _branch(self, op: Operator, values: Values) -> None:
         if not op.attrs.get("is_scalar_condition"):
             raise ValueError("a condition that is not a scalar")
+        if op.sub_block is None or not op.sub_block.ops:
+            return
         condition, (body, names) = self._read(op, op.input("Cond")[0], values), self._inner(op, values)
         regions, seen = [], []
         for taken in (True, False):
@@ -214,24 +216,24 @@ class _Writer:
         if op.type not in load_all():
             raise ValueError("no such op")
         binding, given = choose(op, load_all()[op.type])
-        kernel, operands = binding.kernel, dict[str, Value]()
-        for argument in kernel.arguments:
+        chosen, operands = binding.kernel, dict[str, Value]()
+        for argument in chosen.arguments:
             operands[argument.name] = self._operand(op, argument, given[argument.name], values, operands)
-        for result, operand in kernel.in_place.items():
+        for result, operand in chosen.in_place.items():
             names = op.output(binding.outputs.get(result, ""))
             if operands[operand] is not ABSENT and names != op.input(binding.inputs.get(operand, "")):
                 operands[operand] = self.build.copy(operands[operand])
         attrs = {
             x.name: (kind_of(given[x.name]) if x.kind == "plain" else x.kind, given[x.name])
-            for x in kernel.attrs
+            for x in chosen.attrs
             if x.kind != "plain" or given[x.name] is not None
         }
-        types = [self._result_type(op, binding, result, operands) for result in kernel.results]
-        is_custom = any(x.kind.startswith("tensor") for x in kernel.results)
+        types = [self._result_type(op, binding, result, operands) for result in chosen.results]
+        is_custom = any(x.kind.startswith("tensor") for x in chosen.results)
         stop_gradient = not binding.entry.differentiable or all(x.stop_gradient for x in operands.values())
-        name = f"{3 if is_custom else 1}.{kernel.name}"
+        name = f"{3 if is_custom else 1}.{chosen.name}"
         for result, value in zip(
-            kernel.results, self.build.add(name, [*operands.values()], types, attrs, (), stop_gradient)
+            chosen.results, self.build.add(name, [*operands.values()], types, attrs, (), stop_gradient)
         ):
             self._keep(op, binding, result, value, values)
 
@@ -266,7 +268,8 @@ class _Writer:
 
     def _result_type(self, op: Operator, binding: Binding, result: Argument, operands: Values) -> Node:
         """A result that the op doesn't name is never read, so its type need only be of the right kind."""
-        held = operands.get(binding.kernel.in_place.get(result.name, ""))
+        twin = kernel(f"{binding.kernel.name}_", "pir", RELEASE) or binding.kernel
+        held = operands.get(twin.in_place.get(result.name, ""))
         is_vector = result.kind in ("[DenseTensor]", "tensors")
         if names := op.output(binding.outputs.get(result.name, "")):
             types = [_type_of(op.block._var_recursive(name)) for name in names]
