@@ -280,6 +280,30 @@ if RELEASE >= (2, 0):
                     break
             return paddle.concat(steps, axis=1), steps[-1]
 
+    class Square(paddle.autograd.PyLayer):  # type: ignore[name-defined]
+        @staticmethod
+        def forward(ctx: Any, x: Any) -> Any:
+            return x * x
+
+        @staticmethod
+        def backward(ctx: Any, grad: Any) -> Any:
+            return grad
+
+    class Stacks(nn.Layer):  # type: ignore[name-defined]
+        """Pops and slices a list that a loop has filled."""
+
+        def __init__(self) -> None:
+            super().__init__()
+            self.linear = nn.Linear(3, 3)
+
+        def forward(self, x: Any) -> Any:
+            steps = []
+            for i in range(paddle.shape(x)[1]):
+                steps.append(self.linear(x[:, i]))
+            last = steps.pop()
+            square = Square.apply(last) if IS_REAL else last * last  # We load a PyLayer, and can't save one.
+            return square, paddle.concat(steps[1:3], axis=1)
+
     def quantized() -> Any:
         """A layer that has been trained with fake quantization, and converted for inference."""
         from paddle.nn.quant.format import LinearDequanter, LinearQuanter
@@ -315,6 +339,11 @@ def jit_branches(path: str, writing: bool) -> Any:
 @case(since=(2, 0))
 def jit_lists(path: str, writing: bool) -> Any:
     return exported(path, writing, Lists, [None, None, 3], [wave(1, 2, 3), wave(2, 6, 3)])
+
+
+@case(since=(3, 0))
+def jit_stacks(path: str, writing: bool) -> Any:
+    return exported(path, writing, Stacks, [None, None, 3], [wave(1, 4, 3), wave(2, 6, 3)])
 
 
 @case(since=(2, 5))

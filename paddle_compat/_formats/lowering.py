@@ -113,7 +113,9 @@ def _index_rows_in_place(program: Program, differentiated: set[Any]) -> None:
         split.block._remove_var(name)
 
 
-def _decompose(decompositions: Decompositions, is_native: Callable[[Operator, Op], bool], op: Operator) -> bool:
+def _decompose(
+    decompositions: Decompositions, is_native: Callable[[Operator, Op], bool], op: Operator
+) -> bool:
     if op.type not in decompositions:
         return False
     block, entry = op.block, load_all()[op.type]

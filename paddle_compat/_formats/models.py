@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -253,15 +253,32 @@ def write_program(location: Location, program: Program) -> None:
 
 
 def write_model(prefix: str, program: Program, values: Values) -> None:
-    with together(replacing=_exported_files(prefix)):
+    write_models({prefix: Model(program, values)})
+
+
+def write_models(by_prefix: Mapping[str, Model]) -> None:
+    """The functions of one model, all in one format."""
+    suffix, contents = _serialized([model.program for model in by_prefix.values()])
+    for (prefix, model), content in zip(by_prefix.items(), contents):
+        with together(replacing=_exported_files(prefix)):
+            with writing(prefix + suffix) as file:
+                file.write(content)
+            if model.values:
+                write_combined(prefix + PARAMS_SUFFIX, model.values)
+
+
+def _serialized(programs: Sequence[Program]) -> tuple[str, list[bytes]]:
+    """The files' suffix and contents. Paddle 3's predictor still runs a ProgramDesc, which can hold more."""
+    why = None
+    if state.level.export_owns_json and True:
         try:
-            is_pir = state.level.export_owns_json and True
-            write_program(prefix + (".json" if is_pir else ".pdmodel"), program)
+            return ".json", list(map(serialize_pir, programs))
         except Unwritable as error:
-            write_program(prefix + ".pdmodel", program)
-            warnings.warn(f"{error} So the model is saved as a .pdmodel, for a predictor.", stacklevel=3)
-        if values:
-            write_combined(prefix + PARAMS_SUFFIX, values)
+            why = str(error)
+    contents = [serialize(program, strict=True) for program in programs]
+    if why:
+        warnings.warn(f"{why} So the model is saved as a .pdmodel.", stacklevel=5)
+    return ".pdmodel", contents
 
 
 def _exported_files(prefix: str) -> list[str]:

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._core.dtype import as_dtype
 from .._core.level import Level
 from .._core.op_table import IGNORED_ATTRS, Op, Slot
-from .._core.signatures import REQUIRED, Argument, Kernel, kernels_near
+from .._core.signatures import REQUIRED, Argument, Kernel, kernels_near, row
 from .._core.tensor import Tensor
 from .._ops import load_all
 
@@ -54,10 +55,14 @@ def _is_default(kernel: Kernel, argument: Argument, value: Any) -> bool:
 
 
 def default_of(kernel: Kernel, argument: Argument) -> Any:
-    """None if there is none. PIR states no defaults, so those of the kernel's function serve."""
+    """None if there is none. PIR states no defaults, so those of the kernel's function or its op serve."""
     calls = kernels_near(kernel.name, "call", "3.3")[:1]
     alike = [argument, *(x for call in calls for x in call.arguments if x.name == argument.name)]
-    return next((x.default for x in alike if x.default is not REQUIRED), None)
+    default = next((x.default for x in alike if x.default is not REQUIRED), REQUIRED)
+    if default is REQUIRED:
+        attrs = (row(kernel.type, "op", "3.3") or [{}] * 4)[3]
+        return (attrs.get(argument.older_name) or attrs.get(f"{argument.older_name}?") or [None])[-1]
+    return as_dtype(default) if default and argument.kind in ("dtype", "DataType") else default
 
 
 def implied_attrs(level: Level) -> dict[str, bool]:

@@ -24,7 +24,9 @@ def composes(names: str) -> Callable[[F], F]:
         used = inspect.signature(function).parameters
 
         def run(given: Mapping[str, Any]) -> Any:
-            return function(**{name: value for name, value in given.items() if name in used})
+            return function(
+                **{name: value for name, value in given.items() if name in used or "given" in used}
+            )
 
         COMPOSED.update(dict.fromkeys(names.split(), run))
         return function
@@ -79,11 +81,20 @@ def deviation(x: Tensor, axis: Any, keepdim: bool, correction: float) -> Tensor:
     return ops.sqrt(variance(x, axis, keepdim, correction))
 
 
-@composes("arange range_v2")
+@composes("arange")
 def arange(start: Tensor, end: Tensor, step: Tensor, dtype: Any) -> Tensor:
     dtype = dtype or start.dtype
     exact = VarType.FP32 if dtype in (VarType.FP16, VarType.BF16) else dtype
     return _cast(ops.range(*(_cast(x, exact) for x in (start, end, step))), dtype)
+
+
+@composes("range_v2")
+def closed_range(start: Tensor, end: Tensor, step: Tensor, dtype: Any) -> Tensor:
+    """It includes `end`."""
+    first, last, stride = (_cast(x, VarType.FP64) for x in (start, end, step))
+    steps = ops.floor(ops.elementwise_div(ops.elementwise_sub(last, first), stride))
+    counted = ops.range(ops.fill_any_like(steps), ops.scale(steps, bias=1.0), ops.fill_any_like(steps, value=1.0))
+    return _cast(ops.elementwise_add(ops.elementwise_mul(counted, stride), first), dtype or start.dtype)
 
 
 @composes("full_int_array")
@@ -146,6 +157,31 @@ def rows_between(input: Tensor, begin_idx: int, end_idx: int) -> Tensor:
 @composes("slice_array")
 def items_between(input: Tensor, starts: Any, ends: Any) -> Tensor:
     return ops.slice(input, axes=[0], starts=starts, ends=ends)
+
+
+@composes("asgd")
+def averaged_descent(
+    param: Tensor,
+    grad: Tensor,
+    learning_rate: Tensor,
+    d: Tensor,
+    y: Tensor,
+    n: Tensor,
+    master_param: Tensor | None,
+) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
+    """The kernel is given this batch's last gradient as `y`, where our entry holds those of all batches."""
+    exact = param if master_param is None else master_param
+    d = ops.elementwise_add(ops.elementwise_sub(d, y), _cast(grad, d.dtype))
+    rate = ops.elementwise_div(_cast(learning_rate, exact.dtype), _cast(n, exact.dtype))
+    exact = ops.elementwise_sub(
+        exact, ops.elementwise_mul(_cast(d, exact.dtype), ops.reshape2(rate, shape=[]))
+    )
+    return _cast(exact, param.dtype), d, ops.assign(grad), None if master_param is None else exact
+
+
+@composes("random")
+def random_whole_numbers(x: Tensor, to: int, **given: Any) -> Tensor:
+    return _cast(ops.randint(low=given["from"], high=to, shape=ops.shape(x)), x.dtype)
 
 
 @composes("copy_to")

@@ -16,7 +16,13 @@ def _variance_rule(x: Meta, *, axis: Axes, keepdim: bool, **_: Any) -> Meta:
     return Meta(reduced_shape(x.shape, axis, keepdim), x.dtype.to_real())
 
 
-@op("variance", "X -> Out", dtypes=FLOAT | COMPLEX, infer=_variance_rule, kernels={"variance": {"correction": 0}})
+@op(
+    "variance",
+    "X -> Out",
+    dtypes=FLOAT | COMPLEX,
+    infer=_variance_rule,
+    kernels={"variance": {"correction": 0}},
+)
 def variance(
     x: Tensor, *, axis: Axes = (), keepdim: bool = False, correction: float = 1, one_is_zero: bool = True
 ) -> Tensor:

@@ -34,7 +34,7 @@ def _check_options(given: dict[str, Any], known: Sequence[str], function: str) -
 
 
 def save(layer: Any, path: str, input_spec: Sequence[Any] | None = None, **configs: Any) -> None:
-    """Write `path.pdmodel` and `path.pdiparams`, and such a pair for each other static method of the layer."""
+    """Write `path.pdmodel`, or Paddle 3's `path.json`, with `path.pdiparams`. Each other static method gets a pair."""
     _check_options(configs, _SAVE_OPTIONS, "jit.save")
     if not StaticFunction.enabled:
         raise RuntimeError("jit.save needs to_static, which enable_to_static(False) has turned off.")
@@ -72,11 +72,11 @@ def _write(
     if strangers := sorted(found - programs.keys()):
         details = {name: item | {_STRANGERS: strangers} for name, item in details.items()}
     with together():
-        for name, program in programs.items():
-            prefix = path if name == "forward" else f"{path}.{name}"
-            models.write_model(prefix, program, {} if combined else values[name])
+        prefixes = {name: path if name == "forward" else f"{path}.{name}" for name in programs}
+        own = {name: {} if combined else values[name] for name in programs}
+        models.write_models({prefixes[name]: models.Model(programs[name], own[name]) for name in programs})
         if combined:
-            merged = {name: value for own in values.values() for name, value in own.items()}
+            merged = {name: value for part in values.values() for name, value in part.items()}
             parameters.write_combined(path + models.PARAMS_SUFFIX, merged)
         if details:
             with writing(path + INFER_PARAMS_INFO_SUFFIX) as file:

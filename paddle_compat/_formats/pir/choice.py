@@ -127,6 +127,4 @@ def _argument(
     names = [ours] if ours else [argument.older_name, argument.name]
     if (value := next((attrs[name] for name in names if name in attrs), None)) is not None:
         return value
-    stated = (interface(op.type, RELEASE) or _NO_INTERFACE).attrs.get(argument.older_name)
-    default = default_of(binding.kernel, argument)
-    return stated.default if default is None and stated else default
+    return default_of(binding.kernel, argument)

@@ -113,5 +113,5 @@ def attribute_node(kind: str, value: Any) -> Node:
     if kind == "Float" and abs(value) > float(np.finfo(np.float32).max):
         value *= math.inf
     if convert is float and not math.isfinite(value):
-        return {"#": f"0.{_TAGS[kind]}", "VD": "NaN" if math.isnan(value) else str(value).upper()}
+        return {"#": f"0.{_TAGS[kind]}", "VD": str(value).upper()}
     return {"#": f"0.{_TAGS[kind]}", "D": value}

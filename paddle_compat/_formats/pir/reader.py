@@ -28,6 +28,9 @@ from ..files import FormatError
 from ..program_reader import link_sub_blocks, refusal
 from .nodes import ELEMENTS, HOLDERS, RELEASES, Node, all_ops, attributes_of, body_of, name_of
 
+#: Ops that the reader turns into variables, ends or blocks, each with its method.
+STRUCTURE = {"p": "_parameter", "data": "_data", "feed": "_data", "fetch": "_fetch", "create_array": "_array"}
+STRUCTURE |= {"if": "_if", "while": "_while", "pylayer": "_pylayer"}
 #: Ops that only record values for a backward pass, or name one for an executor.
 _SKIPPED = ("stack_create", "tuple_push", "shadow_output")
 #: Attributes that Paddle adds to any op.
@@ -101,14 +104,12 @@ class _Reader:
 
     def _read_block(self, block: Block, body: Node) -> list[str]:
         """Returns what the block yields."""
-        special = {"p": self._parameter, "data": self._data, "feed": self._data, "fetch": self._fetch}
-        special |= {"if": self._if, "while": self._while, "pylayer": self._pylayer}
         for node in body["ops"]:
             name, operands = name_of(node), [self.names[item["%"]] for item in node.get("I", ())]
             if name == "yield":
                 return operands
-            if name in special:
-                special[name](block, node, operands)
+            if name in STRUCTURE:
+                getattr(self, STRUCTURE[name])(block, node, operands)
             elif node["#"] == "0.combine":
                 self.names[node["O"][0]["%"]] = operands
             elif node["#"] in ("0.split", "0.slice"):
@@ -116,8 +117,6 @@ class _Reader:
                 self.names.update(zip((item["%"] for item in node["O"]), operands[0][start:]))
             elif name in _SKIPPED:
                 self.names.update(dict.fromkeys(item["%"] for item in node["O"]))
-            elif name == "create_array":
-                self._results(block, node)
             else:
                 self._op(block, node, operands)
         return []
@@ -163,6 +162,10 @@ class _Reader:
             block, result["TT"], attributes_of(node)["name"], **fields
         )
         self.feeds += [] if is_saved else [name]
+
+    def _array(self, block: Block, node: Node, _: Any) -> None:
+        """An array that has no value is empty."""
+        self._results(block, node)
 
     def _fetch(self, block: Block, node: Node, operands: list[str]) -> None:
         attrs = attributes_of(node)
@@ -238,7 +241,7 @@ class _Reader:
         if names is None:
             return None
         attr = binding.attrs.get(argument.name) if binding else None
-        if (attr or not (binding or argument.is_tensor)) and (values := self._constant(names)) is not None:
+        if (attr or (argument.kind == "IntArray" and not binding)) and (values := self._constant(names)) is not None:
             is_list = argument.kind == "IntArray" or (
                 binding and isinstance(binding.entry.attrs[attr], tuple)
             )
@@ -274,10 +277,17 @@ class _Reader:
         block.place(op)
 
     def _adopt(
-        self, block: Block, node: Node, kernel: Kernel, made: Sequence[Variable], written: dict[str, Any]
+        self,
+        block: Block,
+        node: Node,
+        kernel: Kernel,
+        made: Sequence[Variable | None],
+        written: dict[str, Any],
     ) -> None:
         """Take the results of a composed kernel. The file knows their shapes best."""
         for result, item, var in zip(kernel.results, node["O"], made):
+            if var is None:
+                continue
             var._shape = tuple(map(int, item["TT"]["D"][1]))
             target = written.get(result.name)
             self.names[item["%"]] = self._copy(block, var.name, target) if target else var.name
