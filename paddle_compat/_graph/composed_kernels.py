@@ -93,7 +93,9 @@ def closed_range(start: Tensor, end: Tensor, step: Tensor, dtype: Any) -> Tensor
     """It includes `end`."""
     first, last, stride = (_cast(x, VarType.FP64) for x in (start, end, step))
     steps = ops.floor(ops.elementwise_div(ops.elementwise_sub(last, first), stride))
-    counted = ops.range(ops.fill_any_like(steps), ops.scale(steps, bias=1.0), ops.fill_any_like(steps, value=1.0))
+    counted = ops.range(
+        ops.fill_any_like(steps), ops.scale(steps, bias=1.0), ops.fill_any_like(steps, value=1.0)
+    )
     return _cast(ops.elementwise_add(ops.elementwise_mul(counted, stride), first), dtype or start.dtype)
 
 
@@ -152,11 +154,6 @@ def item_along(x: Tensor, index: int, axis: int) -> Tensor:
 @composes("view_slice")
 def rows_between(input: Tensor, begin_idx: int, end_idx: int) -> Tensor:
     return ops.slice(input, axes=[0], starts=[begin_idx], ends=[end_idx])
-
-
-@composes("slice_array")
-def items_between(input: Tensor, starts: Any, ends: Any) -> Tensor:
-    return ops.slice(input, axes=[0], starts=starts, ends=ends)
 
 
 @composes("asgd")

@@ -102,7 +102,15 @@ def strided_slice(
     return (x.flip(backwards) if backwards else x)[tuple(key)]
 
 
-@op("slice", "Input -> Out", attr_slots=_BOUNDS, ignores="infer_flags", infer=_slice_rule, view=True)
+@op(
+    "slice",
+    "Input -> Out",
+    attr_slots=_BOUNDS,
+    ignores="infer_flags",
+    infer=_slice_rule,
+    view=True,
+    kernels={"slice_array": {"axes": [0]}},
+)
 def unit_slice(
     x: Tensor,
     *,

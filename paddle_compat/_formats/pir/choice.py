@@ -10,6 +10,8 @@ from ..._core.signatures import Argument, kernel, rows
 from ..._graph.binding import Binding, bind_to, default_of, own_kernel
 from ..._graph.operator import Operator
 from ..._graph.tensor_attrs import supplied_attrs
+from ..._graph.variable import Variable
+from ..._ops import load_all
 from ..interfaces import Interface, interface
 from ..program_writer import _is_users as is_users
 from ..respelling import VALUE_LISTS, is_dispensable, respell
@@ -90,11 +92,7 @@ def _misfit(op: Operator, binding: Binding, attrs: dict[str, Any], supplied: dic
         names = op.input(binding.inputs.get(x.name, ""))
         if x.name in binding.inputs and not (names or x.optional or x.kind == "DenseTensorArray"):
             return f"no {binding.inputs[x.name]}"
-        if names and (
-            x not in operands
-            or op.block._var_recursive(names[0])._meta.is_array
-            != ("Array]" in x.kind or x.kind == "DenseTensorArray")
-        ):
+        if names and not _takes(x, op.block._var_recursive(names[0]), x in operands):
             return f"such a variable as {binding.inputs[x.name]}"
     if lacking := supplied.keys() - {binding.attrs.get(x.name) for x in operands}:
         return f"a tensor as {min(lacking)}"
@@ -109,10 +107,32 @@ def _misfit(op: Operator, binding: Binding, attrs: dict[str, Any], supplied: dic
     return None
 
 
+def _takes(argument: Argument, var: Variable, is_operand: bool) -> bool:
+    if not is_operand:
+        return _number(var) is not None
+    return var._meta.is_array == ("DenseTensorArray" in argument.kind)
+
+
+def _number(var: Variable) -> Any:
+    """The value of a variable that holds one number, and always the same. Otherwise None."""
+    writers = [
+        op for block in var.block.program.blocks for op in block.ops if var.name in op.output_arg_names
+    ]
+    if len(writers) != 1 or writers[0].input_arg_names or var.shape not in ((), (1,)):
+        return None
+    (op,) = writers
+    if op.type not in ("fill_constant", "assign_value"):
+        return None
+    attrs = _attrs(op, load_all()[op.type])
+    return attrs["value"] if op.type == "fill_constant" else attrs["values"][0]
+
+
 def _argument(
     op: Operator, binding: Binding, argument: Argument, attrs: dict[str, Any], supplied: dict[str, Names]
 ) -> Any:
     if slot := binding.inputs.get(argument.name):
+        if argument in binding.kernel.attrs:
+            return _number(op.block._var_recursive(op.input(slot)[0]))
         return (
             Names(op.input(slot), argument.kind[0] == "[" or argument.kind == "tensors")
             if op.input(slot)

@@ -241,7 +241,7 @@ class _Reader:
         if names is None:
             return None
         attr = binding.attrs.get(argument.name) if binding else None
-        if (attr or (argument.kind == "IntArray" and not binding)) and (values := self._constant(names)) is not None:
+        if attr and (values := self._constant(names)) is not None:
             is_list = argument.kind == "IntArray" or (
                 binding and isinstance(binding.entry.attrs[attr], tuple)
             )
