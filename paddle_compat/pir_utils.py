@@ -1,7 +1,8 @@
-"""Switches between Paddle's two forms of program. We have one."""
+"""Switches between Paddle's two forms of program. Here they differ only as files."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
+from dataclasses import replace
 from typing import Any
 
 from ._core.state import state
@@ -12,7 +13,9 @@ def IrGuard() -> AbstractContextManager[None]:
     return state.changed(static=True)
 
 
-OldIrGuard = nullcontext
+def OldIrGuard() -> AbstractContextManager[None]:
+    """A model that is exported inside is a `.pdmodel`."""
+    return state.changed(level=replace(state.level, exports_pir=False))
 
 
 def test_with_pir_api(func: Callable[..., Any]) -> Callable[..., Any]:

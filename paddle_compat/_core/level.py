@@ -17,12 +17,14 @@ class Level:
     starts_static: bool = False
     #: A switch between dygraph and static mode reaches the threads that start later, but not those that are running.
     mode_belongs_to_thread: bool = True
-    #: `_C_ops` and `op_test.OpTest` take their arguments as they did before 2.5.
+    #: `op_test.OpTest` passes arguments as it did before 2.5.
     old_op_signatures: bool = False
     #: `TracedLayer.save_inference_model` takes a folder, not a prefix.
     exports_to_folders: bool = False
     #: An export takes the name `prefix.json`, whatever the file holds.
     export_owns_json: bool = False
+    #: `FLAGS_enable_pir_api`: such an export is Paddle 3's `.json`, not a `.pdmodel`.
+    exports_pir: bool = False
     #: A pickled type has DataType's code, and a generator's state holds its engine.
     pickles_as_paddle_3: bool = False
     #: Without `full_graph=True`, a call of a `to_static` function runs its Python.
@@ -189,6 +191,7 @@ _V3_3 = replace(
     alltoall_output_first=True,
     dist_model_with_loader=False,
     export_owns_json=True,
+    exports_pir=True,
     pickles_as_paddle_3=True,
     name="3.3",
     version="3.3.1",

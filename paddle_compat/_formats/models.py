@@ -270,7 +270,7 @@ def write_models(by_prefix: Mapping[str, Model]) -> None:
 def _serialized(programs: Sequence[Program]) -> tuple[str, list[bytes]]:
     """The files' suffix and contents. Paddle 3's predictor still runs a ProgramDesc, which can hold more."""
     why = None
-    if state.level.export_owns_json and True:
+    if state.level.export_owns_json and state.level.exports_pir:
         try:
             return ".json", list(map(serialize_pir, programs))
         except Unwritable as error:

@@ -79,7 +79,7 @@ def _for_fluid_release(program: Program, refused: Collection[str]) -> bytes | No
     return None
 
 
-def _is_users(entry: Op | None) -> bool:
+def is_users(entry: Op | None) -> bool:
     """An op from `register_op` stands for a custom op that Paddle will have been given too."""
     return entry is None or not getattr(entry.fn, "__module__", "").startswith("paddle_compat.")
 
@@ -110,7 +110,7 @@ class _Writer:
     def _write_op(self, message: Any, op: Operator, position: int) -> None:
         type = op.type.removesuffix("_grad") if is_derived_grad(op) else op.type
         entry, expected = load_all().get(type), interface(type, self.release)
-        if expected is None and not _is_users(entry):
+        if expected is None and not is_users(entry):
             self.problems[op.type].add("no such op")
         forward, link = self.by_id.get(op.forward_id or -1), {}
         if self.is_model and forward and (why := _why_not_paddles(forward, expected)):

@@ -21,7 +21,7 @@ _PREFIX = "FLAGS_"
 _TUNING: dict[str, Any] = {
     **dict.fromkeys(
         """apply_pass_to_program benchmark check_kernel_launch conv2d_disable_cudnn cpu_deterministic
-        cudnn_batchnorm_spatial_persistent enable_cublas_tensor_op_math enable_parallel_graph enable_pir_api
+        cudnn_batchnorm_spatial_persistent enable_cublas_tensor_op_math enable_parallel_graph
         enable_pir_in_executor enable_unused_var_check free_idle_chunk free_when_no_cache_hit init_allocated_mem
         new_executor_serial_run new_executor_use_cuda_graph new_executor_use_inplace prim_all prim_backward
         prim_enable_dynamic prim_forward print_ir sort_sum_gradient use_autotune use_cinn use_cuda_managed_memory
@@ -103,6 +103,7 @@ _ACTING: dict[str, Switch] = {
     "set_to_1d": _level(
         numpy_keeps_one_axis=True, index_gives_zero_dim=False, one_element_index_is_position=True
     ),
+    "enable_pir_api": _level(exports_pir=True),
     "use_stride_kernel": _level(strided_views=True),
 }
 

@@ -13,7 +13,7 @@ from ..._graph.tensor_attrs import supplied_attrs
 from ..._graph.variable import Variable
 from ..._ops import load_all
 from ..interfaces import Interface, interface
-from ..program_writer import _is_users as is_users
+from ..program_writer import is_users
 from ..respelling import VALUE_LISTS, is_dispensable, respell
 from .nodes import RELEASES
 
