@@ -3,6 +3,7 @@
 import importlib
 import itertools
 import multiprocessing
+import random
 import signal
 import sys
 import time
@@ -47,13 +48,16 @@ def get_worker_info() -> WorkerInfo | None:
     info: Any = data.get_worker_info()
     if info is None:
         return None
-    dataset = info.dataset.dataset if isinstance(info.dataset, _Indexed | _Stream) else info.dataset
-    return WorkerInfo(info.id, info.num_workers, dataset, info.seed - info.id)
+    is_ours = isinstance(info.dataset, _Indexed | _Stream)
+    dataset = info.dataset.dataset if is_ours else info.dataset
+    return WorkerInfo(
+        info.id, info.num_workers, dataset, info.dataset.seed if is_ours else info.seed - info.id
+    )
 
 
 class _Indexed(data.Dataset):
-    def __init__(self, dataset: Any) -> None:
-        self.dataset = dataset
+    def __init__(self, dataset: Any, seed: int) -> None:
+        self.dataset, self.seed = dataset, seed
 
     def __getitem__(self, index: Any) -> Any:
         return self.dataset[index]
@@ -63,14 +67,17 @@ class _Indexed(data.Dataset):
 
 
 class _Stream(data.IterableDataset):
-    def __init__(self, dataset: Any) -> None:
-        self.dataset = dataset
+    def __init__(self, dataset: Any, seed: int) -> None:
+        self.dataset, self.seed = dataset, seed
 
     def __iter__(self) -> Iterator[Any]:
         return iter(self.dataset)
 
 
-def _start_worker(worker_init_fn: Callable[[int], None] | None, worker_id: int) -> None:
+def _start_worker(worker_init_fn: Callable[[int], None] | None, seed: int, worker_id: int) -> None:
+    # Python's and NumPy's streams are those of Paddle's workers, so a seeded run augments its data in the same way.
+    random.seed(seed + worker_id)
+    np.random.seed(np.random.SeedSequence([worker_id, seed % 2**32, seed >> 32, 0]).generate_state(4))
     set_place(CPUPlace())  # A forked process can't use CUDA.
     if worker_init_fn is not None:
         worker_init_fn(worker_id)
@@ -190,17 +197,18 @@ class DataLoader:
             options |= {"batch_size": 1, "batch_sampler": self.batch_sampler}
         elif self.batch_size is not None:
             options |= {"batch_size": self.batch_size, "drop_last": self.drop_last}
+        seed = int(np.random.randint(0, 2**63 - 1, dtype="int64")) if self.num_workers else 0
         if self.num_workers:
             # Python 3.14 doesn't fork by default, and Paddle programs have no main guard.
             spawns = multiprocessing.get_start_method(allow_none=True) == "spawn"
-            options["generator"].manual_seed(int(np.random.randint(0, 2**63 - 1, dtype="int64")))
+            options["generator"].manual_seed(seed)
             options |= {
                 "num_workers": self.num_workers,
                 "multiprocessing_context": "spawn" if spawns else "fork",
                 "prefetch_factor": self.prefetch_factor,
                 "timeout": self.timeout,
                 "persistent_workers": self._persistent_workers,
-                "worker_init_fn": partial(_start_worker, self.worker_init_fn),
+                "worker_init_fn": partial(_start_worker, self.worker_init_fn, seed),
                 "pin_memory": self.use_buffer_reader and self.places[0].device.type == "cuda",
             }
         collate_fn = self.collate_fn or (
@@ -208,7 +216,7 @@ class DataLoader:
         )
         send = partial(pack, use_shared_memory=self.use_shared_memory) if self.num_workers else None
         collate = partial(_collate, collate_fn, send)
-        dataset = (_Stream if self._is_stream else _Indexed)(self.dataset)
+        dataset = (_Stream if self._is_stream else _Indexed)(self.dataset, seed)
         return data.DataLoader(dataset, collate_fn=collate, **options)
 
     def __iter__(self) -> "_DataLoaderIterBase":

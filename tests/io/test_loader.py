@@ -1,5 +1,6 @@
 import multiprocessing
 import os
+import random
 import signal
 import sys
 
@@ -102,6 +103,13 @@ def test_workers_fork_where_that_is_not_pythons_default():
         assert [x.item() for x in io.DataLoader(Made(2, lambda i: i), num_workers=1)] == [0, 1]
     finally:
         multiprocessing.set_start_method(default, force=True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs workers")
+def test_workers_draw_what_paddles_do():
+    np.random.seed(0)
+    first = next(iter(io.DataLoader(Made(1, lambda i: (np.random.rand(), random.random())), num_workers=1)))
+    assert [x.item() for x in first] == [0.8371640508861415, 0.21315340548154382]
 
 
 def test_static_batches_are_feeds(static):
