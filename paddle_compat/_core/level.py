@@ -113,6 +113,8 @@ class Level:
     round_halves_to_even: bool = False
     #: Ties in `max` and `maximum` share the gradient, and `clip` passes it at its bounds.
     ties_share_gradient: bool = False
+    #: `hardshrink` keeps a value that equals its threshold.
+    hardshrink_keeps_bounds: bool = False
     #: In dygraph, the mean of `cross_entropy` doesn't count the labels that a negative `ignore_index` names.
     mean_skips_negative_ignore_index: bool = True
     #: `pos_weight` in the binary cross entropy scales the negative class's term of a soft label too.
@@ -232,6 +234,7 @@ _V3_3 = replace(
     divide_makes_integers_float=True,
     round_halves_to_even=True,
     ties_share_gradient=True,
+    hardshrink_keeps_bounds=True,
     fill_value_sets_dtype=True,
     assign_narrows_float64=False,
     listed_tensors_keep_dtype=True,

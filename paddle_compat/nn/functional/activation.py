@@ -2,9 +2,12 @@
 
 from typing import Any
 
+import torch
+
 from ... import tensor as T
 from ..._core.checks import check_axis, check_choice, check_dtype, check_type
-from ..._core.dtype import FLOAT
+from ..._core.dtype import FLOAT, torch_dtype
+from ..._core.state import state
 from ..._core.tensor import Tensor
 from ..._graph.storage import write_to
 from ..._ops import ops
@@ -120,6 +123,9 @@ def hardtanh(x: Tensor, min: float = -1.0, max: float = 1.0, name: str | None = 
 
 
 def hardshrink(x: Tensor, threshold: float = 0.5, name: str | None = None) -> Tensor:
+    if state.level.hardshrink_keeps_bounds:  # The op's bound is then the next number towards 0.
+        bound = torch.tensor(threshold, dtype=torch_dtype(x.dtype))
+        threshold = bound.nextafter(torch.zeros_like(bound)).item()
     return ops.hard_shrink(x, threshold=threshold)
 
 
