@@ -12,7 +12,8 @@ A probe gives numbers, text, dtypes, arrays or tensors, in any nesting. The file
 - `PROBES` as one text, with a probe on each line. Further lines of a probe are indented by one extra space.
 
 Each probe runs in a forked process and an empty folder, so modes and files don't carry over. Warm up at the file's top
-whatever is slow at first use. `SHARE_A_PROCESS = True` is quicker, for probes that leave no state behind.
+whatever is slow at first use. `SHARE_A_PROCESS = True` is quicker, for probes that leave no state behind, or
+none that the file's `reset()` doesn't clear before each.
 
 A difference is SILENT when both sides give a value, REFUSED when only Paddle does, and LENIENT when only we do.
 The exit status is 1 if any is silent or refused.
@@ -61,16 +62,18 @@ def verdict(ours: dict[str, Any], theirs: dict[str, Any]) -> tuple[str, str]:
 
 def answers(command: list[str], probes: Path, pattern: str) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as scratch:
-        target = Path(scratch, "answers.json")
-        done = subprocess.run(
-            [*command, str(SIDE), str(probes), str(target), pattern],
-            env={**os.environ, "PADDLE_COMPAT_OFFLINE": "1", "CPU_NUM": "1"},
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
+        target, log = Path(scratch, "answers.json"), Path(scratch, "log")
+        with log.open("w") as output:  # A pipe would stay open while a probe's stray workers live.
+            done = subprocess.run(
+                [*command, str(SIDE), str(probes), str(target), pattern],
+                env={**os.environ, "PADDLE_COMPAT_OFFLINE": "1", "CPU_NUM": "1"},
+                stdout=output,
+                stderr=output,
+            )
         if done.returncode:
-            sys.exit(f"{probes.name} doesn't load under {' '.join(command)}:\n{done.stderr[-2000:]}")
+            sys.exit(
+                f"{probes.name} doesn't load under {' '.join(command)}:\n{log.read_text(errors='replace')[-2000:]}"
+            )
         return json.loads(target.read_text())
 
 

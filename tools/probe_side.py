@@ -57,9 +57,9 @@ def from_source(source: str, names: dict[str, Any]) -> Callable[[], Any]:
 
     def probe() -> Any:
         text = textwrap.dedent(source).strip()
-        with open("probe_source.py", "w") as file:
+        handle, path = tempfile.mkstemp(".py", dir=os.getcwd())
+        with open(handle, "w") as file:
             file.write(text + "\n")
-        path = os.path.abspath("probe_source.py")
         tree: Any = ast.parse(text)
         last, scope = ast.Expression(tree.body.pop().value), dict(names)
         exec(compile(tree, path, "exec"), scope)
@@ -88,18 +88,22 @@ def answer(probe: Callable[[], Any]) -> dict[str, Any]:
         return {"error": f"{type(error).__name__}: {' '.join(str(error).split())[-200:]}"}
 
 
-def in_child(probes: list[tuple[str, Callable[[], Any]]]) -> dict[str, Any]:
+def in_child(probes: list[tuple[str, Callable[[], Any]]], reset: Callable[[], Any]) -> dict[str, Any]:
     """The answers that one new process gives, up to and with the probe that kills it."""
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryFile("w+") as lines:
         child = os.fork()
         if not child:
             try:
+                os.setpgid(0, 0)
                 os.chdir(scratch)
                 for _, probe in probes:
+                    reset()
                     print(json.dumps(answer(probe)), file=lines, flush=True)
             finally:
                 os._exit(0)
         status = os.waitpid(child, 0)[1]
+        with suppress(ProcessLookupError):
+            os.killpg(child, signal.SIGKILL)  # Workers that it left behind.
         lines.seek(0)
         given = [json.loads(line) for line in lines]
     return dict(zip((name for name, _ in probes), [*given, {"error": f"died or hung (status {status})"}]))
@@ -114,7 +118,7 @@ def main(file: str, target: str, pattern: str) -> None:
     waiting = [(name, probe) for name, probe in probes_in(names).items() if re.search(pattern, name)]
     answers: dict[str, Any] = {}
     while waiting:
-        given = in_child(waiting if names.get("SHARE_A_PROCESS") else waiting[:1])
+        given = in_child(waiting if names.get("SHARE_A_PROCESS") else waiting[:1], names.get("reset", list))
         answers.update(given)
         waiting = waiting[len(given) :]
     with open(target, "w") as out:
