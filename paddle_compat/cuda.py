@@ -1,6 +1,5 @@
 """The GPU functions under the names that `torch.cuda` has."""
 
-import os
 from typing import Any
 
 import torch
@@ -9,7 +8,7 @@ from ._core.namespace import lazy_names as _lazy_names
 from ._core.place import gpu_count
 from ._core.random import seed as manual_seed_all  # noqa: F401
 from .device.cuda import *  # noqa: F403
-from .device.gpu import gpu_place
+from .device.gpu import gpu_place, host_memory
 from .device.streams import stream_guard
 
 stream = StreamContext = stream_guard
@@ -26,10 +25,7 @@ def current_device() -> int:
 def mem_get_info(device: Any = None) -> tuple[int, int]:
     """The free and total bytes. For a virtual GPU, those of the host."""
     real = gpu_place(device).device
-    if real.type == "cuda":
-        return torch.cuda.mem_get_info(real)
-    page = os.sysconf("SC_PAGE_SIZE")
-    return page * os.sysconf("SC_AVPHYS_PAGES"), page * os.sysconf("SC_PHYS_PAGES")
+    return torch.cuda.mem_get_info(real) if real.type == "cuda" else host_memory()
 
 
 cudart, check_error, CudaError = torch.cuda.cudart, torch.cuda.check_error, torch.cuda.CudaError

@@ -59,12 +59,16 @@ def get_device_properties(device: Any = None) -> DeviceProperties:
         found = torch.cuda.get_device_properties(real)
         return DeviceProperties(*(getattr(found, field) for field in DeviceProperties._fields))
     # Capability 8.0 is what programs ask for before they use bfloat16, which the CPU computes too.
-    return DeviceProperties("Virtual GPU", 8, 0, _host_memory(), os.cpu_count() or 1)
+    return DeviceProperties("Virtual GPU", 8, 0, host_memory()[1], os.cpu_count() or 1)
 
 
-def _host_memory() -> int:
-    """Windows has no `sysconf`, and gets a common size."""
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 16 << 30
+def host_memory() -> tuple[int, int]:
+    """The free and total bytes. macOS doesn't tell the first, and Windows, which gets a common size, tells neither."""
+    if not hasattr(os, "sysconf"):
+        return 16 << 30, 16 << 30
+    free = "SC_AVPHYS_PAGES" if "SC_AVPHYS_PAGES" in os.sysconf_names else "SC_PHYS_PAGES"
+    page = os.sysconf("SC_PAGE_SIZE")
+    return page * os.sysconf(free), page * os.sysconf("SC_PHYS_PAGES")
 
 
 def get_device_name(device: Any = None) -> str:

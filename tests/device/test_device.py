@@ -38,3 +38,4 @@ def test_typed_constructors():
 def test_a_virtual_gpu_has_memory_without_sysconf(virtual_gpus, monkeypatch):
     monkeypatch.delattr("os.sysconf")
     assert paddle.device.cuda.get_device_properties(0).total_memory == 16 << 30
+    assert paddle.cuda.mem_get_info(0) == (16 << 30, 16 << 30)
