@@ -6,10 +6,14 @@ It holds names and which of them are one object, and nothing else of Paddle's.
 `paddle_compat/_core/names/inventory.py` describes the format.
 """
 
+from __future__ import annotations
+
 import ast
 import contextlib
+import dis
 import gzip
 import importlib
+import inspect
 import io
 import os
 import sys
@@ -18,15 +22,13 @@ import warnings
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 
 FOLDER = Path(__file__).resolve().parents[1] / "paddle_compat" / "_core" / "names" / "releases"
 #: Not part of the namespace, or a program that importing would start.
 _SKIPPED = {"__main__", "tests", "libs", "include", "setup"}
 #: Python shares equal values of these types, so that being one object says nothing about two names.
 _PLAIN = (str, bytes, int, float, bool, tuple, frozenset, type(None))
-
-Members = dict[str, object]
 
 
 def _path(module_name: object) -> str | None:
@@ -49,7 +51,7 @@ def _files(folder: Path, package: str) -> Iterator[tuple[str, Path]]:
                 yield from _files(entry, f"{package}.{entry.name}")
 
 
-def _members(owner: object) -> Members:
+def _members(owner: object) -> dict[str, object]:
     items = getattr(owner, "__dict__", {}).items()
     return {n: value for n, value in items if str(n).isidentifier() and not n.startswith("__")}
 
@@ -71,7 +73,7 @@ def _outline(name: str, file: Path) -> ModuleType:
     return module
 
 
-def _read_modules() -> dict[str, tuple[ModuleType, Members]]:
+def _read_modules() -> dict[str, tuple[ModuleType, dict[str, object]]]:
     """Each module with its attributes. Where importing a module replaces a function, the function counts."""
     paddle = importlib.import_module("paddle")
     first = {name: _members(module) for name, module in list(sys.modules.items()) if _path(name)}
@@ -85,7 +87,7 @@ def _read_modules() -> dict[str, tuple[ModuleType, Members]]:
             print(f"{name} doesn't import: {error!r:.100}", file=sys.stderr)
             outlines[name] = _outline(name, file)
             first[name] = {}
-    modules: dict[str, tuple[ModuleType, Members]] = {}
+    modules: dict[str, tuple[ModuleType, dict[str, object]]] = {}
     waiting = [(name, outlines.get(name) or sys.modules.get(name)) for name in sorted(first, reverse=True)]
     while waiting:
         name, module = waiting.pop()
@@ -109,7 +111,7 @@ def _foreign(value: object) -> str | None:
 
 
 class _Writer:
-    def __init__(self, modules: dict[str, tuple[ModuleType, Members]]) -> None:
+    def __init__(self, modules: dict[str, tuple[ModuleType, dict[str, object]]]) -> None:
         self.modules = modules
         self.uses = Counter(self._key(*item) for _, members in modules.values() for item in members.items())
         self.numbers: dict[object, int] = {}
@@ -145,6 +147,11 @@ class _Writer:
         for name, value in sorted(_members(owner).items()):
             kind = "f" if callable(value) or isinstance(value, (classmethod, staticmethod)) else "v"
             words.append(f"{name}={self._object(name, value) if isinstance(value, type) else kind}")
+        start = vars(owner).get("__init__") if isinstance(owner, type) else None
+        if isinstance(start, FunctionType):
+            steps = dis.get_instructions(inspect.unwrap(start))
+            fields = {step.argval for step in steps if step.opname == "STORE_ATTR"}
+            words += [f"{name}=v" for name in sorted(fields - set(dir(owner)))]
         self.lines.append(" ".join([label, *words, ""]))
 
     def text(self) -> str:

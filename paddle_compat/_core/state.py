@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from typing import TYPE_CHECKING, Any
@@ -87,11 +87,13 @@ def _note_detour(modes: _ThreadModes) -> None:
 class State(_Modes):
     """Read these fields freely. Change them with the methods, which keep `detour` right."""
 
-    __slots__ = ("compiles", "detour", "record", "training", "virtual_gpus")
+    __slots__ = ("compiles", "detour", "program_level", "record", "training", "virtual_gpus")
 
     def __init__(self) -> None:
         #: `record(op, inputs, attrs)` adds an op to the current program.
         self.record: Callable[..., Any]
+        #: Gives the level of the current program, if it has one of its own. It holds in static mode alone.
+        self.program_level: Callable[[], Level | None] = lambda: None
         #: The last call to any Layer's `train` or `eval` in dygraph. `fluid.layers.dropout` follows it.
         self.training = True
         self.virtual_gpus = 0
@@ -128,7 +130,7 @@ class State(_Modes):
     @contextmanager
     def updated(self, **fields: Any) -> Iterator[None]:
         """`update`, undone at the end of the block."""
-        before = {name: getattr(self, name) for name in fields}
+        before = self._own(fields)
         self.update(**fields)
         try:
             yield
@@ -139,7 +141,7 @@ class State(_Modes):
     def changed(self, **fields: Any) -> Iterator[None]:
         """Set fields within the block, for this thread alone."""
         mine = _local.modes
-        outer, before = mine.scoped, {name: getattr(self, name) for name in fields}
+        outer, before = mine.scoped, self._own(fields)
         self._set_own(mine, outer.union(fields), fields)
         try:
             yield
@@ -149,6 +151,9 @@ class State(_Modes):
                 name: getattr(_for_new_threads, name) for name in _SHARED_AGAIN & (fields.keys() - outer)
             }
             self._set_own(mine, outer, before | shared)
+
+    def _own(self, names: Iterable[str]) -> dict[str, Any]:
+        return {name: getattr(self if name in self.__slots__ else _local.modes, name) for name in names}
 
     def _set_own(self, mine: _ThreadModes, scoped: frozenset[str], fields: dict[str, Any]) -> None:
         with _lock:
@@ -162,6 +167,11 @@ def _of_this_thread(name: str) -> property:
     return property(lambda _: getattr(_local.modes, name))
 
 
+def _level(_: State) -> Level:
+    modes = _local.modes
+    return (modes.static and state.program_level()) or modes.level
+
+
 def _start_alone() -> None:
     """A forked process may have copied the lock from a thread that it doesn't have."""
     global _lock
@@ -169,7 +179,7 @@ def _start_alone() -> None:
 
 
 for _name in _Modes.__annotations__:
-    setattr(State, _name, _of_this_thread(_name))
+    setattr(State, _name, property(_level) if _name == "level" else _of_this_thread(_name))
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_start_alone)
 

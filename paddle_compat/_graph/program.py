@@ -6,6 +6,8 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from .._core.checks import check_type
+from .._core.level import Level
+from .._core.state import state
 from .._core.tensor import Tensor
 from .block import Block
 from .operator import Operator, OpRole
@@ -20,6 +22,8 @@ class Program:
     parse_from_string: Any
 
     _global_seed = 0
+    #: For a program that 1.x code builds in a process of another level: the level at which it is built.
+    _level: Level | None = None
 
     def __init__(self) -> None:
         #: Grows at every edit. Whatever is derived from the program is cached against it.
@@ -143,6 +147,7 @@ class Program:
     def _copy(self, keep: Callable[[Operator], bool]) -> "Program":
         """A copy with every variable, and the ops that `keep` accepts."""
         twin = Program()
+        twin._level = self._level
         twin._seed, twin._captured, twin._before_run = (
             self._seed,
             dict(self._captured),
@@ -176,6 +181,7 @@ class _Defaults:
 
 
 _defaults = _Defaults()
+state.program_level = lambda: _defaults.main._level
 
 
 def default_main_program() -> Program:

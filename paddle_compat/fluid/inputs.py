@@ -12,7 +12,7 @@ from .._core.dtype import numpy_dtype
 from .._core.errors import at_user_line
 from .._core.lod import lengths_to_offsets, with_lod
 from .._core.place import as_place
-from .._graph.modes import enable_static
+from .._graph.modes import assume_static
 from .._graph.program import Program, default_main_program
 from .._graph.scope import LoDTensor
 from .._graph.variable import Variable
@@ -20,7 +20,7 @@ from .._graph.variable import Variable
 
 def data(name: str, shape: Sequence[int | None], dtype: Any = "float32", lod_level: int = 0) -> Variable:
     """An input of the program. This enters static mode, since 1.x programs never do so themselves."""
-    enable_static()
+    assume_static()
     return static.data(name, shape, dtype, lod_level)
 
 

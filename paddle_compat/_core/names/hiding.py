@@ -11,16 +11,10 @@ from ..namespace import PACKAGE
 from ..state import set_level
 from .inventory import filed, release
 from .lookup import MISSING, later_names
+from .members import CLASSES, hide_later_members
 
 #: The modules that have Paddle's paths, and the names that each hides.
 _hidden: dict[ModuleType, set[str]] = {}
-
-
-def too_new(owner: str, name: str) -> AttributeError:
-    assert choice.level is not None
-    later = list(LEVELS)[list(LEVELS).index(choice.level.name) + 1 :]
-    first = next((level for level in later if name in release(level).entries(owner)), later[-1])
-    return AttributeError(f"Paddle {choice.level.name} has no {owner}.{name}. Try --api {first}")
 
 
 def asked_by_us() -> bool:
@@ -123,6 +117,9 @@ def _names_to_hide(module: ModuleType) -> set[str]:
 def hide_later_names(module: ModuleType) -> None:
     before, now = _hidden.get(module, set()), _names_to_hide(module)
     _hidden[module] = now
+    if module.__name__ in CLASSES:
+        name, paths = CLASSES[module.__name__]
+        hide_later_members(vars(module)[name], paths)
     for name in before - now:
         delattr(type(module), name)
     for name in now - before:

@@ -20,6 +20,10 @@ from typing import NamedTuple
 
 #: Whole packages that Paddle renamed.
 RENAMED = {"base": "fluid"}
+#: What these modules hold depends on the hardware that Paddle was built for, so a release may have more.
+COMPILED = tuple(
+    f"paddle.{name}" for name in "fluid.core fluid.core_avx fluid.libpaddle _C_ops _legacy_C_ops".split()
+)
 
 
 class Entry(NamedTuple):
@@ -74,6 +78,27 @@ class Release:
                     own[marked.lstrip("*+")] = Entry(value, "*" in marked, "+" in marked)
             self._entries[label] = inherited | own
         return self._entries[label]
+
+    def known_part(self, path: str) -> tuple[str, bool]:
+        """How much of a dotted name the release has, and whether it is known to lack the rest."""
+        known, label = "paddle", "paddle"
+        for part in path.split(".")[1:]:
+            if label not in self._lines or label in COMPILED or part.startswith("__"):
+                break
+            entry = self.entries(label).get(part)
+            is_renamed = label == "paddle" and any(
+                old == part and new in self.entries(label) for new, old in RENAMED.items()
+            )
+            if entry is None or is_renamed:
+                return known, True
+            # A function may be named like a submodule, and only the submodule has attributes.
+            is_submodule = entry.kind == "f" and self.has_module(f"{label}.{part}")
+            known += f".{part}"
+            label = f"{label}.{part}" if is_submodule else entry.label.removeprefix("m")
+        return known, False
+
+    def has(self, path: str) -> bool:
+        return not self.known_part(path)[1]
 
     def paths_of(self, entry: Entry) -> list[str]:
         """Each path to a numbered object, with the one where it is defined first."""

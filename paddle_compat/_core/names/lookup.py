@@ -17,7 +17,7 @@ from ..choice import choice
 from ..level import LEVELS
 from ..namespace import LENT, PACKAGE, load_lent
 from ..state import state
-from .inventory import Entry, Release, filed, release
+from .inventory import COMPILED, Entry, Release, filed, release
 from .stand_ins import is_stand_in, stand_in
 
 MISSING = object()
@@ -40,7 +40,7 @@ def later_names(labels: Callable[[Release], list[str]]) -> set[str]:
         return set()
     names = list(LEVELS)
     own, *later = (
-        {name for label in labels(known) for name in known.entries(label)}
+        {name for label in labels(known) if label not in COMPILED for name in known.entries(label)}
         for known in map(release, names[names.index(choice.level.name) :])
     )
     return set().union(*later) - own
@@ -49,6 +49,14 @@ def later_names(labels: Callable[[Release], list[str]]) -> set[str]:
 def is_later(path: str) -> bool:
     module, _, name = path.rpartition(".")
     return bool(module) and name in later_names(lambda _: [filed(module)])
+
+
+def too_new(owner: str, name: str) -> AttributeError:
+    """The error for one of the `later_names`."""
+    assert choice.level is not None
+    later = list(LEVELS)[list(LEVELS).index(choice.level.name) + 1 :]
+    first = next((level for level in later if release(level).has(f"{owner}.{name}")), later[-1])
+    return AttributeError(f"Paddle {choice.level.name} has no {owner}.{name}. Try --api {first}")
 
 
 def is_module(path: str) -> bool:

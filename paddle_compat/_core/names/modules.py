@@ -52,7 +52,7 @@ def complete(module: ModuleType) -> None:
                 return _exported(path, fields)
             raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
         if hiding.hides(module, name):
-            raise raised_here(hiding.too_new(path, name))
+            raise raised_here(lookup.too_new(path, name))
         if (found := lookup.own_attribute(module, name)) is not MISSING:
             return found
         found = lookup.find(path, name)
