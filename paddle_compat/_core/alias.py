@@ -13,7 +13,7 @@ from typing import Any
 
 from .names import lookup, modules
 from .names.guards import has_fallback
-from .names.inventory import filed
+from .names.inventory import CORES, filed
 from .namespace import PACKAGE
 
 SWITCH = "PADDLE_COMPAT_ALIAS"
@@ -57,9 +57,11 @@ class _Finder(importlib.abc.MetaPathFinder):
         root, _, rest = name.partition(".")
         if root != PACKAGE and not (root == "paddle" and self.answers_for_paddle):
             return None
-        real_name = filed(name).replace("paddle", PACKAGE, 1)
+        real_name = ("paddle.fluid.core" if filed(name) in CORES else filed(name)).replace(
+            "paddle", PACKAGE, 1
+        )
         if real_name != name:
-            return None if lookup.is_later(name) else self._second_name(name, real_name)
+            return None if root == "paddle" and lookup.is_later(name) else self._second_name(name, real_name)
         if rest == "kernels" and os.path.exists(_KERNELS_IN_A_CLONE):
             return importlib.machinery.PathFinder.find_spec(name, [*path, _CLONE])
         return self._public_module(name, path) if rest and modules.is_public(name) else None

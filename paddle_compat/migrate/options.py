@@ -16,7 +16,11 @@ def count(text: str) -> int:
 
 def shared_options() -> argparse.ArgumentParser:
     shared = argparse.ArgumentParser(add_help=False)
-    shared.add_argument("--api", choices=LEVELS, help=f"the Paddle release to behave as (default: {DEFAULT})")
+    shared.add_argument(
+        "--api",
+        choices=LEVELS,
+        help=f"the Paddle release to behave as (default: the program's own, or {DEFAULT})",
+    )
     shared.add_argument(
         "--virtual-gpus", type=count, metavar="N", help="offer N GPU places that compute on the CPU"
     )

@@ -6,9 +6,12 @@ import runpy
 import sys
 
 from .._core.children import export_to_children
+from .._core.choice import choice
+from .._core.names.hiding import choose_level
 from .._core.state import state
 from .hints import hint_for
 from .old_libraries import restore_here_and_in_children
+from .own_level import own_level
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,12 +27,16 @@ def main(args: argparse.Namespace) -> int:
         args.parser.error("give a script, or -m and a module")
     if args.module is None and not os.path.exists(command[0]):
         args.parser.error(f"there is no file {command[0]!r}")
-    export_to_children()
-    restore_here_and_in_children(state.level.name)
     sys.argv = command
     # As Python does, put the script's folder first, in place of the one that this command started with.
     folder = os.getcwd() if args.module else os.path.dirname(os.path.realpath(command[0]))
     sys.path[: 0 if getattr(sys.flags, "safe_path", False) else 1] = [folder]
+    if choice.level is None:
+        # A module such as `paddle.distributed.launch` goes on to run the scripts among its arguments.
+        scripts = [word for word in command[1:] if word.endswith(".py")] if args.module else command[:1]
+        choose_level(own_level(scripts, command[0] if args.module else ""))
+    export_to_children()
+    restore_here_and_in_children(state.level.name)
     try:
         if args.module:
             runpy.run_module(command[0], run_name="__main__", alter_sys=True)

@@ -11,6 +11,9 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from .._core.children import export_to_children
+from .._core.choice import choice
+from .._core.level import VARIABLE
+from .own_level import own_level
 
 #: Read by `pytest_plugin`, in each file's process.
 FILE, STATIC = "PADDLE_COMPAT_TEST_FILE", "PADDLE_COMPAT_TEST_STATIC"
@@ -64,6 +67,8 @@ def _run_file(file: Path, static: bool, options: list[str]) -> Counter[str]:
         command += ["-p", f"{__package__}.pytest_plugin", "-p", "no:cacheprovider", "-c", str(settings)]
         command += [f"--rootdir={file.parent}", f"--confcutdir={file.parent}", f"--junitxml={report}"]
         environment = os.environ | {FILE: str(file), STATIC: "1" if static else ""}
+        if choice.level is None:
+            environment[VARIABLE] = own_level([str(file)]) or ""
         status = subprocess.run([*command, str(file), *options], env=environment).returncode
         counts = _outcomes(report) if report.exists() else Counter()
     if status not in (0, _NO_TESTS) and not counts["failed"]:

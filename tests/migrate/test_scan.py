@@ -60,12 +60,12 @@ def test_names_are_followed_through_aliases_and_scopes(scan):
                 return P.absent_4
         importlib.import_module("paddle.nn").Absent5()
         getattr(F, "absent_6")(1), getattr(F, "probed", None)
-        absent_7()
+        IpuStrategy(), not_paddles()
         P.mine = "paddle.in_a_string()"  # paddle.in_a_comment()
         from .paddle import local
         import paddle.absent_8, paddlenlp
         config = P.inference.Config()
-        config.disable_gpu(), config.absent_9(), config.field
+        config.disable_gpu(), config.lower(), config.field
         """)
     assert unsupported(found) == [
         ("absent_1", 2),
@@ -74,9 +74,8 @@ def test_names_are_followed_through_aliases_and_scopes(scan):
         ("absent_4", 13),
         ("nn.Absent5", 14),
         ("nn.functional.absent_6", 15),
-        ("static.absent_7", 16),
+        ("static.IpuStrategy", 16),
         ("absent_8", 19),
-        ("inference.Config.absent_9", 21),
     ]
     names = found["calls"]["supported_names"]
     assert {"paddle.static.data", "paddle.nn.Layer", "paddle.inference.Config.disable_gpu"} <= names.keys()
@@ -94,11 +93,77 @@ def test_a_name_that_exists_may_still_be_refused(scan):
         import paddle.ones, paddle.__main__
         """)
     assert [item["reason"] for item in found["calls"]["unsupported"]] == [
-        *["imports, but a call is refused"] * 2,
-        "missing",
+        *["imports, but a call is refused"] * 5,
         "has no parameter act",
         *["missing"] * 2,
     ]
+
+
+def test_what_stops_an_import_is_told_from_what_stops_a_call(scan, capsys):
+    found = scan("""\
+        import paddle
+        from paddle.sparse import add
+        class Conv(paddle.sparse.nn.Conv3D):
+            def forward(self, x: paddle.absent_1):
+                return paddle.absent_2(x)
+        paddle.sparse.abs(1)
+        if __name__ == "__main__":
+            paddle.absent_3()
+        """)
+    stops = {item["name"].rpartition(".")[2]: item["stops"] for item in found["calls"]["unsupported"]}
+    assert [name for name in stops if stops[name] == "import"] == ["absent_1", "abs"]
+    assert [name for name in stops if stops[name] == "call"] == ["add", "Conv3D", "absent_2", "absent_3"]
+    cli.main(["scan", "."])
+    titles = [line for line in capsys.readouterr().out.splitlines() if line.startswith("Would")]
+    assert titles == ["Would stop an import", "Would stop a call"]
+
+
+def test_only_paddles_names_are_reported(scan):
+    found = scan("""\
+        import paddle
+        paddle.mine = paddle.__version__.split(".")
+        setattr(paddle.nn, "Mine", 1)
+        def schedule(kind):
+            kind = paddle.optimizer.lr.PiecewiseDecay([1], [1, 2])
+            return kind.lower(), paddle.mine, paddle.nn.Mine
+        """)
+    names = set(found["calls"]["supported_names"])
+    assert "paddle.__version__" in names and not any(name.endswith(("split", "lower")) for name in names)
+    assert unsupported(found) == []
+
+
+def test_the_installed_packages_that_are_imported_are_followed(scan, install):
+    install(
+        "toolkit",
+        {
+            "__init__.py": "from .nets import net",
+            "nets.py": "from paddle.nn import Absent\ndef net():\n import paddle\n paddle.sparse.add()",
+            "unused.py": "from paddle import unused",
+        },
+    )
+    found = scan("import paddle, toolkit")
+    listed = [(item["name"], item["stops"]) for item in found["installed"]["unsupported"]]
+    assert listed == [("paddle.nn.Absent", "import"), ("paddle.sparse.add", "call")]
+    assert (found["installed"]["files"], found["calls"]["percent"], found["status"]) == (2, 100, 1)
+
+
+def test_old_spellings_are_listed(scan):
+    found = scan("""\
+        import numpy as np, yaml, os, PIL
+        from collections import Iterable, OrderedDict
+        x = np.zeros(1, np.float), np.float32, os.path.getsize("a")
+        yaml.load(f), yaml.load(f, Loader=yaml.SafeLoader)
+        PIL.Image.ANTIALIAS
+        """)
+    listed = {(item["name"], item["line"]) for item in found["old_spellings"]}
+    assert listed == {
+        ("collections.Iterable", 2),
+        ("numpy.float", 3),
+        ("yaml.load", 4),
+        ("PIL.Image", 5),
+        ("PIL.Image.ANTIALIAS", 5),
+    }
+    assert found["status"] == 0
 
 
 def test_what_code_can_do_without_is_listed_but_passes(scan):
@@ -253,7 +318,7 @@ def test_the_table_and_the_exit_status(scan, capsys):
     Path("a.py").rename("a\x1b[2J.py")
     assert cli.main(["scan", "."]) == 1
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
-    assert lines[:3] == ["Unsupported", "paddle.absent: missing", r"a\x1b[2J.py:4"]
+    assert lines[:3] == ["Would stop an import", "paddle.absent: missing", r"a\x1b[2J.py:4"]
     assert "Uses of Paddle's names 3 2 66.6%" in lines
     with pytest.raises(SystemExit, match="2"):
         cli.main(["scan", "nowhere"])

@@ -2,11 +2,13 @@
 
 import importlib
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
 from ..choice import choice
 from ..errors import is_ours
-from ..level import LEVELS
+from ..level import LEVELS, Level
 from ..namespace import PACKAGE
 from ..state import set_level
 from .inventory import filed, release
@@ -133,10 +135,25 @@ def hide_later_names(module: ModuleType) -> None:
             setattr(type(module), name, member)
 
 
+def _hide_after(level: Level | None) -> None:
+    before, choice.level = choice.level, level
+    for module in list(_hidden) if level is not before else ():
+        hide_later_names(module)
+
+
 def choose_level(name: str | None) -> None:
     """Before the program starts. With `None`, the level stays as it is, and every release's names are there."""
-    before, choice.level = choice.level, LEVELS[name] if name else None
     if name:
         set_level(name)
-    for module in list(_hidden) if choice.level is not before else ():
-        hide_later_names(module)
+    _hide_after(LEVELS[name] if name else None)
+
+
+@contextmanager
+def names_of(level: Level | None) -> Iterator[None]:
+    """Within the block, programs have the names that they would have with this level chosen."""
+    before = choice.level
+    _hide_after(level)
+    try:
+        yield
+    finally:
+        _hide_after(before)

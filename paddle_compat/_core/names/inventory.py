@@ -20,10 +20,10 @@ from typing import NamedTuple
 
 #: Whole packages that Paddle renamed.
 RENAMED = {"base": "fluid"}
+#: `fluid.core` passes on what these hold, and here they are that module.
+CORES = ("paddle.fluid.core_avx", "paddle.fluid.libpaddle")
 #: What these modules hold depends on the hardware that Paddle was built for, so a release may have more.
-COMPILED = tuple(
-    f"paddle.{name}" for name in "fluid.core fluid.core_avx fluid.libpaddle _C_ops _legacy_C_ops".split()
-)
+COMPILED = (*CORES, "paddle.fluid.core", "paddle._C_ops", "paddle._legacy_C_ops")
 
 
 class Entry(NamedTuple):

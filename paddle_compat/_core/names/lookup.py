@@ -17,7 +17,7 @@ from ..choice import choice
 from ..level import LEVELS
 from ..namespace import LENT, PACKAGE, load_lent
 from ..state import state
-from .inventory import COMPILED, Entry, Release, filed, release
+from .inventory import COMPILED, CORES, Entry, Release, filed, release
 from .stand_ins import is_stand_in, stand_in
 
 MISSING = object()
@@ -25,6 +25,8 @@ MISSING = object()
 OWN_FINDERS: dict[str, Callable[[str], object]] = {}
 #: The libraries whose objects Paddle's modules pass on, besides Python's own.
 _LIBRARIES = {"numpy", "PIL", "six", "google", "scipy", "typing_extensions", *sys.stdlib_module_names}
+#: Ours have these names at every level, though Paddle 3 has them too, for other things.
+_OURS = {"ops", "_ops"}
 
 
 def releases() -> list[Release]:
@@ -43,7 +45,7 @@ def later_names(labels: Callable[[Release], list[str]]) -> set[str]:
         {name for label in labels(known) if label not in COMPILED for name in known.entries(label)}
         for known in map(release, names[names.index(choice.level.name) :])
     )
-    return set().union(*later) - own
+    return set().union(*later) - own - _OURS
 
 
 def is_later(path: str) -> bool:
@@ -129,7 +131,8 @@ def find(module: str, name: str) -> object:
     path = f"{module}.{name}"
     entry, known = next(_entries(path, releases()), (None, None))
     if entry is None or known is None:
-        return MISSING
+        in_cores = (find(core, name) for core in CORES if module == "paddle.fluid.core")
+        return next((found for found in in_cores if found is not MISSING), MISSING)
     if entry.kind == "m":
         return importlib.import_module(PACKAGE + entry.label.removeprefix("mpaddle"))
     if entry.kind == "x" and re.split("[.:]", entry.label[1:])[0] in _LIBRARIES:
@@ -146,11 +149,8 @@ def _offered(module: str) -> Iterator[tuple[str, str]]:
     known = next(known for known in releases() if known.has_module(module))
     entries = known.entries(module)
     own = [name for name, entry in entries.items() if entry.is_defined_here]
-    is_facade = not own or known.submodules(module)
-    exported = [
-        n for n, entry in entries.items() if is_facade and entry.is_exported and entry.kind not in "mx"
-    ]
-    yield from ((module, name) for name in own + exported)
+    exported = [name for name, entry in entries.items() if entry.is_exported and entry.kind not in "mx"]
+    yield from ((module, name) for name in own or exported)
     for leaf in known.submodules(module):
         yield from _offered(f"{module}.{leaf}")
 

@@ -3,6 +3,7 @@
 import inspect
 import sys
 from collections.abc import Sequence
+from types import FrameType
 
 from ..errors import is_ours
 from .inventory import Release
@@ -20,14 +21,20 @@ CLASSES = {
 }
 
 
+def _is_for_us(caller: FrameType) -> bool:
+    """Layer's `__getattr__` and `__setattr__` act for whoever called them."""
+    while caller.f_back and caller.f_code.co_name in ("__getattr__", "__setattr__"):
+        caller = caller.f_back
+    return is_ours(caller.f_code.co_filename) or str(caller.f_globals.get("__name__")).startswith("torch.")
+
+
 class _LaterMethod:
     def __init__(self, owner: type, name: str, path: str) -> None:
         self.name, self.path = name, path
         self.member, self.was_own = inspect.getattr_static(owner, name), name in vars(owner)
 
     def __get__(self, instance: object, owner: type) -> object:
-        caller = sys._getframe(1)
-        if is_ours(caller.f_code.co_filename) or str(caller.f_globals.get("__name__")).startswith("torch."):
+        if _is_for_us(sys._getframe(1)):
             return self.member.__get__(instance, owner) if hasattr(self.member, "__get__") else self.member
         if instance is not None and self.name in vars(instance):
             return vars(instance)[self.name]
@@ -38,8 +45,7 @@ class _LaterProperty(_LaterMethod):
     """To a program it is an ordinary attribute, so `x.requires_grad = False` does nothing more."""
 
     def __set__(self, instance: object, value: object) -> None:
-        caller = sys._getframe(1).f_code
-        if is_ours(caller.co_filename) and caller.co_name != "__setattr__":
+        if _is_for_us(sys._getframe(1)):
             self.member.__set__(instance, value)
         else:
             vars(instance)[self.name] = value

@@ -32,9 +32,12 @@ def _paddles_names(path: str) -> list[str]:
 
 
 def _exported(path: str, held: Container[str]) -> list[str]:
-    """What the level's release gives to `import *`, and those of the other releases' names that are `held`."""
+    """What the level's release gives to `import *`, and what other releases define there or we hold there."""
     own, *others = (known.entries(path) for known in lookup.releases() if known.has_module(path))
-    entries = [*own.items(), *(item for other in others for item in other.items() if item[0] in held)]
+    more = (
+        (n, entry) for other in others for n, entry in other.items() if n in held or entry.is_defined_here
+    )
+    entries = [*own.items(), *more]
     return sorted({name for name, entry in entries if entry.is_exported})
 
 

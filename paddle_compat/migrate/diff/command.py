@@ -6,7 +6,7 @@ import signal
 import sys
 
 from ..._core import level
-from ..._core.state import set_level
+from ..._core.names.hiding import choose_level
 from ..options import count
 from ..terminal import printable
 
@@ -76,7 +76,7 @@ def main(args: argparse.Namespace) -> int:
         python = sides.interpreter(args.against)
         closest = level.level_for_version(sides.real_version(python)).name
         if not (args.api or os.environ.get(level.VARIABLE)):
-            set_level(closest)
+            choose_level(closest)
         last_step = args.stop_after or max(args.steps, 100)
         comparison = sides.compare(
             [args.script, *args.arguments], python, args.steps, last_step, args.tolerance

@@ -44,4 +44,4 @@ def main(args: argparse.Namespace) -> int:
     print(json.dumps(report.as_json(found), indent=1) if args.json else report.as_text(found))
     if args.fail_under is not None:
         return int(report.share_needed(found) < args.fail_under)
-    return int(report.share_needed(found) < 100 or bool(found.problems))
+    return int(report.share_needed(found) < 100 or bool(found.problems or found.stopping_imports))

@@ -6,8 +6,9 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from ..._core.level import LEVELS
+from .clues import SCALAR_LEVELS
 from .support import lookup
-from .uses import SCALAR_INDEX, Use
+from .uses import Use
 
 Test = Callable[[ast.Call], bool]
 
@@ -144,6 +145,9 @@ class Meaning(NamedTuple):
     levels: tuple[str, ...]
 
 
+SCALAR_READ = Meaning("scalar.numpy()[0]", "works only", SCALAR_LEVELS)
+
+
 def _meaning(name: str, row: Row) -> Meaning:
     return Meaning(
         name, row.effect, tuple(n for n, level in LEVELS.items() if getattr(level, row.field) == row.value)
@@ -160,8 +164,5 @@ def _rows_for(name: str) -> list[tuple[Meaning, Test]]:
 
 
 def meanings(use: Use) -> Iterator[Meaning]:
-    if use.name == SCALAR_INDEX:
-        works = tuple(name for name, level in LEVELS.items() if level.numpy_keeps_one_axis)
-        yield Meaning(SCALAR_INDEX, "works only", works)
-    elif use.call:
+    if use.call:
         yield from (meaning for meaning, applies in _rows_for(use.name) if applies(use.call))

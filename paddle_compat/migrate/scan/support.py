@@ -1,57 +1,56 @@
 """Whether a name, and a call to it, works here. The answer comes from the live package, not from a list."""
 
 import ast
-import importlib
 import inspect
 import warnings
 from functools import cache
-from typing import Any, NamedTuple, NoReturn
+from types import ModuleType
+from typing import Any, NamedTuple
 
-from ..._core.alias import PACKAGE
-from ..._core.names.stand_ins import is_stand_in
+from ..._core.choice import choice
+from ..._core.level import LEVELS
+from ..._core.names import lookup as names
+from ..._core.names.inventory import filed, release
 
-#: Importing these would start a program.
-_ENTRY_POINTS = ("__main__", "migrate")
+MISSING, REFUSED = "missing", "imports, but a call is refused"
 
 
 class Found(NamedTuple):
     value: Any = None
     #: Why the name doesn't work, or nothing if it does.
     reason: str = ""
-    #: Only a run can tell: it is a layer's own attribute, or belongs to a global that is set later.
+    #: It is no name of Paddle's, but an attribute of a value, such as `__version__.split`, or of a layer.
     is_open: bool = False
 
 
-@cache
+def is_paddles(name: str) -> bool:
+    """Whether some release has the whole name."""
+    return any(release(level).known_part(name)[0] == name for level in LEVELS)
+
+
 def lookup(name: str, as_module: bool = False) -> Found:
     """`name` starts with `paddle`. With `as_module`, it must be one that `import` accepts."""
-    owner_name, _, leaf = name.rpartition(".")
-    if not owner_name:
-        return Found(importlib.import_module(PACKAGE))
-    owner = lookup(owner_name, as_module)
-    if owner.reason or leaf in _ENTRY_POINTS:
-        return Found(reason=owner.reason or "missing")
-    if owner.is_open or owner.value is None:
-        return Found(is_open=True)
+    return _lookup(name, as_module, choice.level and choice.level.name)
+
+
+@cache
+def _lookup(name: str, as_module: bool, level: str | None) -> Found:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        try:
-            if not as_module:
-                value = getattr(owner.value, leaf)
-                return Found(reason="missing") if is_stand_in(value) else Found(value)
-        except NotImplementedError as error:
-            return Found(reason=str(error).partition(": ")[2].partition(". ")[0] or "refused")
-        except (AttributeError, ImportError):
-            if inspect.isclass(owner.value) and hasattr(owner.value, "__getattr__"):
+        value = names.resolve(name)
+    owner_name = name.rpartition(".")[0]
+    if as_module and value is not names.MISSING:
+        is_ours = isinstance(value, ModuleType) and filed(value.__name__) == filed(name)
+        value = value if is_ours or names.is_module(filed(name)) else names.MISSING
+    elif owner_name and (owner := lookup(owner_name)).reason != MISSING:
+        if not isinstance(owner.value, ModuleType) and not is_paddles(name):
+            is_own = value is not names.MISSING and inspect.isclass(owner.value)
+            if not is_own and (owner.is_open or not names.is_module(filed(owner_name))):
                 return Found(is_open=True)
-        try:
-            return Found(importlib.import_module(PACKAGE + name.removeprefix("paddle")))
-        except ImportError:
-            # A module may be named like a function, as `amp.auto_cast` is.
-            module = None if as_module else lookup(owner_name, as_module=True).value
-            return (
-                Found(getattr(module, leaf)) if module and hasattr(module, leaf) else Found(reason="missing")
-            )
+    if value is names.MISSING:
+        is_later = level and is_paddles(name) and not release(level).has(name) and names.is_later(name)
+        return Found(reason=f"came after Paddle {level}" if is_later else MISSING)
+    return Found(value, "" if names.is_working(value) else REFUSED)
 
 
 def is_class(name: str) -> bool:
@@ -68,22 +67,10 @@ def _keywords(name: str) -> frozenset[str] | None:
     return None if any(p.kind is p.VAR_KEYWORD for p in parameters.values()) else frozenset(parameters)
 
 
-@cache
-def _refuses(name: str) -> bool:
-    """Some names exist so that imports succeed. They say with `NoReturn` that a call is an error."""
-    value = lookup(name).value
-    function = value.__init__ if inspect.isclass(value) else value
-    return inspect.isroutine(function) and getattr(function, "__annotations__", {}).get("return") is NoReturn
-
-
 def why_unsupported(name: str, call: ast.Call | None, as_module: bool) -> str:
     """Nothing, for a use that works."""
-    if reason := lookup(name, as_module).reason:
+    if (reason := lookup(name, as_module).reason) or call is None:
         return reason
-    if call is None:
-        return ""
-    if _refuses(name):
-        return "imports, but a call is refused"
     known = _keywords(name)
     unknown = [k.arg for k in call.keywords if k.arg and known is not None and k.arg not in known]
     return f"has no parameter {', '.join(unknown)}" if unknown else ""

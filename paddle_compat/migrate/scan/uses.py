@@ -9,18 +9,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from .files import Location
-from .support import is_class, lookup
+from .support import MISSING, is_class, is_paddles, lookup
 
 _ROOTS = ("paddle", "paddle_compat")
 _CAUGHT = {"ImportError", "ModuleNotFoundError", "AttributeError", "Exception", "BaseException"}
 #: A condition that asks what this Paddle has: a name, a version or a kind of device.
 _PROBE = re.compile(r"hasattr\(|find_spec\(|is_compiled_with_(?!cuda)|(?i:paddle\w*\.?_*version)")
-_SCALAR = re.compile(r"(?i)loss|cost|(?<![a-z])acc(?![a-t])|accuracy")
-_REDUCTIONS = {"mean", "sum", "max", "min", "prod"}
 #: After a class's name, in what a variable stands for: an instance of it.
 _INSTANCE = "()"
-#: The name of a use that reads a scalar as `loss.numpy()[0]`.
-SCALAR_INDEX = "scalar.numpy()[0]"
 
 #: What each variable stands for: a dotted name under `paddle`, or None for anything else.
 Scope = ChainMap[str, str | None]
@@ -36,6 +32,8 @@ class Use:
     guarded: bool = False
     #: An import statement needs a module of this name, and not just an attribute.
     as_module: bool = False
+    #: It runs as its file is imported.
+    at_import: bool = False
 
 
 def _under_paddle(name: str | None) -> str | None:
@@ -43,24 +41,12 @@ def _under_paddle(name: str | None) -> str | None:
     return f"paddle{dot}{rest}" if root in _ROOTS else None
 
 
-def _is_scalar(node: ast.expr) -> bool:
-    """By the look of it: a full reduction, or something named like a loss."""
-    if isinstance(node, ast.Call):
-        is_function = getattr(getattr(node.func, "value", None), "id", "") == "paddle"
-        return (
-            getattr(node.func, "attr", "") in _REDUCTIONS
-            and len(node.args) == is_function
-            and not node.keywords
-        )
-    if isinstance(node, ast.Subscript):
-        return bool(_SCALAR.search(str(getattr(node.slice, "value", "")))) or _is_scalar(node.value)
-    return bool(_SCALAR.search(getattr(node, "id", "") or getattr(node, "attr", "")))
-
-
 class UseFinder(ast.NodeVisitor):
     """Give it a file's trees in order with `read`, and then call `finish`."""
 
-    def __init__(self) -> None:
+    def __init__(self, own: set[str]) -> None:
+        """The names under `paddle` that the code sets are added to `own`."""
+        self._own, self._at_import = own, True
         self.uses: list[Use] = []
         self._scope: Scope = ChainMap()
         self._at, self._guarded, self._in_handler = Location(""), False, False
@@ -75,6 +61,7 @@ class UseFinder(ast.NodeVisitor):
         self.visit(tree)
 
     def finish(self) -> list[Use]:
+        self._at_import = False
         while self._waiting:
             function, scope, self._at, self._guarded = self._waiting.popleft()
             names = (node.arg for node in ast.walk(function.args) if isinstance(node, ast.arg))
@@ -84,7 +71,7 @@ class UseFinder(ast.NodeVisitor):
 
     def _add(self, name: str, node: Any, call: ast.Call | None = None, as_module: bool = False) -> None:
         at = Location(self._at.file, self._at.cell, node.lineno)
-        self.uses.append(Use(name, at, call, self._guarded, as_module))
+        self.uses.append(Use(name, at, call, self._guarded, as_module, self._at_import))
 
     def _bind(self, variable: str, meaning: str | None) -> None:
         """A handler's fallback, such as `paddle = None`, doesn't hide what the `try` imported."""
@@ -123,8 +110,7 @@ class UseFinder(ast.NodeVisitor):
         if not self._stars or hasattr(builtins, variable) or variable.startswith("_"):
             return None
         names = [f"{module}.{variable}" for module in reversed(self._stars) if module]
-        # With no other source for it, a function that we lack must be Paddle's.
-        unknown = names[0] if called and None not in self._stars else None
+        unknown = next(filter(is_paddles, names), None) if called and None not in self._stars else None
         return next((name for name in names if not lookup(name).reason), unknown)
 
     def visit_Import(self, node: ast.Import) -> None:
@@ -138,7 +124,7 @@ class UseFinder(ast.NodeVisitor):
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
         module = None if node.level else _under_paddle(node.module)
-        is_missing = bool(module and lookup(module, as_module=True).reason and not lookup(module).reason)
+        is_missing = bool(module and lookup(module, True).reason == MISSING != lookup(module).reason)
         if module and (is_missing or node.names[0].name == "*"):
             self._add(module, node, as_module=True)
         for alias in node.names:
@@ -157,6 +143,8 @@ class UseFinder(ast.NodeVisitor):
             self._use(node)
 
     def visit_Attribute(self, node: ast.Attribute) -> None:
+        if isinstance(node.ctx, ast.Store) and (owner := self._meaning(node.value)):
+            self._own.add(f"{owner}.{node.attr}")
         if not (isinstance(node.ctx, ast.Load) and self._use(node)):
             self.visit(node.value)
 
@@ -164,6 +152,8 @@ class UseFinder(ast.NodeVisitor):
         name = self._meaning(node, called=call is not None)
         if name is None or name.endswith(_INSTANCE):
             return False
+        while "." in name and lookup(name).is_open:  # Such as `paddle.__version__.split`.
+            name, call = name.rpartition(".")[0], None
         self._add(name, node, call)
         while isinstance(node, ast.Attribute):
             node = node.value
@@ -172,18 +162,13 @@ class UseFinder(ast.NodeVisitor):
         return True
 
     def visit_Call(self, node: ast.Call) -> None:
+        if getattr(node.func, "id", "") == "setattr" and len(node.args) == 3:
+            self._own.add(f"{self._meaning(node.args[0])}.{getattr(node.args[1], 'value', '')}")
         if self._use(node):
             return
         if not self._use(node.func, node):
             self.visit(node.func)
         self._visit_all([*node.args, *node.keywords])
-
-    def visit_Subscript(self, node: ast.Subscript) -> None:
-        method = node.value.func if isinstance(node.value, ast.Call) else None
-        if isinstance(method, ast.Attribute) and method.attr == "numpy" and _is_scalar(method.value):
-            if isinstance(node.slice, ast.Constant) and node.slice.value == 0:
-                self._add(SCALAR_INDEX, node)
-        self.generic_visit(node)
 
     def visit_Constant(self, node: ast.Constant) -> None:
         pass
@@ -210,11 +195,19 @@ class UseFinder(ast.NodeVisitor):
         for decorator in node.decorator_list:
             is_bare = not isinstance(decorator, ast.Call)
             self.visit(ast.Call(decorator, [ast.Constant(None)], []) if is_bare else decorator)
-        self._visit_all([node.returns])
+        self._visit_annotation(node.returns)
         self.visit_Lambda(node)
         self._bind(node.name, None)
 
     visit_AsyncFunctionDef = visit_FunctionDef
+
+    def visit_arg(self, node: ast.arg) -> None:
+        self._visit_annotation(node.annotation)
+
+    def _visit_annotation(self, node: ast.expr | None) -> None:
+        before, self._at_import = self._at_import, self._at_import and "annotations" not in self._scope
+        self._visit_all([node])
+        self._at_import = before
 
     def visit_Lambda(self, node: ast.Lambda | ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         self.visit(node.args)
@@ -234,10 +227,6 @@ class UseFinder(ast.NodeVisitor):
         self._scope = self._scope.new_child()
         for loop in node.generators:
             self._visit_all([loop.iter, loop.target, *loop.ifs])
-            if isinstance(loop.iter, ast.Name) and _is_scalar(loop.iter):  # `[x[0] for x in losses]`
-                wanted = f"{ast.unparse(loop.target)}[0]"
-                if any(isinstance(x, ast.Subscript) and ast.unparse(x) == wanted for x in ast.walk(node)):
-                    self._add(SCALAR_INDEX, node)
         self._visit_all([node.key, node.value] if isinstance(node, ast.DictComp) else [node.elt])
         self._scope = self._scope.parents
 
@@ -253,7 +242,7 @@ class UseFinder(ast.NodeVisitor):
         start = len(self.uses)
         self._visit_all(node.body, is_probe and any(map(recovers, node.handlers)))
         # The fallback never runs if we have what the `try` asks for.
-        tried = [use for use in self.uses[start:] if use.name != SCALAR_INDEX]
+        tried = self.uses[start:]
         is_spare = is_probe and bool(tried) and not any(lookup(use.name).reason for use in tried)
         before, self._in_handler = self._in_handler, True
         scope, self._scope = self._scope, self._scope.new_child() if is_spare else self._scope
@@ -266,7 +255,11 @@ class UseFinder(ast.NodeVisitor):
         self.visit(node.test)
         asks_paddle = len(self.uses) > start or "version" in ast.dump(node.test).lower()
         is_probe = asks_paddle and bool(_PROBE.search(ast.unparse(node.test)))
+        before = self._at_import
         for branch in (node.body, node.orelse):
+            is_spared = branch is node.body and re.search("__name__|TYPE_CHECKING", ast.dump(node.test))
+            self._at_import = before and not is_spared
             self._visit_all(branch if isinstance(branch, list) else [branch], is_probe)
+        self._at_import = before
 
     visit_IfExp = visit_If
