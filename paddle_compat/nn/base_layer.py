@@ -80,7 +80,8 @@ class Layer(LayerState, ModuleApi):
         if twin._forward_pre_hooks or twin._forward_hooks or twin._backward_hooks:
             inputs, kwargs = to_torch((inputs, kwargs))
             return to_paddle(twin(*inputs, **kwargs))
-        if self._forward_pre_hooks or self._forward_post_hooks or state.convert:
+        # torch.compile guards an OrderedDict's length, but not its truth.
+        if len(self._forward_pre_hooks) or len(self._forward_post_hooks) or state.convert:
             return self._forward_with_hooks(*inputs, **kwargs)
         return self.forward(*inputs, **kwargs)
 

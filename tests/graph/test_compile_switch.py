@@ -109,6 +109,16 @@ def test_a_predictor(graphs, tmp_path):
     assert len(graphs) == 1
 
 
+def test_a_compiled_call_sees_a_hook_that_is_added_later(graphs):
+    def run():
+        network, x = paddle.jit.to_static(nn.Sequential(nn.Tanh(), nn.ReLU())), paddle.ones([2])
+        first = network(x)
+        network[0].register_forward_post_hook(lambda layer, inputs, output: output * 2)
+        return [first.numpy(), network(x).numpy()]
+
+    assert_switch_changes_nothing(run)
+
+
 def test_without_a_compiler_it_warns_once_and_runs(monkeypatch):
     def broken(*args):
         raise RuntimeError("No working C++ compiler found")
