@@ -22,7 +22,7 @@ _hidden: dict[ModuleType, set[str]] = {}
 def asked_by_us() -> bool:
     """Whether the line that reads or sets an attribute is ours."""
     frame = sys._getframe(1)
-    while frame.f_back and str(frame.f_globals.get("__name__")).startswith((__package__, "importlib")):
+    while frame.f_back and str(frame.f_globals.get("__name__")).startswith((f"{__package__}.", "importlib")):
         frame = frame.f_back
     return is_ours(frame.f_code.co_filename)
 

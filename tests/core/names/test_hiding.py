@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import paddle_compat as paddle
+from paddle_compat._core.namespace import load_lent
 
 
 def test_later_names_are_there_only_until_a_level_is_chosen(chosen):
@@ -82,3 +83,9 @@ def test_a_program_that_1x_code_builds_has_1_8s_behaviour_and_nothing_else_does(
 def test_a_chosen_level_holds_for_such_a_program(chosen):
     chosen("2.6")
     assert column_times_vector() == (3, 3)
+
+
+def test_a_name_is_lent_from_where_it_is_hidden(chosen):
+    chosen("2.4")
+    assert paddle.fluid.dygraph.core is paddle.fluid.core and not hasattr(paddle.amp, "AmpScaler")
+    assert load_lent("paddle_compat.fluid.dygraph.AmpScaler").__name__ == "AmpScaler"
