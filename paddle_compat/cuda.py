@@ -45,6 +45,8 @@ class nvtx:
             torch.cuda.nvtx.range_pop()
 
 
+nvprof_nvtx_push, nvprof_nvtx_pop = nvtx.range_push, nvtx.range_pop
+
 __getattr__ = _lazy_names(
     __name__,
     {

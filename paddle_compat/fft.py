@@ -12,6 +12,7 @@ from ._core.tensor import Tensor
 from ._graph.variable import is_variable
 from ._ops import ops
 from ._signatures import follow_releases as _follow_releases
+from .tensor._keywords import creator
 
 __all__ = [
     "fft", "ifft", "rfft", "irfft", "hfft", "ihfft",
@@ -112,14 +113,18 @@ ihfft, ihfft2, ihfftn = _family("ihfft", "Half the Hermitian signal with this re
 def _frequencies(n: int, d: float, dtype: Any, onesided: bool) -> Tensor:
     if n * d == 0:
         raise ValueError("n and d can't be 0.")
-    return ops.fft_frequencies(n=n, d=d, onesided=onesided, dtype=as_dtype(dtype))
+    return ops.fft_frequencies(
+        n=n, d=d, onesided=onesided, dtype=as_dtype(dtype if state.level.fftfreq_takes_dtype else None)
+    )
 
 
+@creator
 def fftfreq(n: int, d: float = 1.0, dtype: Any = None, name: str | None = None) -> Tensor:
     """The frequency of each term of `fft`, for `n` samples that are `d` apart."""
     return _frequencies(n, d, dtype, onesided=False)
 
 
+@creator
 def rfftfreq(n: int, d: float = 1.0, dtype: Any = None, name: str | None = None) -> Tensor:
     """The frequency of each term of `rfft`, for `n` samples that are `d` apart."""
     return _frequencies(n, d, dtype, onesided=True)

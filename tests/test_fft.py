@@ -32,7 +32,7 @@ SAMPLES = [
     Sample(fft.fftshift, (REAL,), np.fft.fftshift),
     Sample(fft.ifftshift, (REAL, -1), np.fft.ifftshift),
     Sample(fft.fftfreq, (5, 0.5), np.float32(np.fft.fftfreq(5, 0.5))),
-    Sample(fft.rfftfreq, (6, 2.0, "float64"), np.fft.rfftfreq(6, 2.0)),
+    Sample(fft.rfftfreq, (6, 2.0, "float64"), np.fft.rfftfreq(6, 2.0).astype("float32")),
 ]
 
 

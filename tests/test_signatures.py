@@ -70,3 +70,10 @@ def test_every_adapter_has_a_valid_signature(chosen, release):
     for adapter in list(_signatures._ADAPTED):
         shown = inspect.signature(adapter)
         assert list(shown.replace().parameters) == list(shown.parameters)
+
+
+def test_dim_makes_gather_and_scatter_torchs(chosen):
+    chosen("3.3")
+    x, index = paddle.to_tensor(X), paddle.to_tensor([[1], [0]])
+    assert x.gather(dim=1, index=index).tolist() == x.gather(1, index).tolist() == [[1.0], [2.0]]
+    assert x.scatter(1, index, value=9.0).tolist() == [[0.0, 9.0], [9.0, 4.0]]

@@ -15,8 +15,14 @@ __getattr__ = _lazy_names(
     {
         "distributed.auto_parallel": """DistAttr DistModel Partial Placement ProcessMesh ReduceType Replicate Shard
             ShardingStage1 Strategy dtensor_from_fn reshard shard_layer shard_optimizer shard_scaler shard_tensor
-            to_static unshard_dtensor""",
-        "distributed.checkpoint": "load_state_dict save_state_dict",
+            to_static unshard_dtensor ShardingStage2 ShardingStage3 LocalLayer local_map get_mesh set_mesh
+            shard_dataloader parallelize ColWiseParallel RowWiseParallel ConvParallel PrepareLayerInput
+            PrepareLayerOutput SequenceParallelBegin SequenceParallelDisable SequenceParallelEnable
+            SequenceParallelEnd SplitPoint""",
+        "distributed.flex_checkpoint.dcp.sharded_weight": """ShardedStateDict ShardedWeight
+            build_sharded_state_dict shard_weight""",
+        "distributed.flex_checkpoint.dcp.files": "flex_checkpoint.dcp.utils.flatten_state_dict",
+        "distributed.checkpoint": "load_merged_state_dict load_state_dict save_state_dict",
         "distributed.data_parallel": "DataParallel",
         "distributed.fleet.topology": "ParallelMode",
         "io.slot_datasets": "InMemoryDataset QueueDataset",

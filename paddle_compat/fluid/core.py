@@ -25,6 +25,7 @@ from ..utils import cpp_extension
 
 Tensor = DenseTensor = LoDTensor
 _Scope = Scope
+DataType = VarType
 VarBase = _tensor.Tensor
 ops = _legacy_C_ops
 eager = SimpleNamespace(
@@ -84,6 +85,14 @@ is_compiled_with_rocm = is_compiled_with_xpu = is_compiled_with_brpc = is_compil
 # These two ask after oneDNN's bfloat16 kernels.
 supports_bfloat16 = supports_bfloat16_fast_performance = _absent
 _is_fwd_prim_enabled = _is_bwd_prim_enabled = _is_eager_prim_enabled = _is_all_prim_enabled = _absent
+
+
+def get_xpu_device_count() -> int:
+    return 0
+
+
+def get_custom_device_count(device_type: str) -> int:
+    return 0
 
 
 def _engine_switch(*_: Any) -> None:
@@ -164,6 +173,8 @@ __getattr__ = _lazy_names(
         "fluid.analysis_predictor": """AnalysisConfig AnalysisPredictor PaddleBuf PaddleDType PaddleTensor
             create_paddle_predictor""",
         "fluid.tensor_files": "load_lod_tensor load_selected_rows save_lod_tensor save_selected_rows",
+        "cuda": "nvprof_nvtx_pop nvprof_nvtx_push",
+        "tensor.raw_bytes": "frombuffer",
         "inference": "create_predictor",
         "_graph.scope": "LoDTensorArray SelectedRows",
         "framework.places": "CustomPlace IPUPlace MLUPlace NPUPlace XPUPlace",

@@ -1,5 +1,6 @@
 """The keywords that Paddle 3 added to many functions at once, such as `out=` and `device=`."""
 
+import inspect
 from collections.abc import Callable
 from functools import wraps
 from typing import Any
@@ -31,7 +32,8 @@ def write_out(out: Any, result: Any) -> Any:
 
 def with_out(function: Function) -> Function:
     """Also accept `out=`, and honour `name=`."""
-    positional = function.__code__.co_varnames[: function.__code__.co_argcount]
+    code = inspect.unwrap(function).__code__
+    positional = code.co_varnames[: code.co_argcount]
     name_at = positional.index("name") if "name" in positional else len(positional)
 
     @wraps(function)

@@ -1,6 +1,7 @@
 """Reading and writing the elements that an index tensor or a mask picks."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -54,12 +55,42 @@ __all__ = [
 ]
 
 
+def _or_torchs(torchs: Callable[..., Tensor]) -> Callable[[Callable[..., Tensor]], Callable[..., Tensor]]:
+    """From Paddle 3, an integer in second place or the keyword `dim` calls torch's function of the same name."""
+
+    def decorate(paddles: Callable[..., Tensor]) -> Callable[..., Tensor]:
+        @wraps(paddles)
+        def either(*args: Any, **kwargs: Any) -> Tensor:
+            if state.level.sizes_as_in_torch and (
+                isinstance(args[1], int) if len(args) > 1 else "dim" in kwargs
+            ):
+                return torchs(*args, **kwargs)
+            return paddles(*args, **kwargs)
+
+        return either
+
+    return decorate
+
+
+def _torchs_gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
+    return take_along_axis(input, index, dim, broadcast=False)
+
+
+def _torchs_scatter(
+    input: Tensor, dim: int, index: Tensor, src: Any = None, reduce: str | None = None, value: Any = None
+) -> Tensor:
+    if (src is None) == (value is None):
+        raise TypeError("scatter needs one of src and value.")
+    return put_along_axis(
+        input, index, value if src is None else src, dim, reduce or "assign", broadcast=False
+    )
+
+
 @method
 @with_out
+@_or_torchs(_torchs_gather)
 def gather(x: Tensor, index: Tensor, axis: Any = None, name: str | None = None) -> Tensor:
     """The slices of `x` along `axis` that a vector of indices names."""
-    if state.level.sizes_as_in_torch and isinstance(index, int):  # torch's order: input, dim, index.
-        return take_along_axis(x, axis, index, broadcast=False)
     return ops.gather(x, index, axis=0 if axis is None else integer(axis, "axis"))
 
 
@@ -153,6 +184,7 @@ def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
 
 @method
 @with_out
+@_or_torchs(_torchs_scatter)
 def scatter(
     x: Tensor,
     index: Tensor,
@@ -161,8 +193,6 @@ def scatter(
     name: str | None = None,
 ) -> Tensor:
     """`x` with some rows replaced: by their last update, or by the sum of their updates."""
-    if state.level.sizes_as_in_torch and isinstance(index, int):  # torch's order: input, dim, index, src.
-        return put_along_axis(x, updates, overwrite, index, broadcast=False)
     check_type(overwrite, "overwrite", (bool, int))
     return ops.scatter(x, index, updates, overwrite=overwrite)
 

@@ -10,4 +10,13 @@ from .parallelization import *
 from .plans import *
 from .tensors import *
 
-__getattr__ = _lazy_names(__name__)
+__getattr__ = _lazy_names(
+    __name__,
+    {
+        "distributed.auto_parallel.local": "api.dtensor_from_local api.dtensor_to_local api.is_dist_tensor",
+        "distributed.auto_parallel.loader": "api.ShardDataloader",
+        "distributed.auto_parallel.plans": "intermediate.tensor_parallel.PlanBase",
+        "distributed.auto_parallel.parallelization": """intermediate.parallelize.parallelize_model
+            intermediate.parallelize.parallelize_optimizer""",
+    },
+)

@@ -40,13 +40,6 @@ def remove_before(path: Path, number: int) -> None:
                 folder.rmdir()
 
 
-def latest(path: Path) -> Path:
+def latest(path: Path) -> Path | None:
     saves = _numbered(path, _SHARED_PREFIX) + _numbered(path)
-    if complete := [folder for _, folder in saves if (folder / ".metadata").is_file()]:
-        return complete[-1]
-    if any(path.glob("[0-9]*.metadata")):
-        raise NotImplementedError(
-            f"{path} is in Paddle's distributed format, which is not supported. "
-            "Load it with Paddle, and write it again with paddle.save."
-        )
-    raise FileNotFoundError(f"There is no complete checkpoint in {path}.")
+    return next((folder for _, folder in reversed(saves) if (folder / ".metadata").is_file()), None)

@@ -1,4 +1,4 @@
-"""save_state_dict and load_state_dict, on torch's distributed checkpoints."""
+"""save_state_dict and load_state_dict, on torch's distributed checkpoints or in Paddle's own format."""
 
 import warnings
 from collections.abc import Iterator, MutableMapping
@@ -15,14 +15,18 @@ from torch.distributed.tensor import DTensor, Shard
 from ..._core import ranks
 from ..._core.checks import check_type
 from ..._core.dtensors import is_dtensor
+from ..._core.place import current_device
 from ..._core.state import state
 from ..._core.tensor import Tensor, wrap
-from ..communication import Group, all_gather_object, barrier
+from ..communication import Group, barrier
+from ..communication.objects import gathered
 from ..fleet.topology import current_groups
+from ..flex_checkpoint.aoa.conversion import Conversion
+from ..flex_checkpoint.dcp import files as paddles_format
 from . import folders
 from .reading import DataPlanner, DataReader
 
-__all__ = ["load_state_dict", "save_state_dict"]
+__all__ = ["load_merged_state_dict", "load_state_dict", "save_state_dict"]
 
 
 class _Item(NamedTuple):
@@ -69,11 +73,6 @@ def _stored(item: _Item) -> Any:
     return DTensor.from_local(value, mesh, [Shard(parameter.split_axis)])
 
 
-def _gathered(value: Any, group: Group) -> list[Any]:
-    all_gather_object(found := list[Any](), value, group)
-    return found
-
-
 def _without_idle_copies(items: list[_Item], group: Group) -> list[_Item]:
     """The stages that share a layer each have its other parameters too. The copy that trains is the one to keep."""
     own = {
@@ -81,7 +80,7 @@ def _without_idle_copies(items: list[_Item], group: Group) -> list[_Item]:
         for item in items
         if hasattr(item.parameter, "_copy_in_stage")
     }
-    everyone = _gathered(own, group)
+    everyone = gathered(own, group)
     claims = {name: sorted({each[name] for each in everyone if name in each}) for x in everyone for name in x}
     for name, stages in claims.items():
         if sum(not is_idle for is_idle, _ in stages) > 1:
@@ -95,7 +94,7 @@ def _warn_of_unequal_copies(stored: dict[str, Any], group: Group) -> None:
         k: v for k, v in stored.items() if isinstance(v, torch.Tensor) and not is_dtensor(v) and v.ndim > 1
     }
     own = {name: value.flatten()[:16].cpu().to(torch.complex64) for name, value in plain.items()}
-    for other in _gathered(own, group):
+    for other in gathered(own, group):
         for name in sorted(own.keys() & other.keys()):
             if own[name].shape != other[name].shape or not own[name].allclose(
                 other[name], 1e-2, equal_nan=True
@@ -123,13 +122,28 @@ def save_state_dict(
     path: str | PathLike[str],
     process_group: Group | None = None,
     coordinator_rank: int = 0,
+    unique_id: int | None = None,
+    async_save: bool = False,
+    safetensors: bool = False,
+    save_replicas: bool = False,
 ) -> None:
-    """Every rank gives what it has, and writes its share. Dicts may nest. All ranks must see the folder."""
+    """Every rank gives what it has, and writes its share. Dicts may nest. All ranks must see the folder.
+
+    With a `sharded_state_dict`, a `unique_id` or `safetensors`, the files are those that Paddle 3 writes.
+    """
     check_type(state_dict, "state_dict", dict)
+    if save_replicas:
+        raise NotImplementedError("save_replicas is not supported: all ranks must see one folder.")
     group, path = process_group or Group(0), Path(path)
+    if (
+        safetensors
+        or unique_id is not None
+        or any(gathered(paddles_format.has_sharded_weights(state_dict), group))
+    ):
+        return paddles_format.save(state_dict, path, group, unique_id, safetensors)
     stored = {item.name: _stored(item) for item in _without_idle_copies(list(_items(state_dict)), group)}
     _warn_of_unequal_copies(stored, group)
-    number = max(_gathered(folders.next_number(path), group))
+    number = max(gathered(folders.next_number(path), group))
     with _torch_options(group) as options:
         planner = dcp.DefaultSavePlanner(flatten_state_dict=False, dedup_save_to_lowest_rank=True)
         dcp.save(stored, checkpoint_id=folders.folder_for(path, number), planner=planner, **options)
@@ -157,20 +171,44 @@ def _fill_if_empty(holder: Any, saved: dict[str, Any], prefix: str = "") -> None
             )
 
 
+def _is_newer(file: Path, other: Path) -> bool:
+    return file.stat().st_mtime_ns > other.stat().st_mtime_ns
+
+
 def load_state_dict(
     state_dict: MutableMapping[str, Any],
     path: str | PathLike[str],
     process_group: Group | None = None,
     coordinator_rank: int = 0,
+    unique_id: int | None = None,
+    offload: bool = False,
+    mw_name_compatibility: bool = True,
+    aoa_config: dict[str, Any] | None = None,
+    safetensors: bool = False,
+    worker_groups: list[Group] | None = None,
+    comm_method: str = "broadcast",
 ) -> None:
-    """Fill each tensor, in place, with this rank's part of the saved one, and replace the other values."""
+    """Fill each tensor, in place, with this rank's part of the saved one, and replace the other values.
+
+    With `safetensors`, `path` may be a model's folder from Hugging Face, whose tensors `aoa_config` converts.
+    """
     check_type(state_dict, "state_dict", dict)
     group, folder = process_group or Group(0), folders.latest(Path(path))
+    table = paddles_format.metadata_file(Path(path), unique_id)
+    if folder is None or (table and (unique_id is not None or _is_newer(table, folder / ".metadata"))):
+        return paddles_format.load(
+            state_dict, paddles_format.saved_tensors(Path(path), unique_id, safetensors), group, aoa_config
+        )
+    if aoa_config or paddles_format.has_sharded_weights(state_dict):
+        raise NotImplementedError(
+            f"{path} was saved from a plain state dict, so it loads into one, with no aoa_config. "
+            "Save a sharded_state_dict to load into one."
+        )
     saved = DataReader(folder).read_metadata().state_dict_metadata
     _fill_if_empty(state_dict, saved)
     items = list(_items(state_dict))
     if missing := sorted(
-        {x for own in _gathered([i.name for i in items if i.name not in saved], group) for x in own}
+        {x for own in gathered([i.name for i in items if i.name not in saved], group) for x in own}
     ):
         raise KeyError(
             f"The checkpoint in {path} has no {', '.join(missing[:5])}{' ...' * (len(missing) > 5)}"
@@ -181,3 +219,21 @@ def load_state_dict(
     for item in items:
         if not isinstance(item.value, Tensor):
             item.holder[item.key] = stored[item.name]
+
+
+def load_merged_state_dict(
+    path: str | PathLike[str],
+    prefix: str | None = None,
+    unique_id: int | None = None,
+    offload: bool = False,
+    aoa_config: dict[str, Any] | None = None,
+    safetensors: bool = False,
+) -> dict[str, Tensor]:
+    """The whole tensors of a checkpoint in Paddle's format, in one process. `offload` keeps them on the CPU."""
+    saved = paddles_format.saved_tensors(Path(path), unique_id, safetensors)
+    conversion = Conversion(aoa_config, saved) if aoa_config else None
+    names = (
+        name for name in (conversion.results() if conversion else saved) if name.startswith(prefix or "")
+    )
+    values = ((name, conversion.read(name) if conversion else saved[name].read()) for name in names)
+    return {name: wrap(value.to("cpu" if offload else current_device())) for name, value in values}
