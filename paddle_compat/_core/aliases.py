@@ -75,10 +75,13 @@ def same_memory(a: torch.Tensor, b: torch.Tensor) -> bool:
 
 def sharers(x: "Tensor") -> list["Tensor"]:
     """`x`, and then each other living Tensor that has its memory."""
+    if x._family is None or (len(x._family) == 1 and x._family[0]() is x):
+        return [x]
     found = {id(x): x}
-    for member in x._family or ():
+    for member in x._family:
         if (other := member()) is not None and id(other) not in found and same_memory(other._t, x._t):
             found[id(other)] = other
+    x._family.prune()
     return list(found.values())
 
 

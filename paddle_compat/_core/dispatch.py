@@ -182,7 +182,7 @@ REFUSALS = (RuntimeError, IndexError, torch.linalg.LinAlgError)
 
 def _explain(op: Op, inputs: Sequence[Any], error: Exception) -> NoReturn:
     if type(error) in REFUSALS:
-        given = ", ".join(f"{x.dtype!r}{x.shape}".removeprefix("paddle.") for x in flattened(inputs))
+        given = ", ".join(f"{x.dtype!r}{list(x.shape)}".removeprefix("paddle.") for x in flattened(inputs))
         raise OpError(f"{op.type}({given}): {error}") from error
     raise error
 

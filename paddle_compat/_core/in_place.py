@@ -62,13 +62,19 @@ def change(x: Tensor, write: Write, by_gradient: bool = False) -> None:
 
 def replace(x: Tensor, new: torch.Tensor) -> None:
     """Give `x` the values of `new`, a fresh result of its shape and type."""
-    alone = private.base_of(x._t) is None if is_dynamo_compiling() else _is_alone(sharers(x))
-    if alone and is_tracked(x, False) and (new.is_contiguous() or is_dynamo_compiling()):
+    if x._t.requires_grad and is_tracked(x, False) and _may_take(x, new):
         _hold(x, new)
         count_write(x)
     else:
         change(x, lambda target: target.copy_(new), new.requires_grad)
         carry_lod(new, x._t)
+
+
+def _may_take(x: Tensor, new: torch.Tensor) -> bool:
+    """Whether nothing could tell if `x` took `new` itself, which saves copying it."""
+    if is_dynamo_compiling():
+        return private.base_of(x._t) is None
+    return new.is_contiguous() and _is_alone(sharers(x))
 
 
 def rebind_changed(x: Tensor, new: torch.Tensor, tracked: bool) -> None:
@@ -93,13 +99,18 @@ def count_write(x: Tensor) -> None:
         family.writes += 1
         if family.reversal is not None:
             family.reversal.write_back(x)
-        for reversal in list(family.reversals or ()):
+        for reversal in list(family.reversals) if family.reversals else ():
             reversal.catch_up()
 
 
 def operand_for(x: Tensor, others: Iterable[object]) -> Tensor:
     """What an in-place function is to read: `x`, or a copy if its graph couldn't be left `x`'s memory."""
-    if not is_tracked(x, any(isinstance(other, Tensor) and other._t.requires_grad for other in others)):
+    by_gradient = False
+    for other in others:
+        by_gradient |= isinstance(other, Tensor) and other._t.requires_grad
+    if not is_tracked(x, by_gradient):
+        return x
+    if x._family is None and type(x) is Tensor and not (x._is_gradient or is_dynamo_compiling()):
         return x
     if not (is_dynamo_compiling() or _must_stay(x, sharers(x))):
         return x
@@ -119,7 +130,7 @@ def _is_alone(members: Sequence[Tensor]) -> bool:
     """Whether there is one Tensor, which may take other memory without regard to the rest of its own."""
     x, *others = members
     root = root_of(x._t)
-    is_free = x._connected is None and family_of(x).reversal is None
+    is_free = x._connected is None and (x._family is None or x._family.reversal is None)
     keeps_layout = x._t.is_contiguous() or 0 in x._t.stride()  # Which reshapes are views depends on it.
     return is_free and keeps_layout and not others and not (root.is_leaf and root.requires_grad)
 

@@ -64,7 +64,7 @@ def _write(target: Tensor, value: Tensor, seen: bool) -> Tensor:
     tracked = in_place.is_tracked(target, new.requires_grad)
     alike = (old.shape, old.dtype) == (new.shape, new.dtype)
     on_mesh = state.run_entry and any(map(is_dtensor, (old, new)))
-    fits = alike and not on_mesh and old.device == new.device and _takes_elements(old, new)
+    fits = alike and not on_mesh and old.device == new.device and _takes_elements(target, value)
     if fits and (tracked or seen):
         in_place.replace(target, new)
     elif fits:
@@ -77,11 +77,12 @@ def _write(target: Tensor, value: Tensor, seen: bool) -> Tensor:
     return target
 
 
-def _takes_elements(old: torch.Tensor, new: torch.Tensor) -> bool:
-    """Whether `new` can be copied into `old`. Another view of the same memory, as from `transpose_`, can't."""
-    if old.is_sparse or new.is_sparse or (old.numel() > 1 and 0 in old.stride()):
+def _takes_elements(target: Tensor, value: Tensor) -> bool:
+    """Whether the value can be copied in. Another view of the same memory, as from `transpose_`, can't."""
+    old, new = target._t, value._t
+    if old.is_sparse or new.is_sparse or (0 in old.stride() and old.numel() > 1):
         return False
-    return torch.compiler.is_dynamo_compiling() or not same_memory(old, new)
+    return value._family is None or torch.compiler.is_dynamo_compiling() or not same_memory(old, new)
 
 
 def assign_to(target: Tensor, value: Tensor) -> Tensor:
