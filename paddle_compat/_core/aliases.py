@@ -22,6 +22,8 @@ class Family(list["ref[Tensor]"]):
     limit = 32
     #: The memory is some tensor's `grad`.
     of_gradient = False
+    #: A member was detached from a computed tensor, whose graph may outlive it.
+    was_computed = False
     #: How many nodes autograd had made when no graph was last found to concern this memory.
     free_at = -1
     #: See `reversed_views`: what ties this memory to the one that it reverses, and what ties others to this.

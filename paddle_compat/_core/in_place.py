@@ -45,11 +45,13 @@ def change(x: Tensor, write: Write, by_gradient: bool = False) -> None:
     family = family_of(x)
     if not tracked and (family.free_at == private.nodes_made() or _is_sole_holder(x, family)):
         write(x._t)
-    elif _must_stay(x, members := sharers(x)):
+    elif _must_stay(x, members := _with_hooks_kept(sharers(x))):
         _change_where_it_is(x, members, write, tracked)
     else:
-        if tracked or not all(map(_is_constant, members)):
+        is_detached = family.was_computed and not any(member._is_shared for member in members)
+        if tracked or is_detached or not all(map(_is_constant, members)):
             _renew(members, copy=_held_elsewhere(members))
+            family.was_computed = False
         elif private.nodes_made() and _only_torch_needs(members):
             _renew(members, copy=True)
         else:
@@ -123,7 +125,7 @@ def _is_constant(x: Tensor) -> bool:
 
 
 def _is_sole_holder(x: Tensor, family: Family) -> bool:
-    return len(family) == 1 and _is_constant(x) and private.holders(x._t) == 1
+    return len(family) == 1 and not family.was_computed and _is_constant(x) and private.holders(x._t) == 1
 
 
 def _is_alone(members: Sequence[Tensor]) -> bool:
@@ -142,6 +144,25 @@ def _values(members: Sequence[Tensor]) -> list[torch.Tensor]:
 
 def _roots(members: Sequence[Tensor]) -> list[torch.Tensor]:
     return list({id(root): root for root in map(root_of, _values(members))}.values())
+
+
+class _SameMemory(torch.autograd.Function):
+    @staticmethod
+    def forward(_: object, value: torch.Tensor) -> torch.Tensor:
+        return value.detach()
+
+    @staticmethod
+    def backward(_: object, *grads: torch.Tensor) -> torch.Tensor:
+        return grads[0]
+
+
+def _with_hooks_kept(members: list[Tensor]) -> list[Tensor]:
+    """A write gives torch's views new histories. As in Paddle, one with a hook keeps the history that it has."""
+    for member in members:
+        if member._is_watched and member._t.requires_grad and private.base_of(member._t) is not None:
+            with torch.enable_grad():
+                member._t = carry_lod(member._t, _SameMemory.apply(member._t))
+    return members
 
 
 def _hold(x: Tensor, value: torch.Tensor) -> None:

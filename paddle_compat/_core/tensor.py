@@ -44,6 +44,8 @@ class Tensor(Attached):
     _retained: Any = None
     #: The Tensors that may share its memory, once it has had a view or been changed in place.
     _family: Family | None = None
+    #: It has had a hook, or keeps its gradient.
+    _is_watched = False
     #: It was given as another tensor's `grad`.
     _is_gradient = False
     #: NumPy or torch code may hold its memory too.

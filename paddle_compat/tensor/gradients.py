@@ -207,6 +207,7 @@ def retain_grads(x: Tensor) -> None:
     """Keep this intermediate result's latest gradient in `grad`, as it is before any later hook."""
     if x._t.is_leaf or x._retained is not None:
         return
+    x._is_watched = True
     kept = x._retained = SimpleNamespace(grad=None)
 
     def keep(grad: torch.Tensor | None) -> None:
@@ -245,6 +246,7 @@ def register_hook(x: Tensor, hook: Callable[[Tensor], Tensor | None]) -> HookHan
         result = hook(given)
         return (given if result is None else result)._t
 
+    x._is_watched = True
     return HookHandle(x._t.register_hook(on_gradient))
 
 
@@ -268,7 +270,10 @@ def detach(x: Tensor) -> Tensor:
     value = x._t.detach()
     out = wrap(carry_lod(x._t, value if state.level.has_views else value.clone()))
     out._place = x._place
-    return link(out, x)
+    link(out, x)
+    if x._family and not x._t.is_leaf:
+        x._family.was_computed = True
+    return out
 
 
 @method

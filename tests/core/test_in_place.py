@@ -43,11 +43,11 @@ def set_masked(x, value):
     x[x > 0.5] = value
 
 
-#: Ours, torch's, and the new values as a function of the old. Each takes a tensor and a 0-D one.
+#: Our write, and in torch the new values as a function of the old. Each takes a tensor and a 0-D one.
 WRITES = [
     (lambda x, v: x.add_(v), lambda x, v: x + v),
     (lambda x, v: x.multiply_(v), lambda x, v: x * v),
-    (lambda x, v: x.clip_(-0.4, 0.7), lambda x, v: x.clamp(-0.4, 0.7)),
+    (lambda x, v: x.sin_(), lambda x, v: x.sin()),
     (lambda x, v: x.tanh_(), lambda x, v: x.tanh()),
     (lambda x, v: x.fill_(0.25), lambda x, v: torch.full_like(x, 0.25)),
     (set_first, lambda x, v: torch.cat([v.expand_as(x[:1]), x[1:]])),
@@ -156,6 +156,29 @@ def test_what_only_torch_keeps_for_backward_may_change():
     x[:], mask[:], ids[:] = 9.0, False, 1
     loss.backward()
     assert w.grad.tolist() == [[6, 6], [2, 2]]
+
+
+@pytest.mark.parametrize("computed", [False, True])
+def test_a_view_keeps_its_hooks_when_its_source_changes(computed):
+    w = ramp(2, 2, grad=True)
+    x = w * 1 if computed else w
+    row = x[0]
+    row.retain_grads()
+    row.register_hook(lambda grad: grad * 10)
+    with paddle.set_grad_enabled(computed):
+        x[:, 1] = 0.0
+    row.sum().backward()
+    assert (row.tolist(), row.grad.tolist(), w.grad.tolist()) == ([1, 0], [1, 1], [[10, 10], [0, 0]])
+
+
+def test_a_detached_tensor_may_change_after_its_source_is_gone():
+    w = ramp(2, grad=True)
+    x = w * 4
+    y, detached = F.relu6(x), x.detach()
+    del x
+    detached.zero_()
+    y.sum().backward()
+    assert w.grad.tolist() == [4, 0]
 
 
 def test_second_derivatives_pass_a_write_to_what_the_graph_holds():
