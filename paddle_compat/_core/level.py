@@ -172,6 +172,14 @@ class Level:
     scaler_defaults: tuple[float, int, int] = (2.0**16, 2000, 1)
     #: The releases that ignore it also size each step by an average that includes that step.
     adadelta_uses_learning_rate: bool = True
+    #: Lookahead's slow copy starts as the first values, not as those after one step.
+    lookahead_starts_before_step: bool = False
+    #: In a program, clipping by the global norm leaves its result under the gradient's name.
+    static_clip_overwrites: bool = True
+    #: `ones`, `zeros`, `full`, `eye` and `linspace` give the default type, not always float32.
+    creation_follows_default_dtype: bool = True
+    #: `nn.BatchNorm(is_test=True)` starts in evaluation mode.
+    is_test_sets_mode: bool = False
     #: Lamb scales its step by the trust ratio even for a parameter without weight decay.
     lamb_always_adapts: bool = False
     lamb_corrects_bias: bool = True
@@ -224,6 +232,7 @@ _V3_3 = replace(
     mean_skips_negative_ignore_index=False,
     promotion="strict",
     few_operators_promote=False,
+    is_test_sets_mode=True,
     where_widens_for_a_float=False,
     scaled_bools_stay_bools=False,
     bools_compare_with_truth=False,
@@ -279,6 +288,7 @@ _V2_4 = replace(
     zero_dim=False,
     floor_divide_truncates=True,
     static_divide_keeps_integers=True,
+    creation_follows_default_dtype=False,
     fluid_proposals_are_visions=True,
     arange_follows_floats=False,
     random_takes_half_default=False,
@@ -296,6 +306,8 @@ _V1_8 = replace(
     starts_static=True,
     operators_align_free_axis=True,
     operators_keep_integers=True,
+    lookahead_starts_before_step=True,
+    static_clip_overwrites=False,
     fluid_proposals_are_visions=False,
     integer_remainder_truncates=True,
     to_variable_shares_memory=True,

@@ -1,7 +1,6 @@
 """Gradient clipping, for an optimizer's `grad_clip`."""
 
 import copy
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -160,7 +159,8 @@ def _scaled(grad: Tensor, scale: Tensor) -> Tensor:
     if state.level.clip_changes_gradients and not state.static and grad.ndim and is_plain(grad._t):
         grad._t.data.mul_(scale._t.detach().to(grad._t.device))
         return grad
-    return in_place_of(grad, ops.elementwise_mul(grad, scale))
+    scaled = ops.elementwise_mul(grad, scale)
+    return in_place_of(grad, scaled) if state.level.static_clip_overwrites else scaled
 
 
 def set_gradient_clip(
@@ -176,18 +176,16 @@ def set_gradient_clip(
 
 
 def append_gradient_clip_ops(param_grads: Sequence[Any]) -> Pairs:
-    """Apply what `set_gradient_clip` chose. Global norms are taken over each `group_name`."""
-    groups = defaultdict(list)
-    for param, grad in param_grads:
-        if (clip := getattr(param, "gradient_clip_attr", None)) is not None:
-            groups[getattr(clip, "group_name", id(clip))].append((param, grad))
-    clipped: dict[int, Tensor] = {}
-    for name, pairs in groups.items():
-        clips = [param.gradient_clip_attr for param, _ in pairs]
-        if len({getattr(clip, "clip_norm", None) for clip in clips}) > 1:
-            raise ValueError(f"All parameters of the group {name!r} must have the same clip_norm.")
-        clipped |= {id(param): grad for param, grad in clips[0](pairs)}
-    return [(param, clipped.get(id(param), grad)) for param, grad in param_grads]
+    """Apply what `set_gradient_clip` chose. As in Paddle, the last choice serves all, and only if all have one."""
+    pairs = [(param, grad) for param, grad in param_grads if grad is not None]
+    clips = [getattr(param, "gradient_clip_attr", None) for param, _ in pairs]
+    if not clips or None in clips:
+        return list(param_grads)
+    norms = {(clip.group_name, clip.clip_norm) for clip in clips if isinstance(clip, ClipGradByGlobalNorm)}
+    if len(norms) > len(dict(norms)):
+        raise ValueError("All parameters of one group_name must have the same clip_norm.")
+    last: Any = clips[-1]
+    return last(pairs)
 
 
 GradientClipBase = ClipGradBase

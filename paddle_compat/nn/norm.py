@@ -216,6 +216,8 @@ class BatchNorm(Layer):
     ) -> None:
         super().__init__(dtype=statistics_dtype(dtype))
         self._act, self._is_test, self._momentum, self._epsilon = act, is_test, momentum, epsilon
+        if is_test and state.level.is_test_sets_mode:
+            self.training = False
         self._param_attr, self._bias_attr, self._data_layout = param_attr, bias_attr, data_layout
         self._use_global_stats, self._trainable_statistics = use_global_stats, trainable_statistics
         create, names = self.create_parameter, (moving_mean_name, moving_variance_name)

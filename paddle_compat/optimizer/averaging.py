@@ -138,8 +138,10 @@ class ExponentialMovingAverage(Swappable):
         self._steps = new_state("@EMA_STEP_COUNTER@", [1], "int64")
         if thres_steps is not None:
             with program._lr_schedule_guard(), torch.no_grad():
-                steps = ops.reshape2(ops.cast(thres_steps, out_dtype="float32"), shape=[1])
-                write_to(self._decay_var, ops.clip((steps + 1.0) / (steps + 10.0), min=0.0, max=decay))
+                steps = ops.reshape2(thres_steps, shape=[1])
+                ramp = (steps + 1.0) / (steps + 10.0)
+                limit = ops.fill_constant(shape=[1], value=decay, dtype="float32")
+                write_to(self._decay_var, ops.where(ramp < decay, ops.cast(ramp, out_dtype="float32"), limit))
         self._averaged = [
             p for p in program.global_block().all_parameters() if p.do_model_average is not False
         ]

@@ -60,7 +60,7 @@ class Rates:
         if isinstance(self._learning_rate, LRScheduler):
             raise RuntimeError("set_lr can't be used with a schedule, which would overwrite the rate.")
         assert not state.static, "set_lr works in dygraph mode only. Give a static program a schedule."
-        self._learning_rate = float(value)
+        self._learning_rate, self._rate_held, self._rates = float(value), None, {}
 
     def set_lr_scheduler(self, scheduler: LRScheduler) -> None:
         check_type(scheduler, "scheduler", LRScheduler)
@@ -70,6 +70,9 @@ class Rates:
         return VarType.FP64 if as_dtype(self._dtype) is VarType.FP64 else VarType.FP32
 
     def _rate_for_step(self) -> float:
+        """As in Paddle, a number is read once. Only `set_lr` changes it after the first step."""
+        if type(self._learning_rate) is float and self._rate_held is not None:
+            return self._rate_held
         return float(self.get_lr())
 
     def _create_global_learning_rate(self) -> None:

@@ -89,17 +89,21 @@ def full(shape: Shape, fill_value: Scalar, dtype: Any = None, name: str | None =
     if dtype is None and state.level.fill_value_sets_dtype:
         kinds = {bool: VarType.BOOL, complex: VarType.COMPLEX128}
         dtype = kinds.get(type(fill_value))
-    return fill_constant(shape, dtype, fill_value)
+    return fill_constant(shape, _or_default(dtype), fill_value)
 
 
 @creator
 def zeros(shape: Shape, dtype: Any = None, name: str | None = None) -> Tensor:
-    return fill_constant(shape, dtype, 0.0)
+    return fill_constant(shape, _or_default(dtype), 0.0)
+
+
+def _or_default(dtype: Any) -> Any:
+    return VarType.FP32 if dtype is None and not state.level.creation_follows_default_dtype else dtype
 
 
 @creator
 def ones(shape: Shape, dtype: Any = None, name: str | None = None) -> Tensor:
-    return fill_constant(shape, dtype, 1.0)
+    return fill_constant(shape, _or_default(dtype), 1.0)
 
 
 @creator
@@ -186,7 +190,7 @@ def range(
 
 
 def _spaced(type: str, num: int | Tensor, dtype: Any, **ends: Scalar) -> Tensor:
-    dtype = check_dtype(dtype, "the result", REAL)
+    dtype = check_dtype(_or_default(dtype), "the result", REAL)
     check_type(num, "num", (int, np.integer, Tensor))
     if isinstance(num, Tensor) and state.static:
         check_dtype(num.dtype, "num", {*INT32_64})
@@ -239,7 +243,7 @@ def eye(
     columns = num_rows if num_columns is None else num_columns
     _check_count(num_rows, "num_rows")
     _check_count(columns, "num_columns")
-    out = ops.eye(num_rows=num_rows, num_columns=columns, dtype=as_dtype(dtype))
+    out = ops.eye(num_rows=num_rows, num_columns=columns, dtype=as_dtype(_or_default(dtype)))
     check_early_dtype(out, NUMBER)
     return out
 

@@ -52,11 +52,20 @@ def average_accumulates(
     "Param Slow Step SkipUpdate? -> ParamOut=Param SlowOut=Slow StepOut=Step",
     differentiable=False,
 )
-def lookahead(param: Tensor, slow: Tensor, step: Tensor, skip: Tensor | None, *, alpha: float, k: int) -> Any:
-    """The slow copy starts as the parameter after one step. Every `k` steps, both become a blend of the two."""
+def lookahead(
+    param: Tensor,
+    slow: Tensor,
+    step: Tensor,
+    skip: Tensor | None,
+    *,
+    alpha: float,
+    k: int,
+    starts_before_step: bool = False,
+) -> Any:
+    """Every `k` steps, the parameter and its slow copy become a blend of the two. The copy is taken after step 1."""
     if not skipped(skip):
         steps = counted(step)
-        if steps == 1:
+        if steps == 1 and not starts_before_step:
             slow.copy_(param)
         if steps % k == 0:
             param.copy_(slow.lerp_(param, alpha))

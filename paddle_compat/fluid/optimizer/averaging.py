@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ..._graph.program import default_main_program
+from ..._core.state import state
+from ..._graph.program import default_main_program, default_startup_program
 from ...optimizer import averaging
 from ...optimizer.averaging import ExponentialMovingAverage
 from ...optimizer.wrappers import require_static
@@ -29,3 +30,15 @@ class LookaheadOptimizer(averaging.LookAhead):
     def __init__(self, inner_optimizer: Any, alpha: float = 0.5, k: int = 5) -> None:
         require_static("LookaheadOptimizer")
         super().__init__(inner_optimizer, alpha, k)
+
+    def _attrs(self, param: Any) -> dict[str, Any]:
+        return super()._attrs(param) | {"starts_before_step": state.level.lookahead_starts_before_step}
+
+    def _create_accumulators(self, block: Any, parameters: Any) -> None:
+        super()._create_accumulators(block, parameters)
+        if state.level.lookahead_starts_before_step:
+            for param in parameters:
+                slow = self._get_accumulator("slow", param)
+                default_startup_program().global_block().append_op(
+                    "assign", {"X": param.name}, {"Out": slow.name}
+                )

@@ -25,7 +25,7 @@ def recompute(
     **kwargs: Any,
 ) -> Any:
     """Call `function` without keeping its activations. The backward pass calls it again."""
-    from torch.utils.checkpoint import checkpoint
+    from torch.utils.checkpoint import checkpoint, set_checkpoint_early_stop
 
     if state.static:
         raise NotImplementedError("recompute works in dygraph mode only. Use the strategy `recompute`.")
@@ -44,7 +44,9 @@ def recompute(
             return to_torch(function(*inputs, **options))
 
     given = to_torch((args, kwargs))
-    return to_paddle(checkpoint(run, given, use_reentrant=False, preserve_rng_state=preserve_rng_state))
+    # As in Paddle, all of it runs again, so running statistics move twice.
+    with set_checkpoint_early_stop(False):
+        return to_paddle(checkpoint(run, given, use_reentrant=False, preserve_rng_state=preserve_rng_state))
 
 
 def recompute_hybrid(ctx: Mapping[str, Any], function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
