@@ -180,6 +180,10 @@ class Level:
     creation_follows_default_dtype: bool = True
     #: `nn.BatchNorm(is_test=True)` starts in evaluation mode.
     is_test_sets_mode: bool = False
+    #: In dygraph, `minimize` updates the parameters that it is given, rather than the optimizer's.
+    minimize_takes_parameters: bool = True
+    #: `no_grad` stops gradients in a program that is built by hand, as it does under `to_static`.
+    no_grad_acts_in_programs: bool = False
     #: Lamb scales its step by the trust ratio even for a parameter without weight decay.
     lamb_always_adapts: bool = False
     lamb_corrects_bias: bool = True
@@ -232,6 +236,7 @@ _V3_3 = replace(
     mean_skips_negative_ignore_index=False,
     promotion="strict",
     few_operators_promote=False,
+    no_grad_acts_in_programs=True,
     is_test_sets_mode=True,
     where_widens_for_a_float=False,
     scaled_bools_stay_bools=False,
@@ -306,6 +311,7 @@ _V1_8 = replace(
     starts_static=True,
     operators_align_free_axis=True,
     operators_keep_integers=True,
+    minimize_takes_parameters=False,
     lookahead_starts_before_step=True,
     static_clip_overwrites=False,
     fluid_proposals_are_visions=False,

@@ -127,7 +127,9 @@ class Program:
         """A copy. For testing, it has no backward or optimizer ops, and its ops have `is_test` set."""
         if not for_test:
             return self._copy(lambda op: True)
-        twin = self._copy(lambda op: not op.attrs.get("op_role", 0) & _TRAINING_ONLY)
+        # As in Paddle, a program with no backward pass yet keeps all its ops, so it moves a schedule on.
+        trains = any(op.attrs.get("op_role", 0) & OpRole.Backward for op in self.global_block().ops)
+        twin = self._copy(lambda op: not (trains and op.attrs.get("op_role", 0) & _TRAINING_ONLY))
         twin._before_run = []
         twin._set_is_test()
         used = {

@@ -59,7 +59,9 @@ def lookup_table_v2(
     table = table.to_dense() if table.is_sparse else table
     is_sparse = is_sparse and table.is_leaf  # Most ops can't pass a sparse gradient on.
     if padding_idx == -1:
-        return F.embedding(ids, table, scale_grad_by_freq=scale_grad_by_freq, sparse=is_sparse)
+        rows = F.embedding(ids, table, scale_grad_by_freq=scale_grad_by_freq, sparse=is_sparse)
+        # torch loses a lone sparse value whose stride is 0, as a sum's gradient has. A product's is fresh.
+        return rows * 1 if is_sparse and rows.numel() == 1 else rows
     padding = ids == padding_idx
     if not 0 <= padding_idx < len(table):
         ids = ids.masked_fill(padding, 0)

@@ -54,3 +54,9 @@ def test_alpha_dropout_keeps_the_mean_and_the_variance():
     paddle.seed(0)
     out = nn.AlphaDropout(0.3)(paddle.randn([20000])).numpy()
     assert (out.mean(), out.std()) == pytest.approx((0, 1), abs=0.03)
+
+
+def test_the_sparse_gradient_of_one_value_is_kept():
+    table = paddle.nn.Embedding(3, 1, sparse=True)
+    (table(paddle.to_tensor([0])).sum() * 10 + table.weight.sum()).backward()
+    assert table.weight.grad.flatten().tolist() == [11, 1, 1]

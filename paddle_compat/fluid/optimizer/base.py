@@ -84,6 +84,8 @@ class Optimizer(optimizer.Optimizer):
         no_grad_set: Any = None,
         callbacks: Any = None,
     ) -> Pairs:
+        if not (state.static or state.level.minimize_takes_parameters) and self._param_groups is not None:
+            parameter_list = None
         return super().backward(loss, startup_program, parameter_list, no_grad_set, callbacks)
 
     def minimize(
