@@ -1,4 +1,4 @@
-"""Writes the API coverage page: how many of a Paddle release's public names exist here, and which don't.
+"""Writes the API coverage page: how many of a Paddle release's public names work here, and which don't.
 
     python tools/api_coverage.py LEVEL=NAMES [LEVEL=NAMES ...]
 
@@ -6,37 +6,32 @@ NAMES is a file with a dotted name, such as `paddle.nn.Linear`, at the start of 
 """
 
 import argparse
-import pydoc
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from paddle_compat import supported
 from paddle_compat._core.level import LEVELS
+from paddle_compat._core.names.hiding import names_of
 from paddle_compat._core.state import state
 from paddle_compat._ops import load_all
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "api-coverage.md"
 INTRODUCTION = """# API coverage
 
-`tools/api_coverage.py` writes this page by looking up each of a release's public names. That a name exists
-doesn't show that it is right: [conformance.md](conformance.md) measures that.
+`tools/api_coverage.py` writes this page by looking up each of a release's public names. A
+[stand-in](names.md#stand-ins) counts as absent. That a name is present doesn't show that it is right:
+[conformance.md](conformance.md) measures that.
 """
-
-
-def exists(name: str) -> bool:
-    try:
-        return pydoc.locate(name) is not None
-    except (NotImplementedError, pydoc.ErrorDuringImport):
-        return False
 
 
 def section(level: str, names: Iterable[str]) -> str:
     modules: dict[str, dict[str, bool]] = {}
-    with state.changed(level=LEVELS[level]):
+    with state.changed(level=LEVELS[level]), names_of(LEVELS[level]):
         for name in names:
             module, _, leaf = name.rpartition(".")
-            modules.setdefault(module, {})[leaf] = exists(name)
+            modules.setdefault(module, {})[leaf] = supported(name)
     found = [present for leaves in modules.values() for present in leaves.values()]
-    lines = [f"## Paddle {level}", "", f"{sum(found):,} of {len(found):,} names exist.", ""]
+    lines = [f"## Paddle {level}", "", f"{sum(found):,} of {len(found):,} names work.", ""]
     lines += ["| Module | Present | Absent |", "|---|---|---|"]
     for module, leaves in sorted(modules.items()):
         absent = ", ".join(f"`{leaf}`" for leaf, present in leaves.items() if not present)

@@ -7,7 +7,7 @@ import os
 import pkgutil
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from types import ModuleType
@@ -50,7 +50,9 @@ def later_names(labels: Callable[[Release], list[str]]) -> set[str]:
 
 def is_later(path: str) -> bool:
     module, _, name = path.rpartition(".")
-    return bool(module) and name in later_names(lambda _: [filed(module)])
+    if not (module and choice.level and release(choice.level.name).has_module(filed(module))):
+        return False
+    return name in later_names(lambda _: [filed(module)])
 
 
 def too_new(owner: str, name: str) -> AttributeError:
@@ -126,13 +128,21 @@ def _other_paths(path: str) -> Iterator[str]:
                 waiting += [other for other in others if other.endswith(f".{name}")]
 
 
+def _also_called(module: str) -> Sequence[str]:
+    """Paddle's modules that one of ours stands for, besides that of its own path."""
+    if module == "paddle.fluid.core":
+        return CORES
+    named = [entry.label[1:] for entry, _ in _entries(module, releases()) if entry.kind == "m"]
+    return [] if is_module(module) else named
+
+
 def find(module: str, name: str) -> object:
     """For a name that `module` doesn't hold itself. `MISSING`, if none of the program's releases has it."""
     path = f"{module}.{name}"
     entry, known = next(_entries(path, releases()), (None, None))
     if entry is None or known is None:
-        in_cores = (find(core, name) for core in CORES if module == "paddle.fluid.core")
-        return next((found for found in in_cores if found is not MISSING), MISSING)
+        elsewhere = (find(other, name) for other in _also_called(module))
+        return next((found for found in elsewhere if found is not MISSING), MISSING)
     if entry.kind == "m":
         return importlib.import_module(PACKAGE + entry.label.removeprefix("mpaddle"))
     if entry.kind == "x" and re.split("[.:]", entry.label[1:])[0] in _LIBRARIES:
