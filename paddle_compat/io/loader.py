@@ -257,7 +257,7 @@ class _DataLoaderIterBase:
             else:
                 batch = _delivered(next(self._batches), self._loader.places[0], static=False)
         except (OSError, EOFError, RuntimeError) as error:
-            _name_dead_worker(private.loader_workers(self._batches), error)
+            _name_dead_worker(private.loader_workers(self._batches), error, self._loader._is_stream)
             raise
         for listener in wait_listeners:
             listener(time.perf_counter() - start)
@@ -277,12 +277,14 @@ class _DataLoaderIterBase:
         return [_named(batch, [variable.name for variable in loader.feed_list or ()]) for batch in batches]
 
 
-def _name_dead_worker(workers: list[BaseProcess], error: Exception) -> None:
+def _name_dead_worker(workers: list[BaseProcess], error: Exception, may_finish: bool) -> None:
     """A worker's death may first show as a connection that broke, a moment before the process ends."""
     connection.wait([worker.sentinel for worker in workers], timeout=0.2 if workers else 0)
     for number, worker in enumerate(workers):
         worker.join(0.01)
-        if code := worker.exitcode:
+        code = worker.exitcode
+        # torch ends a worker with status 0 when its parent terminates it.
+        if code or (code == 0 and isinstance(error, ConnectionError | EOFError) and not may_finish):
             how = f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with status {code}"
             hint = " The system may have run out of memory." if code == -signal.SIGKILL else ""
             raise RuntimeError(f"DataLoader worker {number} (pid {worker.pid}) {how}.{hint}") from error
