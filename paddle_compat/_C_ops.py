@@ -102,11 +102,14 @@ def _call(kernel: Kernel, binding: Binding | None, given: Mapping[str, Any]) -> 
     return results[0] if len(results) == 1 else tuple(results) or None
 
 
-def _is_legacy(name: str, args: Sequence[Any]) -> bool:
-    """Until 2.4 this module held the legacy functions, whose callers name an attribute after the inputs."""
+def _is_legacy(name: str, kernel: Kernel, args: Sequence[Any]) -> bool:
+    """Until 2.4 this module held the legacy functions, whose callers name an attribute after the inputs, or omit it."""
     entry = load_all().get(name.removesuffix("_"))
     first_text = next((arg for arg in args if isinstance(arg, str)), None)
-    return entry is not None and (first_text in entry.attrs or first_text in entry.ignores)
+    if entry is None or first_text is not None:
+        return entry is not None and (first_text in entry.attrs or first_text in entry.ignores)
+    omits = any(x.default is REQUIRED and not x.is_tensor for x in kernel.arguments[len(args) :])
+    return omits and len(args) == len(entry.inputs) and state.level.name < "3"
 
 
 @cache
@@ -120,7 +123,7 @@ def __getattr__(name: str) -> Callable[..., Any]:
 
     def function(*args: Any, name: str | None = None, out: Tensor | None = None, **keywords: Any) -> Any:
         found = lookup(state.level.name)
-        if found is None or _is_legacy(function.__name__, args):
+        if found is None or (not keywords and _is_legacy(function.__name__, found[0], args)):
             return getattr(_legacy_C_ops, kernel_name)(*args, **keywords)
         result = _call(*found, _named(found[0], args, keywords))
         return result if out is None else write_to(out, result)

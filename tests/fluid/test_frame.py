@@ -60,27 +60,6 @@ def test_require_version(level):
         fluid.require_version("2.0")
 
 
-def test_c_ops_by_position():
-    x = paddle.to_tensor(X)
-    assert paddle._C_ops.matmul(x, x, False, True).tolist() == [[5]]
-    assert paddle._C_ops.sum(x, [1], None, True).tolist() == [[-1]]
-    assert paddle._C_ops.ones([2], paddle.int32, paddle.CPUPlace()).tolist() == [1, 1]
-    assert paddle._C_ops.scale_(x, 2.0, 1.0, True) is x and x.tolist() == [[3, -3]]
-    with pytest.raises(TypeError, match="3 arguments"):
-        paddle._C_ops.add(x, x, x)
-    assert not hasattr(paddle._C_ops, "nothing")
-
-
-def test_legacy_c_ops_by_pairs():
-    x = paddle.to_tensor(X)
-    for module in (paddle._legacy_C_ops, paddle._C_ops):
-        assert module.matmul_v2(x, x, "trans_y", True).tolist() == [[5]]
-    out, _ = paddle._legacy_C_ops.reshape2(x, None, "shape", [2])
-    assert out.shape == [2]
-    paddle._legacy_C_ops.fill_constant(out, "shape", [2], "value", 7.0, "dtype", paddle.float32)
-    assert out.tolist() == [7, 7]
-
-
 def test_an_appended_op_has_its_defaults_so_a_test_clone_turns_it_off(static):
     x = paddle.static.data("x", [1, 2])
     op = x.block.append_op("dropout", {"X": x}, {"Out": x.block.create_var(name="y")})

@@ -54,3 +54,10 @@ def test_gives_the_results_of_a_function_that_paddle_3_exported(name, level, mon
     level("3.3")
     monkeypatch.setitem(sys.modules, "roundtrip_side", shared := side())
     assert shared.check(side("roundtrip_functions").cases()[name], str(FUNCTIONS / name)) < 1e-5
+
+
+@pytest.mark.parametrize(("writer", "name"), [("paddle_3.0", "jit_images"), ("ours", "jit_lists")])
+def test_reads_the_json_of_other_writers(writer, name, level):
+    level("3.3")
+    cases = side()
+    assert cases.check(cases.CASES[name], str(SAMPLES.with_name("pir_samples") / writer)) < 1e-5

@@ -7,6 +7,7 @@ import paddle_compat as paddle
 from paddle_compat import fluid, nn, static
 from paddle_compat._formats.schema import program_message
 from paddle_compat.nn import functional as F
+from paddle_compat.pir_utils import OldIrGuard
 
 X = np.sin(np.arange(24) + 1).reshape(2, 3, 4).astype("float32")
 LABEL = np.array([[0, 3, 1], [2, 1, 0]])
@@ -17,7 +18,8 @@ def written_ops(data):
 
 
 def exported(function, tmp_path):
-    paddle.jit.save(function, tmp_path / "f", [static.InputSpec([None, 3, 4], name="x")])
+    with OldIrGuard():
+        paddle.jit.save(function, tmp_path / "f", [static.InputSpec([None, 3, 4], name="x")])
     return paddle.jit.load(tmp_path / "f"), written_ops((tmp_path / "f.pdmodel").read_bytes())
 
 

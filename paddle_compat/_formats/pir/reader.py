@@ -131,7 +131,7 @@ class _Reader:
             self.lacking.append(f"tensors of the type {element.removeprefix('t_')}")
         if name is not None and (not isinstance(name, str) or not name or name in block.vars):
             raise ValueError(f"the name {name!r} can't be used")
-        fields |= {"shape": type["D"][1], "dtype": ELEMENTS.get(element), "type": HOLDERS[kind]}
+        fields |= {"shape": type["D"][1], "dtype": ELEMENTS.get(element, VarType.FP32), "type": HOLDERS[kind]}
         make = StaticParameter if fields.pop("is_parameter", False) else Variable
         return make(block, name=name or f"value@{next(self.numbers)}", **fields).name
 

@@ -55,14 +55,22 @@ def _dtype_of(value: Value) -> VarType:
     return ELEMENTS[name_of(type["D"][0])]
 
 
-def _rebound(block: Block) -> list[str]:
-    """The outer variables that get new values in a block. Saved variables and arrays are changed where they are."""
+def _new_values(op: Operator) -> list[str]:
+    """The variables that an op writes, less those that its kernel updates by itself, as batch norm's does."""
+    entry = load_all().get(op.type)
+    if entry is None or op.sub_block:
+        return []
+    return [name for slot in entry.outputs if not slot.overwrites for name in op.output(slot.name)]
+
+
+def _rebound(block: Block, is_loop: bool) -> list[str]:
+    """The outer variables that get new values in a block, and so are its op's results.
+
+    Saved variables are changed where they are. So is an array, but Paddle notices that only in a loop's own body.
+    """
     names: list[str] = []
     for op in block.ops:
-        if op.sub_block:
-            names += _rebound(op.sub_block)
-        else:
-            names += [name for name in op.output_arg_names if not _is_changed_in_place(op, name)]
+        names += [name for name in op.output_arg_names if not (is_loop and _is_changed_in_place(op, name))]
     outer = (name for name in dict.fromkeys(names) if name not in block.vars)
     return [name for name in outer if not block._var_recursive(name).persistable]
 
@@ -84,6 +92,10 @@ class _Writer:
                     values[var.name] = self.build.parameter(var.name, _type_of(var), is_trainable)
                 except ValueError as error:
                     self.problems[var.name].add(str(error))
+            written = {name for block in program.blocks for op in block.ops for name in _new_values(op)}
+            for name in sorted(written & values.keys()):
+                # Paddle's predictor would take a parameter for a constant, but not the result of a write to it.
+                (values[name],) = self.build.add("1.assign_out_", [values[name]] * 2, [values[name].type])
             self._block(program.global_block(), values)
 
     def _block(self, block: Block, values: Values) -> None:
@@ -111,9 +123,8 @@ class _Writer:
 
     def _write(self, op: Operator, name: str, value: Value, values: Values) -> None:
         if op.block._var_recursive(name).persistable and name in values:
-            self.build.add("1.assign_out_", [value, values[name]], [values[name].type])
-        else:
-            values[name] = value
+            (value,) = self.build.add("1.assign_out_", [value, values[name]], [values[name].type])
+        values[name] = value
 
     def _feed(self, op: Operator, values: Values) -> None:
         var = op.block.var(op.output("Out")[0])
@@ -144,7 +155,7 @@ class _Writer:
         for name in op.input_arg_names:
             if op.block._var_recursive(name).type is VarType.LOD_TENSOR_ARRAY:
                 self._read(op, name, values)
-        return op.sub_block, _rebound(op.sub_block)
+        return op.sub_block, _rebound(op.sub_block, op.type == "while")
 
     def _results(self, op: Operator, names: Sequence[str], seen: Sequence[Sequence[Value]]) -> list[Node]:
         """The types of variables that several paths set. A size is fixed only if it is on all of them."""
@@ -200,10 +211,11 @@ class _Writer:
     def _while(self, op: Operator, values: Values) -> None:
         (body, names), condition = self._inner(op, values), op.input("Condition")[0]
         go = self._read(op, condition, values)
+        firsts = [self._read(op, name, values) for name in names]
+        declared = [Value(0, _type_of(op.block._var_recursive(name))) for name in names]
+        types = self._results(op, names, [firsts, declared])
         # The loop works in its operands' memory, so each must be a copy that nothing else reads.
-        firsts = [self.build.copy(self._read(op, name, values)) for name in names]
-        types = [_type_of(op.block._var_recursive(name)) for name in names]
-        types = self._results(op, names, [firsts, [Value(0, type) for type in types]])
+        firsts = [self.build.copy(x._replace(type=type)) for x, type in zip(firsts, types)]
         with self.build.region(types) as (region, arguments):
             inner = values | dict(zip(names, arguments))
             self._block(body, inner)
@@ -221,7 +233,8 @@ class _Writer:
             operands[argument.name] = self._operand(op, argument, given[argument.name], values, operands)
         for result, operand in chosen.in_place.items():
             names = op.output(binding.outputs.get(result, ""))
-            if operands[operand] is not ABSENT and names != op.input(binding.inputs.get(operand, "")):
+            is_meant = binding.entry.overwritten or any(_is_changed_in_place(op, name) for name in names)
+            if operands[operand] is not ABSENT and not is_meant:
                 operands[operand] = self.build.copy(operands[operand])
         attrs = {
             x.name: (kind_of(given[x.name]) if x.kind == "plain" else x.kind, given[x.name])
