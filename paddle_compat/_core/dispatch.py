@@ -61,11 +61,20 @@ def _run(op: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]:
     ]
     if op.view:
         _link_all(results, inputs[0])
+    if state.level.results_keep_gradients:
+        _keep_gradients(results)
     if state.virtual_gpus:
         place = next((x.place for x in flattened(inputs)), None) or current_place()
         for tensor in flattened([r for slot, r in zip(op.outputs, results) if not slot.overwrites]):
             tensor._place = place
     return results
+
+
+def _keep_gradients(results: list[Any]) -> None:
+    """torch holds the results weakly, so only those that the program still has take memory for it."""
+    for result in flattened(results):
+        if getattr(result._t, "requires_grad", False) and not torch.compiler.is_compiling():
+            result._t.retain_grad()
 
 
 def _link_all(results: list[Any], source: Any) -> None:

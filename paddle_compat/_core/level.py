@@ -56,6 +56,14 @@ class Level:
     has_views: bool = True
     #: Stopping a leaf's gradient affects only later ops.
     gradient_outlasts_freezing: bool = True
+    #: `backward` adds to a leaf's gradient, where Paddle 1 replaces it.
+    gradients_accumulate: bool = True
+    #: An op's result keeps its gradient without `retain_grads`.
+    results_keep_gradients: bool = False
+    #: `set_grad_enabled` switches when it is called, and not only as a context manager.
+    grad_switch_acts_at_once: bool = True
+    #: `increment` is among the changes that `counts_writes` speaks of.
+    counts_increments: bool = True
     #: A backward pass refuses values that an in-place function has changed since. Without this it takes them.
     counts_writes: bool = True
     #: Reading `x[3:-99:-1]` stops short of element 0.
@@ -291,6 +299,8 @@ _V2_4 = replace(
     instance_norm_affine_needs_attrs=False,
     mean_skips_negative_ignore_index=False,
     zero_dim=False,
+    grad_switch_acts_at_once=False,
+    counts_increments=False,
     floor_divide_truncates=True,
     static_divide_keeps_integers=True,
     creation_follows_default_dtype=False,
@@ -318,6 +328,8 @@ _V1_8 = replace(
     integer_remainder_truncates=True,
     to_variable_shares_memory=True,
     counts_writes=False,
+    gradients_accumulate=False,
+    results_keep_gradients=True,
     has_views=False,
     gradient_outlasts_freezing=False,
     far_end_leaves_out_first=False,

@@ -9,7 +9,7 @@ from .._core.checks import check_dtype, check_type
 from .._core.dtype import FLOAT, INT32_64, REAL, VarType, torch_dtype
 from .._core.state import state
 from .._core.tensor import Tensor
-from .._graph.storage import change_to
+from .._graph.storage import change_to, write_to
 from .._ops import ops
 from ._keywords import with_out
 from ._methods import inplace, method
@@ -212,7 +212,8 @@ def increment(x: Tensor, value: float = 1.0, name: str | None = None) -> Tensor:
     if not state.static and x.is_leaf and not x.stop_gradient:
         x._t.data.copy_(ops.increment(x, step=float(value))._t)  # Paddle lets this one change a leaf.
         return x
-    return change_to(x, ops.increment(x, step=float(value)))
+    write = change_to if state.level.counts_increments or state.static else write_to
+    return write(x, ops.increment(x, step=float(value)))
 
 
 round_, trunc_, frac_, neg_, scale_, clip_ = map(inplace, (round, trunc, frac, neg, scale, clip))

@@ -289,6 +289,22 @@ def test_compiled_code_writes_through_views():
     assert out.tolist() == [[12, 20], [6, 5]] and t.grad.tolist() == [[12, 10], [6, 0]]
 
 
+def test_paddle_1_keeps_the_gradients_of_results(level):
+    level("1.8")
+    y = ramp(2, grad=True) * 2
+    (y * 3).backward()
+    assert y.gradient().tolist() == [3, 3]
+
+
+def test_increment_goes_unseen_up_to_2_4(level):
+    level("2.4")
+    w, step = ramp(1, grad=True), ramp(1)
+    y = w * step
+    paddle.increment(step)
+    y.backward()
+    assert w.grad.tolist() == [2]
+
+
 def test_paddle_1_has_no_views_and_takes_changed_values(level):
     level("1.8")
     x, w = ramp(2), ramp(2, grad=True)
