@@ -52,6 +52,7 @@ _find = _lazy_names(
         "utils": "check_shape disable_signal_handler",
         "reader": "batch",
         "interop": "from_torch to_torch",
+        "audio.functional.window": "bartlett_window blackman_window hamming_window hann_window kaiser_window",
         "autograd": "grad",
         "distributed": "DataParallel",
         "framework": "CustomPlace IPUPlace MLUPlace NPUPlace XPUPlace get_flags set_flags",

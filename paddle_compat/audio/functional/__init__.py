@@ -1,0 +1,4 @@
+"""Windows, and the parts of mel features."""
+
+from .mel import *
+from .window import get_window

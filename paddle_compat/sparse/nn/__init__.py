@@ -1,0 +1,4 @@
+"""Layers for sparse tensors."""
+
+from . import functional
+from .layers import *
