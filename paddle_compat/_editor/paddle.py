@@ -1,5 +1,6 @@
 # Written by tools/editor_stubs.py.
 import paddle_compat.amp as amp
+import paddle_compat.audio as audio
 import paddle_compat.autograd as autograd
 import paddle_compat.compat as compat
 import paddle_compat.cuda as cuda
@@ -32,6 +33,7 @@ import paddle_compat.random as random
 import paddle_compat.reader as reader
 import paddle_compat.regularizer as regularizer
 import paddle_compat.signal as signal
+import paddle_compat.sparse as sparse
 import paddle_compat.static as static
 import paddle_compat.tensor as tensor
 import paddle_compat.tensorrt as tensorrt
@@ -50,6 +52,8 @@ from .._graph.modes import (disable_static, enable_static, in_dynamic_mode)
 from .._ops import (ops)
 from ..amp import (autocast, get_autocast_dtype, is_autocast_enabled)
 from ..amp.casting import (get_autocast_cpu_dtype, get_autocast_gpu_dtype)
+from ..audio.functional.window import (bartlett_window, blackman_window, hamming_window, hann_window,
+    kaiser_window)
 from ..autograd import (grad)
 from ..device import (device_guard, get_cudnn_version, get_device, set_device)
 from ..device.selection import (is_compiled_with_cinn, is_compiled_with_custom_device,
@@ -73,17 +77,18 @@ from ..utils.dlpack import (from_dlpack, to_dlpack)
 __all__ = ["BFloat16Tensor", "BoolTensor", "ByteTensor", "CPUPlace", "CUDAPinnedPlace", "CUDAPlace",
     "CharTensor", "CustomPlace", "DataParallel", "DoubleTensor", "FloatTensor", "Generator", "HalfTensor",
     "IPUPlace", "IntTensor", "LazyGuard", "LongTensor", "MLUPlace", "MmapStorage", "Model", "NPUPlace",
-    "ParamAttr", "ShortTensor", "Tensor", "XPUPlace", "adaptive_avg_pool1d", "amp", "async_save", "autocast",
-    "autograd", "base", "batch", "callbacks", "check_shape", "clear_async_save_task_queue", "compat",
-    "conv1d", "conv2d", "conv3d", "create_parameter", "cuda", "dataset", "device", "device_guard",
-    "disable_signal_handler", "disable_static", "distributed", "distribution", "dtype", "enable_static",
-    "fft", "flops", "fluid", "framework", "from_dlpack", "from_torch", "geometric", "get_autocast_cpu_dtype",
-    "get_autocast_dtype", "get_autocast_gpu_dtype", "get_cudnn_version", "get_default_dtype", "get_device",
-    "get_flags", "grad", "group_norm", "hapi", "hub", "in_dynamic_mode", "incubate", "inference", "interop",
+    "ParamAttr", "ShortTensor", "Tensor", "XPUPlace", "adaptive_avg_pool1d", "amp", "async_save", "audio",
+    "autocast", "autograd", "bartlett_window", "base", "batch", "blackman_window", "callbacks", "check_shape",
+    "clear_async_save_task_queue", "compat", "conv1d", "conv2d", "conv3d", "create_parameter", "cuda",
+    "dataset", "device", "device_guard", "disable_signal_handler", "disable_static", "distributed",
+    "distribution", "dtype", "enable_static", "fft", "flops", "fluid", "framework", "from_dlpack",
+    "from_torch", "geometric", "get_autocast_cpu_dtype", "get_autocast_dtype", "get_autocast_gpu_dtype",
+    "get_cudnn_version", "get_default_dtype", "get_device", "get_flags", "grad", "group_norm",
+    "hamming_window", "hann_window", "hapi", "hub", "in_dynamic_mode", "incubate", "inference", "interop",
     "io", "is_autocast_enabled", "is_compiled_with_cinn", "is_compiled_with_cuda",
     "is_compiled_with_custom_device", "is_compiled_with_distribute", "is_compiled_with_ipu",
     "is_compiled_with_mlu", "is_compiled_with_npu", "is_compiled_with_rocm", "is_compiled_with_xpu", "jit",
-    "layer_norm", "linalg", "load", "metric", "nn", "onnx", "ops", "optimizer", "pir", "pir_utils",
-    "profiler", "quantization", "random", "reader", "register_op", "regularizer", "save", "seed",
-    "set_default_dtype", "set_device", "set_flags", "signal", "static", "summary", "supported", "tensor",
-    "tensorrt", "testing", "text", "to_dlpack", "to_torch", "utils", "version", "vision"]
+    "kaiser_window", "layer_norm", "linalg", "load", "metric", "nn", "onnx", "ops", "optimizer", "pir",
+    "pir_utils", "profiler", "quantization", "random", "reader", "register_op", "regularizer", "save", "seed",
+    "set_default_dtype", "set_device", "set_flags", "signal", "sparse", "static", "summary", "supported",
+    "tensor", "tensorrt", "testing", "text", "to_dlpack", "to_torch", "utils", "version", "vision"]

@@ -86,9 +86,9 @@ def test_names_are_followed_through_aliases_and_scopes(scan):
 def test_a_name_that_exists_may_still_be_refused(scan):
     found = scan("""\
         import paddle
-        from paddle.utils.cpp_extension import load
+        from paddle.static import ipu_shard_guard
         isinstance(0, paddle.XPUPlace)
-        paddle.XPUPlace(0), load("op"), paddle.sparse.add
+        paddle.XPUPlace(0), ipu_shard_guard(), paddle.static.set_ipu_shard
         paddle.nn.Linear(2, 2, bias_attr=False, act="relu")
         import paddle.ones, paddle.__main__
         """)
@@ -102,17 +102,22 @@ def test_a_name_that_exists_may_still_be_refused(scan):
 def test_what_stops_an_import_is_told_from_what_stops_a_call(scan, capsys):
     found = scan("""\
         import paddle
-        from paddle.sparse import add
-        class Conv(paddle.sparse.nn.Conv3D):
+        from paddle.static import set_ipu_shard
+        class Conv(paddle.static.IpuStrategy):
             def forward(self, x: paddle.absent_1):
                 return paddle.absent_2(x)
-        paddle.sparse.abs(1)
+        paddle.static.ipu_shard_guard(1)
         if __name__ == "__main__":
             paddle.absent_3()
         """)
     stops = {item["name"].rpartition(".")[2]: item["stops"] for item in found["calls"]["unsupported"]}
-    assert [name for name in stops if stops[name] == "import"] == ["absent_1", "abs"]
-    assert [name for name in stops if stops[name] == "call"] == ["add", "Conv3D", "absent_2", "absent_3"]
+    assert [name for name in stops if stops[name] == "import"] == ["absent_1", "ipu_shard_guard"]
+    assert [name for name in stops if stops[name] == "call"] == [
+        "set_ipu_shard",
+        "IpuStrategy",
+        "absent_2",
+        "absent_3",
+    ]
     cli.main(["scan", "."])
     titles = [line for line in capsys.readouterr().out.splitlines() if line.startswith("Would")]
     assert titles == ["Would stop an import", "Would stop a call"]
@@ -137,13 +142,13 @@ def test_the_installed_packages_that_are_imported_are_followed(scan, install):
         "toolkit",
         {
             "__init__.py": "from .nets import net",
-            "nets.py": "from paddle.nn import Absent\ndef net():\n import paddle\n paddle.sparse.add()",
+            "nets.py": "from paddle.nn import Absent\ndef net():\n import paddle\n paddle.static.set_ipu_shard()",
             "unused.py": "from paddle import unused",
         },
     )
     found = scan("import paddle, toolkit")
     listed = [(item["name"], item["stops"]) for item in found["installed"]["unsupported"]]
-    assert listed == [("paddle.nn.Absent", "import"), ("paddle.sparse.add", "call")]
+    assert listed == [("paddle.nn.Absent", "import"), ("paddle.static.set_ipu_shard", "call")]
     assert (found["installed"]["files"], found["calls"]["percent"], found["status"]) == (2, 100, 1)
 
 

@@ -65,8 +65,6 @@ def test_hub_reads_a_local_folder(tmp_path):
 def test_what_is_not_supported_says_so():
     with pytest.raises(NotImplementedError, match="register_op"):
         utils.cpp_extension.load("op", ["op.cc"])
-    with pytest.raises(NotImplementedError, match="sparse"):
-        paddle.sparse.sparse_coo_tensor([[0]], [1.0])
     with pytest.raises(ImportError, match="pip install absent_package"):
         utils.try_import("absent_package.part")
 
