@@ -46,6 +46,7 @@ import paddle_compat.fluid.tensor_files as tensor_files
 import paddle_compat.fluid.tracer as tracer
 import paddle_compat.fluid.transpiler as transpiler
 import paddle_compat.fluid.wrapped_decorator as wrapped_decorator
+from ..fluid.core import (VarBase)
 from ..fluid.data_feed_desc import (DataFeedDesc)
 from ..fluid.distribute_transpiler import (DistributeTranspiler, DistributeTranspilerConfig)
 from ..fluid.dygraph import (disable_dygraph, disable_imperative, enable_dygraph, enable_imperative)
@@ -75,17 +76,17 @@ __all__ = ["BatchNorm", "BilinearTensorProduct", "BuildStrategy", "CPUPlace", "C
     "Dropout", "Embedding", "ExecutionStrategy", "Executor", "FC", "Flatten", "GRUUnit", "GroupNorm",
     "IPUPlace", "InMemoryDataset", "InstanceNorm", "Layer", "LayerNorm", "Linear", "LoDTensor",
     "LoDTensorArray", "MLUPlace", "NCE", "NPUPlace", "PRelu", "ParallelExecutor", "ParamAttr", "Pool2D",
-    "Program", "QueueDataset", "Scope", "SpectralNorm", "TreeConv", "Variable", "WeightNormParamAttr",
-    "XPUPlace", "_non_static_mode", "analysis_predictor", "average", "backward", "clip", "contrib", "core",
-    "cpu_places", "create_lod_tensor", "create_random_int_lodtensor", "cuda_pinned_places", "cuda_places",
-    "data", "data_feed_desc", "data_feeder", "default_main_program", "default_startup_program",
-    "device_guard", "disable_dygraph", "disable_imperative", "distribute_transpiler", "dygraph",
-    "dygraph_grad_clip", "dygraph_utils", "embedding", "enable_dygraph", "enable_imperative", "evaluator",
-    "executor", "framework", "generator", "get_flags", "global_scope", "gradients", "in_dygraph_mode",
-    "incubate", "initializer", "input", "inputs", "io", "is_compiled_with_cinn", "is_compiled_with_cuda",
-    "is_compiled_with_rocm", "is_compiled_with_xpu", "layer_helper", "layers", "legacy", "load",
-    "load_dygraph", "load_program_state", "lod_tensor", "log_helper", "memory_optimize", "metrics",
-    "name_scope", "nets", "one_hot", "op_protos", "optimizer", "parallel_executor", "profiler",
-    "program_guard", "proto", "reader", "regularizer", "release_memory", "require_version", "save",
-    "save_dygraph", "scope_guard", "set_flags", "set_global_initializer", "set_program_state", "tensor_files",
-    "tracer", "transpiler", "unique_name", "wrapped_decorator"]
+    "Program", "QueueDataset", "Scope", "SpectralNorm", "TreeConv", "VarBase", "Variable",
+    "WeightNormParamAttr", "XPUPlace", "_non_static_mode", "analysis_predictor", "average", "backward",
+    "clip", "contrib", "core", "cpu_places", "create_lod_tensor", "create_random_int_lodtensor",
+    "cuda_pinned_places", "cuda_places", "data", "data_feed_desc", "data_feeder", "default_main_program",
+    "default_startup_program", "device_guard", "disable_dygraph", "disable_imperative",
+    "distribute_transpiler", "dygraph", "dygraph_grad_clip", "dygraph_utils", "embedding", "enable_dygraph",
+    "enable_imperative", "evaluator", "executor", "framework", "generator", "get_flags", "global_scope",
+    "gradients", "in_dygraph_mode", "incubate", "initializer", "input", "inputs", "io",
+    "is_compiled_with_cinn", "is_compiled_with_cuda", "is_compiled_with_rocm", "is_compiled_with_xpu",
+    "layer_helper", "layers", "legacy", "load", "load_dygraph", "load_program_state", "lod_tensor",
+    "log_helper", "memory_optimize", "metrics", "name_scope", "nets", "one_hot", "op_protos", "optimizer",
+    "parallel_executor", "profiler", "program_guard", "proto", "reader", "regularizer", "release_memory",
+    "require_version", "save", "save_dygraph", "scope_guard", "set_flags", "set_global_initializer",
+    "set_program_state", "tensor_files", "tracer", "transpiler", "unique_name", "wrapped_decorator"]

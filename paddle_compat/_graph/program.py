@@ -35,6 +35,8 @@ class Program:
         self._op_role: int = OpRole.Forward
         #: Dygraph tensors that ops use, by variable name. The executor reads and writes them, not the scope.
         self._captured: dict[str, Tensor] = {}
+        #: A layer of 1.5 or 1.6 was made while this was the default program, as it is for a whole dygraph guard.
+        self._has_name_scopes = False
         #: Each is called with the scope before every run, as a learning-rate schedule needs.
         self._before_run: list[Callable[[Any], None]] = []
         #: Takes over `Executor.run` for this program, as a pipeline does: `(place, feed, fetches, scope, merged)`.

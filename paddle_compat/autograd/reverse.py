@@ -50,6 +50,8 @@ def grad(
     only_inputs: bool = True,
     allow_unused: bool = False,
     no_grad_vars: Any = None,
+    *,
+    backward_strategy: object = None,
 ) -> list[Any]:
     """The gradient of the sum of `outputs` for each input. No `grad` attribute changes.
 

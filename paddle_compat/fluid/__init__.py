@@ -36,6 +36,7 @@ __getattr__ = _lazy_names(
         "fluid.dygraph.nn": """BatchNorm BilinearTensorProduct Conv2D Conv2DTranspose Conv3D Conv3DTranspose Dropout
             Embedding FC Flatten GRUUnit GroupNorm InstanceNorm LayerNorm Linear NCE PRelu Pool2D
             SpectralNorm TreeConv""",
+        "fluid.core": "VarBase",
         "fluid.data_feed_desc": "DataFeedDesc",
         "fluid.parallel_executor": "ParallelExecutor",
         "fluid.distribute_transpiler": "DistributeTranspiler DistributeTranspilerConfig",

@@ -7,7 +7,9 @@ import torch
 
 from .._core import unique_name
 from .._core.state import state
+from .._core.tensor import Tensor
 from .._graph.by_slots import run_into
+from ..nn.parameters import dygraph_parameters
 
 
 class Tracer:
@@ -44,6 +46,12 @@ class Tracer:
         """Run an op, and put its results in the tensors that `outputs` holds."""
         with torch.set_grad_enabled(torch.is_grad_enabled() and not stop_gradient):
             run_into(type, inputs or {}, outputs or {}, attrs or {})
+
+    def all_parameters(self) -> list[Tensor]:
+        return dygraph_parameters()
+
+    def _clear_ops(self) -> None:
+        """Frees the recorded graph, which torch does when its last tensor goes."""
 
     def _generate_unique_name(self, key: str = "dygraph_tmp") -> str:
         return unique_name.generate(key)

@@ -259,7 +259,10 @@ class Layer(LayerState, ModuleApi):
             if layer is not None:
                 yield from layer.named_sublayers(_joined(prefix, name), True, seen, remove_duplicate)
 
-    def sublayers(self, include_self: bool = False) -> list["Layer"]:
+    def sublayers(self, include_self: bool = False, *, include_sublayers: bool = True) -> list["Layer"]:
+        """Until 2.0 the argument was `include_sublayers`, and False gave none at all."""
+        if not include_sublayers:
+            return []
         return [layer for _, layer in self.named_sublayers(include_self=include_self)]
 
     def _named_members(self, table: str, prefix: str, deep: bool, once: bool) -> Iterator[tuple[str, Any]]:

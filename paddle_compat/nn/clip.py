@@ -1,7 +1,7 @@
 """Gradient clipping, for an optimizer's `grad_clip`."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,7 @@ from .._ops import ops
 __all__ = ["ClipGradByGlobalNorm", "ClipGradByNorm", "ClipGradByValue"]
 
 Pairs = list[tuple[Any, Any]]
+Chooser = Callable[[Any], bool] | None
 
 
 def clip_by_norm(x: Tensor, max_norm: float, name: str | None = None) -> Tensor:
@@ -50,10 +51,6 @@ _allow_pure_fp16_global_norm_clip = partial(_allow_narrow_norm, VarType.FP16)
 _allow_pure_bf16_global_norm_clip = partial(_allow_narrow_norm, VarType.BF16)
 
 
-def _wants_clip(param: Any) -> bool:
-    return getattr(param, "need_clip", True) is not False
-
-
 class ErrorClipByValue:
     """As a static variable's `error_clip`, limits its gradient during the backward pass."""
 
@@ -65,6 +62,13 @@ class ErrorClipByValue:
 
 
 class ClipGradBase:
+    #: 1.8's way to choose the parameters, which a ParamAttr's `need_clip` replaced.
+    _need_clip_func: Chooser = None
+
+    def _wants_clip(self, param: Any) -> bool:
+        chosen = self._need_clip_func is None or self._need_clip_func(param)
+        return chosen and getattr(param, "need_clip", True) is not False
+
     def __call__(self, params_grads: Sequence[Any]) -> Pairs:
         """The pairs that have a gradient, with the gradients clipped."""
         with torch.no_grad():
@@ -81,7 +85,7 @@ class ClipGradBase:
         clipped = []
         for param, grad in pairs:
             with updating(param, grad):
-                clipped.append((param, self._clip_one(grad) if _wants_clip(param) else grad))
+                clipped.append((param, self._clip_one(grad) if self._wants_clip(param) else grad))
         return clipped
 
     def _clip_one(self, grad: Tensor) -> Tensor:
@@ -91,7 +95,8 @@ class ClipGradBase:
 class ClipGradByValue(ClipGradBase):
     """Limits each element to `[min, max]`. `min` defaults to `-max`."""
 
-    def __init__(self, max: float, min: float | None = None) -> None:
+    def __init__(self, max: float, min: float | None = None, need_clip: Chooser = None) -> None:
+        self._need_clip_func = need_clip
         assert min is not None or max > 0, "max must be positive when min is not given."
         self.max, self.min = float(max), float(-max if min is None else min)
 
@@ -105,8 +110,8 @@ class ClipGradByValue(ClipGradBase):
 class ClipGradByNorm(ClipGradBase):
     """Limits the L2 norm of each gradient."""
 
-    def __init__(self, clip_norm: float) -> None:
-        self.clip_norm = float(clip_norm)
+    def __init__(self, clip_norm: float, need_clip: Chooser = None) -> None:
+        self.clip_norm, self._need_clip_func = float(clip_norm), need_clip
 
     def __str__(self) -> str:
         return f"Gradient Clip By Norm, clip_norm={self.clip_norm:f}"
@@ -119,8 +124,14 @@ class ClipGradByGlobalNorm(ClipGradBase):
     """Scales all gradients by one factor, to limit the L2 norm of them all together."""
 
     def __init__(
-        self, clip_norm: float, group_name: str = "default_group", auto_skip_clip: bool = False
+        self,
+        clip_norm: float,
+        group_name: str = "default_group",
+        auto_skip_clip: bool = False,
+        *,
+        need_clip: Chooser = None,
     ) -> None:
+        self._need_clip_func = need_clip
         check_type(auto_skip_clip, "auto_skip_clip", bool)
         self.clip_norm, self.group_name, self.auto_skip_clip = float(clip_norm), group_name, auto_skip_clip
 
@@ -134,7 +145,7 @@ class ClipGradByGlobalNorm(ClipGradBase):
     def _clip(self, pairs: Pairs) -> Pairs:
         squares = []
         for param, grad in pairs:
-            if _wants_clip(param):
+            if self._wants_clip(param):
                 with updating(param, grad):
                     widens = TO_TORCH[grad.dtype] in HALF and grad.dtype not in _narrow_norms
                     squares.append(ops.squared_l2_norm(_as(grad, VarType.FP32) if widens else grad))
@@ -147,7 +158,7 @@ class ClipGradByGlobalNorm(ClipGradBase):
             factor = ops.elementwise_div(limit, ops.elementwise_max(limit, norm))
         clipped = []
         for param, grad in pairs:
-            if _wants_clip(param):
+            if self._wants_clip(param):
                 with updating(param, grad):
                     scale = _as(factor if grad.ndim else ops.reshape2(factor, shape=[]), grad.dtype)
                     grad = _scaled(grad, scale)
@@ -175,8 +186,19 @@ def set_gradient_clip(
         param.gradient_clip_attr = copy.copy(clip)
 
 
+def _with_own_clipping(pairs: Sequence[Any]) -> Pairs:
+    """Applies each ParamAttr's `gradient_clip`. Global norms are taken over each `group_name`."""
+    groups: dict[object, Pairs] = {}
+    for param, grad in pairs:
+        if clip := getattr(param, "_own_clip", None):
+            groups.setdefault(getattr(clip, "group_name", clip), []).append((param, grad))
+    clipped = {id(param): grad for group in groups.values() for param, grad in group[0][0]._own_clip(group)}
+    return [(param, clipped.get(id(param), grad)) for param, grad in pairs]
+
+
 def append_gradient_clip_ops(param_grads: Sequence[Any]) -> Pairs:
     """Apply what `set_gradient_clip` chose. As in Paddle, the last choice serves all, and only if all have one."""
+    param_grads = _with_own_clipping(param_grads)
     pairs = [(param, grad) for param, grad in param_grads if grad is not None]
     clips = [getattr(param, "gradient_clip_attr", None) for param, _ in pairs]
     if not clips or None in clips:

@@ -123,7 +123,12 @@ class LayerState:
         return HookRemoveHelper(self._state_dict_hooks, hook)
 
     def set_state_dict(
-        self: Any, state_dict: Any = None, use_structured_name: bool = True, *, stat_dict: Any = None
+        self: Any,
+        state_dict: Any = None,
+        use_structured_name: bool = True,
+        *,
+        stat_dict: Any = None,
+        include_sublayers: bool = True,
     ) -> tuple[list[str], list[str]]:
         """Load values, and return the missing keys and the unexpected ones.
 

@@ -38,7 +38,10 @@ class ParamAttr:
         trainable: bool = True,
         do_model_average: bool = True,
         need_clip: bool = True,
+        *,
+        gradient_clip: Any = None,
     ) -> None:
+        self.gradient_clip = gradient_clip  # Until 1.7, a parameter could bring its own clipping.
         check_type(name, "name", (str, type(None)))
         check_type(learning_rate, "learning_rate", (float, int))
         if name == "":
@@ -99,6 +102,8 @@ def make_parameter(
         parameter.optimize_attr = {"learning_rate": attr.learning_rate}
         parameter.regularizer, parameter.need_clip = attr.regularizer, attr.need_clip
         parameter.do_model_average = attr.do_model_average
+        if clip := getattr(attr, "gradient_clip", None):
+            parameter._own_clip = clip
         if for_one_call and parameter._is_variable:
             parameter._made_by = owner
         if not parameter._is_variable:

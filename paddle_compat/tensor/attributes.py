@@ -169,6 +169,8 @@ def __bool__(x: Tensor) -> bool:
                 stacklevel=2,
             )
         return True
+    if state.level.starts_static and default_main_program()._has_name_scopes:
+        return True  # Until 1.7 every tensor was, and `if mask:` asked whether there is one.
     # In every release a negative number is false, and so is NaN.
     return bool(_only_element(x).real > 0)
 

@@ -99,7 +99,13 @@ def seed_gradient(output: Tensor, given: Tensor | None) -> torch.Tensor:
 
 
 @method
-def backward(x: Tensor, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
+def backward(
+    x: Tensor,
+    grad_tensor: Tensor | None = None,
+    retain_graph: bool = False,
+    *,
+    backward_strategy: object = None,
+) -> None:
     """Add to the `grad` of each leaf that `x` depends on. `x` needn't be a scalar."""
     assert not x._is_variable, "backward needs dygraph mode. A program uses append_backward or minimize."
     if (

@@ -121,3 +121,10 @@ def test_an_optimizer_has_its_rate_variable_before_minimize():
     paddle.enable_static()
     schedule = fluid.layers.piecewise_decay([2], [0.5, 0.25])
     assert fluid.optimizer.Momentum(schedule, 0.9)._global_learning_rate() is schedule
+
+
+def test_every_tensor_is_true_once_a_layer_has_a_name_scope():
+    zero = D.to_variable(np.zeros(1, "float32"))
+    assert not zero
+    D.FC("fc", 1)
+    assert zero and wave(2, 2)

@@ -9,6 +9,7 @@ __getattr__ = _lazy_names(
         " multiclass_nms2 partial_concat partial_sum shuffle_batch batch_fc rank_attention tree_conv"
         " match_matrix_tensor sequence_topk_avg_pooling var_conv_2d fused_embedding_seq_pool "
         "fused_elemwise_activation tdm_child tdm_sampler",
+        "fluid.contrib.extend_optimizer": "extend_with_decoupled_weight_decay",
         "fluid.contrib.memory_usage_calc": "memory_usage",
         "fluid.contrib.op_frequence": "op_freq_statistic",
         "fluid.contrib.reader": "distributed_batch_reader",

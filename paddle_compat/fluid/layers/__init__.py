@@ -37,7 +37,17 @@ __getattr__ = _lazy_names(
     __name__,
     {
         "fluid.layers.losses": "loss.cross_entropy2",
-        "fluid.layers": "tensor.load_combine tensor.save tensor.save_combine",
+        # Those of `nn` and `ops` were there until 1.6.
+        "fluid.layers": """tensor.load_combine tensor.save tensor.save_combine ops.uniform_random
+            nn.beam_search nn.beam_search_decode nn.bpr_loss nn.center_loss nn.cross_entropy nn.dynamic_gru
+            nn.dynamic_lstm nn.dynamic_lstmp nn.edit_distance nn.gru_unit nn.hsigmoid nn.huber_loss
+            nn.kldiv_loss nn.lstm nn.lstm_unit nn.margin_rank_loss nn.mse_loss nn.nce nn.npair_loss nn.rank_loss
+            nn.sampled_softmax_with_cross_entropy nn.sequence_concat nn.sequence_conv nn.sequence_enumerate
+            nn.sequence_expand nn.sequence_expand_as nn.sequence_first_step nn.sequence_last_step
+            nn.sequence_mask nn.sequence_pad nn.sequence_pool nn.sequence_reshape nn.sequence_reverse
+            nn.sequence_scatter nn.sequence_slice nn.sequence_softmax nn.sequence_unpad
+            nn.sigmoid_cross_entropy_with_logits nn.softmax_with_cross_entropy nn.square_error_cost
+            nn.teacher_student_sigmoid_loss nn.warpctc""",
         "utils.arguments": "utils.check_shape utils.convert_to_list",
     },
 )

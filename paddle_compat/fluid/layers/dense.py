@@ -21,6 +21,8 @@ def fc(
     bias_attr: Any = None,
     act: str | None = None,
     name: str | None = None,
+    *,
+    is_test: bool = False,
 ) -> Tensor:
     return dense.fc(input, size, num_flatten_dims, param_attr, bias_attr, act, name)
 

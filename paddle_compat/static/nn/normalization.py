@@ -59,6 +59,8 @@ def batch_norm(
     moving_variance_name: str | None = None,
     do_model_average_for_mean_and_var: bool = True,
     use_global_stats: bool = False,
+    *,
+    fuse_with_relu: bool = False,
 ) -> Tensor:
     inputs = batch_norm_inputs(
         *(_creator(name, "batch_norm"), input, data_layout, (param_attr, bias_attr)),

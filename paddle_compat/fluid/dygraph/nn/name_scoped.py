@@ -11,6 +11,7 @@ from typing import Any
 
 from ...._core.state import state
 from ...._core.tensor import Tensor
+from ...._graph.program import default_main_program
 from ...._ops import ops
 from ....nn import Layer
 from ....nn.functional.conv import window_attrs
@@ -34,7 +35,7 @@ class NameScoped(Layer):
     def _begin(self, name_scope: str, *args: Any, **options: Any) -> None:
         """Takes the arguments that followed the name scope."""
         Layer.__init__(self, f"{name_scope}/{type(self).__name__}", "float32")
-        self._arguments = args, options
+        self._arguments, default_main_program()._has_name_scopes = (args, options), True
         if not self._unbuilt:
             self._construct(*args, **options)
 

@@ -23,6 +23,11 @@ __all__ = [
 deformable_conv = legacy(convolution.deformable_conv)
 
 
+def _counts(rois_num: Tensor | None, rois_lod: Tensor | None) -> Tensor | None:
+    """1.8 took the offsets of each image's regions, and 2.0 their counts."""
+    return rois_num if rois_lod is None else (rois_lod[1:] - rois_lod[:-1]).astype("int32")
+
+
 def _bins(height: int, width: int, scale: float) -> dict[str, Any]:
     check_type(height, "pooled_height", int)
     check_type(width, "pooled_width", int)
@@ -39,8 +44,11 @@ def roi_pool(
     spatial_scale: float = 1.0,
     rois_num: Tensor | None = None,
     name: str | None = None,
+    *,
+    rois_lod: Tensor | None = None,
 ) -> Any:
     """The maximum in each bin. As in Paddle, dygraph mode also returns where it is."""
+    rois_num = _counts(rois_num, rois_lod)
     out, places = ops.roi_pool(input, rois, rois_num, **_bins(pooled_height, pooled_width, spatial_scale))
     return out if out._is_variable else (out, places)
 
@@ -55,8 +63,10 @@ def roi_align(
     sampling_ratio: int = -1,
     rois_num: Tensor | None = None,
     name: str | None = None,
+    *,
+    rois_lod: Tensor | None = None,
 ) -> Tensor:
-    bins = _bins(pooled_height, pooled_width, spatial_scale)
+    bins, rois_num = _bins(pooled_height, pooled_width, spatial_scale), _counts(rois_num, rois_lod)
     return ops.roi_align(input, rois, rois_num, sampling_ratio=sampling_ratio, aligned=False, **bins)
 
 
