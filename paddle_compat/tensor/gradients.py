@@ -36,7 +36,13 @@ class _GradMode:
 
     def __enter__(self) -> None:
         self._before.append(torch.is_grad_enabled())
-        private.set_grad_enabled(self.mode)
+        private.set_grad_enabled(self._wanted())
+
+    def _wanted(self) -> bool:
+        is_ignored = state.static and not (
+            state.tracing or state.convert or state.level.no_grad_acts_in_programs
+        )
+        return torch.is_grad_enabled() if is_ignored else self.mode
 
     def __exit__(self, *_: Any) -> None:
         private.set_grad_enabled(self._before.pop())
@@ -48,7 +54,7 @@ class _GradMode:
 
         @wraps(func)
         def switched(*args: Any, **kwargs: Any) -> Any:
-            with switch():
+            with torch.set_grad_enabled(self._wanted()):
                 return func(*args, **kwargs)
 
         switched.__signature__ = inspect.signature(func)  # type: ignore[attr-defined]
@@ -68,17 +74,20 @@ class enable_grad(_GradMode):
 
 
 class set_grad_enabled(_GradMode):
-    """Switches at once. As a context manager it switches back at the end."""
+    """From 2.5 it switches at once. As a context manager it switches back at the end."""
 
     def __init__(self, mode: bool) -> None:
         self.mode, self._before = bool(mode), []
-        super().__enter__()
+        if state.level.grad_switch_acts_at_once:
+            super().__enter__()
 
     def __enter__(self) -> None:
-        pass
+        if not self._before:
+            super().__enter__()
 
     def __call__(self, func: Callable[..., Any]) -> Any:
-        self.__exit__()
+        if self._before:
+            self.__exit__()
         return super().__call__(func)
 
 
@@ -117,8 +126,24 @@ def backward(
     if (value := x._t).requires_grad:
         torch_seeds = grad_tensor is None and value.ndim == 0 and value.is_floating_point()
         seed = None if torch_seeds else seed_gradient(x, grad_tensor)
+        if not state.level.gradients_accumulate:
+            _drop_gradients_below(value)
         torch.autograd.backward(value, seed, retain_graph=bool(retain_graph))
     restore_zeros()
+
+
+def _drop_gradients_below(value: torch.Tensor) -> None:
+    """Forget the gradient of each leaf that `value` was computed from."""
+    waiting = [torch.autograd.graph.get_gradient_edge(value).node]
+    seen = set(waiting)
+    while waiting:
+        node = waiting.pop()
+        if (leaf := getattr(node, "variable", None)) is not None:
+            leaf.grad = None
+        for below, _ in node.next_functions:
+            if below is not None and below not in seen:
+                seen.add(below)
+                waiting.append(below)
 
 
 def _held_gradient(x: Tensor) -> torch.Tensor | None:

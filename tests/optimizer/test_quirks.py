@@ -64,3 +64,29 @@ def test_recompute_moves_running_statistics_twice():
     norm = paddle.nn.BatchNorm1D(1, momentum=0.5)
     recompute(norm, paddle.to_tensor([[3.0], [5.0]], stop_gradient=False)).square().sum().backward()
     np.testing.assert_allclose(norm._mean.numpy(), [3])
+
+
+@pytest.mark.parametrize(("api", "want"), [("2.6", -1.0), ("3.3", 0.0)])
+def test_no_grad_stops_gradients_in_a_program_from_paddle_3(level, static, api, want):
+    level(api)
+    w = one()
+    with paddle.no_grad():
+        copy = w * 1
+    assert values(paddle.optimizer.SGD(1.0), w + copy, w) == [want]
+
+
+@pytest.mark.parametrize(("api", "want"), [("1.8", 6), ("2.4", 8)])
+def test_paddle_1_replaces_the_gradients_that_backward_reaches(level, api, want):
+    level(api)
+    a, b = (paddle.to_tensor([1.0], stop_gradient=False) for _ in range(2))
+    (a * 2 + b).backward()
+    (a * 5 + a).backward()
+    assert (a.grad.item(), b.grad.item()) == (want, 1)
+
+
+def test_set_grad_enabled_needs_a_with_block_up_to_2_4(level):
+    level("2.4")
+    switch = paddle.set_grad_enabled(False)
+    assert paddle.is_grad_enabled()
+    with switch:
+        assert not paddle.is_grad_enabled()
