@@ -8,7 +8,7 @@ import paddle_compat as paddle
 from paddle_compat import distributed
 
 #: A script's model usually lives until Python exits, and it holds the group.
-models = []
+models: list[paddle.nn.Layer] = []
 
 
 def train() -> None:

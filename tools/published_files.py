@@ -21,7 +21,7 @@ def _pairs(names: dict[str, object]) -> Iterator[tuple[str, str]]:
 
 
 def main() -> None:
-    found = {}
+    found: dict[str, str] = {}
     for package in map(
         importlib.import_module, ("paddle.dataset", "paddle.vision.datasets", "paddle.vision.models")
     ):

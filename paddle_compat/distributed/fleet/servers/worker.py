@@ -154,7 +154,7 @@ class Worker:
             self._agree(requests)
             urgent = min(request.want for request in requests)
             asking = {i: request.detail for i, request in enumerate(requests) if request.want == urgent}
-            result = None
+            result: Any = None
             if urgent == _Want.ROWS:
                 result = self._serve_rows(asking)
             elif urgent == _Want.UPDATE:

@@ -78,11 +78,11 @@ class Collective(current.Fleet):
         return self.util.get_file_shard(files)
 
     def save_persistables(
-        self, executor: Any, dirname: str, main_program: Any = None, filename: str | None = None
+        self, executor: Any, dirname: str, main_program: Any = None, filename: Any = None
     ) -> None:
         io.save_persistables(executor, dirname, main_program or self.main_program, filename)
 
-    def save_inference_model(
+    def save_inference_model(  # type: ignore[override]
         self,
         executor: Any,
         dirname: str,

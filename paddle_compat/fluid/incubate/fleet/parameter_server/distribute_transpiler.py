@@ -68,7 +68,7 @@ class DistributedTranspiler(current.Fleet):
         self._optimizer = TranspilerOptimizer(optimizer, strategy)
         return self._optimizer
 
-    def init_server(self, model_dir: str | None = None) -> None:  # type: ignore[override]
+    def init_server(self, model_dir: str | None = None) -> None:
         super().init_server(model_dir)
 
     def split_files(self, files: list[str]) -> list[str]:
