@@ -85,4 +85,6 @@ __all__ = [
 ]
 
 _follow_releases(__name__)
-__getattr__ = _lazy_names(__name__, {"tensor": "diagonal"})
+__getattr__ = _lazy_names(
+    __name__, {"tensor": "diagonal", "incubate.nn.functional.fused_gemm": "fp8_fp8_half_gemm_fused"}
+)

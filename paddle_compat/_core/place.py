@@ -52,6 +52,8 @@ class Place:
     def is_xpu_place(self) -> bool:
         return False
 
+    is_xpu_pinned_place = is_ipu_place = is_xpu_place
+
     def is_custom_place(self) -> bool:
         return False
 

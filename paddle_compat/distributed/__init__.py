@@ -28,6 +28,7 @@ __getattr__ = _lazy_names(
         "io.slot_datasets": "InMemoryDataset QueueDataset",
         "distributed.environment": "parallel_helper._is_parallel_ctx_initialized",
         "distributed.communication.group": "collective._get_default_group collective._get_global_group",
+        "distributed.alignment": "in_auto_parallel_align_mode",
         "distributed.spawning": "spawn",
         "distributed.split_layers": "split",
         "distributed.gloo": "gloo_barrier gloo_init_parallel_env gloo_release",

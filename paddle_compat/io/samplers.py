@@ -117,6 +117,9 @@ class SubsetRandomSampler(Sampler):
 class BatchSampler(Sampler):
     """Lists of indices, of `dataset` or from `sampler`."""
 
+    #: Subclasses in toolkits read this many batches at once.
+    _acc_steps = 1
+
     def __init__(
         self,
         dataset: Any = None,

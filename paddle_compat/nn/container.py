@@ -106,6 +106,11 @@ class LayerList(_Layers):
         del layers[idx]
         self._renumber(layers)
 
+    def pop(self, key: Any) -> Any:
+        found = self[key]
+        del self[key]
+        return found
+
     def __iadd__(self, sublayers: Iterable[Layer]) -> Any:
         return self.extend(sublayers)
 

@@ -26,6 +26,11 @@ class ModuleApi:
     def add_module(self: Any, name: str, module: Any) -> None:
         self.add_sublayer(name, module)
 
+    register_module = add_module
+
+    def register_forward_hook(self: Any, hook: Any, **options: bool) -> Any:
+        return self.register_forward_post_hook(hook, **options)
+
     def register_parameter(self: Any, name: str, param: Any) -> None:
         self.add_parameter(name, param)
 

@@ -385,6 +385,9 @@ class Optimizer(Accumulators, Rates):
         grad = None  # A gradient that is still held can't be dropped.
         zero_gradients(kept)
 
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        self.clear_grad(not set_to_none)
+
     def clear_gradients(self, set_to_zero: bool = True) -> None:
         self.clear_grad(set_to_zero)
 

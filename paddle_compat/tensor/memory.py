@@ -329,6 +329,11 @@ def _clear(x: Tensor) -> None:
 
 
 @method
+def _clear_dataptr(x: Tensor) -> None:
+    _clear_data(x)
+
+
+@method
 def _is_shared_buffer_with(x: Tensor, other: Tensor) -> bool:
     return _is_initialized(x) and x._t.untyped_storage() is other._t.untyped_storage()
 

@@ -85,6 +85,16 @@ def itemsize(x: Tensor) -> int:
 
 
 @attribute
+def layout(x: Tensor) -> str:
+    return "NCHW"
+
+
+@attribute
+def grad_(x: Tensor) -> Tensor | None:
+    return x.grad
+
+
+@attribute
 def is_cuda(x: Tensor) -> bool:
     return x.place.is_gpu_place()
 

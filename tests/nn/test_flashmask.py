@@ -39,3 +39,12 @@ def test_the_last_causal_query_sees_every_key():
     q, k, v = map(paddle.to_tensor, (Q, K, V))
     whole = F.flashmask_attention(q, k, v, causal=True)
     np.testing.assert_allclose(F.flashmask_attention(q[:, 4:], k, v, causal=True), whole[:, 4:], atol=1e-6)
+
+
+def test_a_block_diagonal_mask_keeps_sequences_apart():
+    from paddle_compat.incubate.nn import memory_efficient_attention as efficient
+
+    q, k, v = map(paddle.to_tensor, (Q, K, V))
+    want = F.scaled_dot_product_attention(q, k, v, paddle.to_tensor(SAME & (COLUMN <= ROW)))
+    mask = efficient.BlockDiagonalCausalMask.from_seqlens([3, 3])
+    np.testing.assert_allclose(efficient.memory_efficient_attention(q, k, v, mask), want, atol=1e-6)

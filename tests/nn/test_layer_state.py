@@ -122,3 +122,17 @@ def test_which_casts_take_integer_buffers(level, name, wanted):
     level(name)
     assert model().astype("float64").steps.dtype is wanted
     assert model().float().steps.dtype is paddle.int64
+
+
+def test_hooks_can_go_first_see_keywords_and_outlive_an_error():
+    layer, seen = paddle.nn.Identity(), []
+    layer.forward = lambda x, by: x / by
+    layer.register_forward_pre_hook(lambda _, args: args[0] + 2)
+    layer.register_forward_pre_hook(lambda _, args, kw: ((args[0] * 2,), kw), prepend=True, with_kwargs=True)
+    layer.register_forward_hook(
+        lambda _, args, kw, out: seen.append((kw, out)), with_kwargs=True, always_call=True
+    )
+    assert layer(1, by=2) == 2
+    with pytest.raises(ZeroDivisionError):
+        layer(1, by=0)
+    assert seen == [({"by": 2}, 2), ({"by": 0}, None)]

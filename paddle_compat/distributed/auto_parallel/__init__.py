@@ -16,7 +16,7 @@ __getattr__ = _lazy_names(
         "distributed.auto_parallel.local": "api.dtensor_from_local api.dtensor_to_local api.is_dist_tensor",
         "distributed.auto_parallel.loader": "api.ShardDataloader",
         "distributed.auto_parallel.plans": "intermediate.tensor_parallel.PlanBase",
-        "distributed.auto_parallel.parallelization": """intermediate.parallelize.parallelize_model
+        "distributed.auto_parallel.parallelization": """interface.create_mesh intermediate.parallelize.parallelize_model
             intermediate.parallelize.parallelize_optimizer""",
     },
 )

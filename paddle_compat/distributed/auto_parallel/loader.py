@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from typing import Any
 
-import numpy as np
-
 from ..._core import ranks
 from ..._core.checks import require
 from ..._core.tensor import Tensor
@@ -44,9 +42,9 @@ class ShardDataloader:
             )
             count, position = (
                 mesh.get_dim_size(dim),
-                np.argwhere(mesh.mesh == ranks.rank())[0, mesh._axis(dim)],
+                mesh.get_rank_by_dim_and_process_id(dim, ranks.rank()),
             )
-            options = count, int(position), sampler.shuffle, sampler.drop_last
+            options = count, position, sampler.shuffle, sampler.drop_last
             sampler = DistributedBatchSampler(dataloader.dataset, sampler.batch_size // count, *options)
             self._dataloader = copy(dataloader)
             self._dataloader.batch_sampler = sampler

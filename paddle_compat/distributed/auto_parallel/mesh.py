@@ -59,6 +59,12 @@ class ProcessMesh:
         turned = ProcessMesh(np.moveaxis(self.mesh, self._axis(dim_name), 0), names)
         return turned if index is None else turned[index]
 
+    def get_rank_by_dim_and_process_id(self, dim: str | int | None, process_id: int) -> int:
+        """A rank's position along an axis, or -1 if the mesh lacks it."""
+        if not self.contains(process_id):
+            return -1
+        return 0 if dim is None else int(np.argwhere(self.mesh == process_id)[0, self._axis(dim)])
+
     def __getitem__(self, index: Any) -> "ProcessMesh":
         items = (*(index if isinstance(index, tuple) else (index,)), *[slice(None)] * self.ndim)
         names = [name for name, item in zip(self.dim_names, items) if isinstance(item, slice)]

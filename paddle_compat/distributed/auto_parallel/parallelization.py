@@ -1,7 +1,8 @@
 """Splitting a model that was written for one device, by a configuration."""
 
+import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import Enum
 from typing import Any
 
@@ -13,7 +14,15 @@ from .optimizers import ShardingStage1, ShardingStage2, ShardingStage3, shard_op
 from .plans import PlanBase
 from .tensors import shard_layer
 
-__all__ = ["SplitPoint", "get_mesh", "parallelize", "parallelize_model", "parallelize_optimizer", "set_mesh"]
+__all__ = [
+    "SplitPoint",
+    "create_mesh",
+    "get_mesh",
+    "parallelize",
+    "parallelize_model",
+    "parallelize_optimizer",
+    "set_mesh",
+]
 
 Config = Mapping[str, Any]
 _mesh: ProcessMesh | None = None
@@ -33,6 +42,13 @@ def set_mesh(mesh: ProcessMesh | None) -> None:
 
 def get_mesh() -> ProcessMesh | None:
     return _mesh
+
+
+def create_mesh(mesh_dims: Sequence[tuple[str, int]]) -> ProcessMesh:
+    """Make a mesh with these axes and sizes the one that `get_mesh` gives."""
+    names, sizes = zip(*mesh_dims)
+    set_mesh(mesh := ProcessMesh(dim_names=names, shape=sizes, process_ids=range(math.prod(sizes))))
+    return mesh
 
 
 def _chosen(mesh: ProcessMesh | None) -> ProcessMesh:

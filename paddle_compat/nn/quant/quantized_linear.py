@@ -18,6 +18,10 @@ __all__ = [
 _USUAL_ARCH = 80
 
 
+def _get_arch_info() -> int:
+    return _USUAL_ARCH
+
+
 def weight_quantize(
     x: Tensor, algo: str = "weight_only_int8", arch: int | None = None, group_size: int = -1
 ) -> tuple[Tensor, Tensor]:

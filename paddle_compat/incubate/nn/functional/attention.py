@@ -10,6 +10,7 @@ from .pointwise import plus, refuse
 
 __all__ = [
     "blha_get_max_len",
+    "fused_dot_product_attention",
     "fused_partial_rope",
     "fused_rotary_position_embedding",
     "masked_multihead_attention",
@@ -43,6 +44,29 @@ def fused_partial_rope(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
     even, odd = x[..., kept::2], x[..., kept + 1 :: 2]
     rotated = T.concat([even, odd], -1) * cos + T.concat([-odd, even], -1) * sin
     return T.concat([x[..., :kept], rotated], -1)
+
+
+def fused_dot_product_attention(
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attn_mask: Tensor | None = None,
+    dropout_p: float = 0.0,
+    is_causal: bool = False,
+    scaling_factor: float | None = None,
+    training: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    return ops.flash_attn(
+        query,
+        key,
+        value,
+        attn_mask,
+        dropout=dropout_p,
+        causal=is_causal,
+        is_test=not training,
+        scale=scaling_factor,
+    )[0]
 
 
 def blha_get_max_len(

@@ -1,5 +1,6 @@
 """A matrix product with its bias and activation, on the fused kernel."""
 
+from ...._core.checks import check_choice
 from ...._core.tensor import Tensor
 from ...._ops import ops
 
@@ -41,3 +42,21 @@ def fused_linear_activation(
     return ops.fused_gemm_epilogue(
         x, y, bias, trans_x=trans_x, trans_y=trans_y, activation=activation or "none"
     )[0]
+
+
+def fp8_fp8_half_gemm_fused(
+    x: Tensor,
+    y: Tensor,
+    transpose_x: bool = False,
+    transpose_y: bool = False,
+    bias: Tensor | None = None,
+    scale: float = 1.0,
+    output_dtype: str = "float16",
+    act: str = "identity",
+    name: str | None = None,
+) -> Tensor:
+    """`act(scale * x @ y + bias)` of float8 matrices, computed in float32."""
+    check_choice(act, "act", ("identity", "relu", "gelu"))
+    out = scale * x.astype("float32").matmul(y.astype("float32"), transpose_x, transpose_y)
+    out = out if bias is None else out + bias.astype("float32")
+    return (out if act == "identity" else getattr(ops, act)(out)).astype(output_dtype)
