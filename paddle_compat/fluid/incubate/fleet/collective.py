@@ -72,7 +72,7 @@ class Collective(current.Fleet):
     def init_worker(self) -> None:  # type: ignore[override]
         """A collective job needs no start or stop, and 1.x scripts that serve both modes call these."""
 
-    stop_worker = init_worker  # type: ignore[assignment]
+    stop_worker = init_worker
 
     def split_files(self, files: list[str]) -> list[str]:
         return self.util.get_file_shard(files)
