@@ -25,6 +25,8 @@ class Level:
     export_owns_json: bool = False
     #: `FLAGS_enable_pir_api`: such an export is Paddle 3's `.json`, not a `.pdmodel`.
     exports_pir: bool = False
+    #: `train()` on what `jit.load` gives turns its dropouts and batch norms back to training.
+    loaded_model_follows_mode: bool = True
     #: A pickled type has DataType's code, and a generator's state holds its engine.
     pickles_as_paddle_3: bool = False
     #: Without `full_graph=True`, a call of a `to_static` function runs its Python.
@@ -215,6 +217,7 @@ _V3_3 = replace(
     export_owns_json=True,
     exports_pir=True,
     pickles_as_paddle_3=True,
+    loaded_model_follows_mode=False,
     name="3.3",
     version="3.3.1",
     weight_decay_may_be_int=True,

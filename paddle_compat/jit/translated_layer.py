@@ -81,9 +81,10 @@ class TranslatedLayer(Layer):
         """The saved function's program, in the layer's present mode."""
         if method_name not in self._programs:
             raise ValueError(f"The model has no function {method_name!r}, only {', '.join(self._programs)}.")
-        if (method_name, self.training) not in self._by_mode:
-            self._by_mode[method_name, self.training] = in_mode(self._programs[method_name], self.training)
-        program = self._by_mode[method_name, self.training]
+        training = self.training and state.level.loaded_model_follows_mode
+        if (method_name, training) not in self._by_mode:
+            self._by_mode[method_name, training] = in_mode(self._programs[method_name], training)
+        program = self._by_mode[method_name, training]
         program._captured = {name: getattr(self, key) for name, key in self._keys.items()}
         return program
 

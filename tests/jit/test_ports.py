@@ -55,3 +55,11 @@ def test_a_default_given_by_hand_reuses_the_program():
     assert [float(scaled(one(1), *by)) for by in ([], [3], [2])] == [2, 3, 2]
     assert len(scaled.program_cache) == 2
     assert scaled.program_cache.last()[1][0] is scaled.program_cache.concrete_programs()[-1]
+
+
+@pytest.mark.parametrize(("api", "expected"), [("2.6", [-1, 1]), ("3.3", [1, 3])])
+def test_a_loaded_batch_norm_trains_only_before_paddle_3(tmp_path, level, api, expected):
+    level(api)
+    paddle.jit.save(paddle.nn.BatchNorm1D(1), str(tmp_path / "m"), [InputSpec([None, 1])])
+    (layer := paddle.jit.load(str(tmp_path / "m"))).train()
+    assert layer(paddle.to_tensor([[1.0], [3.0]])).flatten().tolist() == pytest.approx(expected, 1e-4)
