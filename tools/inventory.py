@@ -2,7 +2,7 @@
 
     python tools/inventory.py [FOLDER]
 
-It holds names and which of them are one object, and nothing else of Paddle's.
+It holds names, which of them are one object, and the values of plain constants: nothing else of Paddle's.
 `paddle_compat/_core/names/inventory.py` describes the format.
 """
 
@@ -110,10 +110,29 @@ def _foreign(value: object) -> str | None:
     return None
 
 
+def _constants(module: ModuleType) -> Iterator[tuple[str, object]]:
+    """Those with a name in capitals and a literal value, which is the same on every machine."""
+    file = str(getattr(module, "__file__", ""))
+    for node in (
+        ast.parse(Path(file).read_bytes()).body if file.endswith(".py") and os.path.isfile(file) else ()
+    ):
+        name = getattr(node.targets[0], "id", "") if isinstance(node, ast.Assign) else ""
+        if isinstance(node, ast.Assign) and name.isupper():
+            with contextlib.suppress(ValueError, TypeError):
+                value = ast.literal_eval(node.value)
+                # What is empty, or a flag, is state that changes. A text of several lines is code or prose.
+                is_constant = (
+                    (value or value == 0) and not isinstance(value, bool) and "\\n" not in ascii(value)
+                )
+                if is_constant and value == vars(module).get(name):
+                    yield name, vars(module)[name]
+
+
 class _Writer:
     def __init__(self, modules: dict[str, tuple[ModuleType, dict[str, object]]]) -> None:
         self.modules = modules
         self.uses = Counter(self._key(*item) for _, members in modules.values() for item in members.items())
+        self.constants = {self._key(*item) for module, _ in modules.values() for item in _constants(module)}
         self.numbers: dict[object, int] = {}
         self.lines: list[str] = []
 
@@ -133,11 +152,20 @@ class _Writer:
         else:
             kind = "f" if callable(value) and not is_instance else "v"
         has_members, key = kind in "ce" or is_instance, self._key(name, value)
-        if not has_members and self.uses[key] < 2:
+        if key in self.constants:
+            kind = "k"
+        elif not has_members and self.uses[key] < 2:
             return kind
         if key not in self.numbers:
             self.numbers[key] = len(self.numbers)
-            if has_members:
+            if kind == "k":
+                text = (
+                    "{" + ", ".join(sorted(map(ascii, value))) + "}"
+                    if isinstance(value, set)
+                    else ascii(value)
+                )
+                self.lines.append(f"k{self.numbers[key]} {text}")
+            elif has_members:
                 self._describe(f"{kind}{self.numbers[key]}", value)
         return f"{kind}{self.numbers[key]}"
 

@@ -10,8 +10,10 @@ for each attribute. A module's label is its path, with `paddle.base` filed under
 | `mpaddle.nn`, `xnumpy`, `xos:getcwd` | A module of Paddle's; a module or an object of another library |
 | `c`, `e`, `f`, `v` | A class, an exception, a function, any other value |
 | `f12` | The same, with a number that all its names share |
+| `k5` | A constant. Its own line holds its value, as a Python literal |
 """
 
+import ast
 import gzip
 import re
 from functools import cache, cached_property
@@ -41,6 +43,7 @@ class Release:
     def __init__(self, name: str) -> None:
         self.name = name
         self._entries: dict[str, dict[str, Entry]] = {}
+        self._constants: dict[str, object] = {}
 
     @cached_property
     def _text(self) -> str:
@@ -79,11 +82,16 @@ class Release:
             self._entries[label] = inherited | own
         return self._entries[label]
 
+    def constant(self, entry: Entry) -> object:
+        if entry.label not in self._constants:
+            self._constants[entry.label] = ast.literal_eval(self._lines[entry.label])
+        return self._constants[entry.label]
+
     def known_part(self, path: str) -> tuple[str, bool]:
         """How much of a dotted name the release has, and whether it is known to lack the rest."""
         known, label = "paddle", "paddle"
         for part in path.split(".")[1:]:
-            if label not in self._lines or label in COMPILED or part.startswith("__"):
+            if label not in self._lines or label in COMPILED or label[0] == "k" or part.startswith("__"):
                 break
             entry = self.entries(label).get(part)
             is_renamed = label == "paddle" and any(

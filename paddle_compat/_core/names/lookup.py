@@ -151,6 +151,8 @@ def find(module: str, name: str) -> object:
     for found in map(_ours_at, chain([path], _other_paths(path))):
         if found is not MISSING and not isinstance(found, ModuleType):
             return found
+    if entry.kind == "k":
+        return known.constant(entry)
     return stand_in([*known.paths_of(entry), path][0], Entry(entry.label), known)
 
 
@@ -159,7 +161,7 @@ def _offered(module: str) -> Iterator[tuple[str, str]]:
     known = next(known for known in releases() if known.has_module(module))
     entries = known.entries(module)
     own = [name for name, entry in entries.items() if entry.is_defined_here]
-    exported = [name for name, entry in entries.items() if entry.is_exported and entry.kind not in "mx"]
+    exported = [name for name, entry in entries.items() if entry.is_exported and entry.kind not in "kmx"]
     yield from ((module, name) for name in own or exported)
     for leaf in known.submodules(module):
         yield from _offered(f"{module}.{leaf}")

@@ -33,6 +33,12 @@ def test_an_object_is_found_where_a_later_release_moved_it(chosen):
     assert lookup.find("paddle.fluid.layers.utils", "map_structure")(abs, [-1]) == [1]
 
 
+def test_a_plain_constant_has_paddles_value():
+    from paddle.static.quantization import quant_config
+
+    assert quant_config.SUPPORT_WEIGHT_QUANTIZATION_OP_DICT["mul"] == [["X", "Y"], ["Out"]]
+
+
 def test_importing_a_module_leaves_the_function_of_its_name():
     function = paddle.amp.auto_cast
     assert importlib.import_module("paddle.amp.auto_cast").auto_cast is function is paddle.amp.auto_cast
