@@ -3,7 +3,9 @@
 from functools import cache
 from typing import Any
 
-#: `name:type=number`. `*` repeats a field. An enum is an int32 on the wire.
+from .messages import describe
+
+#: An enum is an int32 on the wire.
 _MESSAGES = {
     "Number": "version:int64=1",
     "Complex": "r:double=1 i:double=2",
@@ -43,21 +45,4 @@ def message_class(name: str) -> Any:
 
 @cache
 def _pool() -> Any:
-    from google.protobuf import descriptor_pb2, descriptor_pool
-
-    kinds = descriptor_pb2.FieldDescriptorProto
-    file = descriptor_pb2.FileDescriptorProto(name="program.proto", package="program", syntax="proto2")
-    for name, fields in _MESSAGES.items():
-        message = file.message_type.add(name=name)
-        for word in fields.split():
-            field_name, kind, number = word.replace("=", ":").split(":")
-            label = kinds.LABEL_REPEATED if kind.endswith("*") else kinds.LABEL_OPTIONAL
-            field = message.field.add(name=field_name, number=int(number), label=label)
-            kind = kind.rstrip("*")
-            if kind in _MESSAGES:
-                field.type, field.type_name = kinds.TYPE_MESSAGE, f".program.{kind}"
-            else:
-                field.type = getattr(kinds, f"TYPE_{kind.upper()}")
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(file)
-    return pool
+    return describe("program", _MESSAGES).pool
