@@ -1,5 +1,6 @@
 """What can be asked of a tensor or a type, and a tensor's conversion to Python's values."""
 
+import hashlib
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -132,6 +133,12 @@ def mT(x: Tensor) -> Tensor:
 @method
 def tolist(x: Tensor) -> Any:
     return whole(x._t).tolist()
+
+
+@method
+def _md5sum(x: Tensor) -> str:
+    """What trainers log to compare ranks and runs."""
+    return hashlib.md5(x.numpy().tobytes(), usedforsecurity=False).hexdigest()
 
 
 @method

@@ -128,3 +128,8 @@ def test_increment_may_change_a_leaf():
 def test_a_plain_tensor_is_on_no_mesh():
     x = paddle.ones([2])
     assert (x.process_mesh, x.placements, x.dist_attr) == (None, None, None)
+
+
+def test_the_checksum_is_that_of_the_elements_in_order():
+    letters = paddle.to_tensor([[97, 99], [98, 100]], "uint8")
+    assert letters.T._md5sum() == "e2fc714c4727ee9395f324cd2e7f331f"  # Of b"abcd".
