@@ -49,6 +49,7 @@ class Embedding(Layer):
             "norm_type": norm_type,
             "scale_grad_by_freq": scale_grad_by_freq,
         }
+        self.padding_idx = padding_idx
         shape, dtype = [num_embeddings, embedding_dim], dtype if _weight is None else _weight.dtype
         self.weight = self.create_parameter(shape, weight_attr, dtype, device=device)
         if _freeze:

@@ -77,7 +77,9 @@ class ShardOptimizer(OptimizerWrapper):
         return self._inner_opt.state_dict()
 
 
-def shard_optimizer(optimizer: Any, shard_fn: ShardFn | None = None) -> ShardOptimizer:
+def shard_optimizer(
+    optimizer: Any, shard_fn: ShardFn | None = None, gradient_accumulation_steps: int = 1
+) -> ShardOptimizer:
     """Each accumulator is placed as its parameter is, or as `shard_fn(key, parameter, accumulator)` gives it."""
     return ShardOptimizer(optimizer, shard_fn)
 

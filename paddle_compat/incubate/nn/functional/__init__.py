@@ -3,6 +3,7 @@
 from ...._core.namespace import lazy_names as _lazy_names
 from ...._signatures import follow_releases as _follow_releases
 from .attention import *
+from .backward_steps import *
 from .blocks import *
 from .experts import *
 from .fused_gemm import *
