@@ -7,6 +7,12 @@ setup(
     packages=[*find_packages(include=["paddle_compat", "paddle_compat.*"]), "paddle_compat.kernels"],
     package_dir={"paddle_compat": "paddle_compat", "paddle_compat.kernels": "kernels"},
     package_data={
-        "paddle_compat": ["py.typed", "_core/*.txt", "_core/names/releases/*.gz", "_formats/*.txt"]
+        "paddle_compat": [
+            "py.typed",
+            "include/paddle/*.h",
+            "_core/*.txt",
+            "_core/names/releases/*.gz",
+            "_formats/*.txt",
+        ]
     },
 )

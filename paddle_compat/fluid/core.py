@@ -21,7 +21,6 @@ from .._graph.variable import EMPTY, GRAD
 from .._ops import load_all
 from ..autograd.reverse import register_saved_tensors_hooks, reset_saved_tensors_hooks
 from ..framework.flags import FLAGS
-from ..utils import cpp_extension
 
 Tensor = DenseTensor = LoDTensor
 _Scope = Scope
@@ -30,7 +29,6 @@ VarBase = _tensor.Tensor
 ops = _legacy_C_ops
 eager = SimpleNamespace(
     Tensor=_tensor.Tensor,
-    _run_custom_op=cpp_extension.load,
     ops=SimpleNamespace(legacy=ops),
     register_saved_tensors_hooks=register_saved_tensors_hooks,
     reset_saved_tensors_hooks=reset_saved_tensors_hooks,

@@ -16,7 +16,5 @@ __getattr__ = _lazy_names(
         "utils.arguments": "_contain_var _is_symmetric_padding",
         "utils.plot": "Ploter",
         "utils.profiler": "Profiler ProfilerOptions get_profiler",
-        "utils.cpp_extension": """cpp_extension.extension_utils._import_module_from_library
-            cpp_extension.extension_utils._jit_compile""",
     },
 )
