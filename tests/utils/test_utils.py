@@ -63,8 +63,6 @@ def test_hub_reads_a_local_folder(tmp_path):
 
 
 def test_what_is_not_supported_says_so():
-    with pytest.raises(NotImplementedError, match="register_op"):
-        utils.cpp_extension.load("op", ["op.cc"])
     with pytest.raises(ImportError, match="pip install absent_package"):
         utils.try_import("absent_package.part")
 

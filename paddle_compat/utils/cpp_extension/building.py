@@ -34,7 +34,7 @@ def build(
     folder: str | None = None,
     verbose: bool = False,
 ) -> str:
-    """The path of the library. Where torch has no CUDA, `.cu` files are left out."""
+    """The path of the library. Without a GPU, `.cu` files are left out."""
     from torch.utils import cpp_extension
 
     if IS_WINDOWS:
@@ -48,7 +48,8 @@ def build(
     sources = [os.fspath(source) for source in sources]
     if missing := [source for source in sources if not os.path.isfile(source)]:
         raise FileNotFoundError(f"{name} has no source file {missing[0]}.")
-    with_cuda = torch.version.cuda is not None and any(source.endswith(".cu") for source in sources)
+    has_cu = any(source.endswith(".cu") for source in sources)
+    with_cuda = has_cu and torch.cuda.is_available()
     defines = ["-DPADDLE_WITH_CUDA"] * with_cuda
     os.makedirs(folder := os.path.join(folder or get_build_directory(), name), exist_ok=True)
     try:
@@ -64,6 +65,12 @@ def build(
             with_cuda=with_cuda,
             is_python_module=False,
         )
+    except OSError:
+        if with_cuda or not has_cu:
+            raise
+        return os.path.join(
+            folder, f"{name}.so"
+        )  # It names functions of the `.cu` files, so torch can't load it.
     except RuntimeError as error:
         raise RuntimeError(
             f"{error}\nIf a name or a header of Paddle's is missing above, it is a part of the C++ API that "

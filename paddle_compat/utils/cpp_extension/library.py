@@ -2,6 +2,7 @@
 
 import ctypes
 import inspect
+import os
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -33,8 +34,17 @@ def _default(attr_type: str) -> object:
     return () if "vector" in attr_type else "" if "string" in attr_type else None
 
 
+def _opened(path: str) -> ctypes.PyDLL:
+    """As in Paddle, functions are found at their first call, so those for a GPU may be missing. ctypes won't do that."""
+    system = ctypes.CDLL(None)
+    system.dlopen.restype, system.dlerror.restype = ctypes.c_void_p, ctypes.c_char_p
+    if not (handle := system.dlopen(os.fsencode(os.path.abspath(path)), os.RTLD_LAZY)):
+        raise OSError(os.fsdecode(system.dlerror()))
+    return ctypes.PyDLL(path, handle=handle)
+
+
 def _kernels_in(path: str) -> dict[str, Kernel]:
-    entry_point = ctypes.PyDLL(path).paddle_compat_ops
+    entry_point = _opened(path).paddle_compat_ops
     entry_point.argtypes, entry_point.restype = [ctypes.py_object], ctypes.py_object
     found: dict[tuple[str, int], Kernel] = {}
     for name, order, inputs, outputs, attrs, in_place, *functions in entry_point(answer):
