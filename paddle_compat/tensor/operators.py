@@ -39,10 +39,8 @@ def _operator(
     def general(x: Tensor, other: Any) -> Tensor:
         if not isinstance(other, _OPERANDS):
             return NotImplemented
-        if _takes_tensors_type(other, x):
-            other = constant_for(x, other.item())
-        elif isinstance(other, np.generic):
-            other = other.item()
+        if isinstance(other, np.generic):
+            other = constant_for(x, other.item()) if _takes_tensors_type(other, x) else other.item()
         if on_number and type(other) in (int, float):
             return on_number(x, other)
         if isinstance(other, Tensor) and not promotes and _left_wins(x, other):

@@ -90,7 +90,7 @@ class SparseTensor(Tensor):
     __rmul__ = __mul__
     __hash__ = Tensor.__hash__
 
-    def backward(self, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:
+    def backward(self, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:  # type: ignore[override]
         seed = None if grad_tensor is None else values_at(grad_tensor, self)
         self._values.backward(seed, retain_graph)
 

@@ -58,6 +58,14 @@ def _refilled(slots: Sequence[Any], values: Sequence[Any]) -> list[Any]:
     return [each(lambda _: next(rest), slot) for slot in slots]
 
 
+def _plain(x: torch.Tensor) -> torch.Tensor:
+    return x.detach().resolve_conj().resolve_neg().contiguous()
+
+
+def _copy(x: torch.Tensor) -> torch.Tensor:
+    return _plain(x).clone()
+
+
 def _call(kernel: Kernel, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]:
     if any(
         type(x) not in (torch.Tensor, torch.nn.Parameter) or x.is_meta or x.is_sparse
@@ -66,14 +74,9 @@ def _call(kernel: Kernel, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[
         raise NotImplementedError(f"The custom op {kernel.name} needs dense tensors that hold their values.")
     written = kernel.in_place.values()
 
-    def plain(x: torch.Tensor, is_written: bool) -> torch.Tensor:
-        x = x.detach().resolve_conj().resolve_neg()
-        return x.clone(memory_format=torch.contiguous_format) if is_written else x.contiguous()
-
     given = [
-        each(lambda x, s=slot: plain(x, s.name in written), value)
-        for slot, value in zip(kernel.inputs, inputs)
-    ]  # type: ignore[misc]
+        each(_copy if slot.name in written else _plain, value) for slot, value in zip(kernel.inputs, inputs)
+    ]
     made, after = kernel.function(given + [attrs[name] for name in kernel.attrs])
     return kernel.arranged(made, after)
 

@@ -35,8 +35,8 @@ def _default(attr_type: str) -> object:
 
 
 def _opened(path: str) -> ctypes.PyDLL:
-    """As in Paddle, functions are found at their first call, so those for a GPU may be missing. ctypes won't do that."""
-    system = ctypes.CDLL(None)
+    """As in Paddle, functions are found at their first call, so those for a GPU may be missing."""
+    system = ctypes.CDLL(None)  # ctypes itself always binds at once.
     system.dlopen.restype, system.dlerror.restype = ctypes.c_void_p, ctypes.c_char_p
     if not (handle := system.dlopen(os.fsencode(os.path.abspath(path)), os.RTLD_LAZY)):
         raise OSError(os.fsdecode(system.dlerror()))

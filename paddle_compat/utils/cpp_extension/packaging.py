@@ -42,12 +42,12 @@ class BuildExtension(build_ext):
 
     def build_extension(self, ext: Any) -> None:
         defines = [f"-D{name}" if value is None else f"-D{name}={value}" for name, value in ext.define_macros]
-        flags = ([*defines, *ext.extra_compile_args.get(key, ())] for key in ("cxx", "nvcc"))
+        cxx, nvcc = ([*defines, *ext.extra_compile_args.get(key, ())] for key in ("cxx", "nvcc"))
         links = [*ext.extra_objects, *ext.extra_link_args, *(f"-L{path}" for path in ext.library_dirs)]
         links += [f"-l{library}" for library in ext.libraries]
         built = build(
-            ext.name.rpartition(".")[2], ext.sources, *flags, links, ext.include_dirs, self.build_temp
-        )  # type: ignore[call-arg,arg-type]
+            ext.name.rpartition(".")[2], ext.sources, cxx, nvcc, links, ext.include_dirs, self.build_temp
+        )
         target = Path(self.get_ext_fullpath(ext.name))
         target.parent.mkdir(parents=True, exist_ok=True)
         self.copy_file(built, str(target))
