@@ -11,7 +11,7 @@ from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
-from .names import lookup, modules
+from .names import hiding, lookup, modules
 from .names.guards import has_fallback
 from .names.inventory import CORES, filed
 from .namespace import PACKAGE
@@ -60,8 +60,10 @@ class _Finder(importlib.abc.MetaPathFinder):
         real_name = ("paddle.fluid.core" if filed(name) in CORES else filed(name)).replace(
             "paddle", PACKAGE, 1
         )
+        if root == "paddle" and lookup.is_later(name) and not hiding.lets_through(name):
+            return None
         if real_name != name:
-            return None if root == "paddle" and lookup.is_later(name) else self._second_name(name, real_name)
+            return self._second_name(name, real_name)
         if rest == "kernels" and os.path.exists(_KERNELS_IN_A_CLONE):
             return importlib.machinery.PathFinder.find_spec(name, [*path, _CLONE])
         return self._public_module(name, path) if rest and modules.is_public(name) else None

@@ -11,8 +11,9 @@ from ..errors import is_ours
 from ..level import LEVELS, Level
 from ..namespace import PACKAGE
 from ..state import set_level
+from .guards import has_fallback
 from .inventory import filed, release
-from .lookup import MISSING, later_names
+from .lookup import MISSING, has_file, later_names, supported
 from .members import CLASSES, hide_later_members
 
 #: The modules that have Paddle's paths, and the names that each hides.
@@ -27,8 +28,18 @@ def asked_by_us() -> bool:
     return is_ours(frame.f_code.co_filename)
 
 
+def lets_through(path: str) -> bool:
+    """1.8 hides the packages of 2.x only from a line that tests for them, since `fluid` is built on them here."""
+    package, _, name = filed(path).rpartition(".")
+    if not (choice.level and choice.level.starts_static and package == "paddle"):
+        return False
+    return has_file(sys.modules[PACKAGE], name) and not has_fallback(name, supported)
+
+
 def hides(module: ModuleType, name: str) -> bool:
-    return name in _hidden.get(module, ()) and not asked_by_us()
+    return name in _hidden.get(module, ()) and not (
+        asked_by_us() or lets_through(f"{module.__name__}.{name}")
+    )
 
 
 def _own_class(module: ModuleType) -> type:

@@ -57,8 +57,7 @@ class Release:
     @cached_property
     def _submodules(self) -> dict[str, list[str]]:
         packages: dict[str, list[str]] = {}
-        for label in self._lines:
-            package, _, leaf = label.rpartition(".")
+        for package, leaf in re.findall(r"\n(paddle[\w.]*)\.(\w+) ", self._text):
             packages.setdefault(package, []).append(leaf)
         return packages
 

@@ -29,6 +29,12 @@ def test_a_later_module_does_not_import(chosen):
     assert not hasattr(paddle, "base")
 
 
+def test_1_8_hides_later_packages_only_from_a_test_for_them(chosen):
+    chosen("1.8")
+    assert not hasattr(paddle, "nn")
+    assert paddle.nn.Layer is paddle.fluid.dygraph.Layer
+
+
 def test_what_a_gpu_build_has_is_not_hidden(chosen):
     chosen("1.8")
     assert paddle.fluid.core.get_cuda_device_count() == 0
