@@ -103,7 +103,7 @@ class Drafts:
 
     def _post(self, note: bytes) -> None:
         """Put the note in every file's place. All that needs room on the disk comes first."""
-        notes = {}
+        notes: dict[str, str] = {}
         for target, draft in self._drafts.items():
             if not draft.in_place:
                 notes[target] = os.path.join(os.path.dirname(draft.path), f".note{len(notes)}")

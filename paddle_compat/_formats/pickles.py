@@ -123,7 +123,7 @@ class _DataUnpickler(pickle._Unpickler):
             pass
         elif self._trusted:
             self.stack.append(fields)
-            pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
+            pickle._Unpickler.dispatch[pickle.BUILD[0]](self)  # type: ignore[arg-type]
         elif isinstance(target, np.dtype) and not target.isbuiltin:
             checked = target
             if target.kind in "Mm":
@@ -136,7 +136,7 @@ class _DataUnpickler(pickle._Unpickler):
                 raise ValueError(f"an array of shape {list(shape)} has {len(data)} bytes")
             target.__setstate__(fields)
         elif isinstance(target, GeneratorState | uuid.UUID | random.Random):
-            target.__setstate__(fields)
+            target.__setstate__(fields)  # type: ignore[union-attr]
         elif type(target) in WITH_ATTRIBUTES:
             vars(target).update(fields)
         else:

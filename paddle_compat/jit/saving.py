@@ -217,7 +217,8 @@ def read_functions(
     stem, suffix = os.path.splitext(program_file)
     files = {"forward": (program_file, params)}
     details = _read_details(f"{params}.info")
-    strangers = next(iter(details.values()), {}).get(_STRANGERS, ())
+    first: dict[str, Any] = next(iter(details.values()), {})
+    strangers = first.get(_STRANGERS, ())
     for name, other in _other_functions(stem, suffix).items() if suffix in models.PROGRAM_SUFFIXES else ():
         if name not in strangers:
             files[name] = other, other.removesuffix(suffix) + models.PARAMS_SUFFIX

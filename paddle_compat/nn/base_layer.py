@@ -14,6 +14,8 @@ from .._core.parameter import Trainable
 from .._core.place import as_place, on_place
 from .._core.state import state
 from .._core.tensor import Tensor
+from .._graph.storage import write_to
+from .._ops import ops
 from .hooks import HookRemoveHelper, with_options
 from .layer_state import LayerState
 from .module_api import ModuleApi
@@ -30,6 +32,13 @@ def _snake_case(name: str) -> str:
 
 def _joined(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix else str(name)
+
+
+def _can_take(buffer: Tensor | None, value: object) -> bool:
+    """Whether `value` is a variable that fits into a dygraph buffer."""
+    if buffer is None or buffer._is_variable or not (isinstance(value, Tensor) and value._is_variable):
+        return False
+    return (list(buffer.shape), buffer.dtype) == (list(value.shape), value.dtype)
 
 
 class Layer(LayerState, ModuleApi):
@@ -160,6 +169,13 @@ class Layer(LayerState, ModuleApi):
                 kind = "Parameter" if name in self._parameters else "Layer"
                 raise TypeError(f"{name!r} must be a {kind} or None, not {type(value).__name__}.")
             (self._parameters if name in self._parameters else self._sub_layers)[name] = None
+        elif (
+            state.tracing
+            and name not in self._non_persistable_buffer_names_set
+            and _can_take(self._buffers.get(name), value)
+        ):
+            # The program keeps it from call to call, also once it is saved.
+            write_to(self._buffers[name], ops.assign(value))
         elif name in self._buffers or (isinstance(value, Tensor) and not value._is_variable):
             check_type(value, f"The buffer {name!r}", (Tensor, type(None)))
             if name not in self._buffers:

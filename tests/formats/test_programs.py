@@ -155,8 +155,8 @@ def test_every_static_method_is_saved(combine, tmp_path):
     layer = Two()
     paddle.jit.save(layer, tmp_path / "two", combine_params=combine)
     loaded = paddle.jit.load(tmp_path / "two")
-    np.testing.assert_allclose(loaded(X), layer(X))
-    np.testing.assert_allclose(loaded.other(X), layer.other(X))
+    np.testing.assert_allclose(loaded(X), layer(paddle.to_tensor(X)))
+    np.testing.assert_allclose(loaded.other(X), layer.other(paddle.to_tensor(X)))
     assert paddle.load(str(tmp_path / "two")).keys() == layer.state_dict().keys()
 
 
@@ -294,3 +294,23 @@ def test_before_2_5_a_value_is_set_before_it_is_copied(level, tmp_path):
     assert first.output("Out") in filled
     for x in (X, X + 10):
         np.testing.assert_allclose(loaded(paddle.to_tensor(x)), returns_early(x), atol=1e-6)
+
+
+@pytest.mark.parametrize("api", ["2.4", "2.6", "3.3"])
+def test_an_export_keeps_a_buffer_from_call_to_call(level, api, tmp_path):
+    class Counter(nn.Layer):
+        def __init__(self):
+            super().__init__()
+            self.register_buffer("calls", paddle.zeros([1]))
+
+        def forward(self, x):
+            self.calls += 1
+            return x * self.calls
+
+    level(api)
+    paddle.jit.save(Counter(), str(tmp_path / "counter"), [static.InputSpec([1])])
+    for model in (
+        paddle.jit.load(str(tmp_path / "counter")),
+        paddle.jit.to_static(Counter(), full_graph=True),
+    ):
+        assert [model(paddle.ones([1])).item() for _ in range(3)] == [1, 2, 3]

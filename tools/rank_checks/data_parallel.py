@@ -7,6 +7,7 @@ import numpy as np
 import paddle_compat as paddle
 from paddle_compat import distributed, nn
 from paddle_compat._core import unique_name
+from paddle_compat._core.place import CPUPlace, on_place
 
 from .comparison import Run, adamw, assert_same, mean_over_ranks, train, train_alone, weights_of
 from .registry import check
@@ -39,6 +40,7 @@ def sampler_and_batch_norm() -> str:
             return nn.Sequential(WHOLE.linear("first", 3, 4), nn.BatchNorm1D(4))
 
     alone, model = build(), paddle.DataParallel(nn.SyncBatchNorm.convert_sync_batchnorm(build()))
-    wanted = run(alone, paddle.io.BatchSampler(data, batch_size=4))
+    with on_place(CPUPlace()):  # Its running variance is the biased one, as SyncBatchNorm's is.
+        wanted = run(alone.to("cpu"), paddle.io.BatchSampler(data, batch_size=4))
     losses = run(model, paddle.io.DistributedBatchSampler(data, batch_size=2))
     return assert_same(Run(mean_over_ranks(losses), weights_of(model)), Run(wanted, weights_of(alone)))
