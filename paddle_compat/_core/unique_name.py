@@ -18,6 +18,8 @@ class UniqueNameGenerator:
 
 
 generator = UniqueNameGenerator()
+#: The generator that was replaced, and Paddle's record of the parameters' names, which we don't keep.
+Switched = tuple[UniqueNameGenerator, None]
 
 
 def generate(key: str) -> str:
@@ -28,11 +30,15 @@ def generate(key: str) -> str:
 generate_with_ignorable_key = generate
 
 
-def switch(new_generator: UniqueNameGenerator | None = None) -> UniqueNameGenerator:
-    """Start numbering afresh, or go on from an earlier generator. Returns the one replaced."""
+def switch(
+    new_generator: UniqueNameGenerator | Switched | None = None, new_para_name_checker: None = None
+) -> Switched:
+    """Start numbering afresh, or go on from an earlier generator. Takes a whole result back too, as 1.6 did."""
+    if isinstance(new_generator, tuple):
+        new_generator = new_generator[0]
     global generator
     old, generator = generator, new_generator or UniqueNameGenerator()
-    return old
+    return old, None
 
 
 @contextmanager

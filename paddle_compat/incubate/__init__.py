@@ -12,6 +12,9 @@ __getattr__ = _lazy_names(
     __name__,
     {
         "geometric": "segment_max segment_mean segment_min segment_sum",
+        "incubate.color_jitter": """hapi.vision.transforms.BrightnessTransform hapi.vision.transforms.ColorJitter
+            hapi.vision.transforms.ContrastTransform hapi.vision.transforms.HueTransform
+            hapi.vision.transforms.SaturationTransform""",
         "incubate.graphs": "graph_reindex graph_sample_neighbors graph_send_recv",
         "optimizer.averaging": "LookAhead ModelAverage",
     },

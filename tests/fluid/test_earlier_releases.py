@@ -57,3 +57,30 @@ def test_a_layer_function_is_made_from_an_op():
 def test_layers_are_found_where_1_6_had_them():
     assert fluid.layers.nn.cross_entropy is fluid.layers.cross_entropy
     assert fluid.layers.ops.uniform_random is fluid.layers.uniform_random
+
+
+def test_complex_arithmetic_of_1_8(level):
+    level("1.8")
+    a, b = np.array([[1 + 1j, 2], [3j, 4]]), np.array([2.0, 4.0])
+    x, y = map(fluid.dygraph.to_variable, (a, b))
+    np.testing.assert_allclose(paddle.complex.elementwise_div(x, y, axis=0).numpy(), a / b[:, None])
+    np.testing.assert_allclose(paddle.complex.matmul(x, x, True, alpha=2).numpy(), 2 * a.T @ a)
+    np.testing.assert_allclose(paddle.complex.kron(y, x).numpy(), np.kron(b, a))
+    assert paddle.complex.trace(x).tolist() == [5 + 1j] and paddle.complex.sum(x, 0).tolist() == [1 + 4j, 6]
+
+
+def test_color_jitter_of_1_8_blends_with_gray():
+    from paddle_compat.incubate.hapi.vision.transforms import ColorJitter
+
+    blue, kept = np.float32([[[100, 0, 0]]]), np.random.RandomState(0).uniform(0.5, 1.5)
+    np.random.seed(0)
+    want = (blue * kept + 11.4 * (1 - kept)).clip(0)
+    np.testing.assert_allclose(ColorJitter(saturation=0.5)(blue), want, rtol=1e-5)
+
+
+def test_names_go_on_after_switching_back():
+    assert fluid.unique_name.generate("n") == "n_0"
+    generator, checker = fluid.unique_name.switch()
+    assert fluid.unique_name.generate("n") == "n_0"
+    fluid.unique_name.switch(generator, checker)
+    assert fluid.unique_name.generate("n") == "n_1"
