@@ -2,7 +2,7 @@
 
     python tools/kernel_coverage.py [--list]
 
-It reads the table of signatures, and needs no Paddle. Backward and sparse kernels are not in that table.
+It reads the table of signatures, and needs no Paddle. Backward and sparse kernels are not counted.
 """
 
 import argparse
@@ -35,7 +35,11 @@ def functions(release: str) -> dict[str, list[str] | None]:
 def program_ops() -> dict[str, bool]:
     """Whether each forward op that has a CPU kernel loads. Its form that works in place counts with it."""
     loads: dict[str, bool] = {}
-    for name in (name for name in rows("pir", "3.3") if kernel(name, "pir", "3.3").on_cpu):
+    for name in (
+        name
+        for name in rows("pir", "3.3")
+        if kernel(name, "pir", "3.3").on_cpu and not name.endswith("_grad")
+    ):
         is_served = name in STRUCTURE or lacking(name, "pir", "3.3") is not None
         loads[name.removesuffix("_")] = loads.get(name.removesuffix("_"), True) and is_served
     return loads

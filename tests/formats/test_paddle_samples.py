@@ -6,6 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -61,3 +62,10 @@ def test_reads_the_json_of_other_writers(writer, name, level):
     level("3.3")
     cases = side()
     assert cases.check(cases.CASES[name], str(SAMPLES.with_name("pir_samples") / writer)) < 1e-5
+
+
+def test_a_derivative_that_paddle_3_exported():
+    """Of a sum through softmax, transposes, slices and norms, with the results of Paddle's predictor."""
+    folder, cases = SAMPLES.with_name("pir_samples") / "derivative", side()
+    got = cases.predicted(str(folder / "model"), [cases.wave(4, 3) + 1.5])
+    assert cases.largest_error(got, [np.load(folder / "model.npy")]) < 1e-5

@@ -20,8 +20,10 @@ PROTOS = base.framework.get_all_op_protos()
 
 ENGINE_ATTRS = """op_role op_role_var op_namescope op_callstack op_device with_quant_attr use_mkldnn use_onednn
     mkldnn_data_type onednn_data_type use_quantizer use_cudnn exhaustive_search workspace_size_MB""".split()
-#: Backward kernels, and those for sparse tensors, sparse rows and other vendors' chips.
-LEFT_OUT = re.compile(r"_grad(_|$)|_(sp|sr|xpu)_?$|^(sparse|strings)_(?!attention|momentum|weight)")
+#: Kernels for higher derivatives, sparse tensors, sparse rows and other vendors' chips.
+LEFT_OUT = re.compile(
+    r"(double|triple|grad)_grad|_grad_|_(sp|sr|xpu)_?$|^(sparse|strings)_(?!attention|momentum|weight)"
+)
 
 
 def defaults_of(type):
@@ -134,7 +136,7 @@ def kernel_calls():
     text = "".join(header.read_text() for header in headers if header.exists())
     results, rows = core.eager.ops.get_core_ops_returns_info(), {}
     for returned, name, parameters in re.findall(r"^PADDLE_API (.*?) (\w+)\((.*)\);$", text, re.MULTILINE):
-        if LEFT_OUT.search(name) or not hasattr(core.eager.ops, name):
+        if LEFT_OUT.search(name) or name.endswith("_grad") or not hasattr(core.eager.ops, name):
             continue
         arguments, changed = [], []
         for parameter in split(parameters):

@@ -78,6 +78,10 @@ class Builder:
         return value
 
     def full(self, shape: Sequence[int], value: Any, dtype: VarType, place: Any = ON_CPU) -> Value:
+        if (
+            isinstance(value, int) and abs(value) <= 2**53
+        ):  # Paddle writes a double, and its passes expect one.
+            value = float(value)
         attrs = {"shape": ("IntArray", shape), "value": ("Scalar", value), "dtype": ("DataType", dtype)}
         return self.add(
             "1.full", [], [type_node(dtype, shape)], attrs | {"place": ("Place", place)}, (), True

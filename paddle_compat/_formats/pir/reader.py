@@ -26,6 +26,7 @@ from ..._ops import load_all
 from ..ends import append_fetch_ops, prepend_feed_ops
 from ..files import FormatError
 from ..program_reader import link_sub_blocks, refusal
+from .gradients import append_gradient
 from .nodes import ELEMENTS, HOLDERS, RELEASES, Node, all_ops, attributes_of, body_of, name_of
 
 #: Ops that the reader turns into variables, ends or blocks, each with its method.
@@ -74,7 +75,7 @@ def _kernel(name: str, operands: int, release: str) -> tuple[Kernel, Binding | N
 
 class _Reader:
     def __init__(self, body: Node, release: str) -> None:
-        self.program, self.numbers = Program(), count()
+        self.program, self.numbers, self.release = Program(), count(), release
         self.kernel = cache(lambda name, operands: _kernel(name, operands, release))
         self.lacking: list[str] = []
         #: By value id: a variable's name, a list of names for a vector, or None for an absent operand.
@@ -207,8 +208,9 @@ class _Reader:
     def _op(self, block: Block, node: Node, operands: list[Any]) -> None:
         name, found = f"pd_op.{name_of(node).removesuffix('_')}", self.kernel(node["#"], len(operands))
         if found is None:
-            self.lacking.append(name)
-            self._results(block, node)
+            results = self._results(block, node)
+            if not (name.endswith("_grad") and self._gradient(block, node, operands, results)):
+                self.lacking.append(name)
             return
         kernel, binding = found
         stated = attributes_of(node)
@@ -235,6 +237,23 @@ class _Reader:
             self._adopt(block, node, kernel, composed if isinstance(composed, tuple) else [composed], written)
         if kernel.name in ("full", "full_int_array") and node["O"][0]["%"] not in self.changing:
             self.constants[self.names[node["O"][0]["%"]]] = block.ops[-1]
+
+    def _gradient(self, block: Block, node: Node, operands: list[Any], results: list[Any]) -> bool:
+        backward = next(iter(kernels_near(name_of(node), "pir", self.release)), None)
+        forward = next(
+            map(bind, kernels_near(name_of(node).removesuffix("_grad"), "pir", self.release)), None
+        )
+        if backward is None or forward is None or len(backward.arguments) != len(operands):
+            return False
+        if self.lacking:
+            return True
+        given = attributes_of(node)
+        given |= {
+            x.name: self._operand(block, x, names, forward) for x, names in zip(backward.arguments, operands)
+        }
+        with block_guard(block):
+            named = {x.name: names for x, names in zip(backward.results, results)}
+            return append_gradient(block, backward, forward, given, named)
 
     def _operand(self, block: Block, argument: Argument, names: Any, binding: Binding | None) -> Any:
         """Variables, or the numbers of a constant that stands for an attribute."""

@@ -15,6 +15,7 @@ from ..._graph.operator import Operator
 from ..._graph.program import Program
 from ..._graph.variable import Variable
 from ..._ops import load_all
+from ..ends import fetch_names
 from ..lowering import lowered
 from ..parameters import persistables
 from .builder import ABSENT, NULL, Builder, Value, vector_of
@@ -35,13 +36,25 @@ class Unwritable(NotImplementedError):
 
 def serialize_pir(program: Program) -> bytes:
     """`program` is a model: it has feed and fetch ops."""
-    writer = _Writer(lowered(program, True, FOR_PIR, runs_on_cpu))
+    program = lowered(program, True, FOR_PIR, runs_on_cpu)
+    _chain_repeated_results(program)
+    writer = _Writer(program)
     if writer.problems:
         ops = "; ".join(f"{type} ({', '.join(sorted(why))})" for type, why in sorted(writer.problems.items()))
         raise Unwritable(f"Paddle 3's .json programs can't hold these ops: {ops}.")
     header = {"magic": "pir", "trainable": True, "version": len(RELEASES) - 1}
     content = {"base_code": header, "program": {"regions": [writer.region]}}
     return json.dumps(content, separators=(",", ":"), allow_nan=False).encode()
+
+
+def _chain_repeated_results(program: Program) -> None:
+    """Paddle merges equal ops, and then loses the name of a result. So a repeated result copies the one before."""
+    fetched, last = set(fetch_names(program)), dict[str, str]()
+    for op in program.global_block().ops:
+        is_copy = op.type == "assign" or (op.type == "scale" and not op.attrs.keys() & {"scale", "bias"})
+        if is_copy and op.output("Out")[0] in fetched:
+            (source,) = op.input("X")
+            op.inputs["X"], last[source] = [last.get(source, source)], op.output("Out")[0]
 
 
 def _type_of(var: Variable) -> Node:
@@ -277,6 +290,8 @@ class _Writer:
             return self.build.whole_numbers(given, VarType.INT32)
         dtypes = [_dtype_of(x) for x in earlier.values() if x is not ABSENT] or [op.attrs.get("dtype")]
         real = VarType.FP32 if dtypes[0] in (VarType.FP16, VarType.BF16, VarType.FP32) else VarType.FP64
+        if argument.name in ("rtol", "atol"):  # Their kernels take no other type.
+            return self.build.full([1], given, VarType.FP64)
         return self.build.full([1], given, _NUMBERS.get(kind_of(given), real))
 
     def _result_type(self, op: Operator, binding: Binding, result: Argument, operands: Values) -> Node:
