@@ -24,7 +24,7 @@ def is_public(name: str) -> bool:
 
 
 def _fields(module: ModuleType) -> dict[str, object]:
-    return vars(ModuleType)["__dict__"].__get__(module)  # type: ignore[no-any-return]
+    return vars(ModuleType)["__dict__"].__get__(module)
 
 
 def _paddles_names(path: str) -> list[str]:
@@ -49,7 +49,7 @@ def complete(module: ModuleType) -> None:
     def __getattr__(name: str) -> object:
         if name.startswith("__"):
             with suppress(AttributeError):
-                if own:
+                if callable(own):
                     return own(name)
             if name == "__all__" and not hiding.asked_by_us() and lookup.is_module(path):
                 return _exported(path, fields)

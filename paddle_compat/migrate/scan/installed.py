@@ -38,7 +38,7 @@ def packages_in(site: str) -> dict[str, Package] | None:
         records = [name for name in os.listdir(site) if name.endswith(".dist-info")]
     except OSError:
         return None
-    found = {}
+    found: dict[str, Package] = {}
     for record in records:
         metadata = Path(site, record, "METADATA")
         with suppress(OSError), metadata.open("rb") as file:

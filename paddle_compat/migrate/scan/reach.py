@@ -122,13 +122,11 @@ class Reach:
             if standing < Standing.ALWAYS and file.package:
                 continue
             if dots := len(path) - len(path.lstrip(".")):
-                root: tuple[str, Package | None] | None = (
-                    os.path.normpath(folder + "/.." * (dots - 1)),
-                    file.package,
-                )
-            elif not (root := self._root(parts[0], "" if file.package else folder)):
+                site, package = os.path.normpath(folder + "/.." * (dots - 1)), file.package
+            elif root := self._root(parts[0], "" if file.package else folder):
+                site, package = root
+            else:
                 continue
-            site, package = root
             if package and package.is_built_on_paddle and self._budget and package not in self._whole:
                 self._whole[package] = list(_python_files(os.path.join(site, parts[0])))
             is_certain = file.is_certain and standing >= (Standing.CALLED if package else Standing.ALWAYS)
@@ -176,7 +174,7 @@ def _by_a_finder(name: str) -> str | None:
         spec = importlib.util.find_spec(name) if name.isidentifier() else None
     except (ImportError, ValueError):
         return None
-    place = spec and next(iter(spec.submodule_search_locations or [spec.origin]), None)
+    place = next(iter(spec.submodule_search_locations or ()), spec.origin) if spec else None
     return os.path.dirname(place) if place else None
 
 

@@ -61,7 +61,7 @@ def test_import_star_and_pickle_work_on_any_module():
         ("paddle.static.IpuStrategy", False),
         ("paddle.static.IpuStrategy.set_options", False),
         ("paddle.fluid.incubate.fleet.parameter_server.pslib", False),
-        ("paddle.utils.cpp_extension.load", False),
+        ("paddle.XPUPlace", False),
         ("paddle.nn.Linaer", False),
         ("paddle.__main__", False),
         ("numpy.ones", False),
