@@ -36,13 +36,14 @@ def program_message() -> Any:
     return message_class("Program")
 
 
-@cache
 def message_class(name: str) -> Any:
+    return _classes()[name]
+
+
+@cache
+def _classes() -> dict[str, Any]:
+    """All are kept, since protobuf 4.22 crashes once a nested message's class has been collected."""
     from google.protobuf import message_factory
 
-    return message_factory.GetMessageClass(_pool().FindMessageTypeByName(f"program.{name}"))
-
-
-@cache
-def _pool() -> Any:
-    return describe("program", _MESSAGES).pool
+    described = describe("program", _MESSAGES).message_types_by_name
+    return {name: message_factory.GetMessageClass(described[name]) for name in _MESSAGES}
