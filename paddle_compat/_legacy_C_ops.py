@@ -14,7 +14,7 @@ from ._ops import load_all
 
 def _function(type: str, in_place: bool) -> Callable[..., Any]:
     entry = load_all()[type]
-    own_order = [s.name for s in entry.inputs], [], [s.name for s in entry.outputs if not s.optional]
+    own_order = [[s.name for s in entry.inputs], [], [s.name for s in entry.outputs if not s.optional]]
 
     def function(*args: Any) -> Any:
         inputs, passed, outputs = legacy_order(type, state.level.name) or own_order

@@ -6,22 +6,24 @@ It reads the table of signatures, and needs no Paddle. Backward and sparse kerne
 """
 
 import argparse
+from typing import Literal
 
 from paddle_compat import _C_ops
 from paddle_compat._core.level import LEVELS
-from paddle_compat._core.signatures import kernel, rows
+from paddle_compat._core.signatures import kernel, row, rows
 from paddle_compat._core.state import state
 from paddle_compat._formats.pir.reader import STRUCTURE
 from paddle_compat._graph.binding import bind
 from paddle_compat._graph.composed_kernels import COMPOSED
 
 
-def lacking(name: str, form: str, release: str) -> list[str] | None:
+def lacking(name: str, form: Literal["call", "pir"], release: str) -> list[str] | None:
     """The arguments that must keep their defaults, or None if the kernel isn't served."""
     if name.removesuffix("_") in COMPOSED:
         return []
-    binding = bind(kernel(name, form, release))
-    return binding and [argument.name for argument in binding.lacking]
+    found = kernel(name, form, release)
+    binding = bind(found) if found else None
+    return [argument.name for argument in binding.lacking] if binding else None
 
 
 def functions(release: str) -> dict[str, list[str] | None]:
@@ -35,11 +37,9 @@ def functions(release: str) -> dict[str, list[str] | None]:
 def program_ops() -> dict[str, bool]:
     """Whether each forward op that has a CPU kernel loads. Its form that works in place counts with it."""
     loads: dict[str, bool] = {}
-    for name in (
-        name
-        for name in rows("pir", "3.3")
-        if kernel(name, "pir", "3.3").on_cpu and not name.endswith("_grad")
-    ):
+    for name in rows("pir", "3.3"):
+        if name.endswith("_grad") or not row(name, "pir", "3.3")["on_cpu"]:
+            continue
         is_served = name in STRUCTURE or lacking(name, "pir", "3.3") is not None
         loads[name.removesuffix("_")] = loads.get(name.removesuffix("_"), True) and is_served
     return loads

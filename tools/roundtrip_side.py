@@ -280,7 +280,7 @@ if RELEASE >= (2, 0):
                     break
             return paddle.concat(steps, axis=1), steps[-1]
 
-    class Square(paddle.autograd.PyLayer):  # type: ignore[name-defined]
+    class Square(paddle.autograd.PyLayer):
         @staticmethod
         def forward(ctx: Any, x: Any) -> Any:
             return x * x

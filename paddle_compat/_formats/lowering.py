@@ -42,7 +42,7 @@ def lowered(
     is_native: Callable[[Operator, Op], bool] = _in_program_desc,
 ) -> Program:
     """A copy. An op with a grad op stays, since that is tied to it. Some rewrites are only for a model."""
-    decompose = partial(_decompose, decompositions, is_native)
+    decompose: Callable[[Operator], bool] = partial(_decompose, decompositions, is_native)
     program = program.clone()
     differentiated = {op.forward_id for block in program.blocks for op in block.ops}
     taken = {var.name for var in program.list_vars()}

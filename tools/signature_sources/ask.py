@@ -1,5 +1,7 @@
 """Print one real Paddle's signatures as JSON. It runs in that release's Python, which may be as old as 3.7."""
 
+from __future__ import annotations
+
 import ast
 import ctypes
 import importlib
@@ -8,6 +10,7 @@ import re
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import paddle
 
@@ -26,7 +29,7 @@ LEFT_OUT = re.compile(
 )
 
 
-def defaults_of(type):
+def defaults_of(type: str) -> dict[str, Any]:
     given = (
         core.get_op_attrs_default_value(type.encode()) if hasattr(core, "get_op_attrs_default_value") else {}
     )
@@ -34,15 +37,15 @@ def defaults_of(type):
     return {name: x for name, x in values.items() if isinstance(x, (bool, int, float, str, list))}
 
 
-def program_ops():
+def program_ops() -> dict[str, list[Any]]:
     """The slots and attributes of each op of a ProgramDesc."""
     versions = core.get_op_version_map() if hasattr(core, "get_op_version_map") else {}
     registered = set(getattr(core, "get_all_op_names", core._get_all_register_op_kernels)())
 
-    def slots(side):
+    def slots(side: Any) -> str:
         return " ".join(s.name + "*" * s.duplicable + "?" * s.dispensable for s in side)
 
-    def row(op):
+    def row(op: Any) -> list[Any]:
         defaults = defaults_of(op.type)
         attrs = {
             a.name + "?" * getattr(a, "support_tensor", False): [a.type, defaults.get(a.name)]
@@ -55,7 +58,7 @@ def program_ops():
     return {op.type: row(op) for op in PROTOS}
 
 
-def legacy_calls():
+def legacy_calls() -> dict[str, str]:
     """For `_legacy_C_ops`: the inputs, the outputs that the caller passes or counts, and the results."""
     module = core.eager.ops.legacy
     arguments, results = module.get_core_ops_args_info(), module.get_core_ops_returns_info()
@@ -70,12 +73,12 @@ def legacy_calls():
     return rows
 
 
-def test_orders():
+def test_orders() -> dict[str, dict[str, str]]:
     """The order in which OpTest passes an op's arguments to `python_api`, after those that hold on a condition."""
     with base.dygraph.guard():
         tracer, tensor = base.framework._dygraph_tracer(), paddle.to_tensor([1.0])
 
-        def order(op, inputs, attrs):
+        def order(op: Any, inputs: list[str], attrs: dict[str, Any]) -> str | None:
             outputs = {slot.name: [tensor] for slot in op.outputs}
             try:
                 found = tracer._get_kernel_signature(op.type, {n: [tensor] for n in inputs}, outputs, attrs)
@@ -101,7 +104,7 @@ def test_orders():
         return rows
 
 
-def split(text):
+def split(text: str) -> list[str]:
     """At the commas that no bracket encloses."""
     parts, depth = [""], 0
     for letter in re.findall("<<|.", text):
@@ -113,14 +116,14 @@ def split(text):
     return [part.strip() for part in parts if part.strip()]
 
 
-def kind_of(cpp_type):
+def kind_of(cpp_type: str) -> str:
     if "Tensor" in cpp_type:
         return "tensor" + "s" * ("vector" in cpp_type) + "?" * ("optional" in cpp_type)
     kinds = {"vector": "list", "IntArray": "ints", "Scalar": "scalar", "DataType": "dtype", "Place": "place"}
     return next((kind for word, kind in kinds.items() if word in cpp_type), "plain")
 
 
-def literal(text, kind):
+def literal(text: str, kind: str) -> Any:
     """A C++ default as a Python value. A dtype is its name, and None stands for none."""
     if kind in ("dtype", "place") or "::" in text:
         name = text.rpartition("::")[2].lower()
@@ -130,7 +133,7 @@ def literal(text, kind):
     return [value] if kind in ("list", "ints") and not isinstance(value, list) else value
 
 
-def kernel_calls():
+def kernel_calls() -> dict[str, Any]:
     """For `_C_ops`: each function's arguments, with their kinds and defaults, and its results."""
     headers = (ROOT / "include/paddle/phi/api/include" / name for name in ("api.h", "fused_api.h"))
     text = "".join(header.read_text() for header in headers if header.exists())
@@ -156,13 +159,13 @@ def kernel_calls():
     return rows
 
 
-def short_type(cpp_type):
+def short_type(cpp_type: str) -> str:
     """`pir::ArrayAttribute<pir::Int32Attribute>` is `[Int32]`, and a vector of dense tensors `[DenseTensor]`."""
     words = re.findall(r"(\w+)(?:Attribute|Type)\b", cpp_type)
     return f"[{words[1]}]" if len(words) > 1 else words[0]
 
 
-def from_cpp():
+def from_cpp() -> tuple[Any, ...]:
     """The ops of PIR, the kernel of each op of a ProgramDesc, and that op's names for the kernel's arguments."""
     paddle_library = ctypes.CDLL(str(ROOT / "base/libpaddle.so"), ctypes.RTLD_GLOBAL)
     with tempfile.TemporaryDirectory() as folder:
@@ -195,8 +198,9 @@ def from_cpp():
     return (rows, *ast.literal_eval(library.older_names().decode()))
 
 
-def main():
-    rows, kernel_of, older_names = {"op": program_ops()}, {}, {}
+def main() -> None:
+    rows: dict[str, Any] = {"op": program_ops()}
+    kernel_of, older_names = {}, {}
     if RELEASE >= "2.4":
         rows.update(legacy=legacy_calls(), call=kernel_calls())
         kernel_of = {op.type: core._get_phi_kernel_name(op.type) for op in PROTOS}

@@ -282,7 +282,7 @@ class _Reader:
         updated = {slot.name: slot.overwrites for slot in binding.entry.outputs if slot.overwrites in inputs}
         op.outputs = {slot: list(op.inputs[source]) for slot, source in updated.items()}
         for result, item, names in zip(binding.kernel.results, node["O"], self._results(block, node)):
-            slot = binding.outputs.get(result.name)
+            slot = binding.outputs.get(result.name, "")
             if slot in updated:
                 names = op.outputs[slot] if isinstance(names, list) else op.outputs[slot][0]
             names = self.names[item["%"]] = written.get(result.name, names)

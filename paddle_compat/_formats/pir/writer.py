@@ -187,7 +187,7 @@ class _Writer:
         if op.sub_block is None or not op.sub_block.ops:
             return
         condition, (body, names) = self._read(op, op.input("Cond")[0], values), self._inner(op, values)
-        regions, seen = [], []
+        regions, seen = [], list[list[Value]]()
         for taken in (True, False):
             with self.build.region() as (region, _):
                 inner = dict(values)
@@ -244,8 +244,8 @@ class _Writer:
         chosen, operands = binding.kernel, dict[str, Value]()
         for argument in chosen.arguments:
             operands[argument.name] = self._operand(op, argument, given[argument.name], values, operands)
-        for result, operand in chosen.in_place.items():
-            names = op.output(binding.outputs.get(result, ""))
+        for holder, operand in chosen.in_place.items():
+            names = op.output(binding.outputs.get(holder, ""))
             is_meant = binding.entry.overwritten or any(_is_changed_in_place(op, name) for name in names)
             if operands[operand] is not ABSENT and not is_meant:
                 operands[operand] = self.build.copy(operands[operand])
@@ -288,7 +288,9 @@ class _Writer:
             return ABSENT if argument.optional else self.build.full([0], 0, VarType.UINT8, ANYWHERE)
         if isinstance(given, list | tuple):
             return self.build.whole_numbers(given, VarType.INT32)
-        dtypes = [_dtype_of(x) for x in earlier.values() if x is not ABSENT] or [op.attrs.get("dtype")]
+        dtypes = [_dtype_of(x) for x in earlier.values() if x is not ABSENT] or [
+            op.attrs.get("dtype", VarType.FP64)
+        ]
         real = VarType.FP32 if dtypes[0] in (VarType.FP16, VarType.BF16, VarType.FP32) else VarType.FP64
         if argument.name in ("rtol", "atol"):  # Their kernels take no other type.
             return self.build.full([1], given, VarType.FP64)
