@@ -6,7 +6,6 @@ import torch
 
 from ._core.namespace import lazy_names as _lazy_names
 from ._core.place import gpu_count
-from ._core.random import seed as manual_seed_all  # noqa: F401
 from .device.cuda import *  # noqa: F403
 from .device.gpu import gpu_place, host_memory
 from .device.streams import stream_guard

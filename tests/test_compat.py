@@ -64,3 +64,13 @@ def test_only_a_static_variable_is_a_pir_value():
     assert not isinstance(paddle.ones([1]), paddle.pir.Value)
     paddle.enable_static()
     assert isinstance(paddle.ones([1]), paddle.pir.Value)
+
+
+def test_a_device_is_a_name_and_a_block(virtual_gpus):
+    device = paddle.device("cuda", 1)
+    assert (device, device.type, device.index) == ("cuda:1", "cuda", 1)
+    with device:
+        assert paddle.ones([1]).device == paddle.device.get_default_device() == device
+    with paddle.device("cpu"):
+        assert paddle.ones([1]).device.type == "cpu"
+    assert paddle.ones([1]).to(device).place.gpu_device_id() == 1

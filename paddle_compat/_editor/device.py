@@ -1,3 +1,6 @@
 # Written by tools/editor_stubs.py.
 import paddle_compat.device.cuda as cuda
-__all__ = ["cuda"]
+
+from ..device.names import Device, get_default_device
+
+__all__ = ["Device", "cuda", "get_default_device"]

@@ -21,6 +21,7 @@ __all__ = [
     "ipc_collect",
     "is_bf16_supported",
     "manual_seed",
+    "manual_seed_all",
     "max_memory_allocated",
     "max_memory_reserved",
     "memory_allocated",
@@ -31,6 +32,9 @@ __all__ = [
     "reset_peak_memory_stats",
     "set_rng_state",
 ]
+
+
+manual_seed_all = manual_seed
 
 
 class DeviceProperties(NamedTuple):

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 __getattr__ = _lazy_names(
     __name__,
     {
+        "fluid.log_helper": "log_helper.get_logger",
         "optimizer.averaging": "ExponentialMovingAverage",
         "static.inference_models": """deserialize_persistables deserialize_program load_from_file
             load_inference_model normalize_program save_inference_model save_to_file serialize_persistables

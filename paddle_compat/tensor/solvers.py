@@ -1,7 +1,7 @@
 """Linear systems, inverses and functions of a matrix."""
 
 from .._core.checks import check_choice, check_type, require
-from .._core.dtype import FLOAT32_64, torch_dtype
+from .._core.dtype import FLOAT32_64, VarType, torch_dtype
 from .._core.place import current_device
 from .._core.state import state
 from .._core.tensor import Tensor
@@ -110,4 +110,6 @@ def lstsq(
     solution, residuals, rank, values = ops.lstsq(x, y, rcond=-1.0 if rcond is None else rcond, driver=driver)
     if driver == "gelsy" and not state.level.gelsy_gives_residuals:
         residuals = ops.empty(shape=[0], dtype=x.dtype)
+    if driver == "gels" and state.level.matrix_rank_is_int64:
+        rank = ops.empty(shape=[0], dtype=VarType.INT64)
     return solution, residuals, rank, values

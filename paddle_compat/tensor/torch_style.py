@@ -101,7 +101,9 @@ def is_cuda(x: Tensor) -> bool:
 
 @attribute
 def device(x: Tensor) -> str:
-    return f"cuda:{x.place.index}" if x.place.is_gpu_place() else "cpu"
+    from ..device.names import Device
+
+    return Device(x.place)
 
 
 @method

@@ -216,6 +216,6 @@ def adaptive_log_softmax_with_loss(
         raise ValueError(f"Expected input [N, D] and label [N], not {input.shape} and {label.shape}.")
     log_probs = adaptive_log_probs(input, head_weight, tail_weights, head_bias)
     loss, _ = ops.nll_loss(
-        T.reshape(log_probs, [-1, cutoffs[-1]]), T.flatten(label).astype("int64"), reduction="none"
+        T.reshape(log_probs, [-1, log_probs.shape[-1]]), T.flatten(label).astype("int64"), reduction="none"
     )
     return -T.reshape(loss, list(label.shape)), T.mean(loss)
