@@ -49,6 +49,10 @@ class Operator:
                 if value is None:
                     raise ValueError(f"{self.type()}: the input {name!r} has no value in the scope.")
         positional, attrs = bind(self.entry, values, self.attrs, self._outputs)
+        if "in_place" in attrs and (written := [slot for slot in self.entry.outputs if slot.overwrites]):
+            attrs["in_place"] = all(
+                self._outputs.get(s.name) == self._inputs.get(s.overwrites) for s in written
+            )
         return positional, {name: plain(value, self.entry.attrs[name]) for name, value in attrs.items()}
 
     def compute(self, positional: list[Any], attrs: dict[str, Any]) -> dict[str, Any]:

@@ -78,6 +78,7 @@ def _update(
     lr_ratio: float = 1.0,
     decay: float = 0.0,
     plain_epsilon: bool = False,
+    in_place: bool = True,
 ) -> None:
     params, grads, rates, first, second, pows1, pows2, masters, skip, peaks = slots
     if skipped(skip):
@@ -88,8 +89,9 @@ def _update(
     keys, rows = [], []
     steps = zip(numbers(rates, count), numbers(pows1, count), numbers(pows2, count))
     for i, (rate, *pows) in enumerate(steps):
-        if grads[i].is_sparse and not (use_global_beta_pow or follows_gpu_kernel(params[i])):
-            pows = [power * beta for power, beta in zip(pows, betas)]  # Paddle's kernel advances them first.
+        if grads[i].is_sparse and in_place and not (use_global_beta_pow or follows_gpu_kernel(params[i])):
+            # Paddle's kernel writes the next powers first, so it reads them where they replace the old ones.
+            pows = [power * beta for power, beta in zip(pows, betas)]
         master, own = masters[i] if masters else None, [column[i] for column in state]
         (weight,) = weights_for([params[i]], listed(master))
         if (lazy_mode and grads[i].is_sparse) or own[0].dtype is not weight.dtype:
@@ -134,10 +136,11 @@ def _entries(many: bool) -> tuple[Callable[..., Any], Callable[..., Any]]:
         use_global_beta_pow: bool = False,
         amsgrad: bool = False,
         plain_epsilon: bool = False,
+        in_place: bool = True,
     ) -> Any:
         slots = [param, grad, rate, moment1, moment2, pow1, pow2, master, skip, peak]
         switches = lazy_mode, multi_precision, use_global_beta_pow, amsgrad
-        return run(slots, (beta1, beta2), epsilon, *switches, 1.0, 0.0, plain_epsilon)
+        return run(slots, (beta1, beta2), epsilon, *switches, 1.0, 0.0, plain_epsilon, in_place)
 
     def adamw(
         param: Any,
