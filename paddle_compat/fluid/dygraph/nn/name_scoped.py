@@ -29,6 +29,8 @@ def _other_name(name: str) -> Any:
 class NameScoped(Layer):
     """Comes between a successor and Layer, so that the successor's constructor can run as late as the first call."""
 
+    _dtype: Any
+
     def __init__(self, name_scope: str | None = None, dtype: Any = None) -> None:
         self._dtype = dtype or self._dtype
 
@@ -75,7 +77,7 @@ class FC(NameScoped):
         self._param_attr, self._bias_attr = param_attr, bias_attr
 
     def _build_once(self, input: Tensor | Sequence[Tensor]) -> None:
-        inputs = input if isinstance(input, list | tuple) else [input]
+        inputs = [input] if isinstance(input, Tensor) else input
         attrs = self._param_attr if isinstance(self._param_attr, list | tuple) else [self._param_attr]
         if len(attrs) not in (1, len(inputs)):
             raise ValueError(f"FC needs 1 or {len(inputs)} weight attributes, not {len(attrs)}.")
