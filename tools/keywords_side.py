@@ -64,7 +64,10 @@ def decorators(function: Any) -> Iterator[tuple[Function, Any]]:
     """Each of Paddle's wrappers that rename arguments, with the cell that holds what it calls."""
     while hasattr(function, "__wrapped__"):
         if function.__code__.co_filename.endswith("decorator_utils.py"):
-            yield function, next(c for c in function.__closure__ if c.cell_contents is function.__wrapped__)
+            yield (
+                function,
+                next(c for c in function.__closure__ or () if c.cell_contents is function.__wrapped__),
+            )
         function = function.__wrapped__
 
 
@@ -72,7 +75,7 @@ def words(function: Function) -> set[str]:
     """What may be an alias: the strings of a function's wrappers, and the quoted words of its docstring."""
     found = set(re.findall(r"``(\w+)``", function.__doc__ or "")) if is_compiled(function) else set()
     for wrapper, _ in decorators(function):
-        held = [getattr(c.cell_contents, "alias_mapping", c.cell_contents) for c in wrapper.__closure__]
+        held = [getattr(c.cell_contents, "alias_mapping", c.cell_contents) for c in wrapper.__closure__ or ()]
         found |= set(re.findall(r"'(\w+)'", repr([wrapper.__code__.co_consts, held])))
     return found
 
@@ -108,7 +111,8 @@ def compiled_aliases(function: Function, names: list[str], candidates: set[str])
             return str(error)
         return ""
 
-    aliases, known = {}, inspect.signature(function).parameters
+    aliases: dict[str, str] = {}
+    known = inspect.signature(function).parameters
     required = [name for name, parameter in known.items() if parameter.default is parameter.empty]
     for name in (name for name in known if name not in ("name", "out")):
         count = required.index(name) if name in required else len(required)

@@ -24,7 +24,7 @@ def plans() -> str:
     with allow_dtensors():
         model, mesh = Transformer(), dist.ProcessMesh([0, 1], ["mp"])
         config = {"mp_config": {"parallelize_plan": plan}}
-        model, optimizer = dist.parallelize(model, adamw(model.parameters()), mesh, config)
+        _, optimizer = dist.parallelize(model, adamw(model.parameters()), mesh, config)
         assert model.blocks[0].up.weight._local_shape == [WIDTH, 2 * WIDTH]
         return assert_same(Run(train(model, optimizer), weights_of(model)), train_alone())
 
@@ -34,7 +34,7 @@ def split_parameters() -> str:
     with allow_dtensors():
         model, mesh = Transformer(), dist.ProcessMesh([0, 1], ["dp"])
         config = {"dp_config": {"sharding_level": 3}}
-        model, optimizer = dist.parallelize(model, adamw(model.parameters()), mesh, config)
+        _, optimizer = dist.parallelize(model, adamw(model.parameters()), mesh, config)
         assert model.norm.weight._local_shape == [WIDTH // 2]
         return assert_same(Run(train(model, optimizer), weights_of(model)), train_alone())
 

@@ -72,7 +72,7 @@ def parse(text: str, sources: Collection[str], targets: Collection[str]) -> Stat
             if equals or word in _FUSIONS:
                 statement.options[option] = value.strip("\"'")
             else:
-                names += _names(word, known)  # type: ignore[operator]
+                names += _names(word, known)
     counts = len(statement.left), len(statement.right)
     require(min(counts) == 1, f"The statement {text!r} needs one name on one side, and some on the other.")
     return statement
