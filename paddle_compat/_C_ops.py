@@ -9,6 +9,7 @@ import numpy as np
 
 from . import _legacy_C_ops
 from ._core.dtype import as_dtype
+from ._core.level import LEVELS
 from ._core.namespace import missing_name
 from ._core.place import as_place, on_place
 from ._core.signatures import REQUIRED, Argument, Kernel, kernels_near, legacy_order, rows
@@ -46,10 +47,15 @@ def _converted(argument: Argument, value: Any) -> Any:
     return None if argument.optional and isinstance(value, list | tuple) and not value else value
 
 
+def _count(kernel: Kernel) -> int:
+    return len(kernel.arguments) + len(kernel.attrs)
+
+
 def _named(kernel: Kernel, args: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
     arguments = (*kernel.arguments, *kernel.attrs)
     names = [argument.name for argument in arguments]
-    if len(args) > len(names):
+    # Paddle doesn't look past its last argument, so callers still pass options that it has dropped.
+    if any(isinstance(arg, Tensor) for arg in args[len(names) :]):
         raise TypeError(f"_C_ops.{kernel.name} takes {', '.join(names)}, but has {len(args)} arguments.")
     if unknown := keywords.keys() - names[len(args) :]:
         raise TypeError(f"_C_ops.{kernel.name} takes {', '.join(names)}, and can't be given {min(unknown)}=.")
@@ -125,6 +131,9 @@ def __getattr__(name: str) -> Callable[..., Any]:
         found = lookup(state.level.name)
         if found is None or (not keywords and _is_legacy(function.__name__, found[0], args)):
             return getattr(_legacy_C_ops, kernel_name)(*args, **keywords)
+        if len(args) > _count(found[0]):  # The caller was written for another release.
+            others = filter(None, (lookup(release) for release in LEVELS if release > state.level.name))
+            found = next((other for other in others if len(args) <= _count(other[0])), found)
         result = _call(*found, _named(found[0], args, keywords))
         return result if out is None else write_to(out, result)
 

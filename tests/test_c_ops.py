@@ -80,10 +80,15 @@ def test_a_kernel_takes_the_arguments_of_its_level(level):
     level("3.3")
     assert _C_ops.argsort(T([2.0, 1, 1]), -1, False, True)[1].tolist() == [1, 2, 0]
     level("2.6")
-    with pytest.raises(TypeError, match="takes x, axis, descending, but has 4"):
-        _C_ops.argsort(T([2.0, 1, 1]), -1, False, True)
+    assert _C_ops.argsort(T([2.0, 1, 1]), -1, True)[1].tolist() == [0, 1, 2]
     with pytest.raises(TypeError, match="has no y"):
         _C_ops.add(T(X))
+
+
+def test_further_arguments_are_a_later_releases_or_are_passed_over(level):
+    level("2.6")
+    assert _C_ops.cumprod(T([2.0, 3, 4]), 0, True, False).tolist() == [1, 2, 6]
+    assert _C_ops.relu(T(X), 1).tolist() == [[1, 0]]
 
 
 def test_an_option_that_we_lack_is_named(level):
