@@ -223,7 +223,7 @@ def dispatcher(op: Op) -> Callable[..., Any]:
             *_wrapping(op, first),
         ]
     names = {"_op": op, "_fn": op.fn, "_state": state, "_call": call, "_explain": _explain, "_plain": plain}
-    names |= {"_type": type, "_SCALARS": _SCALARS, "_new": object.__new__, "_Tensor": Tensor}
+    names |= {"_type": type, "_SCALARS": _SCALARS, "_Tensor": Tensor}
     names |= {"_wrap_slot": _wrap_slot, "_separate": _separate, "_on_one_device": _on_one_device}
     names |= {"_out_of_tuples": _out_of_tuples, "_link": link}
     exec(compile("\n".join(lines), f"<paddle_compat dispatch {op.type}>", "exec"), names)
@@ -251,7 +251,7 @@ def _wrapping(op: Op, first: str) -> list[str]:
     suspect = f"_out is {first}" + (" or _out.requires_grad" if op.view or not op.differentiable else "")
     return [
         f" if {suspect}: _out = _separate(_op, _out, {first})",
-        " _result = _new(_Tensor)",
+        " _result = object.__new__(_Tensor)",
         " _result._t = _out",
         " return _link(_result, in0)" if op.view else " return _result",
     ]

@@ -103,7 +103,7 @@ class _ConvNd(Layer):
     def _attrs(self) -> dict[str, Any]:
         rank = len(self._kernel_size)
         padding = self._padding if self._padding_mode == "zeros" else 0
-        layout = LAYOUTS[rank][self._data_format[1] != "C"]
+        layout = LAYOUTS[rank][int(self._data_format[1] != "C")]
         return window_attrs(rank, self._stride, padding, self._dilation, self._groups, layout)
 
     def extra_repr(self) -> str:

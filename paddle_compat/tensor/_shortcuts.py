@@ -18,7 +18,6 @@ Function = Callable[..., Any]
 WIDE_FLOATS = frozenset({torch.float32, torch.float64})
 _FLOATS = WIDE_FLOATS | {torch.float16, torch.bfloat16}
 _NUMBERS = frozenset({int, float})
-_new = object.__new__
 #: For each function with a shortcut: the decorator that gave it, and the general function.
 SHORTCUTS: dict[Function, tuple[Callable[[Function], Function], Function]] = {}
 
@@ -32,7 +31,7 @@ def operator_shortcut(general: Function, kernel: Function, dtypes: Any = _FLOATS
                 a = x._t
                 dtype = a.dtype
                 if dtype in dtypes and (type(b := other) in _NUMBERS or dtype is (b := other._t).dtype):
-                    out = _new(Tensor)
+                    out = object.__new__(Tensor)
                     out._t = kernel(a, b)
                     return out
             except (AttributeError, RuntimeError, TypeError):
@@ -59,7 +58,7 @@ def shortcut(kernel: Function, dtypes: Any = _FLOATS) -> Callable[[Function], Fu
                         and isinstance(x, Tensor)
                         and isinstance(y, Tensor)
                     ):
-                        out = _new(Tensor)
+                        out = object.__new__(Tensor)
                         out._t = kernel(a, b)
                         return out
                 except (AttributeError, RuntimeError, TypeError, ValueError):

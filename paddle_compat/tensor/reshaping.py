@@ -47,8 +47,6 @@ __all__ = [
     "view_as_real",
 ]
 
-_new = object.__new__
-
 
 def _spread(first: Any, *rest: Any) -> Any:
     """Numbers that may be given in a list, or one by one."""
@@ -73,7 +71,7 @@ def reshape(x: Tensor, shape: Any, name: Any = None, *more: Any) -> Tensor:
             pass
         else:
             if value.numel() and (not value.requires_grad or torch.is_grad_enabled()):
-                out = _new(Tensor)
+                out = object.__new__(Tensor)
                 out._t = value
                 return link(out, x)
     if state.level.sizes_as_in_torch and isinstance(shape, INTEGER):

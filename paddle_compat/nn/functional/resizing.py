@@ -106,7 +106,7 @@ def interpolate(
         return _area(x, size)
     return getattr(ops, f"{mode}_interp_v2")(
         x,
-        data_layout=LAYOUTS[2][channel_last],
+        data_layout=LAYOUTS[2][int(channel_last)],
         interp_method=mode,
         align_corners=align_corners,
         align_mode=align_mode,
@@ -171,7 +171,7 @@ def pad(
         pad = [*pad, *[0] * unused]
     elif unused:
         pad = ops.concat([pad, ops.fill_constant(shape=[unused], value=0, dtype=pad.dtype)], axis=0)
-    attrs = {"paddings": pad, "mode": mode, "value": value, "data_format": LAYOUTS[3][channel_last]}
+    attrs = {"paddings": pad, "mode": mode, "value": value, "data_format": LAYOUTS[3][int(channel_last)]}
     if rank == 3:
         return ops.pad3d(x, **attrs)
     added = [axis - channel_last for axis in range(2, 5 - rank)]
