@@ -28,7 +28,7 @@ def window_attrs(
         "padding_algorithm": algorithm,
         "dilations": height + per_axis(dilation, rank, "dilation"),
         "groups": groups,
-        "data_format": LAYOUTS[max(rank, 2)][channel_last],
+        "data_format": LAYOUTS[max(rank, 2)][int(channel_last)],
     }
 
 

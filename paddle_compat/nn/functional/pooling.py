@@ -51,7 +51,7 @@ def _window_attrs(
         "paddings": with_unit_height(paddings) if height else paddings,
         "padding_algorithm": algorithm,
         "ceil_mode": ceil_mode,
-        "data_format": LAYOUTS[max(rank, 2)][channel_last],
+        "data_format": LAYOUTS[max(rank, 2)][int(channel_last)],
     }
 
 
