@@ -194,6 +194,8 @@ class Level:
     minimize_takes_parameters: bool = True
     #: `no_grad` stops gradients in a program that is built by hand, as it does under `to_static`.
     no_grad_acts_in_programs: bool = False
+    #: Ftrl takes its `l1` for `l2` too.
+    ftrl_l2_is_l1: bool = False
     #: Lamb scales its step by the trust ratio even for a parameter without weight decay.
     lamb_always_adapts: bool = False
     lamb_corrects_bias: bool = True
@@ -324,6 +326,7 @@ _V1_8 = replace(
     starts_static=True,
     operators_align_free_axis=True,
     operators_keep_integers=True,
+    ftrl_l2_is_l1=True,
     minimize_takes_parameters=False,
     lookahead_starts_before_step=True,
     static_clip_overwrites=False,

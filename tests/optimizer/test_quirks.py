@@ -90,3 +90,10 @@ def test_set_grad_enabled_needs_a_with_block_up_to_2_4(level):
     assert paddle.is_grad_enabled()
     with switch:
         assert not paddle.is_grad_enabled()
+
+
+@pytest.mark.parametrize(("api", "want"), [("1.8", 0.5), ("2.4", 0.25)])
+def test_ftrl_has_its_own_l2_from_2_4(level, static, api, want):
+    level(api)
+    w = one()
+    assert values(fluid.optimizer.Ftrl(0.5, 0.0, 1.0), w * 1, w) == pytest.approx([want])

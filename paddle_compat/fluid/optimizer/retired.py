@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from ..._core.state import state
 from ...optimizer.base import Accumulator
 from .base import Optimizer
 
@@ -113,7 +114,8 @@ class FtrlOptimizer(Optimizer):
         }
 
     def _attrs(self, param: Any) -> dict[str, Any]:
-        return {"l1": self._l1, "l2": self._l2, "lr_power": self._lr_power}
+        l2 = self._l1 if state.level.ftrl_l2_is_l1 else self._l2
+        return {"l1": self._l1, "l2": l2, "lr_power": self._lr_power}
 
 
 class DpsgdOptimizer(Optimizer):
