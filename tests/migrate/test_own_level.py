@@ -43,6 +43,7 @@ def pick(tmp_path, monkeypatch):
             "import paddle\nif not hasattr(paddle, 'softmax'):\n    paddle.softmax = f\npaddle.softmax(x)",
             "2.6",
         ),
+        ("import paddle\ndef f(size: paddle.Size = None):\n    paddle.tensor.unsqueeze(x)", "3.3"),
         # These run on 2.6, or may.
         ("import paddle\ntry:\n    from paddle import fluid\nexcept ImportError:\n    pass", None),
         ("import paddle\nif paddle.__version__ < '2.6':\n    pass\nelse:\n    paddle.cat([x])", None),

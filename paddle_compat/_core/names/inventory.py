@@ -101,6 +101,8 @@ class Release:
             # A function may be named like a submodule, and only the submodule has attributes.
             is_submodule = entry.kind == "f" and self.has_module(f"{label}.{part}")
             known += f".{part}"
+            if entry.kind == "v" and self.has_module(f"{label}.{part}"):  # It may stand for that module.
+                break
             label = f"{label}.{part}" if is_submodule else entry.label.removeprefix("m")
         return known, False
 

@@ -178,9 +178,11 @@ class ClueReader:
             self._read_habits()
 
     def _read_uses(self, variable: str, meaning: str, asked: set[str]) -> None:
-        for match in _uses_of(variable).finditer(self._outline.text):
+        text = self._outline.text
+        for match in _uses_of(variable).finditer(text):
             name = meaning + match[1]
-            if match[2]:
+            # In `act: nn.Layer = None` the name is an annotation.
+            if match[2] and not text[max(match.start() - 4, 0) : match.start()].rstrip(" ").endswith(":"):
                 self._note_own(name, match.start())
             elif not (asked and asked.intersection(name.split("."))):
                 self._note_name(name, match.start(), "uses", Weight.USED)
