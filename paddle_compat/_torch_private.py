@@ -8,6 +8,7 @@ import contextlib
 import functools
 import importlib
 import itertools
+import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -95,6 +96,10 @@ def base_of(x: Tensor) -> Tensor | None:
     return x._base
 
 
+def version_of(x: Tensor) -> int:
+    return x._version
+
+
 def local_tensor(dtensor: Any) -> Tensor:
     """A DTensor's own memory. `to_local` gives a view, with a node in autograd."""
     local: Tensor = dtensor._local_tensor
@@ -104,6 +109,34 @@ def local_tensor(dtensor: Any) -> Tensor:
 # The public ones refuse a sparse tensor that has a row twice.
 sparse_values = _bind("Tensor._values")
 sparse_indices = _bind("Tensor._indices")
+
+# What a graph has saved.
+
+_unpack = _bind("_C._autograd.SavedTensor.unpack", lambda _: None)
+_saved_fields: dict[type, list[str]] = {}
+
+
+def saved_by(node: object) -> Iterator[tuple[Any, Tensor]]:
+    """Each `SavedTensor` of a node that no hook has packed, with its tensor."""
+    if type(node) not in _saved_fields:
+        _saved_fields[type(node)] = [name for name in dir(type(node)) if name.startswith("_raw_saved_")]
+    for name in _saved_fields[type(node)]:
+        with contextlib.suppress(RuntimeError):  # A backward pass has freed them.
+            held = getattr(node, name)
+            for saved in held if isinstance(held, tuple) else [held]:
+                if saved is not None and saved.unpack_hook is None and saved.data is not None:
+                    yield saved, saved.data
+
+
+def outdated_version(saved: object) -> int:
+    """The version at which a tensor was saved, if it has changed since, or else -1. Only torch's error tells it."""
+    try:
+        _unpack(saved)
+    except RuntimeError as error:
+        if found := re.search(r"expected version (\d+)", str(error)):
+            return int(found[1])
+    return -1
+
 
 # Updates of many tensors at once.
 

@@ -4,18 +4,21 @@ torch makes the write, so its views carry the values and the gradient, and its v
 backward pass needs. But torch's backward needs other tensors than Paddle's: the input of `relu6`, say, where
 Paddle keeps the output. So if a graph may hold the memory of a computed tensor, the graph is left that memory,
 and the Tensors that share it first move to a copy. So do those of a constant that is held only as a view, a mask
-or an index. A weight never moves.
+or an index. A weight never moves: see `old_values`.
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from weakref import ref
 
 import torch
+from torch.autograd.graph import GradientEdge
 from torch.compiler import is_dynamo_compiling
 from torch.utils.weak import WeakTensorKeyDictionary
 
 from .. import _torch_private as private
+from . import old_values
 from .aliases import Family, family_of, is_plain, root_of, same_memory, sharers
 from .lod import carry_lod
 from .parameter import Handle
@@ -24,6 +27,13 @@ from .tensor import Tensor, wrap
 Write = Callable[[torch.Tensor], object]
 #: For a parameter that writes have thawed: its values before them, as a leaf, and after them.
 _histories = WeakTensorKeyDictionary()
+#: How many of its earlier places in the graph a Tensor remembers.
+_EDGES_KEPT = 16
+
+
+def is_thawed(x: Tensor) -> bool:
+    """Whether it is a parameter whose next gradient passes back through a write."""
+    return not is_dynamo_compiling() and x._t in _histories
 
 
 def is_tracked(x: Tensor, by_gradient: bool) -> bool:
@@ -43,9 +53,10 @@ def change(x: Tensor, write: Write, by_gradient: bool = False) -> None:
         _change_compiled(x, write, tracked)
         return
     family = family_of(x)
-    if not tracked and (family.free_at == private.nodes_made() or _is_sole_holder(x, family)):
+    if _is_unshared_result(x, family) if tracked else _is_free(x, family):
         write(x._t)
-    elif _must_stay(x, members := _with_hooks_kept(sharers(x))):
+    elif _must_stay(x, members := _with_histories_kept(sharers(x))):
+        _keep_old_values(members)
         _change_where_it_is(x, members, write, tracked)
     else:
         is_detached = family.was_computed and not any(member._is_shared for member in members)
@@ -55,17 +66,44 @@ def change(x: Tensor, write: Write, by_gradient: bool = False) -> None:
         elif private.nodes_made() and _only_torch_needs(members):
             _renew(members, copy=True)
         else:
+            _keep_old_values(members)
             family.free_at = private.nodes_made()
         write(x._t)
     if tracked:
-        x._connected = None
+        x._connected, x._earlier = None, ()
     count_write(x)
+
+
+def replace_constant(x: Tensor, value: Tensor) -> bool:
+    """The short way to `replace`, for two plain constants that no graph concerns. Returns whether it applied."""
+    old, new, family = x._t, value._t, x._family
+    if old.requires_grad or new.requires_grad or is_dynamo_compiling() or family is None:
+        return False
+    if value._family is not None or old.is_sparse or new.is_sparse or not _is_free(x, family):
+        return False
+    if (
+        old.shape != new.shape
+        or old.dtype != new.dtype
+        or old.device != new.device
+        or not old.is_contiguous()
+    ):
+        return False
+    carry_lod(new, old.copy_(new))
+    count_write(x)
+    return True
+
+
+def leave_memory(x: Tensor) -> None:
+    """`x` is about to be given other memory. What has been computed from it keeps the old values."""
+    if not is_dynamo_compiling() and private.base_of(x._t) is None and old_values.keep(x._t, leaving=True):
+        torch.autograd.graph.increment_version(x._t)
 
 
 def replace(x: Tensor, new: torch.Tensor) -> None:
     """Give `x` the values of `new`, a fresh result of its shape and type."""
     if x._t.requires_grad and is_tracked(x, False) and _may_take(x, new):
         _hold(x, new)
+        x._earlier = ()
         count_write(x)
     else:
         change(x, lambda target: target.copy_(new), new.requires_grad)
@@ -91,13 +129,13 @@ def rebind_changed(x: Tensor, new: torch.Tensor, tracked: bool) -> None:
         old.data = new
     else:
         x._t = new.requires_grad_(old.requires_grad and new.is_floating_point())
-    x._connected = None
+    x._connected, x._earlier = None, ()
     count_write(x)
 
 
 def count_write(x: Tensor) -> None:
     if not is_dynamo_compiling():
-        family = family_of(x)
+        family = x._family or family_of(x)
         family.writes += 1
         if family.reversal is not None:
             family.reversal.write_back(x)
@@ -109,8 +147,9 @@ def operand_for(x: Tensor, others: Iterable[object]) -> Tensor:
     """What an in-place function is to read: `x`, or a copy if its graph couldn't be left `x`'s memory."""
     by_gradient = False
     for other in others:
-        by_gradient |= isinstance(other, Tensor) and other._t.requires_grad
-    if not is_tracked(x, by_gradient):
+        if isinstance(other, Tensor) and other._t.requires_grad:
+            by_gradient = True
+    if not ((by_gradient or x._t.requires_grad) and is_tracked(x, by_gradient)):
         return x
     if x._family is None and type(x) is Tensor and not (x._is_gradient or is_dynamo_compiling()):
         return x
@@ -124,7 +163,18 @@ def _is_constant(x: Tensor) -> bool:
     return not x._t.requires_grad and x._connected is None
 
 
-def _is_sole_holder(x: Tensor, family: Family) -> bool:
+def _is_unshared_result(x: Tensor, family: Family) -> bool:
+    """Whether it was computed, and no other tensor or graph has its memory."""
+    value = x._t
+    if len(family) > 1 or value.is_leaf or family.of_gradient or private.base_of(value) is not None:
+        return False
+    return private.holders(value) == 1 and is_plain(value) and not private.shares_storage(value)
+
+
+def _is_free(x: Tensor, family: Family) -> bool:
+    """Whether no graph can concern the memory."""
+    if family.free_at == private.nodes_made():
+        return True
     return len(family) == 1 and not family.was_computed and _is_constant(x) and private.holders(x._t) == 1
 
 
@@ -156,13 +206,30 @@ class _SameMemory(torch.autograd.Function):
         return grads[0]
 
 
-def _with_hooks_kept(members: list[Tensor]) -> list[Tensor]:
-    """A write gives torch's views new histories. As in Paddle, one with a hook keeps the history that it has."""
+def _with_histories_kept(members: list[Tensor]) -> list[Tensor]:
+    """A write gives torch's views new histories. As in Paddle, one with a hook keeps the history that it has.
+
+    Each also notes its place in the graph, for `paddle.grad`.
+    """
     for member in members:
         if member._is_watched and member._t.requires_grad and private.base_of(member._t) is not None:
             with torch.enable_grad():
                 member._t = carry_lod(member._t, _SameMemory.apply(member._t))
+        if len(members) > 1:
+            _note_edge(member)
     return members
+
+
+def _note_edge(x: Tensor) -> None:
+    with suppress(RuntimeError):  # A result of `unbind` whose source torch code has changed has no history.
+        if (node := x._t.grad_fn) is not None and not (x._earlier and x._earlier[-1].node is node):
+            x._earlier = (*x._earlier, GradientEdge(node, x._t.output_nr))[-_EDGES_KEPT:]
+
+
+def _keep_old_values(members: Sequence[Tensor]) -> None:
+    values = _values(members)
+    for root in _roots(members):
+        old_values.keep(root, values)
 
 
 def _hold(x: Tensor, value: torch.Tensor) -> None:

@@ -139,7 +139,9 @@ class Parameter(Handle, Trainable):
     def __deepcopy__(self, memo: dict[int, Any]) -> "Parameter":
         _, (cls, value), fields = self.__reduce_ex__(4)
         new = memo[id(self)] = _unbound(cls, copy.deepcopy(value, memo))
-        vars(new).update(copy.deepcopy(fields, memo))
+        # As in Paddle, attributes that the program added are left behind.
+        known = {k: v for k, v in fields.items() if k.startswith("_") or k in _FIELDS or hasattr(cls, k)}
+        vars(new).update(copy.deepcopy(known, memo))
         # Optimizers key their state on the name, so a copy needs its own.
         new.name = self.name + unique_name.generate("_deepcopy")
         assert isinstance(new, Parameter)

@@ -38,12 +38,14 @@ class Tensor(Attached):
     _place: Place | None = None
     #: The value as it was before `stop_gradient = True` cut it from the graph.
     _connected: torch.Tensor | None = None
-    #: `stop_gradient` is False on a tensor whose type can't have a gradient.
+    #: `stop_gradient` is False on a tensor whose type can't have a gradient, or on a `grad`.
     _wants_gradient = False
     #: For an intermediate result that keeps its gradient: an object that has it as `grad`.
     _retained: Any = None
     #: The Tensors that may share its memory, once it has had a view or been changed in place.
     _family: Family | None = None
+    #: Its places in the graph before writes to other Tensors that share its memory.
+    _earlier: tuple[torch.autograd.graph.GradientEdge, ...] = ()
     #: It has had a hook, or keeps its gradient.
     _is_watched = False
     #: It was given as another tensor's `grad`.
@@ -125,6 +127,8 @@ class Tensor(Attached):
     @stop_gradient.setter
     def stop_gradient(self, stop: bool) -> None:
         value = self._t
+        if self._wants_gradient:
+            self._wants_gradient = False
         if not (value.is_floating_point() or value.is_complex()):
             self._wants_gradient = not stop
         elif self._connected is not None:

@@ -60,6 +60,8 @@ def _write(target: Tensor, value: Tensor, seen: bool) -> Tensor:
         return target
     if state.static:
         return _write_variable(target, value)
+    if seen and not state.run_entry and in_place.replace_constant(target, value):
+        return target
     old, new = target._t, value._t
     tracked = in_place.is_tracked(target, new.requires_grad)
     alike = (old.shape, old.dtype) == (new.shape, new.dtype)
@@ -96,7 +98,7 @@ def assign_to(target: Tensor, value: Tensor) -> Tensor:
 
 def _write_variable(target: Tensor, value: Any) -> Variable:
     block = default_main_program().current_block()
-    if target._is_variable:
+    if isinstance(target, Variable):
         target._view = None
     var = variable_in(block, target)
     last = getattr(value, "op", None)

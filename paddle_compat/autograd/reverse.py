@@ -7,6 +7,8 @@ from typing import Any
 
 import torch
 
+from .. import _torch_private as private
+from .._core import old_values
 from .._core.errors import OpError
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
@@ -37,7 +39,10 @@ def backward(tensors: Any, grad_tensors: Any = None, retain_graph: bool = False)
     outputs = _tensors(tensors, "tensors")
     assert len(set(map(id, outputs))) == len(outputs), "tensors holds one tensor twice."
     assert isinstance(retain_graph, bool), "retain_graph must be True or False."
-    torch.autograd.backward(*_starting_points(outputs, grad_tensors), retain_graph=retain_graph)
+    starts, seeds = _starting_points(outputs, grad_tensors)
+    old_values.restore(starts)
+    torch.autograd.backward(starts, seeds, retain_graph=retain_graph)
+    old_values.release()
     restore_zeros()
 
 
@@ -77,17 +82,36 @@ def grad(
             if barrier._t.requires_grad:
                 hooks.enter_context(barrier._t.register_hook(torch.zeros_like))
         if starts and live:
-            values = [x._t for x in live]
+            places = [_places(x) for x in live]
+            values: list[Any] = [place for own in places for place in own]
+            old_values.restore(starts)
             results = torch.autograd.grad(
                 starts, values, seeds, retain_graph, create_graph, allow_unused=True
             )
-            found = dict(zip(map(id, live), results))
+            old_values.release()
+            parts = iter(results)
+            found = {id(x): _joined(x, [next(parts) for _ in own]) for x, own in zip(live, places)}
     for i, x in enumerate(inputs):
         if found.get(id(x)) is None and not allow_unused:
             raise OpError(
                 f"The outputs don't depend on input {i}. With allow_unused=True its gradient is None."
             )
     return [_result(found.get(id(x)), x, create_graph) for x in inputs]
+
+
+def _places(x: Tensor) -> list[torch.Tensor | torch.autograd.graph.GradientEdge]:
+    """Where `x` has stood in the graph, latest first. A write to a tensor that shares its memory moves it."""
+    if not x._earlier or x._t.is_leaf:
+        return [x._t]
+    return [x._t, *(edge for edge in reversed(x._earlier) if edge.node is not x._t.grad_fn)]
+
+
+def _joined(x: Tensor, parts: list[torch.Tensor | None]) -> torch.Tensor | None:
+    """A view's places each have their own uses. A source's earlier place has those of its later ones too."""
+    found = [part for part in parts if part is not None]
+    if not found:
+        return None
+    return found[0] if private.base_of(x._t) is None else sum(found[1:], found[0])
 
 
 def _result(value: torch.Tensor | None, like: Tensor, create_graph: bool) -> Tensor | None:

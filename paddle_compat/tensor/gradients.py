@@ -10,9 +10,11 @@ import numpy as np
 import torch
 
 from .. import _torch_private as private
+from .._core import old_values
 from .._core.aliases import is_plain, link
 from .._core.checks import check_type
 from .._core.dtype import VarType
+from .._core.in_place import is_thawed
 from .._core.lod import carry_lod
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
@@ -128,22 +130,17 @@ def backward(
         seed = None if torch_seeds else seed_gradient(x, grad_tensor)
         if not state.level.gradients_accumulate:
             _drop_gradients_below(value)
+        old_values.restore([value])
         torch.autograd.backward(value, seed, retain_graph=bool(retain_graph))
+        old_values.release()
     restore_zeros()
 
 
 def _drop_gradients_below(value: torch.Tensor) -> None:
     """Forget the gradient of each leaf that `value` was computed from."""
-    waiting = [torch.autograd.graph.get_gradient_edge(value).node]
-    seen = set(waiting)
-    while waiting:
-        node = waiting.pop()
+    for node in old_values.nodes_below([value]):
         if (leaf := getattr(node, "variable", None)) is not None:
             leaf.grad = None
-        for below, _ in node.next_functions:
-            if below is not None and below not in seen:
-                seen.add(below)
-                waiting.append(below)
 
 
 def _held_gradient(x: Tensor) -> torch.Tensor | None:
@@ -160,7 +157,7 @@ def _grad_ivar(x: Tensor) -> Tensor | None:
     if held is None:
         return None
     out = wrap(held)
-    out._place, out._is_gradient = x._place, True
+    out._place, out._is_gradient, out._wants_gradient = x._place, True, True
     return out
 
 
@@ -316,7 +313,7 @@ def detach_(x: Tensor) -> Tensor:
 
 @attribute
 def is_leaf(x: Tensor) -> bool:
-    return x._t.is_leaf
+    return x._t.is_leaf and not is_thawed(x)
 
 
 @attribute

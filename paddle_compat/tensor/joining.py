@@ -139,7 +139,7 @@ def tensor_split(x: Tensor, num_or_indices: Any, axis: int = 0, name: str | None
         if num_or_indices <= 0 or x.shape[axis] < 0:
             raise ValueError("The number of parts must be positive, and the axis's size known.")
         size, longer = divmod(x.shape[axis], int(num_or_indices))
-        num_or_indices = [i * size + min(i, longer) for i in range(1, num_or_indices)]
+        return split(x, [size + (i < longer) for i in range(num_or_indices)], axis)
     check_type(num_or_indices, "num_or_indices", (int, list, tuple))
     edges = pairwise([0, *num_or_indices, 2**31 - 1])
     return [view_by_level(ops.slice(x, axes=[axis], starts=[m], ends=[n])) for m, n in edges]

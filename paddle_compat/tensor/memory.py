@@ -10,9 +10,10 @@ from .._core import unique_name
 from .._core.aliases import link
 from .._core.arrays import from_numpy
 from .._core.checks import check_type
+from .._core.choice import choice
 from .._core.dtensors import is_dtensor, overwrite
 from .._core.dtype import as_dtype, torch_dtype
-from .._core.in_place import change, count_write
+from .._core.in_place import change, count_write, leave_memory
 from .._core.lod import carry_lod, lod_of
 from .._core.place import CPUPlace, CUDAPinnedPlace, CUDAPlace, Place, as_place, no_place
 from .._core.state import state
@@ -142,7 +143,10 @@ def zero_(x: Tensor) -> Tensor:
 
 def _set_data(x: Tensor, value: Tensor) -> None:
     check_type(value, "data", Tensor)
+    leave_memory(x)
     _share_buffer_to(value, x)
+    if choice.level and choice.level.data_brings_stop_gradient:
+        x.stop_gradient = value.stop_gradient
 
 
 Tensor.data = property(lambda x: x.detach(), _set_data)
@@ -361,4 +365,14 @@ def __deepcopy__(x: Tensor, memo: dict[int, Any]) -> Tensor:
     new = memo[id(x)] = wrap(carry_lod(x._t, x._t.detach().clone().requires_grad_(x._t.requires_grad)))
     new._place, new.persistable, new._wants_gradient = x._place, x.persistable, x._wants_gradient
     new.name = x.name + unique_name.generate("_deepcopy")
+    return new
+
+
+@method
+def __copy__(x: Tensor) -> Tensor:
+    """A dygraph tensor's copy has memory of its own."""
+    if not x._is_variable:
+        return copy.deepcopy(x)
+    new = object.__new__(type(x))
+    vars(new).update(vars(x))
     return new

@@ -6,6 +6,7 @@ import torch
 import torch.utils.dlpack
 
 from .._core.checks import check_type
+from .._core.choice import choice
 from .._core.place import as_place
 from .._core.state import state
 from .._core.tensor import Tensor, borrow
@@ -33,5 +34,7 @@ def from_dlpack(dlpack: Any, *, device: Any = None, copy: bool | None = None) ->
         raise ValueError(
             f"Moving the tensor from {value.device} to {target} needs a copy, but copy is False."
         )
+    if copy is None and choice.level:
+        copy = choice.level.from_dlpack_copies
     value = value.to(target, copy=bool(copy))
     return LoDTensor(value) if state.static else borrow(value)

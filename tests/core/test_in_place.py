@@ -312,3 +312,72 @@ def test_paddle_1_has_no_views_and_takes_changed_values(level):
     paddle.assign(x * 3, x)
     y.backward()
     assert [held.tolist() for held in copies] == [[1, 2]] * 3 and w.grad.tolist() == [3, 6]
+
+
+def test_grad_counts_the_uses_before_a_write_to_shared_memory():
+    y = ramp(2, 2, grad=True) * 1
+    row = y[0]
+    before = (row * 2).sum()
+    y[1] = 0.0
+    assert paddle.grad(before + (row * 3).sum(), row)[0].tolist() == [5, 5]
+    y = ramp(2, 2, grad=True) * 1
+    row, whole = y[0], (y * 5).sum()
+    row.scale_(2.0)
+    assert paddle.grad(whole, y)[0].tolist() == [[5, 5], [5, 5]]
+
+
+def test_copy_and_equal_parts_have_their_own_memory(level):
+    level("3.3")
+    x = ramp(3)
+    held = [copy.copy(x), paddle.tensor_split(x, 2)[0], paddle.tensor_split(x, [2])[0]]
+    x.zero_()
+    assert [part.tolist() for part in held] == [[1, 2, 3], [1, 2], [0, 0]]
+
+
+def test_a_gradient_does_not_stop_gradients_until_told_to():
+    w = ramp(2, grad=True)
+    w.sum().backward()
+    grad = w.grad
+    assert not grad.stop_gradient
+    grad.stop_gradient = True
+    assert grad.stop_gradient
+
+
+def test_a_thawed_parameter_is_no_leaf():
+    weight = paddle.nn.Linear(2, 2).weight
+    weight.stop_gradient = True
+    weight[0] = ramp(2, grad=True)
+    assert not weight.is_leaf and not weight.stop_gradient
+
+
+def test_a_copied_parameter_has_only_paddles_attributes():
+    weight = paddle.nn.Linear(2, 2).weight
+    weight.tag, weight.need_clip = 3, False
+    twin = copy.deepcopy(weight)
+    assert not hasattr(twin, "tag") and not twin.need_clip
+
+
+@pytest.mark.parametrize(("name", "is_old"), [("2.6", True), ("3.3", False)])
+def test_what_data_and_dlpack_share(chosen, name, is_old):
+    chosen(name)
+    w, x = ramp(2, grad=True), ramp(2)
+    w.data = x
+    taken = paddle.utils.dlpack.from_dlpack(paddle.utils.dlpack.to_dlpack(x))
+    x.zero_()
+    assert (w.stop_gradient, w.tolist(), taken.tolist()) == (is_old, [0, 0], [1, 2] if is_old else [0, 0])
+
+
+def test_paddle_1_gives_zeros_to_a_weight_frozen_after_use(level):
+    level("1.8")
+    w = ramp(2, grad=True)
+    y = w * 3
+    w.stop_gradient = True
+    y.backward()
+    assert w.gradient().tolist() == [0, 0]
+
+
+def test_layer_norm_counts_a_constant_scale_in_its_gradient():
+    """The values are Paddle's for a scale that takes a gradient, and those of finite differences."""
+    x, scale = ramp(1, 3, grad=True), ramp(3) / 4
+    (F.layer_norm(x / 4, [3], scale, paddle.to_tensor([0.5, 0.625, 0.75])) ** 2).sum().backward()
+    np.testing.assert_allclose(x.grad * 4, [[1.1003964, -2.2036197, 1.1032238]], rtol=1e-4)

@@ -78,7 +78,7 @@ def soft_margin_loss(
 ) -> Tensor:
     """The logistic loss, for labels of 1 and -1."""
     check_same_shape(input, label)
-    return reduced(-ops.logsigmoid(input * label.astype(input.dtype)), reduction)
+    return reduced(-ops.logsigmoid(input * ops.cast(label, out_dtype=input.dtype)), reduction)
 
 
 def multi_label_soft_margin_loss(
