@@ -58,6 +58,10 @@ class Level:
     has_views: bool = True
     #: Stopping a leaf's gradient affects only later ops.
     gradient_outlasts_freezing: bool = True
+    #: `x.data = y` gives `x` the `stop_gradient` of `y`, where the level was chosen.
+    data_brings_stop_gradient: bool = True
+    #: `from_dlpack` gives a copy, where the level was chosen.
+    from_dlpack_copies: bool = True
     #: `backward` adds to a leaf's gradient, where Paddle 1 replaces it.
     gradients_accumulate: bool = True
     #: An op's result keeps its gradient without `retain_grads`.
@@ -230,6 +234,8 @@ _V3_3 = replace(
     vsplit_takes_indices=True,
     minus_one_ends_reverse_slice=False,
     astype_casts_integers=False,
+    data_brings_stop_gradient=False,
+    from_dlpack_copies=False,
     clip_changes_gradients=True,
     far_end_leaves_out_first=False,
     where_of_numbers_is_float64=False,
@@ -285,6 +291,7 @@ _V2_5 = replace(
     listed_variables_are_scalars=True,
     numpy_keeps_one_axis=True,
     strided_views=False,
+    data_brings_stop_gradient=False,
     one_element_index_is_position=True,
     nested_list_index_is_tuple=True,
     promotion="left",
