@@ -23,6 +23,8 @@ from ._methods import method
 
 _new = object.__new__
 _PLAIN = frozenset({int, slice, type(None), type(Ellipsis)})
+_NUMBERS = (int, float, complex)
+_VALUES = (Tensor, *_NUMBERS, torch.Tensor, np.ndarray, np.generic, list, tuple)
 
 
 def _parsed(x: Tensor, key: Any) -> list[Any]:
@@ -185,15 +187,13 @@ def _store(target: torch.Tensor, items: list[Any], value: Any) -> None:
 @method
 def __setitem__(x: Tensor, key: Any, value: Any) -> None:
     items = _parsed(x, key)
-    if not isinstance(
-        value, Tensor | torch.Tensor | np.ndarray | np.generic | list | tuple | int | float | complex
-    ):
+    if not isinstance(value, _VALUES):
         raise ArgumentTypeError(f"A tensor can't take its elements from {type(value).__name__}.")
     if state.static or (state.run_entry and _any_on_mesh(x, value, *items)):
         change_to(x, write_with_ops(x, items, value))
         return
     target = x._t
-    if not isinstance(value, int | float | complex):
+    if not isinstance(value, _NUMBERS):
         value = value._t if isinstance(value, Tensor) else value
         value = (value if isinstance(value, torch.Tensor) else from_numpy(value)).to(
             target.device, target.dtype

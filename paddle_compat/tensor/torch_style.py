@@ -90,11 +90,6 @@ def layout(x: Tensor) -> str:
 
 
 @attribute
-def grad_(x: Tensor) -> Tensor | None:
-    return x.grad
-
-
-@attribute
 def is_cuda(x: Tensor) -> bool:
     return x.place.is_gpu_place()
 
