@@ -21,7 +21,6 @@ from ._arguments import view_by_level
 from ._index_ops import BadIndex, Position, axes_taken, near_end, read_with_ops, spelled_out, write_with_ops
 from ._methods import method
 
-_new = object.__new__
 _PLAIN = frozenset({int, slice, type(None), type(Ellipsis)})
 _NUMBERS = (int, float, complex)
 _VALUES = (Tensor, *_NUMBERS, torch.Tensor, np.ndarray, np.generic, list, tuple)
@@ -117,7 +116,7 @@ def __getitem__(x: Tensor, key: Any) -> Tensor:
             except (ValueError, TypeError, IndexError):
                 pass
             else:
-                out = _new(Tensor)
+                out = object.__new__(Tensor)
                 out._t = value.detach() if value.requires_grad and not torch.is_grad_enabled() else value
                 return link(out, x)
     items = _parsed(x, key)
