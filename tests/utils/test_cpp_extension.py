@@ -1,4 +1,5 @@
 import runpy
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ from paddle_compat._core.op_table import TABLE
 from paddle_compat.utils import cpp_extension
 
 SOURCE = str(Path(__file__).parent / "samples" / "ops.cc")
-pytestmark = pytest.mark.cpu
+pytestmark = [pytest.mark.cpu, pytest.mark.skipif(not shutil.which("ninja"), reason="a build needs ninja")]
 
 
 @pytest.fixture(scope="module")
