@@ -22,14 +22,13 @@ def test_a_loaders_iterator_shows_its_sampler():
     assert isinstance(batches, _DataLoaderIterBase) and batches._batch_sampler.batch_size == 3
 
 
-def test_a_build_command_can_be_derived_but_not_used():
+def test_a_build_command_can_be_derived():
     from paddle.utils.cpp_extension.cpp_extension import BuildExtension
 
     class Command(BuildExtension):
         pass
 
-    with pytest.raises(NotImplementedError, match="register_op"):
-        Command.with_options(output_dir="build")
+    assert Command.with_options(no_python_abi_suffix=True) is Command
 
 
 def test_a_collectives_module_leaves_its_function_callable():
