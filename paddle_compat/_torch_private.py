@@ -112,12 +112,11 @@ sparse_indices = _bind("Tensor._indices")
 
 # What a graph has saved.
 
-_unpack = _bind("_C._autograd.SavedTensor.unpack", lambda _: None)
 _saved_fields: dict[type, list[str]] = {}
 
 
-def saved_by(node: object) -> Iterator[tuple[Any, Tensor]]:
-    """Each `SavedTensor` of a node that no hook has packed, with its tensor."""
+def saved_by(node: object) -> Iterator[tuple[Any, Tensor, Function]]:
+    """Each `SavedTensor` of a node that no hook has packed, with its tensor and a function that unpacks it."""
     if type(node) not in _saved_fields:
         _saved_fields[type(node)] = [name for name in dir(type(node)) if name.startswith("_raw_saved_")]
     for name in _saved_fields[type(node)]:
@@ -125,13 +124,20 @@ def saved_by(node: object) -> Iterator[tuple[Any, Tensor]]:
             held = getattr(node, name)
             for saved in held if isinstance(held, tuple) else [held]:
                 if saved is not None and saved.unpack_hook is None and saved.data is not None:
-                    yield saved, saved.data
+                    yield saved, saved.data, _unpacker(node, name, saved, saved is held)
 
 
-def outdated_version(saved: object) -> int:
+def _unpacker(node: object, name: str, saved: Any, is_alone: bool) -> Function:
+    """torch 2.11 unpacks only a whole field, so there one of a list counts as unchanged, and backward refuses it."""
+    if hasattr(saved, "unpack"):
+        return saved.unpack
+    return lambda: getattr(node, name.removeprefix("_raw")) if is_alone else None
+
+
+def outdated_version(unpack: Function) -> int:
     """The version at which a tensor was saved, if it has changed since, or else -1. Only torch's error tells it."""
     try:
-        _unpack(saved)
+        unpack()
     except RuntimeError as error:
         if found := re.search(r"expected version (\d+)", str(error)):
             return int(found[1])

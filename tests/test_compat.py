@@ -11,7 +11,9 @@ X = np.random.RandomState(0).randn(2, 3, 5).astype("float32")
 def same(got, want):
     got, want = (x if isinstance(x, tuple) else (x,) for x in (got, want))
     for ours, theirs in zip(got, want, strict=True):
-        np.testing.assert_allclose(ours.numpy(), theirs.detach().numpy(), rtol=1e-4, atol=1e-5, strict=True)
+        got, want = ours.numpy(), theirs.detach().numpy()
+        assert (got.shape, got.dtype) == (want.shape, want.dtype)
+        np.testing.assert_allclose(got, want, rtol=1e-4, atol=1e-5)
 
 
 @pytest.mark.parametrize(

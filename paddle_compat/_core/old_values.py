@@ -92,10 +92,10 @@ def restore(outputs: Iterable[torch.Tensor]) -> None:
     if is_dynamo_compiling() or not len(_pasts):
         return
     for node in nodes_below(outputs):
-        for saved, value in private.saved_by(node):
+        for saved, value, unpack in private.saved_by(node):
             if (past := _pasts.get(root := root_of(value))) is None:
                 continue
-            if (copy := past.by_version.get(private.outdated_version(saved))) is None:
+            if (copy := past.by_version.get(private.outdated_version(unpack))) is None:
                 continue
             old = copy.values
             if value is not root:

@@ -68,7 +68,8 @@ def assert_same(run: Run, alone: Run, tolerance: float = TOLERANCE) -> str:
     errors = {}
     for name, weight in run.weights.items():
         wanted = alone.weights[name]
-        np.testing.assert_allclose(weight, wanted, rtol=0, atol=tolerance, err_msg=name, strict=True)
+        assert (weight.shape, weight.dtype) == (wanted.shape, wanted.dtype), name
+        np.testing.assert_allclose(weight, wanted, rtol=0, atol=tolerance, err_msg=name)
         errors[name] = float(abs(weight - wanted).max())
     distributed.all_gather_object(gathered := list[Any](), errors)
     missing = alone.weights.keys() - {name for each in gathered for name in each}

@@ -53,6 +53,9 @@ def run_entry(op: Op, values: list[Any], attrs: dict[str, Any]) -> Any:
         spread = pytree.tree_map_only(torch.Tensor, on_mesh, values)
         if rows := _own_rows(op, spread, attrs):
             return _on_own_rows(op, spread, attrs, rows)
+    if op.type == "layer_norm":  # torch 2.11's rule for the backward pass leaves a split scale split.
+        everywhere = [Replicate()] * mesh.ndim
+        spread[1:] = [x if x is None else x.redistribute(placements=everywhere) for x in spread[1:]]
     if op.type in _WITH_RULES:
         # DTensor refuses some placements. If the inputs themselves are wrong, the entry will raise again.
         with suppress(RuntimeError):

@@ -54,11 +54,13 @@ def collectives(rank, make):
 
 def check_collectives(rank):
     for got, want in collectives(rank, paddle.to_tensor):
-        assert_allclose(got.numpy(), want, strict=True)
+        assert (got.numpy().shape, got.numpy().dtype) == (want.shape, want.dtype)
+        assert_allclose(got.numpy(), want)
     paddle.enable_static()
     results, wanted = zip(*collectives(rank, paddle.assign))
     for got, want in zip(static.Executor().run(fetch_list=list(results)), wanted):
-        assert_allclose(got, want, strict=True)
+        assert (got.shape, got.dtype) == (want.shape, want.dtype)
+        assert_allclose(got, want)
     paddle.disable_static()
 
     sent, received = paddle.to_tensor([rank]), paddle.to_tensor([9])

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import torch
 import torch.distributed as dist
+from torch.torch_version import TorchVersion
 
 from ...._core.place import current_device
 from ...._core.state import state
@@ -23,6 +24,8 @@ from .pipeline_layer import PipelineLayer
 
 #: How many shapes of input are remembered.
 _LAYOUTS = 256
+#: Such a torch wants a gradient for all that a stage receives. Other types then travel as a float for each byte.
+_ONLY_FLOATS = TorchVersion(torch.__version__) < "2.13"
 
 
 class _Slot(NamedTuple):
@@ -43,8 +46,25 @@ def _is_slot(value: Any) -> bool:
 def _examples(layout: Any) -> tuple[torch.Tensor, ...]:
     slots = filter(_is_slot, pytree.tree_leaves(layout, _is_slot))
     return tuple(
-        torch.empty(x.shape, dtype=x.dtype, device="meta", requires_grad=x.requires_grad) for x in slots
+        _sent(torch.empty(x.shape, dtype=x.dtype, device="meta", requires_grad=x.requires_grad))
+        for x in slots
     )
+
+
+def _sent(x: torch.Tensor) -> torch.Tensor:
+    if _ONLY_FLOATS and not (x.is_floating_point() or x.is_complex()):
+        return x.contiguous().flatten().view(torch.uint8).half()
+    return x.contiguous()
+
+
+def _received(x: torch.Tensor, slot: _Slot) -> torch.Tensor:
+    if not _ONLY_FLOATS:
+        return x
+    if x.requires_grad and x.is_leaf:
+        x.grad = torch.zeros_like(x)
+    if x.dtype is not slot.dtype:
+        return x.detach().to(torch.uint8).view(slot.dtype).reshape(slot.shape)
+    return x if slot.requires_grad else x.detach()
 
 
 def _precision_of_caller() -> Callable[[], Any]:
@@ -76,7 +96,9 @@ class _Stage(torch.nn.Module):
             given = self.feed()
         else:
             values = iter(received)
-            given = to_paddle(pytree.tree_map_only(_Slot, lambda _: next(values), self.takes, _is_slot))
+            given = to_paddle(
+                pytree.tree_map_only(_Slot, lambda slot: _received(next(values), slot), self.takes, _is_slot)
+            )
         with self.precision():
             result = self.run(given)
             loss = self.finish(result) if self.gives is None else None
@@ -87,7 +109,7 @@ class _Stage(torch.nn.Module):
                 f"A pipeline stage gave {_layout(result)}, but gave {self.gives} before, for inputs of the same "
                 "shapes. What a stage sends may depend on the shapes of the inputs, but not on their values."
             )
-        return tuple(x.contiguous() for x in pytree.tree_leaves(result) if isinstance(x, torch.Tensor))
+        return tuple(_sent(x) for x in pytree.tree_leaves(result) if isinstance(x, torch.Tensor))
 
 
 class Engine:
