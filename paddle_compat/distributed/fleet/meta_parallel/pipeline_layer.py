@@ -156,12 +156,12 @@ class PipelineLayer(Layer):
         self._start_pos, self._end_pos = self._spans[0]
         self.shared_layers, self.shared_weight_attrs = LayerDict(), dict[str, Any]()
         with streams_restored():
-            self._chunks = [self._build(start, end) for start, end in self._spans]
+            self._chunks = [self._build_range(start, end) for start, end in self._spans]
         self.run_function = self._chunks[0]
         self._shared_groups = self._make_shared_groups()
         self._synchronize_shared_weights()
 
-    def _build(self, start: int, end: int) -> list[Callable[..., Any]]:
+    def _build_range(self, start: int, end: int) -> list[Callable[..., Any]]:
         """Sublayers have Paddle's names: their index in `layers`, or within a virtual stage."""
         is_virtual = self._num_virtual_pipeline_stages > 1
         holder: Any = self.add_sublayer(str(start), PipelineLayerChunk()) if is_virtual else self
