@@ -6,13 +6,5 @@ from setuptools import find_packages, setup
 setup(
     packages=[*find_packages(include=["paddle_compat", "paddle_compat.*"]), "paddle_compat.kernels"],
     package_dir={"paddle_compat": "paddle_compat", "paddle_compat.kernels": "kernels"},
-    package_data={
-        "paddle_compat": [
-            "py.typed",
-            "include/paddle/*.h",
-            "_core/*.txt",
-            "_core/names/releases/*.gz",
-            "_formats/*.txt",
-        ]
-    },
+    package_data={"paddle_compat": ["py.typed", "**/*.txt", "**/*.gz", "**/*.h"]},
 )
