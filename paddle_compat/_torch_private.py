@@ -40,7 +40,7 @@ def _bind(path: str, public: Function | None = None, root: object = torch) -> Fu
     if public is not None:
         public_routes[path] = public
     try:
-        return functools.reduce(getattr, path.split("."), root)  # type: ignore[arg-type, return-value]
+        return functools.reduce(getattr, path.split("."), root)  # type: ignore[return-value]
     except AttributeError:
         absent.append(path)
         return public or refuse

@@ -84,7 +84,7 @@ class Layer(LayerState, ModuleApi):
 
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
         if self._unbuilt:
-            self._build(*inputs, **kwargs)
+            self._build_at_first_call(*inputs, **kwargs)
         twin = self._twin
         if twin._forward_pre_hooks or twin._forward_hooks or twin._backward_hooks:
             inputs, kwargs = to_torch((inputs, kwargs))
@@ -97,7 +97,7 @@ class Layer(LayerState, ModuleApi):
     def _build_once(self, *inputs: Any, **kwargs: Any) -> None:
         """A subclass may make its weights here, from the inputs of its first call."""
 
-    def _build(self, *inputs: Any, **kwargs: Any) -> None:
+    def _build_at_first_call(self, *inputs: Any, **kwargs: Any) -> None:
         self._build_once(*inputs, **kwargs)
         self._unbuilt = False
         if load := vars(self).pop("_when_built", None):
