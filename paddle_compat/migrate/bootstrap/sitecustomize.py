@@ -38,8 +38,10 @@ def _restore_old_libraries(level: str) -> None:
 
 
 def _run_the_next_sitecustomize() -> None:
+    """Not a copy of this file, which is on the path too when an install starts a child in a clone."""
+    ours = os.path.join("paddle_compat", "migrate", "bootstrap")
     here = os.path.dirname(os.path.abspath(__file__))
-    others = [entry for entry in sys.path if os.path.abspath(entry) != here]
+    others = [entry for entry in map(os.path.abspath, sys.path) if entry != here and not entry.endswith(ours)]
     spec = importlib.machinery.PathFinder.find_spec("sitecustomize", others)
     if spec is not None and spec.loader is not None:
         spec.loader.exec_module(importlib.util.module_from_spec(spec))
