@@ -98,7 +98,7 @@ def test_a_save_that_fails_keeps_the_checkpoint_before(tmp_path):
     with pytest.raises(FileNotFoundError, match="no complete checkpoint"):
         load_state_dict({}, tmp_path)
     save_state_dict({"w": paddle.ones([2]), "step": 1}, tmp_path)
-    with pytest.raises(Exception, match="pickle"):
+    with pytest.raises(Exception, match="pickle|local object"):
         save_state_dict({"w": paddle.zeros([2]), "step": lambda: 2}, tmp_path)
     load_state_dict(state := {}, tmp_path)
     assert (state["w"].tolist(), state["step"]) == ([1, 1], 1)
