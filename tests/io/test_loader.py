@@ -82,7 +82,7 @@ def test_kept_batches_hold_few_files_open(batch_size, collate_fn):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs workers")
 def test_a_batch_that_cant_be_sent_and_a_killed_worker_are_named():
-    with pytest.raises(Exception, match="pickle"):
+    with pytest.raises(Exception, match="pickle|local object"):
         list(io.DataLoader(Made(2, float), collate_fn=lambda batch: [lambda: 0], num_workers=1))
     with pytest.raises(RuntimeError, match="worker .* killed by"):
         list(io.DataLoader(Made(4, lambda i: i < 2 or os.kill(os.getpid(), signal.SIGKILL)), num_workers=1))

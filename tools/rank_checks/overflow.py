@@ -69,12 +69,17 @@ def _train_in_halves(model: Any, optimizer: Any, halves: list[int]) -> list[floa
 
 @check()
 def pipeline_in_float16() -> str:
+    """Unclipped: a norm that is summed over stages differs in its last bit, and float16's rounding magnifies that."""
+
+    def unclipped(model: Any) -> Any:
+        return paddle.optimizer.AdamW(0.02, epsilon=0.01, parameters=model.parameters())
+
     alone = Transformer()
-    wanted = Run(_train_in_halves(alone, adamw(alone.parameters()), [0, 1]), weights_of(alone))
+    wanted = Run(_train_in_halves(alone, unclipped(alone), [0, 1]), weights_of(alone))
     start(2, pp_degree=2)
     model = fleet.distributed_model(pipeline_model(False))
     optimizer, scaler = (
-        fleet.distributed_optimizer(adamw(model.parameters())),
+        fleet.distributed_optimizer(unclipped(model)),
         fleet.distributed_scaler(_scaler()),
     )
     with paddle.amp.auto_cast():
