@@ -77,3 +77,11 @@ def test_wrong_arguments():
         T.RandomCrop(9)(PIXELS)
     with pytest.raises(ValueError, match="hue_factor"):
         T.adjust_hue(PIXELS, 0.6)
+
+
+@pytest.mark.parametrize(("api", "drawn"), [("2.6", 1), ("3.3", 0)])
+def test_turning_an_arrays_hue_moves_numpys_stream_as_the_release_does(level, api, drawn):
+    level(api)
+    np.random.seed(0)
+    paddle.vision.transforms.adjust_hue(np.zeros((1, 1, 3), "uint8"), 0.1)
+    assert np.random.rand() == np.random.RandomState(0).rand(2)[drawn]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..._core.checks import check_choice
+from ..._core.state import state
 from ...utils import try_import
 from . import _matrices
 
@@ -83,6 +84,8 @@ def saturation(img: np.ndarray, factor: float) -> np.ndarray:
 
 def hue(img: np.ndarray, turn: float) -> np.ndarray:
     cv2 = _cv2()
+    if state.level.hue_draws_a_number:
+        np.random.uniform()
     hsv = cv2.cvtColor(img.astype("uint8"), cv2.COLOR_BGR2HSV_FULL)
     hsv[:, :, 0] += np.uint8(int(turn * 255) % 256)
     return cv2.cvtColor(hsv, cv2.COLOR_HSV2BGR_FULL).astype(img.dtype)
