@@ -201,7 +201,7 @@ class Level:
     #: Ftrl takes its `l1` for `l2` too.
     ftrl_l2_is_l1: bool = False
     #: `adjust_hue` of an array uses up one of NumPy's random numbers.
-    hue_draws_a_number: bool = True
+    hue_draws_a_number: bool = False
     #: Lamb scales its step by the trust ratio even for a parameter without weight decay.
     lamb_always_adapts: bool = False
     lamb_corrects_bias: bool = True
@@ -257,7 +257,6 @@ _V3_3 = replace(
     mean_skips_negative_ignore_index=False,
     promotion="strict",
     few_operators_promote=False,
-    hue_draws_a_number=False,
     no_grad_acts_in_programs=True,
     is_test_sets_mode=True,
     where_widens_for_a_float=False,
@@ -298,6 +297,7 @@ _V2_5 = replace(
     one_element_index_is_position=True,
     nested_list_index_is_tuple=True,
     promotion="left",
+    hue_draws_a_number=True,
     where_widens_for_a_float=False,
     scaled_bools_stay_bools=False,
     static_dtypes_are_fewer=True,

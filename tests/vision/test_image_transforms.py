@@ -79,7 +79,7 @@ def test_wrong_arguments():
         T.adjust_hue(PIXELS, 0.6)
 
 
-@pytest.mark.parametrize(("api", "drawn"), [("2.6", 1), ("3.3", 0)])
+@pytest.mark.parametrize(("api", "drawn"), [("2.5", 1), ("2.6", 0)])
 def test_turning_an_arrays_hue_moves_numpys_stream_as_the_release_does(level, api, drawn):
     level(api)
     np.random.seed(0)
