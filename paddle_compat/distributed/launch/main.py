@@ -127,7 +127,8 @@ def _spec(args: argparse.Namespace, processes: list[dict[str, str]], host: str, 
     waits = {
         "read_timeout": _JOIN_SECONDS,
         "join_timeout": _JOIN_SECONDS,
-        "last_call_timeout": max(args.elastic_timeout, 1),
+        # torch's agents look once a second, so a shorter call can close before a running machine has seen it.
+        "last_call_timeout": max(args.elastic_timeout, 5),
     }
     options = {"rank": args.rank, "timeout": _JOIN_SECONDS} if is_ordered else waits
     backend = "static" if is_ordered else "c10d"
