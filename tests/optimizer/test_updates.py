@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
+import torch
 
 import paddle_compat as paddle
 from paddle_compat import fluid
 from paddle_compat import optimizer as optim
 from paddle_compat._core import unique_name
+from paddle_compat._ops.updates.adam_variants import adamax
 
 START = np.array([1, -2, 0.1], "float32")
 
@@ -276,3 +278,9 @@ def test_lbfgs_takes_a_weight_decay_and_leaves_it_unused():
 
     opt.step(loss)
     np.testing.assert_allclose(w.numpy(), 3, rtol=1e-5)
+
+
+def test_adamax_with_no_bias_left_to_divide_by_steps_to_infinity():
+    param, grad, rate, moment, peak, pow1 = (torch.tensor([x]) for x in (1.0, 2.0, 0.1, 0.0, 1.0, 1.0))
+    adamax(param, grad, rate, moment, peak, pow1, None, None)
+    assert param.item() == -np.inf

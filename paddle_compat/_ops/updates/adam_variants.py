@@ -1,5 +1,6 @@
 """Adam's relatives: Adamax, Lamb, NAdam and RAdam."""
 
+import math
 from typing import Any
 
 import torch
@@ -49,7 +50,9 @@ def adamax(
             peak,
         ):
             peak.mul_(beta2).add_(epsilon).clamp_(min=g.abs())
-            w.addcdiv_(mean.lerp_(g, 1 - beta1), peak, value=-number(rate) / (1 - number(pow1)))
+            bias = 1 - number(pow1)
+            size = number(rate) / bias if bias else number(rate) * math.inf  # Paddle divides by zero too.
+            w.addcdiv_(mean.lerp_(g, 1 - beta1), peak, value=-size)
     return param, moment, inf_norm, master
 
 
