@@ -120,7 +120,7 @@ def _decompose(
         return False
     block, entry = op.block, load_all()[op.type]
     decompose, always = decompositions[op.type]
-    if (is_native(op, entry) and not always) or any(supplied_attrs(op, entry)):
+    if (not always and is_native(op, entry)) or any(supplied_attrs(op, entry)):
         return False
     inputs: list[Any] = []
     for slot in entry.inputs:

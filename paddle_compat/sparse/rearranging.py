@@ -6,16 +6,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import tensor as T
+from .._core.checks import check_axis
 from .._core.tensor import Tensor
 from ..tensor.sparsity import SparseTensor, sparse_operand
 
 __all__ = ["reshape", "slice", "sum", "transpose"]
-
-
-def axis_of(x: Tensor, axis: int) -> int:
-    if not -x.ndim <= axis < x.ndim:
-        raise ValueError(f"axis {axis} is out of range for the shape {list(x.shape)}.")
-    return axis % x.ndim
 
 
 def _moved(x: SparseTensor, rows: Sequence[Tensor], values: Tensor, sizes: Sequence[int]) -> SparseTensor:
@@ -25,7 +20,7 @@ def _moved(x: SparseTensor, rows: Sequence[Tensor], values: Tensor, sizes: Seque
 
 def transpose(x: Tensor, perm: Sequence[int], name: str | None = None) -> SparseTensor:
     """The sparse axes stay before the dense ones."""
-    x, order = sparse_operand(x), [axis_of(x, axis) for axis in perm]
+    x, order = sparse_operand(x), [check_axis(axis, x.ndim) for axis in perm]
     count = x.sparse_dim()
     if sorted(order) != list(range(x.ndim)) or max(order[:count]) >= count:
         raise ValueError(
@@ -62,7 +57,7 @@ def slice(x: Tensor, axes: Any, starts: Any, ends: Any, name: str | None = None)
     x = sparse_operand(x)
     rows, values, sizes = T.unstack(x._indices), x._values, x._sparse_sizes
     for axis, start, end in zip(*([int(n) for n in given] for given in (axes, starts, ends)), strict=True):
-        axis = axis_of(x, axis)
+        axis = check_axis(axis, x.ndim)
         start, end, _ = builtins.slice(start, end).indices(x.shape[axis])
         if axis >= len(rows):
             values = T.slice(values, [axis - len(rows) + 1], [start], [end])
@@ -90,7 +85,7 @@ def sum(
         count = (2 if x._is_csr else x.ndim) if keepdim else 1
         total = values.sum().reshape([1])
         return SparseTensor(T.zeros([count, 1], x._indices.dtype), total, [1] * count, x._is_csr)
-    rows, sizes, over = T.unstack(x._indices), x._sparse_sizes, axis_of(x, axes[0])
+    rows, sizes, over = T.unstack(x._indices), x._sparse_sizes, check_axis(axes[0], x.ndim)
     if over >= len(rows):
         return x._with(values.sum(over - len(rows) + 1, keepdim=keepdim))
     if keepdim or len(rows) == 1:

@@ -145,9 +145,9 @@ class _Reader:
         return block.place(block.make_op(type, inputs, outputs, attrs))
 
     def _copy(self, block: Block, source: str, target: str | None = None) -> str:
-        is_given = target is not None
-        target = target or block._var_recursive(source)._copy_to(block, f"value@{next(self.numbers)}").name
-        block._var_recursive(target).persistable &= is_given
+        if target is None:
+            copy = block._var_recursive(source)._copy_to(block, f"value@{next(self.numbers)}")
+            copy.persistable, target = False, copy.name
         self._place(block, "assign", {"X": source}, {"Out": target})
         return target
 

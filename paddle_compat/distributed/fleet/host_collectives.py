@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._core import ranks
 from ..._core.checks import check_choice, check_type
-from ..communication import all_gather_object
+from ..communication.objects import gathered
 from .servers.meeting import Member
 from .servers.worker import current_worker
 
@@ -21,9 +21,7 @@ class UtilBase:
             if comm_world == "all":
                 raise NotImplementedError("In a parameter-server job, only the workers can share values.")
             return worker.gather(input) if (worker := current_worker()) else [input]
-        found: list[Any] = []
-        all_gather_object(found, input)
-        return found
+        return gathered(input, None)
 
     def all_reduce(self, input: Any, mode: str = "sum", comm_world: str = "worker") -> Any:
         check_choice(mode, "mode", ("sum", "max", "min"))

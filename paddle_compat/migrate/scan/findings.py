@@ -141,10 +141,10 @@ def _judge(project: Sequence[Code], installed: Sequence[Code], found: Findings) 
     own: set[str] = set()
     uses = [use for code in project for use in _read_code(code, found, found.problems, own)]
     theirs = [use for code in installed for use in _read_code(code, found, [], own)]
-    for use in uses:
-        if _is_paddles_use(use, own) and (fault := _fault(use)):
+    for use in (use for use in uses if _is_paddles_use(use, own)):
+        if fault := _fault(use):
             found.unsupported.append(fault)
-        elif _is_paddles_use(use, own):
+        else:
             found.supported[use.name] += 1
             for meaning in meanings(use):
                 found.sensitive.setdefault(meaning, []).append(use.at)

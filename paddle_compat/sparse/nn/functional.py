@@ -4,14 +4,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ... import tensor as T
-from ..._core.checks import check_choice
+from ..._core.checks import check_axis, check_choice
 from ..._core.tensor import Tensor
 from ..._ops import ops
 from ...nn import functional as F
 from ...nn.functional.window_args import LAYOUTS, check_rank, padding_attrs, per_axis
 from ...tensor.sparsity import SparseTensor, sparse_operand
 from ..binary import matmul
-from ..rearranging import axis_of
 from ..unary import on_values
 
 __all__ = """attention conv2d conv3d leaky_relu max_pool3d relu relu6 softmax subm_conv2d subm_conv2d_igemm
@@ -26,7 +25,7 @@ def leaky_relu(x: Tensor, negative_slope: float = 0.01, name: str | None = None)
 
 def softmax(x: Tensor, axis: int = -1, name: str | None = None) -> SparseTensor:
     """Over the stored values alone."""
-    x, axis = sparse_operand(x), axis_of(x, axis)
+    x, axis = sparse_operand(x), check_axis(axis, x.ndim)
     if axis >= x.sparse_dim():
         return x._with(F.softmax(x._values, axis - x.sparse_dim() + 1))
     return x._with(ops.sparse_softmax_values(x._indices, x._values, axis=axis))

@@ -8,10 +8,10 @@ import torch
 
 from ..._core.lod import flattened
 from ..._core.op_table import Slot
+from ..._graph.variable import GRAD
 
 #: It takes the inputs and attributes in a list, and gives its results and those arguments as it left them.
 Function = Callable[[list[Any]], tuple[list[Any], list[Any]]]
-_GRAD = "@GRAD"
 
 
 @dataclass
@@ -101,9 +101,9 @@ class _Differentiable(torch.autograd.Function):
             raise NotImplementedError(f"The custom op {kernel.name} has no grad op of this order.")
         names = [slot.name for slot in (*kernel.inputs, *kernel.outputs)]
         known = dict(zip(names, _refilled(inputs + outputs, ctx.saved_tensors)))
-        known |= {slot.name + _GRAD: grad for slot, grad in zip(kernel.outputs, _refilled(outputs, grads))}
+        known |= {slot.name + GRAD: grad for slot, grad in zip(kernel.outputs, _refilled(outputs, grads))}
         results = run(gradient, [known[slot.name] for slot in gradient.inputs], ctx.attrs)
-        found = {slot.name.removesuffix(_GRAD): result for slot, result in zip(gradient.outputs, results)}
+        found = {slot.name.removesuffix(GRAD): result for slot, result in zip(gradient.outputs, results)}
         flat = []
         for slot, given in zip(kernel.inputs, inputs):
             count = len(flattened([given]))
