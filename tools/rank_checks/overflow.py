@@ -1,5 +1,6 @@
 """Mixed precision in dygraph jobs: when one rank overflows, every rank skips the update."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -49,13 +50,13 @@ def on_one_rank(kind: str) -> None:
         assert scaler.state_dict()["scale"] == 512
 
 
-def _train_in_halves(model: Any, optimizer: Any, halves: list[int]) -> list[float]:
-    """Three steps in float16, on some of the halves of each batch."""
+def _train_in_halves(model: Any, optimizer: Any, halves: list[int], float16: bool = True) -> list[float]:
+    """Three steps with a scaled loss, on some of the halves of each batch."""
     scaler, losses = _scaler(), []
     for batch in batches(3):
         losses.append(0.0)
         for half in halves:
-            with paddle.amp.auto_cast(level="O2" if optimizer._multi_precision else "O1"):
+            with paddle.amp.auto_cast(float16, level="O2" if optimizer._multi_precision else "O1"):
                 loss = model(*(paddle.to_tensor(share(x, half, 2)) for x in batch)).astype("float32") / len(
                     halves
                 )
@@ -67,24 +68,30 @@ def _train_in_halves(model: Any, optimizer: Any, halves: list[int]) -> list[floa
     return losses
 
 
-@check()
-def pipeline_in_float16() -> str:
-    """Unclipped: a norm that is summed over stages differs in its last bit, and float16's rounding magnifies that."""
-
-    def unclipped(model: Any) -> Any:
-        return paddle.optimizer.AdamW(0.02, epsilon=0.01, parameters=model.parameters())
-
+def _scaled_pipeline(optimizer_of: Callable[[Any], Any], float16: bool) -> str:
     alone = Transformer()
-    wanted = Run(_train_in_halves(alone, unclipped(alone), [0, 1]), weights_of(alone))
+    losses = _train_in_halves(alone, optimizer_of(alone.parameters()), [0, 1], float16)
+    wanted = Run(losses, weights_of(alone))
     start(2, pp_degree=2)
     model = fleet.distributed_model(pipeline_model(False))
     optimizer, scaler = (
-        fleet.distributed_optimizer(unclipped(model)),
+        fleet.distributed_optimizer(optimizer_of(model.parameters())),
         fleet.distributed_scaler(_scaler()),
     )
-    with paddle.amp.auto_cast():
+    with paddle.amp.auto_cast(float16):
         losses = train_pipeline(model, optimizer, slice(3), scaler)
     return assert_same(Run(losses, whole_weights(model)), wanted)
+
+
+@check()
+def pipeline_in_float16() -> str:
+    """Unclipped: a norm that is summed over stages differs in its last bit, and float16's rounding magnifies that."""
+    return _scaled_pipeline(lambda held: paddle.optimizer.AdamW(0.02, epsilon=0.01, parameters=held), True)
+
+
+@check()
+def pipeline_clips_after_unscaling() -> str:
+    return _scaled_pipeline(adamw, False)
 
 
 @check(stage2=("os_g",), stage3=("p_g_os",))
