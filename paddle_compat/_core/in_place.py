@@ -239,14 +239,16 @@ def _hold(x: Tensor, value: torch.Tensor) -> None:
 
 
 def _must_stay(x: Tensor, members: Sequence[Tensor]) -> bool:
-    """Whether the memory is that of a weight, a gradient, or a buffer that `x` is a view of."""
+    """Whether the memory is that of a weight, a gradient, other code, or a buffer that `x` is a view of."""
     if any(
         root.is_leaf and (root.requires_grad or isinstance(root, torch.nn.Parameter))
         for root in _roots(members)
     ):
         return True
     is_buffer = (isinstance(m, Handle) and not m._t.requires_grad for m in members[1:])
-    return any(is_buffer) or family_of(x).of_gradient
+    # A shared result that has views may still move, since they must all take the history.
+    is_borrowed = (m._is_shared and (len(members) == 1 or not m._t.requires_grad) for m in members)
+    return any(is_buffer) or any(is_borrowed) or family_of(x).of_gradient
 
 
 def _change_where_it_is(x: Tensor, members: Sequence[Tensor], write: Write, tracked: bool) -> None:

@@ -9,14 +9,14 @@ import torch
 
 from .._core.checks import require
 from .._core.dtype import torch_dtype
-from .._core.tensor import Tensor, wrap
+from .._core.tensor import Tensor, borrow, wrap
 
 
 def frombuffer(buffer: Any, dtype: Any, count: int = -1, offset: int = 0) -> Tensor:
     """A vector that shares a writable buffer's memory, and copies any other's."""
     view = memoryview(buffer)
     held = bytearray(view) if view.readonly else buffer
-    return wrap(torch.frombuffer(held, dtype=torch_dtype(dtype), count=count, offset=offset))
+    return borrow(torch.frombuffer(held, dtype=torch_dtype(dtype), count=count, offset=offset))
 
 
 class MmapStorage:

@@ -15,6 +15,7 @@ import paddle_compat as paddle
 import paddle_compat.nn.functional as F
 from paddle_compat._core.level import LEVELS
 from paddle_compat._core.state import state
+from paddle_compat.tensor.raw_bytes import frombuffer
 
 
 def ramp(*shape, grad=False):
@@ -381,3 +382,16 @@ def test_layer_norm_counts_a_constant_scale_in_its_gradient():
     x, scale = ramp(1, 3, grad=True), ramp(3) / 4
     (F.layer_norm(x / 4, [3], scale, paddle.to_tensor([0.5, 0.625, 0.75])) ** 2).sum().backward()
     np.testing.assert_allclose(x.grad * 4, [[1.1003964, -2.2036197, 1.1032238]], rtol=1e-4)
+
+
+@pytest.mark.parametrize("over", [lambda held: frombuffer(held, "float32"), paddle.from_dlpack])
+def test_a_write_with_a_gradient_reaches_borrowed_memory(over):
+    held = np.ones(2, "float32")
+    x, weight = over(held), paddle.to_tensor([2.0, 2.0], stop_gradient=False)
+    product = x * weight
+    x.add_(weight)
+    assert held.tolist() == [3, 3] and product.tolist() == [2, 2]
+    x[0] = weight[0] * 3
+    assert held.tolist() == x.tolist() == [6, 3]
+    x.sum().backward()
+    assert weight.grad.tolist() == [3, 1]
