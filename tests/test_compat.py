@@ -76,3 +76,9 @@ def test_a_device_is_a_name_and_a_block(virtual_gpus):
     with paddle.device("cpu"):
         assert paddle.ones([1]).device.type == "cpu"
     assert paddle.ones([1]).to(device).place.gpu_device_id() == 1
+
+
+@pytest.mark.parametrize(("name", "rank"), [("AvgPool1D", 4), ("AvgPool2D", 3), ("AvgPool3D", 4)])
+def test_a_pool_refuses_another_pools_input(name, rank):
+    with pytest.raises(ValueError):
+        getattr(compat.nn, name)(2)(paddle.ones([4] * rank))

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -91,3 +93,17 @@ def test_any_statement_converts_or_is_refused(words):
         assert all({*np.ravel(value)} <= {1, 2, 3, 4} for value in results.values())
     except ValueError as error:
         assert str(error)
+
+
+def test_merging_never_gives_an_older_checkpoint_than_the_latest(tmp_path):
+    dist.save_state_dict({"w": paddle.zeros([2])}, tmp_path, unique_id=0)
+    os.utime(tmp_path / "0.metadata", (0, 0))
+    dist.save_state_dict({"w": paddle.ones([2])}, tmp_path)
+    with pytest.raises(NotImplementedError, match="plain state dict"):
+        dist.load_merged_state_dict(tmp_path)
+    assert dist.load_merged_state_dict(tmp_path, unique_id=0)["w"].tolist() == [0, 0]
+
+
+def test_one_of_a_pair_of_groups_is_refused():
+    with pytest.raises(ValueError, match="both h_group and v_group"):
+        list(full_param({}, h_group=dist.get_group()))

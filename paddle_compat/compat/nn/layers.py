@@ -1,5 +1,6 @@
 """The simple layers whose arguments differ between Paddle and torch."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ..._core.tensor import Tensor
@@ -62,33 +63,41 @@ class Unfold(_PlainOptions, calls=functional.unfold, inputs=1):
     pass
 
 
-def avg_pool(
-    input: Tensor,
-    kernel_size: Any,
-    stride: Any = None,
-    padding: Any = 0,
-    ceil_mode: bool = False,
-    count_include_pad: bool = True,
-    divisor_override: int | None = None,
-) -> Tensor:
-    pool = getattr(F, f"avg_pool{input.ndim - 2}d")
-    divisor = {} if divisor_override is None else {"divisor_override": divisor_override}
-    return pool(
-        input, kernel_size, stride, padding, ceil_mode=ceil_mode, exclusive=not count_include_pad, **divisor
-    )
+def _over(pool: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def avg_pool(
+        input: Tensor,
+        kernel_size: Any,
+        stride: Any = None,
+        padding: Any = 0,
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+        divisor_override: int | None = None,
+    ) -> Tensor:
+        divisor = {} if divisor_override is None else {"divisor_override": divisor_override}
+        return pool(
+            input,
+            kernel_size,
+            stride,
+            padding,
+            ceil_mode=ceil_mode,
+            exclusive=not count_include_pad,
+            **divisor,
+        )
+
+    return avg_pool
 
 
 class AvgPool1D(
-    _PlainOptions, calls=avg_pool, options="kernel_size stride padding ceil_mode count_include_pad"
+    _PlainOptions, calls=_over(F.avg_pool1d), options="kernel_size stride padding ceil_mode count_include_pad"
 ):
     pass
 
 
-class AvgPool2D(_PlainOptions, calls=avg_pool, inputs=1):
+class AvgPool2D(_PlainOptions, calls=_over(F.avg_pool2d), inputs=1):
     pass
 
 
-class AvgPool3D(_PlainOptions, calls=avg_pool, inputs=1):
+class AvgPool3D(_PlainOptions, calls=_over(F.avg_pool3d), inputs=1):
     pass
 
 

@@ -171,8 +171,13 @@ def _fill_if_empty(holder: Any, saved: dict[str, Any], prefix: str = "") -> None
             )
 
 
-def _is_newer(file: Path, other: Path) -> bool:
-    return file.stat().st_mtime_ns > other.stat().st_mtime_ns
+def _own_folder(path: Path, unique_id: int | None) -> Path | None:
+    """Our latest checkpoint, unless one in Paddle's format is asked for or is newer."""
+    folder, table = folders.latest(path), paddles_format.metadata_file(path, unique_id)
+    if folder is None or table is None:
+        return folder
+    is_newer = table.stat().st_mtime_ns > (folder / ".metadata").stat().st_mtime_ns
+    return None if unique_id is not None or is_newer else folder
 
 
 def load_state_dict(
@@ -193,9 +198,8 @@ def load_state_dict(
     With `safetensors`, `path` may be a model's folder from Hugging Face, whose tensors `aoa_config` converts.
     """
     check_type(state_dict, "state_dict", dict)
-    group, folder = process_group or Group(0), folders.latest(Path(path))
-    table = paddles_format.metadata_file(Path(path), unique_id)
-    if folder is None or (table and (unique_id is not None or _is_newer(table, folder / ".metadata"))):
+    group, folder = process_group or Group(0), _own_folder(Path(path), unique_id)
+    if folder is None:
         return paddles_format.load(
             state_dict, paddles_format.saved_tensors(Path(path), unique_id, safetensors), group, aoa_config
         )
@@ -230,6 +234,11 @@ def load_merged_state_dict(
     safetensors: bool = False,
 ) -> dict[str, Tensor]:
     """The whole tensors of a checkpoint in Paddle's format, in one process. `offload` keeps them on the CPU."""
+    if _own_folder(Path(path), unique_id):
+        raise NotImplementedError(
+            f"The latest checkpoint in {path} was saved from a plain state dict, so only load_state_dict reads it. "
+            "Save with a unique_id to merge it."
+        )
     saved = paddles_format.saved_tensors(Path(path), unique_id, safetensors)
     conversion = Conversion(aoa_config, saved) if aoa_config else None
     names = (

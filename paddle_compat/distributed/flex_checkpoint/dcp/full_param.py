@@ -34,6 +34,7 @@ def full_param(
 ) -> Iterator[tuple[str, Tensor]]:
     """Names and copies. Every rank must go through to the end, and gets run `shard_idx` of `num_splits`."""
     require(0 <= shard_idx < num_splits, f"shard_idx must be in [0, {num_splits}), not {shard_idx}.")
+    require((h_group is None) == (v_group is None), "Give both h_group and v_group, or neither.")
     groups = [h_group, v_group] if h_group and v_group else [process_group or Group(0)]
     here = [max(group.rank, 0) for group in groups]
 
