@@ -114,7 +114,7 @@ def _may_take(x: Tensor, new: torch.Tensor) -> bool:
     """Whether nothing could tell if `x` took `new` itself, which saves copying it."""
     if is_dynamo_compiling():
         return private.base_of(x._t) is None
-    return new.is_contiguous() and _is_alone(sharers(x))
+    return new.is_contiguous() and not x._is_shared and _is_alone(sharers(x))
 
 
 def rebind_changed(x: Tensor, new: torch.Tensor, tracked: bool) -> None:

@@ -393,5 +393,7 @@ def test_a_write_with_a_gradient_reaches_borrowed_memory(over):
     assert held.tolist() == [3, 3] and product.tolist() == [2, 2]
     x[0] = weight[0] * 3
     assert held.tolist() == x.tolist() == [6, 3]
-    x.sum().backward()
+    x.sum().backward(retain_graph=True)
     assert weight.grad.tolist() == [3, 1]
+    x.add_(weight)
+    assert held.tolist() == [8, 5]
