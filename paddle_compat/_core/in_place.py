@@ -4,7 +4,7 @@ torch makes the write, so its views carry the values and the gradient, and its v
 backward pass needs. But torch's backward needs other tensors than Paddle's: the input of `relu6`, say, where
 Paddle keeps the output. So if a graph may hold the memory of a computed tensor, the graph is left that memory,
 and the Tensors that share it first move to a copy. So do those of a constant that is held only as a view, a mask
-or an index. A weight never moves: see `old_values`.
+or an index. A weight never moves, nor does memory that other code shares: see `old_values`.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -58,13 +58,15 @@ def change(x: Tensor, write: Write, by_gradient: bool = False) -> None:
     elif _must_stay(x, members := _with_histories_kept(sharers(x))):
         _keep_old_values(members)
         _change_where_it_is(x, members, write, tracked)
+    elif any(member._is_shared for member in members) and is_plain(x._t):
+        _renew_where_they_are(members)
+        write(x._t)
     else:
-        is_detached = family.was_computed and not any(member._is_shared for member in members)
-        if tracked or is_detached or not all(map(_is_constant, members)):
-            _renew(members, copy=_held_elsewhere(members))
+        if tracked or family.was_computed or not all(map(_is_constant, members)):
+            _renew(members, _copies if _held_elsewhere(members) else list)
             family.was_computed = False
         elif private.nodes_made() and _only_torch_needs(members):
-            _renew(members, copy=True)
+            _renew(members, _copies)
         else:
             _keep_old_values(members)
             family.free_at = private.nodes_made()
@@ -95,8 +97,12 @@ def replace_constant(x: Tensor, value: Tensor) -> bool:
 
 def leave_memory(x: Tensor) -> None:
     """`x` is about to be given other memory. What has been computed from it keeps the old values."""
-    if not is_dynamo_compiling() and private.base_of(x._t) is None and old_values.keep(x._t, leaving=True):
+    if not is_dynamo_compiling() and _is_leaf_root(x._t) and old_values.keep(x._t, leaving=True):
         torch.autograd.graph.increment_version(x._t)
+
+
+def _is_leaf_root(value: torch.Tensor) -> bool:
+    return value.is_leaf and private.base_of(value) is None
 
 
 def replace(x: Tensor, new: torch.Tensor) -> None:
@@ -246,7 +252,7 @@ def _must_stay(x: Tensor, members: Sequence[Tensor]) -> bool:
     ):
         return True
     is_buffer = (isinstance(m, Handle) and not m._t.requires_grad for m in members[1:])
-    # A shared result that has views may still move, since they must all take the history.
+    # A shared result that has views is left to `_renew_where_they_are`, since they must all take the history.
     is_borrowed = (m._is_shared and (len(members) == 1 or not m._t.requires_grad) for m in members)
     return any(is_buffer) or any(is_borrowed) or family_of(x).of_gradient
 
@@ -263,7 +269,7 @@ def _change_where_it_is(x: Tensor, members: Sequence[Tensor], write: Write, trac
         write(new)
         _hold(x, alias.copy_(new))
     # torch refuses to use a result of `unbind` once its source has changed.
-    _renew([member for member in members if private.base_of(member._t) is not None], copy=False)
+    _renew([member for member in members if private.base_of(member._t) is not None], list)
 
 
 def _change_frozen(weight: torch.Tensor, write: Write) -> None:
@@ -321,7 +327,7 @@ def _held_elsewhere(members: Sequence[Tensor]) -> bool:
 def _only_torch_needs(members: Sequence[Tensor]) -> bool:
     """Whether a graph holds this constant in a way that Paddle's may not: as a view, a mask or an index."""
     root, *others = _roots(members)
-    if others or not is_plain(root) or any(member._is_shared for member in members):
+    if others or not is_plain(root):
         return False
     if all(member._t is not root for member in members) or not _held_elsewhere(members):
         return False
@@ -329,14 +335,30 @@ def _only_torch_needs(members: Sequence[Tensor]) -> bool:
     return holders == tensors or (holders > tensors and not (root.is_floating_point() or root.is_complex()))
 
 
-def _renew(members: Sequence[Tensor], copy: bool) -> None:
-    """Make each view again, as one that torch lets us write to. With `copy`, move them all to other memory."""
+def _renew_where_they_are(members: Sequence[Tensor]) -> None:
+    """Other code shares the memory, so it is the graphs that take a copy."""
+    if not _held_elsewhere(members):
+        _renew(members, list)
+        return
+    _keep_old_values(members)
+    for root in _roots(members):
+        old_values.keep_result(root)
+    _renew(members, _successors)
+
+
+def _successors(roots: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+    """Tensors on the roots' memory that go on from their histories, and leave the roots as graphs saved them."""
+    return [carry_lod(root, root.detach().copy_(root)) if root.requires_grad else root for root in roots]
+
+
+def _renew(members: Sequence[Tensor], new_roots: Callable[[list[torch.Tensor]], list[torch.Tensor]]) -> None:
+    """Make each view again, of its root's replacement, as one that torch lets us write to."""
     with torch.enable_grad():
-        if copy and _is_alone(members):
+        if new_roots is _copies and _is_alone(members):
             _hold(members[0], carry_lod(members[0]._t, members[0]._t.clone()))
             return
         roots = _roots(members)
-        renewed = dict(zip(map(id, roots), _copies(roots) if copy else roots))
+        renewed = dict(zip(map(id, roots), new_roots(roots)))
         for old in _values(members):
             if id(old) not in renewed:
                 renewed[id(old)] = carry_lod(old, _view_like(old, renewed[id(root_of(old))]))

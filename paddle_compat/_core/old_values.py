@@ -2,7 +2,8 @@
 
 torch's backward needs some tensors that Paddle's doesn't, such as the input of `relu6`, so a program may change them
 first. A weight can't move out of the graph's way. So its values are copied before the write, and a backward pass
-first points the graph at the copy. A factor of a product is left to torch's refusal, as Paddle refuses it too.
+first points the graph at the copy. The same goes for memory that other code shares. An input that Paddle's backward
+needs too is left to torch's refusal.
 """
 
 from collections.abc import Iterable, Iterator
@@ -15,9 +16,16 @@ from torch.compiler import is_dynamo_compiling
 from torch.utils.weak import WeakTensorKeyDictionary
 
 from .. import _torch_private as private
-from .aliases import is_plain, root_of
+from .aliases import is_plain, root_of, same_memory
 
-_PRODUCTS = frozenset({"MulBackward0", "DivBackward0", "MmBackward0", "AddmmBackward0"})
+#: Nodes that serve only functions for which Paddle 2.4, 2.6 and 3.3 all refuse a changed input.
+_REFUSING = frozenset(
+    f"{name}Backward0"
+    for name in """Mul Div Mm Addmm Convolution NativeLayerNorm Pow Log Log2 Log10 Log1P Logit Sin Cos Sinh Cosh Asin
+    Acos Atan Atan2 Asinh Acosh Atanh Angle Erf Lgamma Digamma Celu Gelu Silu Mish Softplus LogSigmoid LeakyRelu
+    Hardswish Hardshrink Softshrink Threshold BinaryCrossEntropy CholeskySolve LinalgDet LinalgSlogdet LinalgPinv
+    LinalgSolveEx LinalgSolveTriangular""".split()
+) | {"PowBackward1", "PowBackward2"}
 
 
 @dataclass
@@ -55,7 +63,7 @@ def nodes_below(values: Iterable[torch.Tensor]) -> Iterator[Node]:
 
 def _savers(root: torch.Tensor, views: int) -> int:
     """At most how many times graphs have saved `root`, or views of it other than the `views` that Tensors have."""
-    if private.holders(root) <= 1 + views or not root.requires_grad:
+    if private.holders(root) <= 1 + views or not (root.requires_grad and root.is_leaf):
         return max(private.holders(root) - 1 - views, 0)
     _accumulator = get_gradient_edge(root)  # It holds the leaf too. Now it is sure to exist.
     count: int = private.holders(root) - 2 - views
@@ -67,7 +75,7 @@ def keep(root: torch.Tensor, values: Iterable[torch.Tensor] = (), leaving: bool 
 
     `values` are those of the Tensors that share the memory.
     """
-    if not (root.is_leaf and is_plain(root)):
+    if not is_plain(root):
         return False
     views = [value for value in values if private.base_of(value) is root]
     past = _pasts.get(root)
@@ -87,6 +95,13 @@ def keep(root: torch.Tensor, values: Iterable[torch.Tensor] = (), leaving: bool 
     return True
 
 
+def keep_result(root: torch.Tensor) -> None:
+    """`root` is about to be written to. The node that computed it may have saved it, as `tanh`'s does."""
+    for saved, value, _ in private.saved_by(root.grad_fn):
+        if same_memory(value, root):
+            saved.register_hooks(partial(_instead, value.detach().clone()), torch.Tensor.detach)
+
+
 def restore(outputs: Iterable[torch.Tensor]) -> None:
     """Before a backward pass from `outputs`: give their graph the values that it saved."""
     if is_dynamo_compiling() or not len(_pasts):
@@ -103,7 +118,7 @@ def restore(outputs: Iterable[torch.Tensor]) -> None:
                     continue
                 start = value.storage_offset() - copy.offset + old.storage_offset()
                 old = old.as_strided(value.shape, value.stride(), start)
-            elif node.name() in _PRODUCTS and not copy.was_left:
+            elif node.name() in _REFUSING and root.is_leaf and not copy.was_left:
                 continue
             saved.register_hooks(partial(_instead, old), torch.Tensor.detach)
 

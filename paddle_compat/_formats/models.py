@@ -256,8 +256,8 @@ def write_model(prefix: str, program: Program, values: Values) -> None:
     write_models({prefix: Model(program, values)})
 
 
-def write_models(by_prefix: Mapping[str, Model]) -> None:
-    """The functions of one model, all in one format."""
+def write_models(by_prefix: Mapping[str, Model]) -> str:
+    """The functions of one model, all in one format. Returns its suffix."""
     suffix, contents = _serialized([model.program for model in by_prefix.values()])
     for (prefix, model), content in zip(by_prefix.items(), contents):
         with together(replacing=_exported_files(prefix)):
@@ -265,6 +265,7 @@ def write_models(by_prefix: Mapping[str, Model]) -> None:
                 file.write(content)
             if model.values:
                 write_combined(prefix + PARAMS_SUFFIX, model.values)
+    return suffix
 
 
 def _serialized(programs: Sequence[Program]) -> tuple[str, list[bytes]]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+import torch.utils.dlpack
 
 from .. import _torch_private as private
 from .._core.arrays import from_numpy, to_numpy
@@ -81,6 +82,9 @@ class LoDTensor:
     def _share_data_with(self, other: "LoDTensor") -> "LoDTensor":
         self._t = other._t
         return self
+
+    def _to_dlpack(self) -> object:
+        return torch.utils.dlpack.to_dlpack(self._value().detach())
 
     def _clear(self) -> None:
         self._t = None

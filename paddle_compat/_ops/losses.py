@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from .._core.checks import check_choice
-from .._core.dtype import FLOAT, FLOAT32_64
+from .._core.dtype import FLOAT, FLOAT32_64, INT
 from .._core.op_table import Meta, op
 from .shape_rules import like_first
 
@@ -57,7 +57,12 @@ def sigmoid_cross_entropy_with_logits(
     return loss / (~ignored).sum().clamp(min=1) if normalize else loss
 
 
-@op("sigmoid_focal_loss", "X Label FgNum -> Out", dtypes=FLOAT, infer=like_first)
+@op(
+    "sigmoid_focal_loss",
+    "X Label FgNum -> Out",
+    dtypes={"X": FLOAT, "Label": INT, "FgNum": INT},
+    infer=like_first,
+)
 def sigmoid_focal_loss(
     x: Tensor, label: Tensor, foreground: Tensor, *, gamma: float = 2.0, alpha: float = 0.25
 ) -> Tensor:

@@ -38,6 +38,10 @@ get_cuda_device_count = gpu_count
 _has_grad = torch.is_grad_enabled
 
 
+def from_dlpack(capsule: object) -> LoDTensor:
+    return LoDTensor(torch.from_dlpack(capsule))
+
+
 op_proto_and_checker_maker = SimpleNamespace(
     OpRole=OpRole,
     kOpRoleAttrName=lambda: "op_role",

@@ -74,11 +74,11 @@ def _write(
     with together():
         prefixes = {name: path if name == "forward" else f"{path}.{name}" for name in programs}
         own = {name: {} if combined else values[name] for name in programs}
-        models.write_models({prefixes[name]: models.Model(programs[name], own[name]) for name in programs})
+        suffix = models.write_models({prefixes[f]: models.Model(programs[f], own[f]) for f in programs})
         if combined:
             merged = {name: value for part in values.values() for name, value in part.items()}
             parameters.write_combined(path + models.PARAMS_SUFFIX, merged)
-        if details:
+        if details and (suffix != ".json" or strangers):  # Paddle 3's program says what is frozen.
             with writing(path + INFER_PARAMS_INFO_SUFFIX) as file:
                 write_pickle(file, details, 2)
 
@@ -224,6 +224,9 @@ def read_functions(
             files[name] = other, other.removesuffix(suffix) + models.PARAMS_SUFFIX
     programs = {name: models.read_program(file) for name, (file, _) in files.items()}
     variables = {name: parameters.persistables(program) for name, program in programs.items()}
+    if suffix == ".json" and not details:
+        frozen = (var for part in variables.values() for var in part if var.stop_gradient)
+        details = {var.name: {"trainable": False, "stop_gradient": True} for var in frozen}
     # With `combine_params`, functions that have no file of their own share that of `forward`.
     sharing = [name for name, (_, file) in files.items() if file == params or not os.path.exists(file)]
     shared = models.read_values([var for name in sharing for var in variables[name]], params)

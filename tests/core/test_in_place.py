@@ -15,6 +15,7 @@ import paddle_compat as paddle
 import paddle_compat.nn.functional as F
 from paddle_compat._core.level import LEVELS
 from paddle_compat._core.state import state
+from paddle_compat._core.tensor import borrow
 from paddle_compat.tensor.raw_bytes import frombuffer
 
 
@@ -397,3 +398,37 @@ def test_a_write_with_a_gradient_reaches_borrowed_memory(over):
     assert weight.grad.tolist() == [3, 1]
     x.add_(weight)
     assert held.tolist() == [8, 5]
+
+
+@pytest.mark.parametrize("through_view", [False, True])
+def test_borrowed_memory_stays_while_a_graph_and_a_view_hold_it(through_view):
+    held = np.ones(3, "float32")
+    x, weight = paddle.from_dlpack(held), ramp(3, grad=True)
+    x.add_(weight)
+    view = x[1:]
+    loss = (x * x).sum() + (view**3).sum()
+    (view if through_view else x).scale_(2.0)
+    first = 2 if through_view else 4
+    assert held.tolist() == x.tolist() == [first, 6, 8] and view.tolist() == [6, 8]
+    (loss + x.sum() + view.sum()).backward()
+    assert weight.grad.tolist() == [4 + first / 2, 6 + 27 + 4, 8 + 48 + 4]
+    held[1] = 9
+    assert view.tolist() == [9, 8]
+
+
+def test_a_borrowed_result_keeps_its_gradient_after_a_write_to_its_view():
+    weight = torch.tensor([0.5, 1.0], requires_grad=True)
+    x = borrow(lent := weight.tanh())
+    (view := x[:1]).scale_(3.0)
+    assert lent[0].item() == view.item() == pytest.approx(3 * np.tanh(0.5))
+    x.sum().backward()
+    np.testing.assert_allclose(weight.grad, [3, 1] / np.cosh([0.5, 1.0]) ** 2, rtol=1e-5)
+
+
+@pytest.mark.parametrize("function", [lambda x: 2**x, paddle.square, paddle.log, paddle.sin, F.gelu])
+def test_backward_refuses_a_changed_weight_that_paddle_needs_too(function):
+    x = ramp(2, grad=True)
+    y = function(x)
+    x.detach()[:] = 5.0
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        y.backward()

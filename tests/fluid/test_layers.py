@@ -204,3 +204,32 @@ def test_get_places_lists_devices():
 def test_matmul_of_a_transposed_vector_has_its_static_shape(static):
     out = layers.matmul(fluid.data("x", [-1]), fluid.data("y", [4]), True, True)
     assert tuple(out.shape) == (-1, 4)
+
+
+def test_reshape_in_place_changes_the_variable_for_later_readers(static):
+    x = fluid.data("x", [2, 6])
+    x.stop_gradient = False
+    hidden = x * 2
+    early = layers.reduce_sum(hidden, dim=0)
+    assert layers.reshape(hidden, [3, 4], inplace=True) is hidden and tuple(hidden.shape) == (3, 4)
+    late = layers.reduce_sum(hidden, dim=0)
+    fetches = [early, late, *fluid.gradients(layers.reduce_sum(late * late), x)]
+    assert layers.reshape(x, [12], inplace=True) is x
+    early, late, grad = fluid.Executor().run(
+        feed={"x": np.arange(12, dtype="f").reshape(2, 6)}, fetch_list=fetches
+    )
+    assert early.tolist() == [12, 16, 20, 24, 28, 32] and late.tolist() == [24, 30, 36, 42]
+    assert grad.tolist() == [[96, 120, 144, 168, 96, 120], [144, 168, 96, 120, 144, 168]]
+
+
+def test_a_plateau_keeps_its_best_loss_as_a_tensor():
+    schedule = fluid.dygraph.ReduceLROnPlateau(1.0, decay_rate=0.5, patience=0)
+    for loss in (3.0, 2.0, 4.0):
+        schedule.step(paddle.to_tensor([loss]))
+    assert schedule.best_loss.tolist() == [2] and schedule.state_dict()["best_loss"] == 2
+    assert schedule().item() == 0.5
+
+
+def test_a_lod_tensor_goes_through_dlpack():
+    capsule = paddle.to_tensor(X).value().get_tensor()._to_dlpack()
+    np.testing.assert_array_equal(fluid.core.from_dlpack(capsule), X)

@@ -218,3 +218,11 @@ def test_what_we_lack_is_named_and_not_called_damage(old, new, named, tmp_path):
 def test_an_attribute_survives_json(values):
     text = json.dumps({"A": [{"N": "values", "AT": attribute_node("[Scalar]", values)}]}, allow_nan=False)
     np.testing.assert_equal(attributes_of(json.loads(text))["values"], values)
+
+
+def test_the_program_alone_says_which_parameters_are_frozen(tmp_path):
+    layer = Holding(paddle.tanh)
+    layer.linear.bias.stop_gradient = True
+    loaded = paddle.jit.load(saved(layer, tmp_path))
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["m.json", "m.pdiparams"]
+    assert {weight.ndim: weight.stop_gradient for weight in loaded.parameters()} == {1: True, 2: False}

@@ -153,8 +153,11 @@ class _Reader:
 
     def _parameter(self, block: Block, node: Node, _: Any) -> None:
         result, top = node["O"], self.program.global_block()
-        is_saved = bool(node.get("OA", [1])[0])  # `jit.save` leaves out an RNN's dropout state.
-        self.names[result["%"]] = self._declare(top, result["TT"], node["A"][3], is_parameter=is_saved)
+        flags = node.get("OA", [1])
+        is_saved = bool(flags[0])  # `jit.save` leaves out an RNN's dropout state.
+        name = self.names[result["%"]] = self._declare(top, result["TT"], node["A"][3], is_parameter=is_saved)
+        if is_saved and name in top.vars:
+            top.vars[name].stop_gradient = any(flags[1:2])
 
     def _data(self, block: Block, node: Node, _: Any) -> None:
         result, is_saved = node["O"][0], any(attributes_of(node, "OA").get("persistable", ()))

@@ -235,6 +235,7 @@ class ReduceLROnPlateau(_Held):
     """`step(loss)` lowers the rate once the loss has stopped improving."""
 
     _saved = ("cooldown_counter", "best_loss", "num_bad_epochs", "epoch_num", "learning_rate")
+    best_loss: Tensor | float | None
 
     def __init__(
         self,
@@ -264,8 +265,10 @@ class ReduceLROnPlateau(_Held):
     def step(self, loss: Tensor) -> None:  # type: ignore[override]
         check_type(loss, "loss", Tensor)
         vars(self._rule).update((its, vars(self)[ours]) for ours, its in zip(self._saved, self._rule._saved))
+        self._rule.best = None if self.best_loss is None else float(self.best_loss)
         self._rule.step(loss)
         self._copy_rule()
+        self.best_loss = to_tensor([self._rule.best], loss.dtype)
 
 
 class _ByEpoch(_Held):

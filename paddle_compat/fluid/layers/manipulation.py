@@ -11,6 +11,8 @@ from ..._core.checks import check_type
 from ..._core.dtype import VarType
 from ..._core.state import state
 from ..._core.tensor import Tensor
+from ..._graph.storage import write_to
+from ..._graph.variable import Variable
 from ..._ops import ops
 from ...nn.named_activation import activate
 from ...tensor._arguments import integers
@@ -49,12 +51,16 @@ def reshape(
     inplace: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    """`actual_shape` overrides `shape` when the program runs."""
+    """`actual_shape` overrides `shape` when the program runs. With `inplace`, a program's `x` is the result."""
     check_type(actual_shape, "actual_shape", (Tensor, type(None)))
     sizes = integers(shape, "shape")
     out = ops.reshape2(x, shape=sizes if actual_shape is None else actual_shape)
     if actual_shape is not None and out._is_variable:
         out._shape = tuple(ops.reshape2(x, shape=sizes).shape)
+    if inplace and isinstance(x, Variable) and not (x.persistable or state.convert):
+        x.need_check_feed = False
+        x._set_meta(out._meta)
+        out = write_to(x, out)
     return activate(out, act)
 
 
