@@ -9,14 +9,16 @@ import torch
 
 from .. import _torch_private as private
 from .aliases import link
+from .dtype import VarType
 from .errors import ArgumentTypeError, OpError
 from .lod import carry_lod, flattened, share_lod
-from .op_table import Op, Slot, parameter_name
+from .op_table import Op, parameter_name
 from .place import current_place
 from .state import state
 from .tensor import Tensor, wrap
 
-_SCALARS = frozenset({int, float, bool, str, type(None)})
+_SCALARS = frozenset({int, float, bool, str, type(None), VarType})
+_LISTS = (list, tuple)
 
 
 def call(op: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> Any:
@@ -37,37 +39,41 @@ def call(op: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> Any:
 
 
 def _run(op: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]:
-    overwritten = op.overwritten
+    overwritten, level = op.overwritten, state.level
     try:
         values = [_unwrap(x, slot.name in overwritten) for slot, x in zip(op.inputs, inputs)]
-        attrs = {name: plain(value, op.attrs[name]) for name, value in attrs.items()}
+        attrs = {name: x if type(x) in _SCALARS else plain(x, op.attrs[name]) for name, x in attrs.items()}
         result = state.run_entry(op, values, attrs) if state.run_entry else op.fn(*values, **attrs)
     except Exception as error:
         if moved := _on_one_device(op, inputs):
             return _run(op, moved, attrs)
         _explain(op, inputs, error)
-    outputs = as_slots(op, result)
-    if not state.level.zero_dim:
-        outputs = [with_one_axis(out) for out in outputs]
-    if not op.own_lod:
-        share_lod(values, outputs)
+    outputs = _finished(op, values, as_slots(op, result))
     for observer in state.observers:
         observer(op, values, outputs)
-    given = {slot.name: x for slot, x in zip(op.inputs, inputs)}
     first = values[0] if values else None
     results = [
-        given[slot.overwrites] if slot.overwrites else _wrap_slot(op, out, first)
+        inputs[op.positions[slot.overwrites]] if slot.overwrites else _wrap_slot(op, out, first)
         for slot, out in zip(op.outputs, outputs)
     ]
     if op.view:
         _link_all(results, inputs[0])
-    if state.level.results_keep_gradients:
+    if level.results_keep_gradients:
         _keep_gradients(results)
     if state.virtual_gpus:
         place = next((x.place for x in flattened(inputs)), None) or current_place()
         for tensor in flattened([r for slot, r in zip(op.outputs, results) if not slot.overwrites]):
             tensor._place = place
     return results
+
+
+def _finished(op: Op, values: list[Any], outputs: list[Any]) -> list[Any]:
+    """An entry's results with the level's shapes, and their inputs' LoD."""
+    if not state.level.zero_dim:
+        outputs = [with_one_axis(out) for out in outputs]
+    if not op.own_lod:
+        share_lod(values, outputs)
+    return outputs
 
 
 def _keep_gradients(results: list[Any]) -> None:
@@ -94,7 +100,7 @@ def as_slots(op: Op, result: Any) -> list[Any]:
 
 def with_one_axis(out: Any) -> Any:
     """A 0-D result as the `[1]` that Paddle gave before 2.5."""
-    if isinstance(out, list | tuple):
+    if isinstance(out, _LISTS):
         return [with_one_axis(x) for x in out]
     return out.reshape(1) if isinstance(out, torch.Tensor) and out.ndim == 0 else out
 
@@ -103,8 +109,11 @@ def plain(value: Any, default: Any = None) -> Any:
     """An attribute as Python numbers. A one-element tensor is a scalar unless the attribute is a list."""
     if type(value) in _SCALARS:
         return value
-    if isinstance(value, list | tuple):
-        return [x if type(x) in _SCALARS else plain(x) for x in value]
+    if isinstance(value, _LISTS):
+        for x in value:
+            if type(x) not in _SCALARS:
+                return [plain(x) for x in value]
+        return [*value]
     if isinstance(value, Tensor):
         value = value._t
     if isinstance(value, torch.Tensor | np.generic):
@@ -114,16 +123,20 @@ def plain(value: Any, default: Any = None) -> Any:
 
 
 def _unwrap(slot: Any, in_place: bool) -> Any:
-    if isinstance(slot, list | tuple):
+    if isinstance(slot, _LISTS):
         return [_unwrap(x, in_place) for x in slot]
     # `.data` hides the write from autograd: Paddle allows `backward` after a weight has been updated.
     return None if slot is None else slot._t.data if in_place else slot._t
 
 
 def _wrap_slot(op: Op, out: Any, first_input: Any) -> Any:
-    if isinstance(out, list | tuple):
+    if isinstance(out, _LISTS):
         return [_wrap_slot(op, x, first_input) for x in out]
-    return None if out is None else wrap(_separate(op, out, first_input))
+    if out is None:
+        return None
+    result = object.__new__(Tensor)
+    result._t = _separate(op, out, first_input) if out is first_input or out.requires_grad else out
+    return result
 
 
 def _separate(op: Op, out: torch.Tensor, first_input: Any) -> torch.Tensor:
@@ -137,9 +150,9 @@ def _separate(op: Op, out: torch.Tensor, first_input: Any) -> torch.Tensor:
 
 def _check_inputs(op: Op, inputs: Sequence[Any]) -> None:
     for slot, given in zip(op.inputs, inputs):
-        if given is None and slot.optional:
+        if (given is None and slot.optional) or (type(given) is Tensor and not slot.many):
             continue
-        if slot.many and not isinstance(given, list | tuple):
+        if slot.many and not isinstance(given, _LISTS):
             raise ArgumentTypeError(
                 f"{op.type}: input {slot.name} must be a list of Tensors, not {type(given).__name__}."
             ) from None
@@ -178,7 +191,7 @@ def _on_one_device(op: Op, inputs: Sequence[Any]) -> list[Any] | None:
         return None
 
     def moved(slot: Any) -> Any:
-        if isinstance(slot, list | tuple):
+        if isinstance(slot, _LISTS):
             return [moved(x) for x in slot]
         return None if slot is None else wrap(carry_lod(slot._t, slot._t.to(others[0])))
 
@@ -206,35 +219,69 @@ def dispatcher(op: Op) -> Callable[..., Any]:
     packed = f"[{', '.join(inputs)}]"
     general = f"return _call(_op, {packed}, {{{', '.join(f'{name!r}: {parameter_name(name)}' for name in op.attrs)}}})"
     lines = [f"def dispatch({', '.join(parameters)}):"]
-    if op.overwritten or not op.outputs or any(map(iskeyword, op.attrs)) or (op.view and op.outputs[0].many):
+    if not op.outputs or any(map(iskeyword, op.attrs)):
         lines.append(f" {general}")
     else:
-        arguments = [_unwrapping(name, slot) for name, slot in zip(inputs, op.inputs)]
-        first = "_first" if arguments else "None"
-        if arguments:
-            arguments[0] = f"(_first := {arguments[0]})"
+        arguments = [f"(_v{i} := {_unwrapping(op, i)})" for i in range(len(inputs))]
         arguments += [_plain_attr(name, default) for name, default in op.attrs.items()]
+        results = ", ".join(f"_r{i}" for i in range(len(op.outputs)))
         lines += [
             f" if _state.detour: {general}",
-            f" try: _out = _fn({', '.join(arguments)})",
+            f" try: {results} = _fn({', '.join(arguments)})",
             " except Exception as _error:",
             f"  if _out_of_tuples(_op, {packed}) or _on_one_device(_op, {packed}): {general}",
             f"  _explain(_op, {packed}, _error)",
-            *_wrapping(op, first),
+            f" if _state.old_level and ({_is_unfinished(op)}):",
+            f"  {results}, = _finished(_op, [{', '.join(f'_v{i}' for i in range(len(inputs)))}], [{results}])",
+            *(line for i in range(len(op.outputs)) for line in _wrapping(op, i)),
+            f" return {', '.join(f'_o{i}' for i in range(len(op.outputs)))}",
         ]
     names = {"_op": op, "_fn": op.fn, "_state": state, "_call": call, "_explain": _explain, "_plain": plain}
-    names |= {"_type": type, "_SCALARS": _SCALARS, "_Tensor": Tensor}
+    names |= {"_type": type, "_SCALARS": _SCALARS, "_Tensor": Tensor, "_new": object.__new__}
     names |= {"_wrap_slot": _wrap_slot, "_separate": _separate, "_on_one_device": _on_one_device}
-    names |= {"_out_of_tuples": _out_of_tuples, "_link": link}
+    names |= {"_out_of_tuples": _out_of_tuples, "_link": link, "_finished": _finished}
+    names |= {"_has": hasattr, "_get": getattr, "_any_lod": _any_lod, "_any_scalar": _any_scalar}
     exec(compile("\n".join(lines), f"<paddle_compat dispatch {op.type}>", "exec"), names)
     function: Any = names["dispatch"]
     function.__name__ = function.__qualname__ = op.type
     return function
 
 
-def _unwrapping(name: str, slot: Slot) -> str:
-    value = f"[_x._t for _x in {name}]" if slot.many else f"{name}._t"
-    return f"(None if {name} is None else {value})" if slot.optional else value
+def _unwrapping(op: Op, at: int) -> str:
+    slot, name = op.inputs[at], f"in{at}"
+    if not slot.many:
+        value = f"{name}._t.data" if slot.name in op.overwritten else f"{name}._t"
+    elif slot.name in op.overwritten and (at == 0 or op.differentiable):
+        value = f"[_x._t.data for _x in {name}]"
+    else:  # No graph holds an optimizer's state.
+        value = f"[_x._t for _x in {name}]"
+    return f"None if {name} is None else {value}" if slot.optional else value
+
+
+def _is_unfinished(op: Op) -> str:
+    """Source that says whether `_finished` has anything to do."""
+    tests = [
+        f"_any_scalar(_r{i})" if slot.many else f"not _get(_r{i}, 'ndim', _r{i} is None)"
+        for i, slot in enumerate(op.outputs)
+        if not slot.overwrites
+    ]
+    for i, slot in enumerate(op.inputs if tests and not op.own_lod else ()):
+        tests.append(f"_any_lod(_v{i})" if slot.many else f"_has(_v{i}, 'paddle_lod')")
+    return " or ".join(tests) or "False"
+
+
+def _any_scalar(values: Sequence[object] | None) -> bool:
+    for value in values or ():
+        if not getattr(value, "ndim", 0):
+            return True
+    return False
+
+
+def _any_lod(values: Sequence[object] | None) -> bool:
+    for value in values or ():
+        if hasattr(value, "paddle_lod"):
+            return True
+    return False
 
 
 def _plain_attr(name: str, default: Any) -> str:
@@ -243,15 +290,23 @@ def _plain_attr(name: str, default: Any) -> str:
     return f"{name}={name} if _type({name}) in _SCALARS else _plain({name}, _op.attrs[{name!r}])"
 
 
-def _wrapping(op: Op, first: str) -> list[str]:
-    if len(op.outputs) > 1:
-        return [f" return (*[_wrap_slot(_op, _x, {first}) for _x in _out],)"]
-    if op.outputs[0].many or op.outputs[0].optional:
-        return [f" return _wrap_slot(_op, _out, {first})"]
-    suspect = f"_out is {first}" + (" or _out.requires_grad" if op.view or not op.differentiable else "")
-    return [
-        f" if {suspect}: _out = _separate(_op, _out, {first})",
-        " _result = object.__new__(_Tensor)",
-        " _result._t = _out",
-        " return _link(_result, in0)" if op.view else " return _result",
+def _wrapping(op: Op, at: int) -> list[str]:
+    """Source that makes the Tensor `_o<at>` of the entry's result `_r<at>`."""
+    slot, raw, out, first = op.outputs[at], f"_r{at}", f"_o{at}", "_v0" if op.inputs else "None"
+    if slot.overwrites:
+        return [f" {out} = in{op.positions[slot.overwrites]}"]
+    if slot.many:
+        linking = [f" for _x in {out} or (): _link(_x, in0)"] if op.view else []
+        return [f" {out} = _wrap_slot(_op, {raw}, {first})", *linking]
+    is_alone = len(op.outputs) == 1 and not slot.optional
+    is_fresh = is_alone and op.differentiable and not op.view
+    suspect = f"{raw} is {first}" + ("" if is_fresh else f" or {raw}.requires_grad")
+    lines = [
+        f"if {suspect}: {raw} = _separate(_op, {raw}, {first})",
+        f"{out} = _new(_Tensor)",
+        f"{out}._t = {raw}",
+        *([f"_link({out}, in0)"] if op.view else []),
     ]
+    if not is_alone:
+        return [f" if {raw} is None: {out} = None", " else:", *(f"  {line}" for line in lines)]
+    return [f" {line}" for line in lines]

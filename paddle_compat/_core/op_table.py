@@ -72,6 +72,11 @@ class Op:
     spellings: Mapping[str, str] = field(default_factory=dict)
 
     @cached_property
+    def positions(self) -> dict[str, int]:
+        """Where each input slot is among the function's parameters."""
+        return {slot.name: at for at, slot in enumerate(self.inputs)}
+
+    @cached_property
     def overwritten(self) -> set[str]:
         """The input slots that the op writes in place."""
         return {slot.overwrites for slot in self.outputs if slot.overwrites}

@@ -45,7 +45,16 @@ class _Modes:
     __slots__ = ()
 
 
+class _ProgramLevel:
+    """Stands in for a thread's `level_now` in static mode, where the current program may have its own."""
+
+    def __get__(self, modes: "_ThreadModes", _: type) -> Level:
+        return state.program_level() or modes.level
+
+
 class _ThreadModes(_Modes):
+    level_now = _ProgramLevel()
+
     def __init__(self) -> None:
         self.level = level_from_environment()
         self.static = self.level.starts_static
@@ -79,15 +88,31 @@ def _modes_of(thread: threading.Thread) -> _ThreadModes:
 
 def _note_detour(modes: _ThreadModes) -> None:
     hooks = modes.cast_inputs or modes.observers or modes.run_entry
-    modes.detours = bool(modes.static or hooks or state.virtual_gpus or not modes.level.zero_dim)
+    level = modes.level
+    changes_results = level.results_keep_gradients or not level.has_views
+    modes.detours = bool(modes.static or hooks or state.virtual_gpus or changes_results)
     (_detouring.add if modes.detours else _detouring.discard)(modes)
+    (_at_old_levels.discard if level.zero_dim else _at_old_levels.add)(modes)
     state.detour = _ASK_THE_THREAD if _detouring else False
+    state.old_level = bool(_at_old_levels)
+    if modes.static:
+        vars(modes).pop("level_now", None)
+    else:
+        vars(modes)["level_now"] = level
 
 
 class State(_Modes):
     """Read these fields freely. Change them with the methods, which keep `detour` right."""
 
-    __slots__ = ("compiles", "detour", "program_level", "record", "training", "virtual_gpus")
+    __slots__ = (
+        "compiles",
+        "detour",
+        "old_level",
+        "program_level",
+        "record",
+        "training",
+        "virtual_gpus",
+    )
 
     def __init__(self) -> None:
         #: `record(op, inputs, attrs)` adds an op to the current program.
@@ -101,6 +126,8 @@ class State(_Modes):
         self.compiles = _compile_from_environment()
         #: True if a mode is on, so that the dispatchers must leave their fast path. The common call reads no more.
         self.detour: object = False
+        #: Some thread is at a level without 0-D tensors, so a fast path must look at its result.
+        self.old_level = False
 
     def update(self, **fields: Any) -> None:
         """Set fields for all threads, or until the end of this thread's `changed` block that has set them."""
@@ -117,6 +144,7 @@ class State(_Modes):
             for modes in threads:
                 _note_detour(modes)
             _detouring.intersection_update(threads)
+            _at_old_levels.intersection_update(threads)
             _note_detour(mine)
 
     def _share(self, name: str, value: Any) -> None:
@@ -163,23 +191,25 @@ class State(_Modes):
             _note_detour(mine)
 
 
-def _of_this_thread(name: str) -> property:
-    return property(lambda _: getattr(_local.modes, name))
-
-
-def _level(_: State) -> Level:
-    modes = _local.modes
-    return (modes.static and state.program_level()) or modes.level
-
-
 def _start_alone() -> None:
     """A forked process may have copied the lock from a thread that it doesn't have."""
     global _lock
     _lock = threading.RLock()
 
 
+# Written out, since `getattr` would slow every call.
+_READERS: dict[str, Callable[[State], object]] = {
+    "level": lambda _: _local.modes.level_now,
+    "static": lambda _: _local.modes.static,
+    "cast_inputs": lambda _: _local.modes.cast_inputs,
+    "observers": lambda _: _local.modes.observers,
+    "convert": lambda _: _local.modes.convert,
+    "tracing": lambda _: _local.modes.tracing,
+    "run_entry": lambda _: _local.modes.run_entry,
+    "place": lambda _: _local.modes.place,
+}
 for _name in _Modes.__annotations__:
-    setattr(State, _name, property(_level) if _name == "level" else _of_this_thread(_name))
+    setattr(State, _name, property(_READERS[_name]))
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_start_alone)
 
@@ -187,6 +217,7 @@ _lock = threading.RLock()
 _ASK_THE_THREAD = _ThisThreadDetours()
 _threads: WeakKeyDictionary[threading.Thread, _ThreadModes] = WeakKeyDictionary()
 _detouring: set[_ThreadModes] = set()
+_at_old_levels: set[_ThreadModes] = set()
 _for_new_threads = _ThreadModes()
 #: The fields that all threads agree on outside their blocks.
 _SHARED_AGAIN = frozenset(_Modes.__annotations__) - {"static"}

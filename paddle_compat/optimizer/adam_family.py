@@ -7,6 +7,7 @@ from .._core.checks import check_type
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.updating import updating
+from .._ops import ops
 from ..nn.clip import ClipGradBase
 from .base import Accumulator, Optimizer, check_fraction, check_not_negative, gradients_of
 from .lr import LRScheduler
@@ -40,7 +41,7 @@ class TwoMoments(Optimizer):
             "Beta2Pow": Accumulator(self._beta2_pow_acc_str, first2, scalar=True),
         }
 
-    def _attrs(self, param: Any) -> dict[str, Any]:
+    def _attrs(self) -> dict[str, Any]:
         return {"beta1": self._beta1, "beta2": self._beta2, "epsilon": self._epsilon}
 
 
@@ -48,7 +49,6 @@ class Adam(TwoMoments):
     """Adam. With `lazy_mode`, a sparse gradient updates only its own rows."""
 
     type = "adam"
-    _merges = True
     _lazy_mode: bool
 
     def __init__(
@@ -74,9 +74,9 @@ class Adam(TwoMoments):
     def _state(self) -> dict[str, Accumulator]:
         return super()._state() | ({"Moment2Max": Accumulator("moment2_max")} if self._amsgrad else {})
 
-    def _attrs(self, param: Any) -> dict[str, Any]:
+    def _attrs(self) -> dict[str, Any]:
         old = {"plain_epsilon": True} if state.level.adam_epsilon_is_plain and self.type == "adam" else {}
-        return super()._attrs(param) | {"lazy_mode": self._lazy_mode, "amsgrad": self._amsgrad} | old
+        return super()._attrs() | {"lazy_mode": self._lazy_mode, "amsgrad": self._amsgrad} | old
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         decays = self.regularization is not None and not state.static
@@ -89,7 +89,6 @@ class AdamW(Adam):
     """Adam, with weight decay applied to the parameter and not through the gradient."""
 
     type = "adamw"
-    _merges = True
     _weight_decay: Any
 
     def __init__(
@@ -125,11 +124,13 @@ class AdamW(Adam):
     def _decay_in_group(self, param: Any, weight_decay: Any) -> None:
         """A group's `weight_decay` is an attribute of the op here, and no regularizer."""
 
-    def _attrs(self, param: Any) -> dict[str, Any]:
+    def _attrs(self) -> dict[str, Any]:
+        return super()._attrs() | {"coeff": self._weight_decay}
+
+    def _own_attrs(self, param: Any) -> dict[str, Any]:
         decays = self._apply_decay_param_fun is None or bool(self._apply_decay_param_fun(param.name))
-        return super()._attrs(param) | {
+        return {
             "lr_ratio": 1.0 if self._lr_ratio is None else float(self._lr_ratio(param)),
-            "coeff": self._weight_decay,
             "with_decay": decays and self._weight_decay is not None,
         }
 
@@ -173,13 +174,17 @@ class Adamax(Optimizer):
             "Beta1Pow": Accumulator(self._beta1_pow_acc_str, self._beta1, scalar=True),
         }
 
-    def _attrs(self, param: Any) -> dict[str, Any]:
+    def _attrs(self) -> dict[str, Any]:
         return {"beta1": self._beta1, "beta2": self._beta2, "epsilon": self._epsilon}
 
     def _finish_update(self, block: Any, parameters_and_grads: Any) -> None:
-        for param, grad in parameters_and_grads:
-            with updating(param, grad):
-                self._scale_state(self._get_accumulator_master(self._beta1_pow_acc_str, param), self._beta1)
+        powers = [self._get_accumulator_master(self._beta1_pow_acc_str, p) for p, _ in parameters_and_grads]
+        if self._updates_together(parameters_and_grads):
+            ops.merged_scale_unless_skipped(powers, scale=self._beta1)
+            return
+        for pair, power in zip(parameters_and_grads, powers):
+            with updating(*pair):
+                self._scale_state(power, self._beta1)
 
 
 class Lamb(TwoMoments):
@@ -211,13 +216,13 @@ class Lamb(TwoMoments):
             lamb_weight_decay=lamb_weight_decay, exclude_from_weight_decay_fn=exclude_from_weight_decay_fn
         )
 
-    def _attrs(self, param: Any) -> dict[str, Any]:
+    def _attrs(self) -> dict[str, Any]:
+        own = {"always_adapt": self.always_adapt, "correct_bias": state.level.lamb_corrects_bias}
+        return super()._attrs() | own
+
+    def _own_attrs(self, param: Any) -> dict[str, Any]:
         excludes = self._exclude_from_weight_decay_fn
-        return super()._attrs(param) | {
-            "weight_decay": 0.0 if excludes is not None and excludes(param) else self._lamb_weight_decay,
-            "always_adapt": self.always_adapt,
-            "correct_bias": state.level.lamb_corrects_bias,
-        }
+        return {"weight_decay": 0.0 if excludes is not None and excludes(param) else self._lamb_weight_decay}
 
 
 class NAdam(TwoMoments):
@@ -248,8 +253,8 @@ class NAdam(TwoMoments):
             MomentumDecayPow="momentum_decay_pow", Beta2Pow="beta2_pow", MuProduct="mu_product"
         )
 
-    def _attrs(self, param: Any) -> dict[str, Any]:
-        return super()._attrs(param) | {"momentum_decay": self._momentum_decay}
+    def _attrs(self) -> dict[str, Any]:
+        return super()._attrs() | {"momentum_decay": self._momentum_decay}
 
 
 class RAdam(TwoMoments):

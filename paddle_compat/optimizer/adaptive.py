@@ -5,7 +5,7 @@ from typing import Any
 
 from .._core.state import state
 from .._core.tensor import Tensor
-from ..nn.clip import ClipGradBase
+from ..nn.clip import ClipGradBase, Pairs
 from .base import Accumulator, Optimizer, check_not_negative
 from .lr import LRScheduler
 
@@ -37,7 +37,7 @@ class Adagrad(Optimizer):
     def _state(self) -> dict[str, Accumulator]:
         return {"Moment": Accumulator(self._moment_acc_str, self._initial_accumulator_value)}
 
-    def _attrs(self, param: Any) -> dict[str, Any]:
+    def _attrs(self) -> dict[str, Any]:
         return {"epsilon": self._epsilon}
 
 
@@ -71,10 +71,13 @@ class Adadelta(Optimizer):
             "AvgSquaredUpdate": Accumulator("_avg_squared_update"),
         }
 
-    def _inputs(self, param: Tensor, grad: Tensor) -> dict[str, Any]:
-        return super()._inputs(param, grad) | ({} if self._uses_rate else {"LearningRate": None})
+    def _inputs(self, pairs: Pairs) -> dict[str, list[Any]]:
+        inputs = super()._inputs(pairs)
+        if not self._uses_rate:
+            del inputs["LearningRate"]
+        return inputs
 
-    def _attrs(self, param: Any) -> dict[str, Any]:
+    def _attrs(self) -> dict[str, Any]:
         return {"epsilon": self._epsilon, "rho": self._rho, "step_counts_itself": not self._uses_rate}
 
 
@@ -109,7 +112,7 @@ class RMSProp(Optimizer):
         names = {"Moment": "momentum", "MeanSquare": "mean_square", "MeanGrad": "mean_grad"}
         return {slot: Accumulator(name) for slot, name in names.items()}
 
-    def _attrs(self, param: Any) -> dict[str, Any]:
+    def _attrs(self) -> dict[str, Any]:
         return {
             "epsilon": self._epsilon,
             "decay": self._rho,
@@ -150,7 +153,7 @@ class Rprop(Optimizer):
     def _state(self) -> dict[str, Accumulator]:
         return {"Prev": Accumulator("prevs"), "LearningRate": Accumulator("learning_rates", self.get_lr())}
 
-    def _attrs(self, param: Any) -> dict[str, Any]:
+    def _attrs(self) -> dict[str, Any]:
         return {"learning_rate_range": self._learning_rate_range, "etas": self._etas}
 
 

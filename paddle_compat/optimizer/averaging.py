@@ -101,13 +101,20 @@ class ModelAverage(Swappable, Optimizer):
             for name in counts
         }
 
+    def _attrs(self) -> dict[str, Any]:
+        names = ("average_window", "min_average_window", "max_average_window")
+        return {name: getattr(self, name) for name in names}
+
+    def _inputs(self, pairs: Pairs) -> dict[str, list[Any]]:
+        inputs = super()._inputs(pairs)
+        return inputs | {"param": inputs["Param"]}
+
+    def _create_param_lr(self, param_and_grad: Sequence[Any]) -> Any:
+        return None
+
     def _accumulate(self, params: Sequence[Any]) -> None:
-        attrs = {
-            name: vars(self)[name] for name in ("average_window", "min_average_window", "max_average_window")
-        }
-        for param in params:
-            with updating(param, None), torch.no_grad():
-                self._call(self.type, {"param": param} | self._slots[param.name], attrs)
+        with torch.no_grad():
+            self._update_all(default_main_program().current_block(), [(param, None) for param in params])
 
     def _average(self, param: Tensor) -> Tensor:
         """A parameter with no steps yet stays as it is."""
@@ -186,7 +193,7 @@ class LookAhead(Optimizer):
     def _state(self) -> dict[str, Accumulator]:
         return {"Slow": Accumulator("slow"), "Step": Accumulator("lookahead_step", scalar=True)}
 
-    def _attrs(self, param: Any) -> dict[str, Any]:
+    def _attrs(self) -> dict[str, Any]:
         return {"alpha": self.alpha, "k": self.k}
 
     def _create_param_lr(self, param_and_grad: Sequence[Any]) -> Any:

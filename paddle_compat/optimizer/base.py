@@ -1,14 +1,13 @@
 """Optimizer: from a loss to gradients, and through clipping and weight decay to one update op a parameter."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 
 from .._core.checks import check_type
-from .._core.dispatch import plain
 from .._core.dtype import VarType
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
@@ -17,15 +16,16 @@ from .._graph.backward import append_backward
 from .._graph.program import Program, default_main_program, program_guard
 from .._graph.storage import write_to
 from .._graph.updating import in_place_of, updating
-from .._ops import find_op, ops
+from .._ops import find_op, load_all, ops
 from ..nn.clip import ClipGradBase, Pairs, append_gradient_clip_ops
 from ..regularizer import L2Decay
 from .accumulators import Accumulators
-from .direct_step import step_directly
 from .lr import LRScheduler
 from .rates import Rates
 
 __all__ = ["Optimizer"]
+
+_NOTHING = nullcontext()
 
 
 class Accumulator(NamedTuple):
@@ -66,13 +66,12 @@ def gradients_of(parameters: Iterable[Tensor]) -> Pairs:
 class Optimizer(Accumulators, Rates):
     """The base of the optimizers.
 
-    A subclass names its op in `type`, and gives the op's state in `_state` and its attributes in `_attrs`.
+    A subclass names its op in `type`, and gives the op's state in `_state` and its attributes in `_attrs`
+    and `_own_attrs`.
     One that computes its own update overrides `_create_accumulators` and `_append_optimize_op` instead.
     """
 
     type = ""
-    #: There is also an op `merged_<type>`, which updates many parameters at once.
-    _merges: ClassVar[bool] = False
     #: A 16-bit parameter has float32 state even without a master weight.
     _wide_state = False
     helper: Any = None
@@ -150,22 +149,30 @@ class Optimizer(Accumulators, Rates):
             return [param for group in self._param_groups for param in group["params"]]
         return self._param_groups or []
 
-    # The update of one parameter
+    # The update ops
 
     def _state(self) -> dict[str, Accumulator]:
         """The accumulators, by the op's input slot."""
         return {}
 
-    def _attrs(self, param: Any) -> dict[str, Any]:
+    def _attrs(self) -> dict[str, Any]:
+        return {}
+
+    def _own_attrs(self, param: Any) -> dict[str, Any]:
+        """The attributes that differ between parameters."""
         return {}
 
     def _create_accumulators(self, block: Any, parameters: Any) -> None:
+        static = state.static
         for param in parameters:
-            master = self._master_of(param)
-            key = param.name if master is None else master.name
-            if state.static or key not in self._slots:
+            owner = self._owner_of_state(param) if self._multi_precision else param
+            if static or owner.name not in self._slots:
                 with updating(param, None):
-                    self._slots[key] = self._new_slots(param if master is None else master)
+                    self._slots[owner.name] = self._new_slots(owner)
+
+    def _owner_of_state(self, param: Tensor) -> Tensor:
+        master = self._master_of(param)
+        return param if master is None else master
 
     def _new_slots(self, owner: Tensor) -> dict[str, Tensor]:
         narrow = self._is_dtype_fp16_or_bf16(owner.dtype)
@@ -178,58 +185,69 @@ class Optimizer(Accumulators, Rates):
             )
         return slots
 
-    def _inputs(self, param: Tensor, grad: Tensor) -> dict[str, Any]:
-        master = self._master_of(param)
-        return {
-            "Param": param,
-            "Grad": grad,
-            "LearningRate": self._create_param_lr((param, grad)),
-            "MasterParam": master,
-            "SkipUpdate": self._skip_flag(),
-        } | self._slots[param.name if master is None else master.name]
+    def _inputs(self, pairs: Pairs) -> dict[str, list[Any]]:
+        """For each of the op's slots, a tensor for each parameter."""
+        params, grads = map(list, zip(*pairs))
+        inputs = {"Param": params, "Grad": grads, "LearningRate": list(map(self._create_param_lr, pairs))}
+        owners = params
+        if self._master_of(params[0]) is not None:
+            owners = inputs["MasterParam"] = list(map(self._owner_of_state, params))
+        if (skip := self._skip_flag()) is not None:
+            inputs["SkipUpdate"] = [skip]
+        states = [self._slots[owner.name] for owner in owners]
+        return inputs | {slot: [own[slot] for own in states] for slot in states[0]}
 
     def _skip_flag(self) -> Tensor | None:
         """A program's update ops read the overflow flag. In dygraph mode they aren't called after an overflow."""
         return self._get_auxiliary_var("found_inf") if state.static else None
 
-    def _call(self, type: str, inputs: dict[str, Any], attrs: dict[str, Any]) -> None:
-        entry = find_op(type)
-        if "multi_precision" in entry.attrs:
-            attrs = attrs | {"multi_precision": inputs["MasterParam"] is not None}
-        given = ((slot, inputs.get(slot.name)) for slot in entry.inputs)
-        getattr(ops, type)(*([x] if s.many and isinstance(x, Tensor) else x for s, x in given), **attrs)
+    def _batches(self, pairs: Pairs) -> Iterable[tuple[tuple[Any, ...], Pairs]]:
+        """The pairs that can be updated together, each time after the attributes that they share."""
+        found = defaultdict(list)
+        for pair in pairs:
+            has_master = self._multi_precision and self._master_of(pair[0]) is not None
+            found[(has_master, *self._own_attrs(pair[0]).items())].append(pair)
+        return [(key[1:], batch) for key, batch in found.items()]
+
+    def _update(self, pairs: Pairs) -> None:
+        """Run or record the op. Several parameters take its form for lists, once for all that are alike."""
+        for own_attrs, batch in self._batches(pairs):
+            entry = find_op(self.type if len(batch) == 1 else self._type_for_lists())
+            inputs, attrs = self._inputs(batch), self._attrs() | dict(own_attrs)
+            if "multi_precision" in entry.attrs:
+                attrs["multi_precision"] = "MasterParam" in inputs
+            given = [x if (x := inputs.get(s.name)) is None or s.many else x[0] for s in entry.inputs]
+            getattr(ops, entry.type)(*given, **attrs)
+
+    def _type_for_lists(self) -> str:
+        """The op that updates many parameters at once, or "" if there is none."""
+        table, merged = load_all(), f"merged_{self.type}"
+        if merged in table:
+            return merged
+        return self.type if self.type in table and table[self.type].inputs[0].many else ""
 
     def _append_optimize_op(self, block: Any, param_and_grad: Any) -> Any:
         if not self.type:
             raise NotImplementedError("Optimizer is a base class. Use one such as SGD or AdamW.")
         if isinstance(param_and_grad, dict):
             param_and_grad = self._update_param_group(param_and_grad)
-        self._call(self.type, self._inputs(*param_and_grad), self._attrs(param_and_grad[0]))
+        self._update([param_and_grad])
         return block.ops[-1] if state.static else None
 
-    def _update_together(self, pairs: Pairs) -> None:
-        """The same updates, with one call for all the parameters that share their attributes."""
-        batches = defaultdict(list)
-        turns: Counter[int] = Counter()  # A parameter that is listed twice takes one update after the other.
-        for param, grad in pairs:
-            turns[id(param)] += 1
-            inputs, attrs = self._inputs(param, grad), self._attrs(param)
-            key = [id(x) if isinstance(x, Tensor) else x for x in attrs.values()]
-            batches[(turns[id(param)], inputs["MasterParam"] is None, *key)].append((inputs, attrs))
-        entry = find_op(f"merged_{self.type}")
-        written = entry.overwritten
-        for batch in batches.values():
-            first, attrs = batch[0]
-            # Past the dispatch point, whose checks and wrapping cost more than a small model's update.
-            values = [
-                None
-                if first.get(slot) is None
-                else [one[slot]._t.data if slot in written else one[slot]._t for one, _ in batch]
-                for slot, *_ in entry.inputs
-            ]
-            attrs = {name: plain(value) for name, value in attrs.items()}
-            attrs["multi_precision"] = first["MasterParam"] is not None
-            state.run_entry(entry, values, attrs) if state.run_entry else entry.fn(*values, **attrs)
+    def _updates_together(self, pairs: Pairs) -> bool:
+        """Programs and operator statistics show an op for each parameter. One that is listed twice takes two turns."""
+        is_ours = getattr(self._append_optimize_op, "__func__", None) is Optimizer._append_optimize_op
+        if state.static or state.observers or not (is_ours and self._type_for_lists()):
+            return False
+        return len({id(param) for param, _ in pairs}) == len(pairs) > 1
+
+    def _update_all(self, block: Any, pairs: Pairs) -> None:
+        if self._updates_together(pairs):
+            self._update(pairs)
+            return
+        for pair in pairs:
+            with updating(*pair):
+                self._append_optimize_op(block, pair)
 
     def _finish_update(self, block: Any, parameters_and_grads: Any) -> None:
         """Called after every parameter's update."""
@@ -252,20 +270,15 @@ class Optimizer(Accumulators, Rates):
     def _create_optimization_pass(self, parameters_and_grads: Any, param_group_idx: int = 0) -> list[Any]:
         if isinstance(parameters_and_grads, dict):
             parameters_and_grads = self._update_param_group(parameters_and_grads)
-        pairs = [(p, g) for p, g in parameters_and_grads if g is not None and not p.stop_gradient]
+        trained = [pair for pair in parameters_and_grads if not pair[0].stop_gradient]
+        pairs = [pair for pair in trained if pair[1] is not None]
         block = default_main_program().current_block()
         start = len(block.ops)
-        self._create_accumulators(block, [p for p, _ in parameters_and_grads if not p.stop_gradient])
+        self._create_accumulators(block, [p for p, _ in trained])
         self._create_global_learning_rate()
         if not state.static and self._get_auxiliary_var("found_inf"):
             return []
-        own_update = type(self)._append_optimize_op is not Optimizer._append_optimize_op
-        if self._merges and not (state.static or state.observers or own_update):
-            self._update_together(pairs)
-        else:
-            for pair in pairs:
-                with updating(*pair):
-                    self._append_optimize_op(block, pair)
+        self._update_all(block, pairs)
         self._finish_update(block, pairs)
         return block.ops[start:]
 
@@ -302,7 +315,10 @@ class Optimizer(Accumulators, Rates):
     def apply_gradients(self, params_grads: Sequence[Any]) -> list[Any]:
         """Clip, add weight decay and update. In static mode, returns the update ops."""
         pairs = sorted(params_grads, key=lambda pair: pair[0].name) if state.static else list(params_grads)
-        with torch.no_grad(), state.changed(cast_inputs=None) if state.cast_inputs else nullcontext():
+        with (
+            torch.set_grad_enabled(False),
+            state.changed(cast_inputs=None) if state.cast_inputs else _NOTHING,
+        ):
             if not self._has_groups():
                 return self._apply_to_group(pairs, self._grad_clip, self.regularization)
             made = []
@@ -364,8 +380,7 @@ class Optimizer(Accumulators, Rates):
         if closure is not None:
             with torch.enable_grad():
                 loss = closure()
-        if not step_directly(self):
-            self._apply_optimize(None, None, gradients_of(self._parameters()))
+        self._apply_optimize(None, None, gradients_of(self._parameters()))
         return loss
 
     def clear_grad(self, set_to_zero: bool = True) -> None:

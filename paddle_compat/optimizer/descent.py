@@ -15,7 +15,6 @@ class SGD(Optimizer):
     """`param -= rate * grad`."""
 
     type = "sgd"
-    _merges = True
 
     def __init__(
         self,
@@ -36,7 +35,6 @@ class Momentum(Optimizer):
     """`velocity = momentum * velocity + grad`, then `param -= rate * velocity`."""
 
     type = "momentum"
-    _merges = True
     _velocity_acc_str = "velocity"
     _momentum: float
     _use_nesterov: bool
@@ -67,16 +65,14 @@ class Momentum(Optimizer):
 
     def _regularizer_of(self, param: Any, regularization: Any) -> Any:
         """The op applies L2 decay itself, after it has rescaled the gradient."""
-        regularizer = super()._regularizer_of(param, regularization)
+        regularizer = Optimizer._regularizer_of(self, param, regularization)
         return None if isinstance(regularizer, L2Decay) else regularizer
 
-    def _attrs(self, param: Any) -> dict[str, Any]:
-        regularizer = super()._regularizer_of(param, self.regularization)
-        decays = isinstance(regularizer, L2Decay)
-        return {
-            "mu": self._momentum,
-            "use_nesterov": self._use_nesterov,
-            "regularization_method": "l2_decay" if decays else "",
-            "regularization_coeff": regularizer._coeff if decays else 0.0,
-            "rescale_grad": self._rescale_grad,
-        }
+    def _attrs(self) -> dict[str, Any]:
+        return {"mu": self._momentum, "use_nesterov": self._use_nesterov, "rescale_grad": self._rescale_grad}
+
+    def _own_attrs(self, param: Any) -> dict[str, Any]:
+        regularizer = Optimizer._regularizer_of(self, param, self.regularization)
+        if isinstance(regularizer, L2Decay):
+            return {"regularization_method": "l2_decay", "regularization_coeff": regularizer._coeff}
+        return {"regularization_method": "", "regularization_coeff": 0.0}

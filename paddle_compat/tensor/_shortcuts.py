@@ -22,6 +22,11 @@ _NUMBERS = frozenset({int, float})
 SHORTCUTS: dict[Function, tuple[Callable[[Function], Function], Function]] = {}
 
 
+def is_final(out: torch.Tensor, a: torch.Tensor, b: object = None) -> bool:
+    """Whether an old level takes torch's result as it is: it has an axis, and no LoD to inherit."""
+    return out.ndim > 0 and not (hasattr(a, "paddle_lod") or hasattr(b, "paddle_lod"))
+
+
 def operator_shortcut(general: Function, kernel: Function, dtypes: Any = _FLOATS) -> Function:
     """For an operator, whose other operand may also be a number."""
 
@@ -33,7 +38,8 @@ def operator_shortcut(general: Function, kernel: Function, dtypes: Any = _FLOATS
                 if dtype in dtypes and (type(b := other) in _NUMBERS or dtype is (b := other._t).dtype):
                     out = object.__new__(Tensor)
                     out._t = kernel(a, b)
-                    return out
+                    if not state.old_level or is_final(out._t, a, b):
+                        return out
             except (AttributeError, RuntimeError, TypeError):
                 pass
         return general(x, other)
@@ -60,7 +66,8 @@ def shortcut(kernel: Function, dtypes: Any = _FLOATS) -> Callable[[Function], Fu
                     ):
                         out = object.__new__(Tensor)
                         out._t = kernel(a, b)
-                        return out
+                        if not state.old_level or is_final(out._t, a, b):
+                            return out
                 except (AttributeError, RuntimeError, TypeError, ValueError):
                     pass
             return general(*args, **kwargs)

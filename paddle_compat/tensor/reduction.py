@@ -8,7 +8,7 @@ import numpy as np
 from .._core.checks import check_type
 from .._core.dtype import BOOL, COMPLEX, FLOAT, VarType, as_dtype
 from .._core.state import state
-from .._core.tensor import Tensor, wrap
+from .._core.tensor import Tensor
 from .._ops import ops
 from ._keywords import with_out
 from ._methods import method
@@ -19,10 +19,6 @@ __all__ = "all amax amin any count_nonzero logsumexp max mean min nanmean nansum
 Axis = int | Sequence[int] | Tensor | None
 _SUMMED_AS_INT64 = (VarType.BOOL, VarType.INT32)
 _INEXACT = FLOAT | COMPLEX
-
-
-def _holds_floats(x: Any) -> bool:
-    return isinstance(x, Tensor) and not x._is_variable and x._t.dtype in FLOAT and not x._t.is_sparse
 
 
 def axes_of(axis: Axis) -> Any:
@@ -47,8 +43,6 @@ def sum(
     x: Tensor, axis: Axis = None, dtype: Any = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
     """Booleans and int32 are summed as int64."""
-    if axis is None and dtype is None and not (keepdim or state.detour) and _holds_floats(x):
-        return wrap(x._t.sum())
     check_tensors(x)
     if dtype is None:
         widened = x.dtype in _SUMMED_AS_INT64
@@ -61,8 +55,6 @@ def sum(
 def mean(
     x: Tensor, axis: Axis = None, keepdim: bool = False, name: str | None = None, *, dtype: Any = None
 ) -> Tensor:
-    if axis is None and dtype is None and not (keepdim or state.detour) and _holds_floats(x):
-        return wrap(x._t.mean())
     check_early_dtype(x, _INEXACT)
     return _reduce("reduce_mean", x, axis, keepdim, -1 if dtype is None else as_dtype(dtype))
 

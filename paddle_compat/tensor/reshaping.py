@@ -15,6 +15,7 @@ from .._ops import ops
 from ._arguments import INTEGER, integers, sizes_of, view_by_level
 from ._keywords import with_out
 from ._methods import inplace, method
+from ._shortcuts import is_final
 from .conversion import to_tensor
 
 __all__ = [
@@ -70,7 +71,8 @@ def reshape(x: Tensor, shape: Any, name: Any = None, *more: Any) -> Tensor:
         except (RuntimeError, TypeError, AttributeError):
             pass
         else:
-            if value.numel() and (not value.requires_grad or torch.is_grad_enabled()):
+            is_right = value.numel() and (not value.requires_grad or torch.is_grad_enabled())
+            if is_right and (not state.old_level or is_final(value, x._t)):
                 out = object.__new__(Tensor)
                 out._t = value
                 return link(out, x)

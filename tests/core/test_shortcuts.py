@@ -6,8 +6,10 @@ import torch
 
 import paddle_compat as paddle
 from paddle_compat import nn, static
-from paddle_compat._core.lod import with_lod
+from paddle_compat._core.level import LEVELS
+from paddle_compat._core.lod import lod_of, with_lod
 from paddle_compat._core.state import state
+from paddle_compat._core.tensor import wrap
 from paddle_compat._ops import find_op
 
 F = nn.functional
@@ -166,3 +168,32 @@ def test_a_large_cleared_gradient_is_zero_to_whatever_looks():
     optimizer.clear_grad()
     optimizer.clear_grad(set_to_zero=False)
     assert used.grad is None
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, _: x.sum(),
+        lambda x, _: x[0] @ x[0],
+        lambda x, _: paddle.matmul(x[0], x[0]),
+        lambda x, _: x[:1, 0].reshape([]),
+        lambda x, _: paddle.unbind(x[0])[0],
+        lambda x, _: F.cross_entropy(x, labels(0, 2, 1)),
+        lambda x, rows: x * rows,
+        lambda x, rows: paddle.add(x, rows),
+        lambda x, rows: F.linear(rows, x, x[0]),
+        lambda x, rows: paddle.concat([x, rows], 1),
+        lambda x, rows: paddle.topk(rows, 1)[0],
+        lambda x, rows: paddle.maximum(x, rows),
+    ],
+)
+def test_an_old_level_gives_an_axis_and_passes_lod_on(function):
+    def run():
+        x = paddle.randn([3, 3])
+        out = function(x, wrap(with_lod(x._t, [[0, 1, 3]])))
+        assert out.ndim
+        return out, lod_of(out._t)
+
+    with state.changed(level=LEVELS["2.4"]):
+        assert not state.detour
+        assert_same_without_shortcuts(run)

@@ -7,7 +7,6 @@ import torch
 import paddle_compat as paddle
 from paddle_compat import nn, optimizer
 from paddle_compat._core.place import CPUPlace, on_place
-from paddle_compat._ops.updates import descent
 
 NAMES = "SGD Momentum Adam AdamW Adamax Adagrad Adadelta RMSProp Lamb NAdam RAdam ASGD Rprop".split()
 CLIPS = [nn.ClipGradByGlobalNorm, nn.ClipGradByNorm, nn.ClipGradByValue]
@@ -64,7 +63,6 @@ def test_a_dygraph_step_reads_nothing_from_the_device(name, monkeypatch):
         parameter._t = torch.nn.Parameter(parameter._t.to("meta"))
         parameter._t.grad = torch.ones_like(parameter._t)
     monkeypatch.setattr(type(parameters[0]), "place", place)
-    monkeypatch.setattr(descent, "_can_fuse", lambda *_: False)  # The fused kernel has no meta form.
     if name == "ModelAverage":
         made = paddle.incubate.ModelAverage(0.1, parameters)
     else:

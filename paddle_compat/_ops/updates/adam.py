@@ -12,10 +12,12 @@ from ... import _torch_private as private
 from ..._core.op_table import op
 from ..._core.place import follows_gpu_kernel
 from .operands import (
+    are_alike,
     batches,
     dense_like,
     editing,
     listed,
+    multiply_all,
     numbers,
     rounded_like,
     skipped,
@@ -42,14 +44,21 @@ def _late_step(device: torch.device) -> Tensor:
 
 
 def _fused(
-    tensors: list[list[Tensor]], rate: float, pows: Any, betas: Any, epsilon: float, decay: float, plain: bool
+    tensors: list[list[Tensor]],
+    rate: float,
+    pows: Any,
+    betas: Any,
+    epsilon: float,
+    decay: float,
+    plain: bool,
+    are_contiguous: bool = False,
 ) -> None:
     """Update weights, given with their gradients, two moments and perhaps the second moments' maxima."""
     root = math.sqrt(1 - pows[1])
     corrected = rate * root / (1 - pows[0])
     if decay and not corrected:
         private.foreach_mul_(tensors[0], 1 - rate * decay)
-    packed = [[x.contiguous() for x in column] for column in tensors]
+    packed = tensors if are_contiguous else [[x.contiguous() for x in column] for column in tensors]
     weights, grads, first, second, *peaks = packed
     private.fused_adamw_(
         *(weights, grads, first, second, peaks[0] if peaks else []),
@@ -63,7 +72,7 @@ def _fused(
         maximize=False,
     )
     for i, (column, values) in enumerate(zip(tensors, packed)):
-        if i != 1:
+        if i != 1 and values is not column:
             write_back(column, values)
 
 
@@ -87,7 +96,11 @@ def _update(
     betas = rounded_like(pows2[0], *betas)
     masters = masters if multi_precision else None
     keys, rows = [], []
-    steps = zip(numbers(rates, count), numbers(pows1, count), numbers(pows2, count))
+    steps = list(zip(numbers(rates, count), numbers(pows1, count), numbers(pows2, count)))
+    if not masters and are_alike(params, grads, *state):
+        for (rate, *pows), *tensors in batches(steps, params, grads, *state):
+            _fused(tensors, rate * lr_ratio, pows, betas, epsilon, decay, plain_epsilon, True)
+        steps = []
     for i, (rate, *pows) in enumerate(steps):
         if grads[i].is_sparse and in_place and not (use_global_beta_pow or follows_gpu_kernel(params[i])):
             # Paddle's kernel writes the next powers first, so it reads them where they replace the old ones.
@@ -106,8 +119,8 @@ def _update(
         _fused(tensors, rate, (pow1, pow2), betas, epsilon, decay, plain_epsilon)
         write_back(some, tensors[0])
     if not use_global_beta_pow:
-        private.foreach_mul_(pows1, betas[0])
-        private.foreach_mul_(pows2, betas[1])
+        multiply_all(pows1, betas[0])
+        multiply_all(pows2, betas[1])
 
 
 def _entries(many: bool) -> tuple[Callable[..., Any], Callable[..., Any]]:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ..._core.op_table import op
 from .operands import editing, number, rounded_like, skipped
+from .packs import merged, part_norms, scale_parts, sizes_in
 
 Optional = Tensor | None
 
@@ -94,8 +95,9 @@ def lamb(
             _move_moments(m, v, g, beta1, beta2)
             step = (m / bias1).div_((v / bias2).sqrt_().add_(epsilon)).add_(w, alpha=weight_decay)
             if always_adapt or weight_decay > 0:
-                size, stride = w.norm(), step.norm()
-                step *= torch.where((size > 0) & (stride > 0), size / stride, 1.0)
+                sizes = sizes_in(param)
+                size, stride = part_norms(w, sizes), part_norms(step, sizes)
+                scale_parts(step, torch.where((size > 0) & (stride > 0), size / stride, 1.0), sizes)
             w.sub_(step, alpha=number(rate))
         pow1.mul_(beta1)
         pow2.mul_(beta2)
@@ -156,8 +158,9 @@ def radam(
 ) -> Any:
     """`Rho` holds `t * beta2**t / (1 - beta2**t)`. It and the powers repeat one number in the parameter's shape."""
     if not skipped(skip) and param.numel():
-        now1, now2, old = (x.flatten()[0].double() for x in (pow1.mul_(beta1), pow2.mul_(beta2), rho))
-        rho.fill_(new := (old * (beta2 - now2) + now2) / (1 - now2))
+        repeated = pow1.mul_(beta1), pow2.mul_(beta2), rho
+        now1, now2, old = ((x if sizes_in(param) else x.flatten()[0]).double() for x in repeated)
+        rho.copy_(new := (old * (beta2 - now2) + now2) / (1 - now2))
         limit = 2 / (1 - beta2) - 1
         length, lr = limit - 2 * new, number(rate) / (1 - now1)
         spread = (length - 4) * (length - 2) * limit / ((limit - 4) * (limit - 2) * length)
@@ -166,3 +169,9 @@ def radam(
             adaptive = (spread * (1 - now2)).sqrt().to(v.dtype) / v.sqrt().add_(epsilon)
             w.addcmul_(m, adaptive.where(length > 5, 1.0).mul_(lr), value=-1)
     return param, pow1, pow2, rho, moment1, moment2, master
+
+
+for _type in ("adamax", "lamb", "scale_unless_skipped"):
+    merged(_type)
+for _type in ("nadam", "radam"):  # Their powers have the parameter's shape.
+    merged(_type, scalars=["LearningRate", "SkipUpdate"])

@@ -1,12 +1,15 @@
 """Updates that scale each element's step by the history of its gradient."""
 
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from ... import _torch_private as private
 from ..._core.op_table import op
-from .operands import counted, editing, number, skipped
+from .operands import Tensors, batches, editing, listed, number, numbers, skipped
+from .packs import in_packs, merged
 
 Optional = Tensor | None
 _TAIL = " MasterParam? SkipUpdate?"
@@ -234,6 +237,44 @@ def rprop(
     return param, previous, rates, master
 
 
+def _along_mean(
+    param: Tensor, grad: Tensor, total: Tensor, oldest: Tensor, master: Optional, *, size: float
+) -> None:
+    with editing(param, master, grad, total, oldest) as (w, g, d, y):
+        w.sub_(d.sub_(y).add_(g), alpha=size)
+        y.copy_(g)
+
+
+@op(
+    "merged_asgd",
+    "Param* Grad* LearningRate* D* Y* M* MasterParam*? SkipUpdate*?"
+    " -> ParamOut*=Param DOut*=D YOut*=Y MOut*=M MasterParamOut*?=MasterParam",
+    differentiable=False,
+)
+def merged_asgd(
+    params: Tensors,
+    grads: Tensors,
+    rates: Tensors,
+    totals: Tensors,
+    recents: Tensors,
+    counts: Tensors,
+    masters: Tensors | None,
+    skip: Tensors | None,
+    *,
+    multi_precision: bool = False,
+) -> Any:
+    if not skipped(skip):
+        taken, windows = [int(n) for n in numbers(counts, len(params))], [x.shape[0] for x in recents]
+        oldest = [recent[n % window] for recent, n, window in zip(recents, taken, windows)]
+        sizes = [rate / min(n + 1, w) for rate, n, w in zip(numbers(rates, len(params)), taken, windows)]
+        kept: Any = masters if multi_precision and masters else [None] * len(params)
+        for size, *columns, own in batches(sizes, params, grads, totals, oldest, kept):
+            columns.append(None if own[0] is None else own)
+            in_packs(partial(_along_mean, size=size), columns, grad=1, scalars=(), written=(0, 2, 3, 4))
+        private.foreach_add_(counts, 1)
+    return params, totals, recents, counts, masters
+
+
 @op(
     "asgd",
     f"Param Grad LearningRate D Y M{_TAIL} -> ParamOut=Param DOut=D YOut=Y MOut=M{_MASTER_OUT}",
@@ -252,10 +293,11 @@ def asgd(
     multi_precision: bool = False,
 ) -> Any:
     """Descent along the mean of the last few gradients. `Y` holds them, `D` their sum and `M` the step count."""
-    if not skipped(skip):
-        steps = counted(count)
-        oldest = recent[(steps - 1) % len(recent)]
-        with editing(param, master if multi_precision else None, grad, total, oldest) as (w, g, d, y):
-            w.sub_(d.sub_(y).add_(g), alpha=number(rate) / min(steps, len(recent)))
-            y.copy_(g)
+    columns = map(listed, (param, grad, rate, total, recent, count, master, skip))
+    merged_asgd(*columns, multi_precision=multi_precision)
     return param, total, recent, count, master
+
+
+for _type in ("adagrad", "decayed_adagrad", "adadelta", "rmsprop", "ftrl"):
+    merged(_type)
+merged("rprop", scalars=["SkipUpdate"])

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from ..._core.op_table import op
 from .operands import counted, skipped
+from .packs import merged
 
 _STATE = ("sum_1", "sum_2", "sum_3", "num_accumulates", "old_num_accumulates", "num_updates")
 #: The running sum moves to a second one this often, which limits its rounding error.
@@ -70,3 +71,7 @@ def lookahead(
         if steps % k == 0:
             param.copy_(slow.lerp_(param, alpha))
     return param, slow, step
+
+
+merged("lookahead")
+merged("average_accumulates")

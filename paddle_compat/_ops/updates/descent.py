@@ -1,16 +1,29 @@
 """Gradient descent, plain and with momentum."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from ... import _torch_private as private
-from ..._core.dtype import FLOAT32_64
 from ..._core.op_table import op
 from ..._core.place import follows_gpu_kernel
-from .operands import Tensors, batches, dense_like, editing, listed, numbers, skipped, weights_for, write_back
+from .operands import (
+    Tensors,
+    are_alike,
+    batches,
+    dense_like,
+    editing,
+    listed,
+    number,
+    numbers,
+    skipped,
+    weights_for,
+    write_back,
+)
+from .packs import in_packs, part_norms, scale_parts, sizes_in
 
 
 @op(
@@ -29,13 +42,12 @@ def merged_sgd(
 ) -> Any:
     if not skipped(skip):
         weights = weights_for(params, masters if multi_precision else None)
-        grads = [g.to(w.dtype) if g.is_sparse else dense_like(g, w) for g, w in zip(grads, weights)]
         for rate, some, slopes in batches(numbers(rates, len(params)), weights, grads):
             if any(g.is_sparse for g in slopes):
-                for weight, grad in zip(some, slopes):
-                    weight.add_(grad, alpha=-rate)
+                for w, g in zip(some, slopes):
+                    w.add_(g.to(w.dtype) if g.is_sparse else dense_like(g, w), alpha=-rate)
             else:
-                private.foreach_add_(some, slopes, alpha=-rate)
+                private.foreach_add_(some, list(map(dense_like, slopes, some)), alpha=-rate)
         write_back(params, weights)
     return params, masters
 
@@ -56,17 +68,6 @@ def sgd(
 ) -> Any:
     merged_sgd([param], [rate], [grad], listed(master), listed(skip), multi_precision=multi_precision)
     return param, master
-
-
-def _can_fuse(*columns: Tensors) -> bool:
-    """torch's one-pass kernel walks plain memory, of one type on one device."""
-    first = columns[0][0]
-    dtype, device = first.dtype, first.device
-    return dtype in FLOAT32_64 and all(
-        x.dtype is dtype and x.is_contiguous() and x.device == device and x.shape == row[0].shape
-        for row in zip(*columns)
-        for x in row
-    )
 
 
 def _for_each(value: Any, default: Any, count: int) -> Sequence[Any]:
@@ -102,13 +103,14 @@ def merged_momentum(
     count = len(params)
     methods, coeffs = _for_each(regularization_method, "", count), _for_each(regularization_coeff, 0.0, count)
     decays = [coeff if method == "l2_decay" else 0.0 for method, coeff in zip(methods, coeffs)]
-    weights = weights_for(params, masters if multi_precision else None)
-    grads = [dense_like(g, w) for g, w in zip(grads, weights)]
-    speeds = [v if v.dtype is w.dtype else v.to(w.dtype) for v, w in zip(velocities, weights)]
+    weights, speeds = weights_for(params, masters if multi_precision else None), velocities
+    if not (alike := are_alike(weights, grads, speeds)):
+        grads = list(map(dense_like, grads, weights))
+        speeds = [v.to(w.dtype) for v, w in zip(velocities, weights)]
     for (rate, decay), w, g, v in batches(zip(numbers(rates, count), decays), weights, grads, speeds):
         if rescale_grad != 1 and follows_gpu_kernel(w[0]):  # Paddle's CPU kernel ignores it.
             g = private.foreach_mul(g, rescale_grad)
-        if mu > 0 and _can_fuse(w, g, v):
+        if mu > 0 and not w[0].is_meta and (alike or are_alike(w, g, v)):
             options: dict[str, Any] = {"dampening": 0.0, "maximize": False, "is_first_step": False}
             private.fused_sgd_(
                 w, g, v, weight_decay=decay, momentum=mu, lr=rate, nesterov=use_nesterov, **options
@@ -214,14 +216,26 @@ def lars_momentum(
     multi_precision: bool = False,
     rescale_grad: float = 1.0,
 ) -> Any:
-    count = len(params)
-    decays = _for_each(lars_weight_decay, 0.0, count)
-    for i, rate in enumerate(() if skipped(skip) else numbers(rates, count)):
-        master = masters[i] if masters and multi_precision else None
-        with editing(params[i], master, grads[i], velocities[i]) as (w, g, v):
-            g = g * rescale_grad
-            size, slope = w.norm(), g.norm()
-            ratio = lars_coeff * size / (slope + decays[i] * size + epsilon)
-            local = rate * torch.where((size > 0) & (slope > 0) & (decays[i] > 0), ratio, 1.0)
-            w.sub_(v.mul_(mu).add_(local * g.add(w, alpha=decays[i])))
+    def update(
+        param: Tensor, grad: Tensor, velocity: Tensor, rate: Tensor, master: Any, decay: float
+    ) -> None:
+        with editing(param, master, grad, velocity) as (w, g, v):
+            g, sizes = g * rescale_grad, sizes_in(param)
+            size, slope = part_norms(w, sizes), part_norms(g, sizes)
+            ratio = lars_coeff * size / (slope + decay * size + epsilon)
+            local = number(rate) * torch.where((size > 0) & (slope > 0) & (decay > 0), ratio, 1.0)
+            w.sub_(v.mul_(mu).add_(scale_parts(g.add_(w, alpha=decay), local, sizes)))
+
+    if not skipped(skip):
+        count = len(params)
+        columns = [
+            params,
+            grads,
+            velocities,
+            _for_each(list(rates), None, count),
+            masters if multi_precision else None,
+        ]
+        for decay, rows in batches(_for_each(lars_weight_decay, 0.0, count), range(count)):
+            some = [column and [column[i] for i in rows] for column in columns]
+            in_packs(partial(update, decay=decay), some, grad=1, scalars=[3], written=[0, 2, 4])
     return params, velocities, masters

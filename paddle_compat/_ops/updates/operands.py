@@ -4,14 +4,15 @@ from array import array
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
+from itertools import chain, repeat
+from operator import is_
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from ... import _torch_private as private
-from ..._core.dtype import HALF
+from ..._core.dtype import FLOAT32_64, HALF
 
 Tensors = Sequence[Tensor]
 
@@ -19,7 +20,7 @@ Tensors = Sequence[Tensor]
 #: The inputs that updates read as numbers. A program reads them all at once, and gives them as `with_number` does.
 NUMBER_SLOTS = frozenset(
     """LearningRate SkipUpdate Beta1Pow Beta2Pow Beta1Tensor Beta2Tensor EpsilonTensor M Step in_num_accumulates
-    in_num_updates FoundInfinite InGoodSteps InBadSteps""".split()
+    in_old_num_accumulates in_num_updates FoundInfinite InGoodSteps InBadSteps""".split()
 )
 
 
@@ -71,8 +72,9 @@ def numbers(scalars: Tensors, count: int) -> list[float]:
     """The values of one-element tensors: one for each of `count` parameters, or one for them all."""
     if len(scalars) not in (1, count):
         raise ValueError(f"Expected 1 or {count} one-element tensors, not {len(scalars)}.")
-    if all(x is scalars[0] for x in scalars):
-        return [number(scalars[0])] * count
+    first = scalars[0]
+    if first is scalars[-1] and all(map(is_, scalars, repeat(first))):
+        return [number(first)] * count
     return list(map(number, scalars))
 
 
@@ -102,21 +104,39 @@ def weights_for(params: Tensors, masters: Tensors | None) -> list[Tensor]:
 
 
 def write_back(targets: Tensors, values: Tensors) -> None:
+    if all(map(is_, targets, values)):
+        return
     changed = [(target, value) for target, value in zip(targets, values) if target is not value]
-    if changed:
-        private.foreach_copy_([target for target, _ in changed], [value for _, value in changed])
+    private.foreach_copy_([target for target, _ in changed], [value for _, value in changed])
 
 
 def dense_like(grad: Tensor, weight: Tensor) -> Tensor:
     if grad.is_sparse:
         grad = grad.to_dense()
-    if grad.shape != weight.shape:
+    if not grad.is_same_size(weight):
         if grad.numel() != weight.numel():
             raise ValueError(
                 f"The gradient has shape {list(grad.shape)}, but the parameter has {list(weight.shape)}."
             )
         grad = grad.reshape(weight.shape)
     return grad if grad.dtype is weight.dtype else grad.to(weight.dtype)
+
+
+def are_alike(*columns: Tensors) -> bool:
+    """Whether torch's one-pass kernels can walk them: plain memory of one wide type, and one shape in each row."""
+    dtype, device = columns[0][0].dtype, columns[0][0].device
+    for column in columns:
+        for x, first in zip(column, columns[0]):
+            if x.dtype is not dtype or x.is_sparse or not (x.is_contiguous() and x.is_same_size(first)):
+                return False
+    on_one_device = all(x.device == device for column in columns for x in column)
+    return dtype in FLOAT32_64 and on_one_device
+
+
+def multiply_all(xs: Tensors, factor: float) -> None:
+    """On a CPU, torch would make a tensor of the number again for each."""
+    wide = torch.float64 if xs[0].dtype is torch.float64 else torch.float32
+    private.foreach_mul_(xs, torch.full((), factor, dtype=wide, device=xs[0].device))
 
 
 @contextmanager

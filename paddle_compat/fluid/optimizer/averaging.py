@@ -31,8 +31,8 @@ class LookaheadOptimizer(averaging.LookAhead):
         require_static("LookaheadOptimizer")
         super().__init__(inner_optimizer, alpha, k)
 
-    def _attrs(self, param: Any) -> dict[str, Any]:
-        return super()._attrs(param) | {"starts_before_step": state.level.lookahead_starts_before_step}
+    def _attrs(self) -> dict[str, Any]:
+        return super()._attrs() | {"starts_before_step": state.level.lookahead_starts_before_step}
 
     def _create_accumulators(self, block: Any, parameters: Any) -> None:
         super()._create_accumulators(block, parameters)

@@ -63,8 +63,11 @@ class MomentumOptimizer(Optimizer, optimizer.Momentum):
         """Weight decay has ops of its own here."""
         return optimizer.Optimizer._regularizer_of(self, param, regularization)
 
-    def _attrs(self, param: Any) -> dict[str, Any]:
+    def _attrs(self) -> dict[str, Any]:
         return {"mu": self._momentum, "use_nesterov": self._use_nesterov}
+
+    def _own_attrs(self, param: Any) -> dict[str, Any]:
+        return {}
 
 
 class AdamOptimizer(Optimizer, optimizer.Adam):
@@ -101,8 +104,8 @@ class AdamOptimizer(Optimizer, optimizer.Adam):
                     )
         super()._create_accumulators(block, parameters)
 
-    def _attrs(self, param: Any) -> dict[str, Any]:
-        return super()._attrs(param) | {"use_global_beta_pow": self._use_global_beta_pow}
+    def _attrs(self) -> dict[str, Any]:
+        return super()._attrs() | {"use_global_beta_pow": self._use_global_beta_pow}
 
     def _finish_update(self, block: Any, parameters_and_grads: Any) -> None:
         if self._use_global_beta_pow and parameters_and_grads:

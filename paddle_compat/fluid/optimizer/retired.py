@@ -50,15 +50,17 @@ class LarsMomentumOptimizer(Optimizer):
     def _state(self) -> dict[str, Accumulator]:
         return {"Velocity": Accumulator(self._velocity_acc_str)}
 
-    def _attrs(self, param: Any) -> dict[str, Any]:
-        excluded = any(part in param.name for part in self._exclude_from_weight_decay)
+    def _attrs(self) -> dict[str, Any]:
         return {
             "mu": self._momentum,
             "lars_coeff": float(self._lars_coeff),
-            "lars_weight_decay": [0.0 if excluded else float(self._lars_weight_decay)],
             "epsilon": float(self._epsilon),
             "rescale_grad": float(self._rescale_grad),
         }
+
+    def _own_attrs(self, param: Any) -> dict[str, Any]:
+        excluded = any(part in param.name for part in self._exclude_from_weight_decay)
+        return {"lars_weight_decay": (0.0 if excluded else float(self._lars_weight_decay),)}
 
 
 class DecayedAdagradOptimizer(Optimizer):
@@ -83,7 +85,7 @@ class DecayedAdagradOptimizer(Optimizer):
     def _state(self) -> dict[str, Accumulator]:
         return {"Moment": Accumulator(self._moment_acc_str)}
 
-    def _attrs(self, param: Any) -> dict[str, Any]:
+    def _attrs(self) -> dict[str, Any]:
         return {"decay": self._decay, "epsilon": self._epsilon}
 
 
@@ -113,7 +115,7 @@ class FtrlOptimizer(Optimizer):
             "LinearAccumulator": Accumulator(self._linear_acc_str),
         }
 
-    def _attrs(self, param: Any) -> dict[str, Any]:
+    def _attrs(self) -> dict[str, Any]:
         l2 = self._l1 if state.level.ftrl_l2_is_l1 else self._l2
         return {"l1": self._l1, "l2": l2, "lr_power": self._lr_power}
 
@@ -134,7 +136,7 @@ class DpsgdOptimizer(Optimizer):
         super().__init__(learning_rate, parameter_list)
         self._clip, self._batch_size, self._sigma, self._seed = clip, batch_size, sigma, None
 
-    def _attrs(self, param: Any) -> dict[str, Any]:
+    def _attrs(self) -> dict[str, Any]:
         return {
             "clip": self._clip,
             "batch_size": self._batch_size,

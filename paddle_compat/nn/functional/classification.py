@@ -82,7 +82,8 @@ def cross_entropy(
         fits = x.ndim == 2 and x.numel() and y.shape in (x.shape[:1], (x.shape[0], 1))
         if fits and x.dtype in FLOAT32_64 and y.dtype is torch.int64:
             try:
-                return wrap(mean_cross_entropy(x, y.flatten(), ignore_index, not skips))
+                mean = mean_cross_entropy(x, y.flatten(), ignore_index, not skips)
+                return wrap(mean if state.level.zero_dim else mean.reshape(1))
             except (IndexError, RuntimeError):
                 pass  # The op says what is wrong.
     classes = input.shape[axis]

@@ -3,7 +3,7 @@
 from ..._core.state import state
 from ..._core.tensor import Tensor, wrap
 from ..._ops import ops
-from ...tensor._shortcuts import WIDE_FLOATS
+from ...tensor._shortcuts import WIDE_FLOATS, is_final
 
 __all__ = ["bilinear", "linear"]
 
@@ -15,7 +15,9 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | No
             b = bias._t
             if b.dtype in WIDE_FLOATS and b.dtype is (w := weight._t).dtype:
                 a = x._t
-                return wrap((a.mm(w) if a.ndim == w.ndim == 2 else a.matmul(w)).add_(b))
+                out = (a.mm(w) if a.ndim == w.ndim == 2 else a.matmul(w)).add_(b)
+                if not state.old_level or is_final(out, a):
+                    return wrap(out)
         except (AttributeError, RuntimeError, TypeError):
             pass
     out = ops.matmul_v2(x, weight)

@@ -1,0 +1,160 @@
+"""Updating many small parameters as one long vector, with a function that is written for one parameter.
+
+The parameters, their gradients and their state are copied side by side into scratch memory, updated there, and
+copied back. So the state keeps its own tensors, under Paddle's names, and nothing else has to know of this.
+"""
+
+import threading
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from itertools import repeat
+from operator import attrgetter
+
+import torch
+from torch import Tensor
+
+from ... import _torch_private as private
+from ..._core.op_table import TABLE
+from .operands import NUMBER_SLOTS, Tensors, batches, numbers
+
+#: The elements in a pack, which stays in a processor's cache. A parameter of over a quarter of that goes alone,
+#: since copying it would take longer than the calls that it saves.
+_PACK = 1 << 16
+_DTYPE, _DEVICE, _SHAPE = attrgetter("dtype"), attrgetter("device"), attrgetter("shape")
+Shapes = tuple[torch.Size, ...]
+#: For each column of a pack: the long vector, and a view of it for each parameter.
+Room = list[tuple[Tensor, list[Tensor]]]
+
+
+def sizes_in(x: Tensor) -> list[int] | None:
+    """How many elements each parameter has, if `x` is a pack."""
+    return x.__dict__.get("sizes")
+
+
+def part_norms(x: Tensor, sizes: list[int] | None) -> Tensor:
+    """The L2 norm of each parameter's part."""
+    return x.norm() if sizes is None else torch.stack(private.foreach_norm(x.split_with_sizes(sizes), 2))
+
+
+def scale_parts(x: Tensor, factors: Tensor, sizes: list[int] | None) -> Tensor:
+    if sizes is None:
+        return x.mul_(factors)
+    private.foreach_mul_(x.split_with_sizes(sizes), factors.unbind())
+    return x
+
+
+def _laid_out(memories: Iterable[Tensor], shapes: Shapes) -> Room:
+    sizes, room = [shape.numel() for shape in shapes], []
+    for memory in memories:
+        vector = memory[: sum(sizes)]
+        vector.__dict__["sizes"] = sizes
+        room.append((vector, list(map(Tensor.view, vector.split_with_sizes(sizes), shapes))))
+    return room
+
+
+@lru_cache(64)
+def _scratch(thread: int, column: int, dtype: torch.dtype) -> Tensor:
+    return torch.empty(_PACK, dtype=dtype, device="cpu")
+
+
+@lru_cache(256)
+def _kept_room(thread: int, dtypes: tuple[torch.dtype, ...], shapes: Shapes) -> Room:
+    with torch.inference_mode(False):
+        return _laid_out((_scratch(thread, *column) for column in enumerate(dtypes)), shapes)
+
+
+def _room(firsts: Tensors, shapes: Shapes) -> Room:
+    """On a CPU, making the views would cost as much as the update, so they are kept."""
+    if firsts[0].is_cpu and not (torch.compiler.is_compiling() or private.dispatch_modes()):
+        return _kept_room(threading.get_ident(), tuple(map(_DTYPE, firsts)), shapes)
+    return _laid_out((x.new_empty(_PACK) for x in firsts), shapes)
+
+
+def _packs(rows: list[int], shapes: Sequence[torch.Size], grads: Tensors) -> Iterator[list[int]]:
+    """A sparse gradient, or one of another shape, goes alone."""
+    pack: list[int] = []
+    filled = 0
+    for i in rows:
+        size = shapes[i].numel()
+        if size > _PACK // 4 or grads[i].is_sparse or grads[i].shape != shapes[i]:
+            yield [i]
+            continue
+        if filled + size > _PACK:
+            yield pack
+            pack, filled = [], 0
+        pack.append(i)
+        filled += size
+    if pack:
+        yield pack
+
+
+def in_packs(
+    update: Callable[..., object],
+    columns: Sequence[Tensors | None],
+    *,
+    grad: int,
+    scalars: Collection[int],
+    written: Collection[int],
+) -> None:
+    """Call `update` with an item of each column, for each parameter or for a pack of them.
+
+    The first column has the parameters. `grad`, `scalars` and `written` are positions of columns. A pack's
+    parameters agree on the values of their scalars, which are one-element tensors.
+    """
+    count = len(columns[0] or ())
+    shaped = {at: column for at, column in enumerate(columns) if column and at not in scalars}
+    single = {at: column for at, column in enumerate(columns) if column and at in scalars}
+    keys: list[Iterable[Hashable]] = [map(_DEVICE, shaped[0]), *(map(_DTYPE, x) for x in shaped.values())]
+    keys += [numbers(column, count) for column in single.values()]
+    shapes = list(map(_SHAPE, shaped[0]))
+    for _, rows in batches(zip(*keys), range(count)):
+        for pack in _packs(rows, shapes, shaped[grad]):
+            values = [column[pack[0] % len(column)] if column else None for column in columns]
+            if len(pack) == 1:
+                update(*values)
+                continue
+            members = [[column[i] for i in pack] for column in shaped.values()]
+            room = _room([some[0] for some in members], tuple([shapes[i] for i in pack]))
+            for at, some, (vector, views) in zip(shaped, members, room):
+                private.foreach_copy_(views, some)
+                values[at] = vector
+            update(*values)
+            for at, some, (_, views) in zip(shaped, members, room):
+                if at in written:
+                    private.foreach_copy_(some, views)
+            for at in single.keys() & written:
+                private.foreach_copy_([single[at][i] for i in pack[1:]], [*repeat(values[at], len(pack) - 1)])
+
+
+def merged(type: str, scalars: Collection[str] = NUMBER_SLOTS) -> None:
+    """Enter `merged_<type>`, which takes a list in each slot. `type` must treat a pack as it does its parts."""
+    entry = TABLE[type]
+    names = [slot.name for slot in entry.inputs]
+    TABLE[f"merged_{type}"] = replace(
+        entry,
+        type=f"merged_{type}",
+        fn=partial(
+            _update_all,
+            entry.fn,
+            names.index("Grad") if "Grad" in names else 0,
+            {at for at, name in enumerate(names) if name in scalars},
+            [names.index(slot.overwrites) for slot in entry.outputs],
+        ),
+        inputs=tuple(slot._replace(many=True) for slot in entry.inputs),
+        outputs=tuple(slot._replace(many=True) for slot in entry.outputs),
+        kernels={},
+    )
+
+
+def _update_all(
+    update: Callable[..., object],
+    grad: int,
+    scalars: set[int],
+    written: list[int],
+    /,
+    *columns: Tensors | None,
+    **attrs: object,
+) -> object:
+    in_packs(partial(update, **attrs), columns, grad=grad, scalars=scalars, written=written)
+    return columns[written[0]] if len(written) == 1 else tuple(columns[at] for at in written)
