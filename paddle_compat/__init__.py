@@ -12,6 +12,7 @@ from ._core.dtype import get_default_dtype as get_default_dtype
 from ._core.dtype import set_default_dtype as set_default_dtype
 from ._core.names.lookup import supported as supported
 from ._core.namespace import lazy_names as _lazy_names
+from ._core.namespace import lend as _lend
 from ._core.op_table import op as register_op
 from ._core.place import CPUPlace as CPUPlace
 from ._core.place import CUDAPinnedPlace as CUDAPinnedPlace
@@ -23,6 +24,7 @@ from ._core.tensor import Tensor as Tensor
 from ._graph.modes import disable_static as disable_static
 from ._graph.modes import enable_static as enable_static
 from ._graph.modes import in_dynamic_mode as in_dynamic_mode
+from ._lent_down import LENT_DOWN as _LENT_DOWN
 from ._ops import ops as ops
 from .tensor import *
 
@@ -68,6 +70,7 @@ _find = _lazy_names(
         "nn.parameters": "ParamAttr create_parameter",
     },
 )
+_lend(__name__, _LENT_DOWN)
 
 
 def __getattr__(name: str) -> Any:

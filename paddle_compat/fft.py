@@ -11,8 +11,8 @@ from ._core.state import state
 from ._core.tensor import Tensor
 from ._graph.variable import is_variable
 from ._ops import ops
-from ._signatures import follow_releases as _follow_releases
 from .tensor._keywords import creator
+from .tensor._signatures import follow_releases as _follow_releases
 
 __all__ = [
     "fft", "ifft", "rfft", "irfft", "hfft", "ihfft",

@@ -1,7 +1,6 @@
 """Linear algebra."""
 
 from ._core.namespace import lazy_names as _lazy_names
-from ._signatures import follow_releases as _follow_releases
 from .tensor import (
     cholesky,
     cholesky_inverse,
@@ -42,6 +41,7 @@ from .tensor import (
     vector_norm,
 )
 from .tensor import inverse as inv
+from .tensor._signatures import follow_releases as _follow_releases
 
 __all__ = [
     "cholesky",
@@ -85,6 +85,4 @@ __all__ = [
 ]
 
 _follow_releases(__name__)
-__getattr__ = _lazy_names(
-    __name__, {"tensor": "diagonal", "incubate.nn.functional.fused_gemm": "fp8_fp8_half_gemm_fused"}
-)
+__getattr__ = _lazy_names(__name__, {"tensor": "diagonal"})

@@ -19,6 +19,7 @@ import paddle_compat.distributed.auto_parallel
 import paddle_compat.nn  # noqa: F401 (These two attach a few more members.)
 from paddle_compat import Tensor
 from paddle_compat._core.names.inventory import RENAMED
+from paddle_compat._lent_down import LENT_DOWN
 
 PACKAGE = Path(__file__).resolve().parents[1] / "paddle_compat"
 FOLDER = PACKAGE / "_editor"
@@ -43,6 +44,9 @@ def _sources(file: Path) -> dict[str, list[str]]:
             for module, names in ast.literal_eval(node.args[1]).items():
                 own = (name for name in names.split() if "." not in name)
                 sources.setdefault(module, []).extend(f"{name} as {name}" for name in own)
+    for module, paths in LENT_DOWN.items():
+        own = (name for *owner, name in (path.split(".") for path in paths.split()) if tuple(owner) == parts)
+        sources.setdefault(module, []).extend(f"{name} as {name}" for name in own)
     taken = {name.split()[-1] for names in sources.values() for name in names}
     for found in pkgutil.iter_modules([str(file.parent)]):
         is_public = found.ispkg or parts in ((), ("fluid",), ("dataset",)) or found.name in _PUBLIC_FILES

@@ -1,4 +1,4 @@
-"""Rebuild `paddle_compat/_signatures.txt`: the functions whose parameters differ between Paddle's releases.
+"""Rebuild `paddle_compat/tensor/_signatures.txt`: the functions whose parameters differ between Paddle's releases.
 
     python tools/keywords.py "env24/bin/python" "env25/bin/python" "env26/bin/python" "env33/bin/python"
 
@@ -12,7 +12,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-TABLE = Path(__file__).parents[1] / "paddle_compat" / "_signatures.txt"
+TABLE = Path(__file__).parents[1] / "paddle_compat" / "tensor" / "_signatures.txt"
 SIDE = Path(__file__).with_name("keywords_side.py")
 #: Each of these calls `follow_releases`, but for the top level, which `tensor` does for it.
 MODULES = [

@@ -19,6 +19,14 @@ def load_lent(path: str) -> object:
     return getattr(importlib.import_module(f"{PACKAGE}.{LENT[path]}"), path.rpartition(".")[2])
 
 
+def lend(module: str, elsewhere: Mapping[str, str]) -> None:
+    LENT.update({f"{module}.{name}": home for home, names in elsewhere.items() for name in names.split()})
+
+
+def lent_to(module: str) -> list[str]:
+    return [name for owner, _, name in (path.rpartition(".") for path in LENT) if owner == module]
+
+
 def lazy_names(
     module: str, elsewhere: Mapping[str, str] | None = None, starred: str = ""
 ) -> Callable[[str], Any]:
@@ -28,28 +36,27 @@ def lazy_names(
     names, with spaces between them, that it lends to this one. `import *` gives those too, and the submodules in
     `starred`. A dotted name, such as `utils.flatten`, is lent to a submodule of Paddle's that we have no file for.
     """
-    lent = {name: home for home, names in (elsewhere or {}).items() for name in names.split()}
-    LENT.update({f"{module}.{name}": home for name, home in lent.items()})
-    homes, fields = [name for name in lent if "." not in name], vars(sys.modules[module])
+    lend(module, elsewhere or {})
+    fields = vars(sys.modules[module])
 
     def __getattr__(name: str) -> Any:
-        if name == "__all__" and homes:
+        if name == "__all__" and (homes := lent_to(module)):
             loaded = (own for own in fields if own[0] != "_" and own != "TYPE_CHECKING")
             return sorted({*loaded, *(lent for lent in homes if lent[0] != "_"), *starred.split()})
         if name.startswith("__"):
             raise AttributeError(name)
-        if name in lent:
+        if f"{module}.{name}" in LENT:
             fields[name] = load_lent(f"{module}.{name}")
         elif importlib.machinery.PathFinder.find_spec(name, fields.get("__path__", [])):
             fields[name] = importlib.import_module(f"{module}.{name}")
         else:
-            raise missing_name(module, name, [*fields, *homes])
+            raise missing_name(module, name, fields)
         return fields[name]
 
     def __dir__() -> list[str]:
         """For completion in a notebook or a shell."""
         found = pkgutil.iter_modules(fields.get("__path__", []))
-        return sorted({*fields, *homes, *(m.name for m in found if m.name[0] != "_")})
+        return sorted({*fields, *lent_to(module), *(m.name for m in found if m.name[0] != "_")})
 
     fields["__dir__"] = __dir__
     return __getattr__
@@ -60,6 +67,7 @@ class MissingName(AttributeError):
 
     def __str__(self) -> str:
         module, name, known = self.args
+        known = [*known, *lent_to(module)]
         suggestion = nearest(name, {other for other in known if other[0] != "_" or name[0] == "_"} - {name})
         return f"paddle_compat does not provide {module.replace(PACKAGE, 'paddle', 1)}.{name}.{suggestion}"
 

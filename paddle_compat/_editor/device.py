@@ -1,4 +1,4 @@
 # Written by tools/editor_stubs.py.
+from .._core.device_name import (Device, get_default_device)
 import paddle_compat.device.cuda as cuda
-from ..device.names import (Device, get_default_device)
 __all__ = ["Device", "cuda", "get_default_device"]

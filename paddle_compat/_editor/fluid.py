@@ -28,7 +28,6 @@ import paddle_compat.fluid.initializer as initializer
 import paddle_compat.fluid.input as input
 import paddle_compat.fluid.inputs as inputs
 import paddle_compat.fluid.io as io
-import paddle_compat.fluid.layer_helper as layer_helper
 import paddle_compat.fluid.layers as layers
 import paddle_compat.fluid.legacy as legacy
 import paddle_compat.fluid.lod_tensor as lod_tensor
@@ -57,12 +56,13 @@ from ..fluid.dygraph.nn import (BatchNorm, BilinearTensorProduct, Conv2D, Conv2D
 from ..fluid.framework import (_non_static_mode, in_dygraph_mode, is_compiled_with_cinn,
     is_compiled_with_rocm, is_compiled_with_xpu, name_scope, require_version)
 from ..fluid.input import (one_hot)
-from ..fluid.inputs import (DataFeeder, data)
+from ..fluid.inputs import (data)
 from ..fluid.lod_tensor import (create_lod_tensor, create_random_int_lodtensor)
 from ..fluid.parallel_executor import (ParallelExecutor)
 from ..fluid.transpiler import (memory_optimize, release_memory)
 from ..framework import (CustomPlace, IPUPlace, MLUPlace, NPUPlace, XPUPlace, cpu_places, cuda_pinned_places,
     cuda_places, get_flags, set_flags)
+from ..io.data_feeder import (DataFeeder)
 from ..io.slot_datasets import (DatasetFactory, InMemoryDataset, QueueDataset)
 from ..nn import (Layer)
 from ..nn.initializer import (set_global_initializer)
@@ -85,8 +85,8 @@ __all__ = ["BatchNorm", "BilinearTensorProduct", "BuildStrategy", "CPUPlace", "C
     "enable_imperative", "evaluator", "executor", "framework", "generator", "get_flags", "global_scope",
     "gradients", "in_dygraph_mode", "incubate", "initializer", "input", "inputs", "io",
     "is_compiled_with_cinn", "is_compiled_with_cuda", "is_compiled_with_rocm", "is_compiled_with_xpu",
-    "layer_helper", "layers", "legacy", "load", "load_dygraph", "load_program_state", "lod_tensor",
-    "log_helper", "memory_optimize", "metrics", "name_scope", "nets", "one_hot", "op_protos", "optimizer",
+    "layers", "legacy", "load", "load_dygraph", "load_program_state", "lod_tensor", "log_helper",
+    "memory_optimize", "metrics", "name_scope", "nets", "one_hot", "op_protos", "optimizer",
     "parallel_executor", "profiler", "program_guard", "proto", "reader", "regularizer", "release_memory",
     "require_version", "save", "save_dygraph", "scope_guard", "set_flags", "set_global_initializer",
     "set_program_state", "tensor_files", "tracer", "transpiler", "unique_name", "wrapped_decorator"]

@@ -1,7 +1,6 @@
 # Written by tools/editor_stubs.py.
 from ..amp import (AmpScaler, amp_decorate, amp_guard)
 from ..distributed.environment import (ParallelEnv)
-import paddle_compat.fluid.dygraph.layer_object_helper as layer_object_helper
 import paddle_compat.fluid.dygraph.nn as nn
 from ..fluid.dygraph.base import (grad, no_grad, no_grad_)
 from ..fluid.dygraph.checkpoint import (load_dygraph, save_dygraph)
@@ -19,6 +18,6 @@ __all__ = ["AmpScaler", "BCELoss", "BatchNorm", "BilinearTensorProduct", "Conv2D
     "GRUUnit", "GroupNorm", "InstanceNorm", "L1Loss", "LSTMCell", "Layer", "LayerList", "LayerNorm", "Linear",
     "MSELoss", "NCE", "NLLLoss", "PRelu", "ParallelEnv", "ParallelEnv", "ParameterList", "Pool2D",
     "ProgramTranslator", "Sequential", "SpectralNorm", "TracedLayer", "TranslatedLayer", "TreeConv",
-    "amp_decorate", "amp_guard", "declarative", "dygraph_to_static_func", "grad", "layer_object_helper",
-    "load_dygraph", "load_persistables", "nn", "no_grad", "no_grad_", "not_to_static", "prepare_context",
-    "save_dygraph", "save_persistables", "set_code_level", "set_verbosity", "to_static"]
+    "amp_decorate", "amp_guard", "declarative", "dygraph_to_static_func", "grad", "load_dygraph",
+    "load_persistables", "nn", "no_grad", "no_grad_", "not_to_static", "prepare_context", "save_dygraph",
+    "save_persistables", "set_code_level", "set_verbosity", "to_static"]

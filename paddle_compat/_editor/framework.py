@@ -2,15 +2,18 @@
 from .._core.dtype import (get_default_dtype, set_default_dtype)
 from .._core.place import (CPUPlace, CUDAPinnedPlace, CUDAPlace)
 from .._core.random import (seed)
+from .._graph.block import (Block)
 from .._graph.modes import (in_dynamic_mode)
+from .._graph.program import (Program)
+from .._graph.variable import (Variable)
 from ..autograd import (grad, is_grad_enabled, no_grad, set_grad_enabled)
 from ..fluid import (core)
-from ..fluid.framework import (Block, EagerParamBase, Parameter, Program, Variable, _current_expected_place,
-    _current_expected_place_, _dygraph_tracer, _non_static_mode, convert_np_dtype_to_dtype_, dygraph_only,
-    in_dygraph_mode, in_dynamic_or_pir_mode, in_pir_mode, use_pir_api)
+from ..fluid.framework import (EagerParamBase, Parameter, _current_expected_place, _current_expected_place_,
+    _dygraph_tracer, _non_static_mode, convert_np_dtype_to_dtype_, dygraph_only, in_dygraph_mode,
+    in_dynamic_or_pir_mode, in_pir_mode, use_pir_api)
 from ..fluid.io import (is_belong_to_optimizer, is_parameter, is_persistable)
-from ..fluid.layer_helper import (LayerHelper)
 from ..io.checkpoints import (load, save)
+from ..nn.layer_helper import (LayerHelper)
 from ..nn.parameters import (ParamAttr, create_parameter)
 __all__ = ["Block", "CPUPlace", "CUDAPinnedPlace", "CUDAPlace", "EagerParamBase", "LayerHelper", "ParamAttr",
     "Parameter", "Program", "Variable", "_current_expected_place", "_current_expected_place_",

@@ -4,12 +4,12 @@ import sys as _sys
 from types import ModuleType as _ModuleType
 from typing import TYPE_CHECKING
 
+from .._core.device_name import Device as Device
+from .._core.device_name import get_default_device as get_default_device
 from .._core.namespace import lazy_names as _lazy_names
 from .._core.place import as_place as _convert_to_place
 from . import cuda
 from .gpu import *
-from .names import Device as Device
-from .names import get_default_device as get_default_device
 from .selection import *
 from .streams import *
 from .typed_tensors import *

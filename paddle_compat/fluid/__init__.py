@@ -43,7 +43,9 @@ __getattr__ = _lazy_names(
         "fluid.transpiler": "memory_optimize release_memory",
         "io.slot_datasets": "DatasetFactory InMemoryDataset QueueDataset dataset.DatasetBase",
         "fluid.input": "one_hot",
-        "fluid.inputs": "DataFeeder data",
+        "fluid.inputs": "data",
+        "io.data_feeder": "DataFeeder",
+        "nn.layer_helper": "layer_helper.LayerHelper dygraph.layer_object_helper.LayerObjectHelper",
         "fluid.dygraph": "disable_dygraph disable_imperative enable_dygraph enable_imperative",
         "fluid.framework": """_non_static_mode in_dygraph_mode is_compiled_with_cinn is_compiled_with_rocm
             is_compiled_with_xpu name_scope require_version""",
@@ -58,7 +60,6 @@ __getattr__ = _lazy_names(
         "io": "dataloader.collate.default_convert_fn",
         "io.loader": "dataloader.dataloader_iter._DataLoaderIterBase",
         "utils.installation": "install_check.run_check",
-        "testing.op": "op.Operator",
     },
     starred="backward clip contrib dygraph initializer io layers nets optimizer profiler regularizer",
 )

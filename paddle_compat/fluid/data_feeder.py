@@ -7,7 +7,7 @@ from .._core import checks
 from .._core.dtype import numpy_dtype
 from .._core.state import state
 from .._core.tensor import Tensor
-from .inputs import DataFeeder
+from ..io.data_feeder import DataFeeder
 
 __all__ = ["DataFeeder", "check_dtype", "check_type", "check_variable_and_dtype", "convert_dtype"]
 

@@ -158,7 +158,7 @@ __getattr__ = _lazy_names(
         "_graph.program": """default_startup_program device_guard name_scope
             program_guard switch_main_program switch_startup_program""",
         "_graph.variable": "Variable grad_var_name",
-        "fluid.layer_helper": "LayerHelper",
+        "nn.layer_helper": "LayerHelper",
         "fluid": "core unique_name",
         "fluid.core": """is_compiled_with_cinn is_compiled_with_cuda is_compiled_with_npu is_compiled_with_rocm
             is_compiled_with_xpu""",

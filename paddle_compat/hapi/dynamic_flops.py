@@ -7,7 +7,8 @@ from typing import Any
 from .. import nn, tensor
 from .._core.checks import check_type
 from .._graph.program import Program
-from .model_summary import shapes_of, table, watching
+from ..utils.tables import table
+from .model_summary import shapes_of, watching
 
 __all__ = ["flops"]
 

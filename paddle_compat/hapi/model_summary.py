@@ -13,16 +13,9 @@ from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.program import Program, program_guard
 from ..utils import flatten
+from ..utils.tables import table
 
 __all__ = ["summary"]
-
-
-def table(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> list[str]:
-    """The lines of a ruled table."""
-    cells = [[str(cell) for cell in row] for row in (header, *rows)]
-    widths = [max(map(len, column)) + 4 for column in zip(*cells)]
-    title, *body = ("".join(cell.center(width) for cell, width in zip(row, widths)).rstrip() for row in cells)
-    return ["-" * sum(widths), title, "=" * sum(widths), *body, "=" * sum(widths)]
 
 
 @contextlib.contextmanager

@@ -1,7 +1,7 @@
 """Datasets, samplers and the loader that batches them."""
 
 from .._core.namespace import lazy_names as _lazy_names
-from .._signatures import follow_releases as _follow_releases
+from ..tensor._signatures import follow_releases as _follow_releases
 from .batching import *
 from .datasets import *
 from .loader import *

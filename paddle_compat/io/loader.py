@@ -1,6 +1,5 @@
 """DataLoader, on torch's."""
 
-import importlib
 import itertools
 import multiprocessing
 import random
@@ -27,6 +26,7 @@ from .._core.tensor import Tensor
 from .._graph.scope import LoDTensor
 from .batching import default_collate_fn, default_convert_fn, map_fields
 from .datasets import IterableDataset, require
+from .generator_loader import DatasetLoader, GeneratorLoader
 from .parcels import Parcel, pack, unpack
 from .samplers import BatchSampler
 
@@ -111,11 +111,6 @@ def _delivered(batch: Any, place: Place, static: bool) -> Any:
     return map_fields(deliver, batch)
 
 
-def _fluid_reader() -> Any:
-    """fluid builds on this package, so it loads only when one of its loaders is asked for."""
-    return importlib.import_module("paddle_compat.fluid.reader")
-
-
 class DataLoader:
     """Batches of a dataset: lists of Tensors in dygraph mode, and feeds in static mode."""
 
@@ -179,16 +174,14 @@ class DataLoader:
         return_list: bool = False,
         use_multiprocess: bool = False,
         drop_last: bool = True,
-    ) -> Any:
+    ) -> GeneratorLoader:
         """A loader of 1.x, which is then given a generator of samples or batches."""
-        return _fluid_reader().GeneratorLoader(
-            feed_list, capacity, use_double_buffer, iterable, return_list, drop_last
-        )
+        return GeneratorLoader(feed_list, capacity, use_double_buffer, iterable, return_list, drop_last)
 
     @staticmethod
-    def from_dataset(dataset: Any, places: Any, drop_last: bool = True) -> Any:
+    def from_dataset(dataset: Any, places: Any, drop_last: bool = True) -> DatasetLoader:
         """A loader of 1.x over an InMemoryDataset or a QueueDataset."""
-        return _fluid_reader().DatasetLoader(dataset, places, drop_last)
+        return DatasetLoader(dataset, places, drop_last)
 
     def _torch_loader(self) -> data.DataLoader:
         """Made for each epoch, since programs replace `batch_sampler` and `collate_fn` between them."""

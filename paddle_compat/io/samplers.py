@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from .._core import ranks
 from .._core.checks import check_type
 from ..reader import batch
 from .datasets import IterableDataset, require
@@ -168,11 +169,9 @@ class DistributedBatchSampler(BatchSampler):
         shuffle: bool = False,
         drop_last: bool = False,
     ) -> None:
-        from ..distributed import get_rank, get_world_size
-
         self._set_options(batch_size, shuffle, drop_last)
-        self.nranks = get_world_size() if num_replicas is None else num_replicas
-        self.local_rank = get_rank() if rank is None else rank
+        self.nranks = ranks.world_size() if num_replicas is None else num_replicas
+        self.local_rank = ranks.rank() if rank is None else rank
         require(isinstance(self.nranks, int) and self.nranks > 0, "num_replicas must be a positive integer.")
         require(self.local_rank in range(self.nranks), f"rank must be an integer below {self.nranks}.")
         self.dataset, self.epoch = dataset, 0

@@ -9,8 +9,8 @@ from typing import Any
 from .._core.alias import PACKAGE, SWITCH, install
 from .._core.children import export_to_children
 from .._core.state import state
+from .._old_libraries import restore_here_and_in_children
 from .hints import hint_for
-from .old_libraries import restore_here_and_in_children
 from .options import apply_options, shared_options
 
 

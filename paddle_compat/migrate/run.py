@@ -9,8 +9,8 @@ from .._core.children import export_to_children
 from .._core.choice import choice
 from .._core.names.hiding import choose_level
 from .._core.state import state
+from .._old_libraries import restore_here_and_in_children
 from .hints import hint_for
-from .old_libraries import restore_here_and_in_children
 from .own_level import own_level
 
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from .._core.namespace import lazy_names as _lazy_names
 from .._core.parameter import Parameter as Parameter
-from .._signatures import follow_releases as _follow_releases
+from ..tensor._signatures import follow_releases as _follow_releases
 from . import functional, initializer
 from .activation import *
 from .attention import *

@@ -1,6 +1,5 @@
 """Layer: the base of every model."""
 
-import importlib
 import re
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Sequence
@@ -17,6 +16,7 @@ from .._core.tensor import Tensor
 from .._graph.storage import write_to
 from .._ops import ops
 from .hooks import HookRemoveHelper, with_options
+from .layer_helper import LayerObjectHelper
 from .layer_state import LayerState
 from .module_api import ModuleApi
 from .parameters import ParamAttr, make_parameter
@@ -147,8 +147,8 @@ class Layer(LayerState, ModuleApi):
         for table in _TABLES:
             if name in fields.get(table, ()):
                 return fields[table][name]
-        if name == "_helper":  # fluid builds on this package, and adds this attribute when it loads.
-            importlib.import_module("paddle_compat.fluid.dygraph.layer_object_helper")
+        if name == "_helper":
+            return LayerObjectHelper(self.full_name())
         return object.__getattribute__(self, name)
 
     def __setattr__(self, name: str, value: Any) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from types import FunctionType
 from typing import Any, ClassVar
 
-from .._signatures import unadapted
+from ..tensor._signatures import unadapted
 from .base_layer import Layer
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from .._core.checks import check_choice
 from .._formats.files import reading, writing
-from ..hapi.model_summary import table
+from ..utils.tables import table
 
 __all__ = ["SortedKeys", "SummaryView", "load_profiler_result"]
 

@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 __getattr__ = _lazy_names(
     __name__,
     {
-        "fluid.log_helper": "log_helper.get_logger",
         "optimizer.averaging": "ExponentialMovingAverage",
         "static.inference_models": """deserialize_persistables deserialize_program load_from_file
             load_inference_model normalize_program save_inference_model save_to_file serialize_persistables
@@ -36,9 +35,7 @@ __getattr__ = _lazy_names(
         "static.variable_io": "is_persistable load load_program_state load_vars save save_vars set_program_state",
         "tensor.indexing": "setitem",
         "framework": "cpu_places cuda_places",
-        "fluid.parallel_executor": "ParallelExecutor",
         "nn.parameters": "create_parameter",
         "metric.functional": "accuracy auc ctr_metric_bundle",
-        "fluid.io": "io.get_program_persistable_vars",
     },
 )

@@ -5,9 +5,9 @@ from types import ModuleType as _ModuleType
 
 from .._core.namespace import lazy_names as _lazy_names
 from .._core.tensor import Tensor as _Tensor
-from .._signatures import follow_releases as _follow_releases
 from . import complex_package as _complex_package
-from . import conversion, indexing, memory, sparsity
+from . import conversion, indexing, memory, sparse_arithmetic, sparsity
+from ._signatures import follow_releases as _follow_releases
 from .arithmetic import *
 from .array import *
 from .attributes import *

@@ -29,7 +29,6 @@ __getattr__ = lazy_names(
     __name__,
     {
         "tensor": "cauchy_ clone complex create_tensor geometric_ polar to_tensor",
-        "static": "create_global_var create_parameter",
     },
 )
 

@@ -19,15 +19,6 @@ def _each_value(name: str) -> Callable[..., Any]:
     return lambda x, *args, **kwargs: x._with(getattr(x._values, name)(*args, **kwargs))
 
 
-def _operator(name: str) -> Callable[..., Any]:
-    def operator(x: "SparseTensor", y: Any) -> Any:
-        from .. import sparse
-
-        return getattr(sparse, name)(x, y)
-
-    return operator
-
-
 class SparseTensor(Tensor):
     """Indices and values, each a dense Tensor, so that gradients and programs need nothing new.
 
@@ -85,9 +76,6 @@ class SparseTensor(Tensor):
         _each_value, ("detach", "clone", "astype", "cpu", "cuda", "to")
     )
     __neg__ = _each_value("__neg__")
-    __add__, __sub__, __matmul__ = map(_operator, ("add", "subtract", "matmul"))
-    __mul__, __truediv__ = map(_operator, ("multiply", "divide"))
-    __rmul__ = __mul__
     __hash__ = Tensor.__hash__
 
     def backward(self, grad_tensor: Tensor | None = None, retain_graph: bool = False) -> None:  # type: ignore[override]

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from .._core.device_name import Device
 from .._core.dtype import as_dtype
 from .._core.size import Size
 from .._core.tensor import Tensor
@@ -96,8 +97,6 @@ def is_cuda(x: Tensor) -> bool:
 
 @attribute
 def device(x: Tensor) -> str:
-    from ..device.names import Device
-
     return Device(x.place)
 
 

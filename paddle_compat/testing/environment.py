@@ -14,8 +14,8 @@ import torch
 
 from .._core.alias import PACKAGE
 from .._core.state import state
+from .._old_libraries import restore, restore_here_and_in_children
 from .._ops import load_all
-from ..migrate.old_libraries import restore, restore_here_and_in_children
 
 #: The helper modules that Paddle keeps beside its tests, and the modules of this package that replace them.
 HELPERS = {

@@ -15,6 +15,5 @@ __getattr__ = _lazy_names(
     {
         "utils.arguments": "_contain_var _is_symmetric_padding",
         "utils.plot": "Ploter",
-        "utils.profiler": "Profiler ProfilerOptions get_profiler",
     },
 )

@@ -16,7 +16,17 @@ from .lookup import MISSING
 from .stand_ins import is_stand_in
 
 #: Paddle has no package of these names.
-_INTERNAL = ("_core", "_editor", "_formats", "_graph", "_ops", "kernels", "migrate")
+_INTERNAL = (
+    "_core",
+    "_editor",
+    "_formats",
+    "_graph",
+    "_lent_down",
+    "_old_libraries",
+    "_ops",
+    "kernels",
+    "migrate",
+)
 
 
 def is_public(name: str) -> bool:

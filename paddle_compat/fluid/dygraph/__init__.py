@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING
 
 from ..._core.namespace import lazy_names as _lazy_names
-from . import layer_object_helper
 from .base import *
 from .learning_rate_scheduler import *
 

@@ -5,8 +5,8 @@ from typing import Any
 from ..._core import unique_name
 from ..._core.tensor import Tensor
 from ..._ops import ops
+from ...nn.layer_helper import LayerHelper
 from ...nn.parameters import ParamAttr, make_parameter
-from ..layer_helper import LayerHelper
 from ..legacy import legacy
 from .recurrent import check_floats
 

@@ -5,4 +5,4 @@ from . import nn
 from .nn import *
 
 __all__ = nn.__all__
-__getattr__ = _lazy_names(__name__, {"fluid.layers.detection.suppression": "multiclass_nms2"})
+__getattr__ = _lazy_names(__name__)

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ..._core.namespace import lazy_names as _lazy_names
-from ..._signatures import follow_releases as _follow_releases
+from ...tensor._signatures import follow_releases as _follow_releases
 from . import functional
 from .fused_blocks import *
 from .fused_linear import *

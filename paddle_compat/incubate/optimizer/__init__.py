@@ -7,6 +7,5 @@ __getattr__ = _lazy_names(
     {
         "optimizer.averaging": "LookAhead ModelAverage",
         "optimizer.lbfgs": "LBFGS",
-        "fluid.optimizer": "GradientMergeOptimizer LarsMomentumOptimizer PipelineOptimizer RecomputeOptimizer",
     },
 )

@@ -12,11 +12,9 @@ __getattr__ = _lazy_names(
         "jit.api": "ProgramTranslator",
         "jit.static_function": """StaticFunction program_translator.ConcreteProgram
             program_translator.ProgramCache utils.func_to_source_code""",
-        "jit.dy2static.comparisons": "convert_shape_compare logical_transformer.cmpop_node_to_str",
+        "jit.dy2static.comparisons": "convert_shape_compare",
         "jit.dy2static.calls": "convert_call_func.CONVERSION_OPTIONS",
-        "jit.dy2static.loop_names": "loop_transformer.NameVisitor",
         "jit.dy2static.places": "utils.Dygraph2StaticException",
         "jit.dy2static.source": "ast_utils.ast_to_source_code utils.ast_to_func",
-        "fluid.dygraph.api_calls": "utils_helper.is_dygraph_api",
     },
 )

@@ -1,6 +1,5 @@
 """Comparison operators by their symbols."""
 
-import ast
 import operator
 from collections.abc import Callable
 from functools import partial
@@ -10,23 +9,18 @@ from ..._core.checks import check_choice
 from ..._core.tensor import Tensor
 from .runtime import and_
 
-_COMPARISONS: dict[str, tuple[type[ast.cmpop], Callable[[Any, Any], Any]]] = {
-    "==": (ast.Eq, operator.eq),
-    "!=": (ast.NotEq, operator.ne),
-    "<": (ast.Lt, operator.lt),
-    "<=": (ast.LtE, operator.le),
-    ">": (ast.Gt, operator.gt),
-    ">=": (ast.GtE, operator.ge),
-    "is": (ast.Is, operator.is_),
-    "is not": (ast.IsNot, operator.is_not),
-    "in": (ast.In, lambda item, items: item in items),
-    "not in": (ast.NotIn, lambda item, items: item not in items),
+_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "is": operator.is_,
+    "is not": operator.is_not,
+    "in": lambda item, items: item in items,
+    "not in": lambda item, items: item not in items,
 }
-_SYMBOLS = {kind: symbol for symbol, (kind, _) in _COMPARISONS.items()}
-
-
-def cmpop_node_to_str(node: ast.cmpop) -> str:
-    return _SYMBOLS[type(node)]
 
 
 def convert_shape_compare(left: Any, *args: Any) -> Any:
@@ -35,7 +29,7 @@ def convert_shape_compare(left: Any, *args: Any) -> Any:
         raise ValueError("convert_shape_compare takes a value, and then pairs of an operator and a value.")
     symbol, right, *rest = args
     check_choice(symbol, "Each operator", _COMPARISONS)
-    result = _COMPARISONS[symbol][1](left, right)
+    result = _COMPARISONS[symbol](left, right)
     if isinstance(result, Tensor):
         result = result.any() if symbol == "!=" else result.all()
     return and_(result, partial(convert_shape_compare, right, *rest)) if rest else result

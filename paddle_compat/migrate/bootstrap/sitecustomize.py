@@ -28,9 +28,9 @@ class _PaddleFinder:
 
 def _restore_old_libraries(level: str) -> None:
     """The package is loaded by its path, since importing its parents would import torch."""
-    name = "paddle_compat.migrate.old_libraries"
-    folder = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
-    spec = importlib.util.spec_from_file_location(name, os.path.join(folder, "old_libraries", "__init__.py"))
+    name = "paddle_compat._old_libraries"
+    folder = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+    spec = importlib.util.spec_from_file_location(name, os.path.join(folder, "_old_libraries", "__init__.py"))
     if spec is not None and spec.loader is not None:
         sys.modules[name] = package = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(package)

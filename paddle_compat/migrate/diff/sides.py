@@ -13,7 +13,7 @@ from typing import Any
 from ..._core.alias import SWITCH
 from ..._core.children import export_to_children
 from ..._core.state import state
-from ..old_libraries import restore_here_and_in_children
+from ..._old_libraries import restore_here_and_in_children
 from ..terminal import counted
 from .comparison import Comparison, read_checks
 from .watch.tape import INDEX, LIMIT

@@ -14,8 +14,8 @@ from ..._core.level import LEVELS
 from ..._core.names.hiding import names_of
 from ..._formats.models import read_program
 from ..._formats.program_reader import LackingOps, parse_program
-from ..old_libraries import is_old_proto
-from ..old_libraries.table import LAST_WITH_OLD_PROTOS
+from ..._old_libraries import is_old_proto
+from ..._old_libraries.table import LAST_WITH_OLD_PROTOS
 from .clues import ClueReader, pins, scalar_reads
 from .files import Kind, Location, Unreadable, decode, files_under, read_bytes
 from .meanings import SCALAR_READ, Meaning, meanings

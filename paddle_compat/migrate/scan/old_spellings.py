@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Iterator
 
-from ..old_libraries import SPELLINGS, Spelling
+from ..._old_libraries import SPELLINGS, Spelling
 
 _BY_PATH = {spelling.path: spelling for spelling in SPELLINGS}
 #: Methods, which are recognised by name in a file that imports their library.

@@ -1,7 +1,7 @@
 """The first values of parameters."""
 
 from ..._core.namespace import lazy_names as _lazy_names
-from ..._signatures import follow_releases as _follow_releases
+from ...tensor._signatures import follow_releases as _follow_releases
 from .base import *
 from .drawn import *
 from .fixed import *

@@ -1,7 +1,7 @@
 """The layers that quantization puts into a model."""
 
 from ..._core.namespace import lazy_names as _lazy_names
-from ..._signatures import follow_releases as _follow_releases
+from ...tensor._signatures import follow_releases as _follow_releases
 from .format import *
 from .functional_layers import *
 from .qat import *

@@ -6,6 +6,7 @@ from typing import Any
 from ... import tensor as T
 from ..._core.tensor import Tensor
 from ..._graph.program import block_guard, default_main_program
+from ...tensor.loops import while_loop
 from ...utils.nests import flatten, map_structure, pack_sequence_as
 
 #: `step(time, carried)` gives `(outputs, carried)`. `time` is an int64 tensor of shape `[1]`.
@@ -42,8 +43,6 @@ def repeat_while(step: Step, carried: Any, more: Callable[[Tensor, Any], Tensor]
 
 def _record_loop(step: Step, more: Callable[..., Tensor], time: Tensor, carried: Any) -> tuple[Any, Any]:
     """`step` is called once only, as it may make parameters."""
-    from ...static.nn import while_loop
-
     outside, arrays = default_main_program().current_block(), []
 
     def body(time: Tensor, *values: Tensor) -> list[Tensor]:

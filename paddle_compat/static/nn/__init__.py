@@ -23,6 +23,5 @@ __getattr__ = _lazy_names(
     __name__,
     {
         "static.nn.convolution": "common.deformable_conv",
-        "fluid.layers.sequence": "sequence_lod.sequence_mask",
     },
 )

@@ -11,27 +11,19 @@ from ..._core.dtype import INT, VarType
 from ..._core.state import state
 from ..._core.tensor import Tensor
 from ..._graph.program import default_main_program
-from ..._graph.storage import assign_to, write_to
-from ..._graph.sub_blocks import conditional_block, while_block
-from ..._graph.variable import Variable, is_variable
+from ..._graph.storage import write_to
+from ..._graph.sub_blocks import conditional_block
+from ..._graph.variable import Variable
 from ..._ops import ops
 from ..._torch_private import pytree
 from ...tensor import to_tensor
+from ...tensor.loops import check_callable, check_condition, flatten_nest, while_loop
 from ..callbacks import Assert
-from .statements import ConditionalBlock, Switch, While, check_condition
+from .statements import ConditionalBlock, Switch, While
 
 __all__ = ["Assert", "ConditionalBlock", "Switch", "While", "case", "cond", "switch_case", "while_loop"]
 
 Branch = Callable[[], Any]
-
-
-def _flatten(nest: Any) -> tuple[list[Any], Any]:
-    return pytree.tree_flatten(nest, is_leaf=lambda x: isinstance(x, Tensor))
-
-
-def _check_callable(fn: Any, name: str) -> None:
-    if not callable(fn):
-        raise TypeError(f"{name} must be callable, not {type(fn).__name__}.")
 
 
 def cond(
@@ -44,7 +36,7 @@ def cond(
     """`true_fn()` if `pred` holds, else `false_fn()`. Both return the same nest of tensors."""
     for fn, label in ((true_fn, "true_fn"), (false_fn, "false_fn")):
         if fn is not None:
-            _check_callable(fn, label)
+            check_callable(fn, label)
     if not state.static:
         chosen = true_fn if pred else false_fn
         return chosen() if chosen else None
@@ -66,10 +58,10 @@ def _skeleton(spec: Any) -> str:
 
 def _branch(pred: Tensor, fn: Branch | None) -> tuple[list[Any], Any]:
     if fn is None:
-        return _flatten(None)
+        return flatten_nest(None)
     parent = default_main_program().current_block()
     with conditional_block([pred]):
-        results, shape = _flatten(fn())
+        results, shape = flatten_nest(fn())
         for i, result in enumerate(results):
             if isinstance(result, Tensor):
                 results[i] = write_to(
@@ -105,10 +97,10 @@ def case(
                 f"Each item of pred_fn_pairs must be a (condition, function) tuple, not {pair!r}."
             )
         check_type(pair[0], "A condition", Tensor)
-        _check_callable(pair[1], "A branch")
+        check_callable(pair[1], "A branch")
     if default is None:
         *pred_fn_pairs, (_, default) = pred_fn_pairs
-    _check_callable(default, "default")
+    check_callable(default, "default")
     for pred, fn in reversed(pred_fn_pairs):
         default = partial(cond, pred, fn, default)
     return default()
@@ -132,68 +124,3 @@ def switch_case(
     return case(
         [(branch_index == index, fn) for index, fn in sorted(pairs, key=lambda pair: pair[0])], default
     )
-
-
-def while_loop(
-    cond: Callable[..., Any],
-    body: Callable[..., Any],
-    loop_vars: Sequence[Any],
-    is_test: bool = False,
-    name: str | None = None,
-) -> Any:
-    """Repeat `loop_vars = body(*loop_vars)` while `cond(*loop_vars)`. As in Paddle, static ones are overwritten."""
-    _check_callable(cond, "cond")
-    _check_callable(body, "body")
-    check_type(loop_vars, "loop_vars", (list, tuple))
-    if not loop_vars:
-        raise ValueError("loop_vars can't be empty.")
-    if state.static:
-        carried, shape = _flatten(loop_vars)
-        carried = [_own_variable(x, carried[:i]) for i, x in enumerate(carried)]
-        loop_vars = pytree.tree_unflatten(carried, shape)
-    going = cond(*loop_vars)
-    check_condition(going, "The result of cond")
-    if not state.static:
-        while going:
-            loop_vars = _step(body, loop_vars)
-            going = cond(*loop_vars)
-        return loop_vars
-    going = ops.assign(going)
-    with while_block(going):
-        _carry(carried, _flatten(_step(body, pytree.tree_unflatten(carried, shape)))[0])
-        write_to(going, ops.assign(cond(*loop_vars)))
-    return loop_vars
-
-
-def _own_variable(x: Any, others: list[Any]) -> Any:
-    """A variable that the loop may overwrite: not a number, a dygraph tensor or another loop variable."""
-    if isinstance(x, bool | int | float):
-        return to_tensor(x)
-    is_shared = isinstance(x, Tensor) and (not is_variable(x) or any(x is other for other in others))
-    return ops.assign(x) if is_shared else x
-
-
-def _step(body: Callable[..., Any], loop_vars: Sequence[Any]) -> Any:
-    results = body(*loop_vars)
-    results = results if isinstance(results, list | tuple) else [results]
-    if len(results) != len(loop_vars):
-        raise ValueError(f"body returns {len(results)} values for {len(loop_vars)} loop_vars.")
-    return results
-
-
-def _carry(variables: list[Any], results: list[Any]) -> None:
-    """Assign all results at once, so that the body may swap its variables."""
-    if len(variables) != len(results):
-        raise ValueError(f"body returns {len(results)} tensors for the {len(variables)} in loop_vars.")
-    changed = [(var, new) for var, new in zip(variables, results) if new is not var]
-    for var, new in changed:
-        if not isinstance(var, Tensor) and (isinstance(new, Tensor) or var != new):
-            raise ValueError(f"body changes the loop variable {var!r}, which is not a tensor.")
-    changed = [(var, new) for var, new in changed if isinstance(var, Tensor)]
-    copies = [
-        ops.assign(new) if isinstance(new, Tensor) else to_tensor(new, var.dtype) for var, new in changed
-    ]
-    for (var, _), new in zip(changed, copies):
-        if var.ndim == new.ndim and not var.is_data:
-            var._shape = tuple(m if m == n else -1 for m, n in zip(var.shape, new.shape))
-        assign_to(var, new)

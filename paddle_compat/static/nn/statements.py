@@ -3,20 +3,13 @@
 from contextlib import AbstractContextManager
 from typing import Any
 
-from ..._core.checks import check_dtype, check_type
-from ..._core.dtype import BOOL
+from ..._core.checks import check_type
 from ..._core.tensor import Tensor
 from ..._graph.sub_blocks import conditional_block, while_block
 from ..._ops import ops
+from ...tensor.loops import check_condition
 
 __all__ = ["ConditionalBlock", "Switch", "While"]
-
-
-def check_condition(pred: Any, name: str) -> None:
-    check_type(pred, name, Tensor)
-    check_dtype(pred.dtype, name, BOOL)
-    if any(size not in (1, -1) for size in pred.shape):
-        raise TypeError(f"{name} must have one element, but has shape {list(pred.shape)}.")
 
 
 class While:

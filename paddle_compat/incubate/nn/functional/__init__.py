@@ -1,7 +1,7 @@
 """Fused layers as functions."""
 
 from ...._core.namespace import lazy_names as _lazy_names
-from ...._signatures import follow_releases as _follow_releases
+from ....tensor._signatures import follow_releases as _follow_releases
 from .attention import *
 from .backward_steps import *
 from .blocks import *

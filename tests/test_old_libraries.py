@@ -5,7 +5,7 @@ import textwrap
 import pytest
 from google.protobuf import descriptor_pb2
 
-from paddle_compat.migrate.old_libraries import calls
+from paddle_compat._old_libraries import calls
 
 OLD_PROGRAM = """
     from collections import Iterable, Mapping
@@ -29,7 +29,7 @@ OLD_PROGRAM = """
     assert (point.x, point.side, point_pb2.ADDED_BY_HAND) == (3, 1, 7)
     child = "from collections import Sized; import sys, numpy; numpy.float; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", child], check=True)
-    from paddle_compat.migrate.old_libraries import SPELLINGS
+    from paddle_compat._old_libraries import SPELLINGS
     import pkgutil
     for spelling in SPELLINGS:
         pkgutil.resolve_name(f"{spelling.module}:{spelling.name}")

@@ -1,14 +1,17 @@
 """Recognising calls of `fluid.dygraph` in a syntax tree."""
 
 import ast
-from importlib import import_module
 from typing import Any
 
+import paddle_compat
+
+from ... import fluid
 from ..._core.checks import check_type
 from ...autograd import enable_grad, is_grad_enabled, set_grad_enabled
+from ...fluid import dygraph
 
 #: The modules in which a call's first name is looked for, as programs import them.
-_HOMES = ("paddle_compat", "paddle_compat.fluid", "paddle_compat.fluid.dygraph")
+_HOMES = (paddle_compat, fluid, dygraph)
 #: By 2.5, Paddle had moved what these packages hold out of `fluid.dygraph`, and had the switches in it.
 _MOVED_OUT = tuple(f"paddle_compat.{name}" for name in ("jit", "nn", "distributed"))
 _GRAD_SWITCHES = (enable_grad, is_grad_enabled, set_grad_enabled)
@@ -22,10 +25,9 @@ def is_dygraph_api(node: ast.Call) -> bool:
         callee = callee.func
     text = ast.unparse(callee)
     path = text.removeprefix("paddle.").split(".")
-    dygraph = import_module(_HOMES[-1])
     own = [*(getattr(dygraph, name) for name in dir(dygraph)), *_GRAD_SWITCHES]
     for home in _HOMES[:1] if text.startswith("paddle.") else _HOMES:
-        found: Any = import_module(home)
+        found: Any = home
         for name in path:
             found = getattr(found, name, None)
         if callable(found) and any(found is member for member in own):

@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from typing import Any
 
-from .._core.place import Place, as_place, current_place, on_place
+from .place import Place, as_place, current_place, on_place
 
 
 class Device(str):

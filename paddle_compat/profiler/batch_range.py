@@ -4,17 +4,7 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from ..profiler.sessions import is_profiler_enabled, profiler, reset_profiler, start_profiler, stop_profiler
-
-__all__ = [
-    "Profiler",
-    "ProfilerOptions",
-    "get_profiler",
-    "profiler",
-    "reset_profiler",
-    "start_profiler",
-    "stop_profiler",
-]
+from .sessions import is_profiler_enabled, reset_profiler, start_profiler, stop_profiler
 
 
 class ProfilerOptions:

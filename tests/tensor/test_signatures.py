@@ -6,7 +6,7 @@ import pytest
 
 import paddle_compat as paddle
 import paddle_compat.nn.functional as F
-from paddle_compat import _signatures
+from paddle_compat.tensor import _signatures
 
 X = [[0.0, 1.0], [2.0, 4.0]]
 

@@ -10,12 +10,11 @@ from .._core import unique_name
 from .._core.dtype import VarType, as_dtype, get_default_dtype, torch_dtype
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
-from .._graph.by_slots import as_list
+from .._graph.by_slots import as_list, run_into
 from .._graph.program import Program, default_main_program, default_startup_program
 from .._graph.variable import StaticParameter
 from .._ops import ops
-from ..nn.parameters import ParamAttr, make_parameter
-from .tracer import TRACER
+from .parameters import ParamAttr, make_parameter
 
 Slots = Mapping[str, Any] | None
 
@@ -48,7 +47,8 @@ class LayerHelper:
         """Record the op in static mode, and run it in dygraph."""
         if state.static:
             return self.main_program.current_block().append_op(type, inputs, outputs, attrs)
-        TRACER.trace_op(type, inputs, outputs, attrs, stop_gradient)
+        with torch.set_grad_enabled(torch.is_grad_enabled() and not stop_gradient):
+            run_into(type, inputs or {}, outputs or {}, attrs or {})
         return None
 
     def multiple_input(self, input_param_name: str = "input") -> list[Any]:
@@ -160,3 +160,26 @@ class LayerHelper:
         out = self.create_variable_for_type_inference(inputs["X"].dtype)
         self.append_op(type, inputs, {"Out": out}, attrs)
         return out
+
+
+class LayerObjectHelper(LayerHelper):
+    """A Layer's `_helper`. Its methods take as arguments what LayerHelper's take from the constructor."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, name=name)
+
+    def append_activation(self, input_var: Tensor, act: str | None = None, use_cudnn: Any = None) -> Tensor:
+        return LayerHelper(self.name, name=self.name, act=act).append_activation(input_var)
+
+    def append_bias_op(
+        self, input_var: Tensor, dim_start: int = 1, dim_end: int | None = None, bias_attr: Any = None
+    ) -> Tensor:
+        helper = LayerHelper(self.name, name=self.name, bias_attr=bias_attr)
+        return helper.append_bias_op(input_var, dim_start, dim_end)
+
+    @staticmethod
+    def to_variable(value: object, name: str | None = None) -> Tensor:
+        return value if isinstance(value, Tensor) else Tensor(value, name=name)
+
+    def input_dtype(self, inputs_in: Any) -> Any:  # type: ignore[override]
+        return LayerHelper(self.name, name=self.name, input=inputs_in).input_dtype()

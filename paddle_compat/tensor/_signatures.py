@@ -13,10 +13,10 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ._core.choice import choice
-from ._core.state import state
-from .tensor._keywords import WITHOUT_OUT, write_out
-from .tensor._shortcuts import SHORTCUTS
+from .._core.choice import choice
+from .._core.state import state
+from ._keywords import WITHOUT_OUT, write_out
+from ._shortcuts import SHORTCUTS
 
 Function = Callable[..., Any]
 #: For each adapter, the function behind it.
