@@ -301,8 +301,7 @@ if RELEASE >= (2, 0):
             for i in range(paddle.shape(x)[1]):
                 steps.append(self.linear(x[:, i]))
             last = steps.pop()
-            square = Square.apply(last) if IS_REAL else last * last  # We load a PyLayer, and can't save one.
-            return square, paddle.concat(steps[1:3], axis=1)
+            return Square.apply(last), paddle.concat(steps[1:3], axis=1)
 
     def quantized() -> Any:
         """A layer that has been trained with fake quantization, and converted for inference."""

@@ -1,6 +1,7 @@
 """The grad ops of a model whose results are derivatives, as those of a differential equation's solver are."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from .._graph.dataflow import Dataflow, is_derived_grad, seed_slot
@@ -12,6 +13,19 @@ from .._ops import find_op, ops
 
 #: On a grad op that only we run, the position of its forward op in the block.
 FORWARD_POSITION = "paddle_compat_forward"
+
+
+class OwnGradient(partial[Any]):
+    """The function of a `call_python` op that returns its last inputs as they are, with a gradient of its own."""
+
+
+def drop_own_gradients(program: Program) -> None:
+    """A file can't hold them, and a model that returns no derivative needs none."""
+    for block in () if has_derivatives(program) else program.blocks:
+        for op in [op for op in block.ops if isinstance(op.attrs.get("function"), OwnGradient)]:
+            for source, target in zip(reversed(op.input("X")), reversed(op.output("Out"))):
+                block.place(block.make_op("assign", {"X": source}, {"Out": target}), op)
+            block.erase(op)
 
 
 def has_derivatives(program: Program) -> bool:

@@ -15,7 +15,7 @@ from .._graph.pruning import prune_with_input
 from .._graph.tensor_attrs import slots_for
 from .._graph.variable import Variable
 from .._ops import load_all
-from .derivatives import derivative_ops
+from .derivatives import derivative_ops, drop_own_gradients
 from .ends import append_fetch_ops, feed_names, fetch_names, prepend_feed_ops
 from .files import FormatError, Location, reading, together, writing
 from .parameters import Values, file_of, persistables, read_combined, read_separate, write_combined
@@ -210,6 +210,7 @@ def for_inference(
     program = program._copy(
         lambda op: op.type not in ("feed", "fetch") and (op in derivatives or not op._is_backward_op())
     )
+    drop_own_gradients(program)
     block = program.global_block()
     if missing := [name for name in feeds if name not in block.vars]:
         raise ValueError(f"The program has no variable {missing[0]!r} to feed.")

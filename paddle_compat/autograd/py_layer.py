@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import repeat
+from types import MethodType
 from typing import Any
 
 import torch
@@ -148,6 +149,8 @@ class PyLayer:
 
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
+        if state.static and state.tracing and state.convert:
+            return state.convert(MethodType(vars(PyLayer)["apply"].__func__, cls))(*args, **kwargs)
         if state.static:
             raise NotImplementedError(f"The PyLayer {cls.__name__} can't be recorded in a static program.")
         call = _Call(cls, args, kwargs)

@@ -10,12 +10,14 @@ from .._core.checks import check_type
 from .._core.parameter import Trainable
 from .._core.tensor import Tensor
 from .._formats import models, parameters
+from .._formats.derivatives import has_derivatives
 from .._formats.files import reading, together, writing
 from .._formats.pickles import read_pickle, write_pickle
 from .._graph.program import Program
 from .._graph.scope import Scope
 from ..nn import Layer
 from ..static import InputSpec
+from .dy2static.calls import forward_only
 from .dy2static.values import each_leaf
 from .static_function import StaticFunction
 from .tracing import ConcreteProgram, in_port_order
@@ -165,6 +167,19 @@ def _is_part_of(specs: Any, arguments: inspect.BoundArguments) -> bool:
 
 
 def _exported(traced: ConcreteProgram, specs: Any, configs: dict[str, Any]) -> Program:
+    """A PyLayer is saved as its forward pass, unless the model returns a derivative, which may need the other."""
+    program = _pruned(traced, specs, configs)
+    calls_python = any(op.type == "call_python" for block in program.blocks for op in block.ops)
+    if not calls_python or has_derivatives(program):
+        return program
+    token = forward_only.set(True)
+    try:
+        return _pruned(ConcreteProgram(traced.function, traced.arguments), specs, configs)
+    finally:
+        forward_only.reset(token)
+
+
+def _pruned(traced: ConcreteProgram, specs: Any, configs: dict[str, Any]) -> Program:
     feeds, fetches = [var.name for var in traced.inputs], [var.name for var in traced.outputs]
     if (kept := configs.get("input_names_after_prune")) is not None:
         feeds = [name for name in feeds if name in kept]

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextvars import ContextVar
 from functools import partial
 from types import FunctionType, MethodType
 from typing import Any, NamedTuple
@@ -9,7 +10,7 @@ from typing import Any, NamedTuple
 from ... import tensor
 from ..._core.state import state
 from ..._core.tensor import Tensor
-from ...autograd import PyLayer
+from ...autograd import PyLayer, PyLayerContext
 from ...nn import Layer
 from ...optimizer import Optimizer
 from ...optimizer.lr import LRScheduler
@@ -22,6 +23,8 @@ from .values import as_tensor, leaves
 CONVERSION_OPTIONS = "__jst_not_to_static"
 #: Top-level packages, and single modules, whose functions are called as they are.
 ignored_modules = {"paddle_compat", "torch", "numpy", "scipy", "six", *sys.stdlib_module_names} - {"test"}
+#: The trace is for a file, which holds only the forward pass of a PyLayer.
+forward_only = ContextVar("forward_only", default=False)
 _TRAINING_STEPS = {
     Tensor: ("backward", "clear_grad", "clear_gradient", "register_hook", "set_value"),
     Optimizer: ("step", "minimize", "clear_grad", "clear_gradients", "set_lr"),
@@ -81,12 +84,17 @@ _BUILTINS: dict[int, Callable[..., Any]] = {
 }
 
 
+def _forward_pass(layer: type[PyLayer], /, *args: Any, **kwargs: Any) -> Any:
+    results = convert_call(layer.forward)(PyLayerContext(), *args, **kwargs)
+    return results[0] if isinstance(results, tuple) and len(results) == 1 else results
+
+
 def _method(owner: Any, name: str, function: Any) -> Any:
     """The traced form of a method that reads a tensor's value or trains, or None for any other."""
     if isinstance(owner, Tensor) and name in ("numpy", "item", "tolist"):
         return lambda *index: owner[index] if index else owner.reshape([]) if name == "item" else owner
     if isinstance(owner, type) and issubclass(owner, PyLayer) and name == "apply":
-        return with_trial(function)
+        return partial(_forward_pass, owner) if forward_only.get() else with_trial(function)
     if any(isinstance(owner, kind) and name in names for kind, names in _TRAINING_STEPS.items()):
         return partial(at_run_time(function.__func__), owner)
     return None

@@ -1,6 +1,7 @@
 """Part of a static program with a gradient of the user's own."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -8,6 +9,7 @@ import torch
 from ..._core.checks import check_type
 from ..._core.state import state
 from ..._core.tensor import Tensor, wrap
+from ..._formats.derivatives import OwnGradient
 from ..._graph.by_slots import as_list
 from ..._ops import ops
 
@@ -47,9 +49,6 @@ def static_pylayer(
         outputs = [ops.assign(x) for x in as_list(result)]
     if backward_fn is not None:
         given, metas = [x for x in inputs if isinstance(x, Tensor)], [x._meta for x in outputs]
-        outputs = ops.call_python(
-            given + outputs,
-            function=lambda *values: _Rerouted.apply(backward_fn, len(given), *values),
-            results=lambda: metas,
-        )
+        reroute = OwnGradient(partial(_Rerouted.apply, backward_fn, len(given)))
+        outputs = ops.call_python(given + outputs, function=reroute, results=lambda: metas)
     return result if result is None else outputs[0] if isinstance(result, Tensor) else type(result)(outputs)

@@ -24,11 +24,14 @@ def recompute(
     use_reentrant: bool = True,
     **kwargs: Any,
 ) -> Any:
-    """Call `function` without keeping its activations. The backward pass calls it again."""
+    """Call `function` without keeping its activations. The backward pass calls it again.
+
+    In a static program it is a plain call, and the strategy `recompute` saves the memory.
+    """
     from torch.utils.checkpoint import checkpoint, set_checkpoint_early_stop
 
     if state.static:
-        raise NotImplementedError("recompute works in dygraph mode only. Use the strategy `recompute`.")
+        return (state.convert(function) if state.convert else function)(*args, **kwargs)
     modes = {"cast_inputs": state.cast_inputs, "training": state.training}
 
     tracker = get_rng_state_tracker()
