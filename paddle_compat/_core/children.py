@@ -9,6 +9,7 @@ from .choice import choice
 from .place import VIRTUAL_GPUS
 from .state import COMPILE, state
 
+TUNE = "PADDLE_COMPAT_TUNE_PROCESS"
 _BOOTSTRAP = str(Path(__file__).parent.parent / "migrate" / "bootstrap")
 
 
@@ -23,3 +24,8 @@ def export_to_children() -> None:
     os.environ[level.VARIABLE] = "" if is_default else state.level.name
     os.environ[VIRTUAL_GPUS] = str(state.virtual_gpus)
     os.environ[COMPILE] = str(int(state.compiles))
+
+
+def may_tune_process() -> bool:
+    """Whether malloc and the garbage collector are ours to set, as under `paddle-compat run`."""
+    return os.environ.get(TUNE) == "1"

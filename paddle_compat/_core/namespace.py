@@ -6,6 +6,7 @@ import pkgutil
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from .errors import nearest
@@ -62,23 +63,29 @@ def lazy_names(
     return __getattr__
 
 
-class MissingName(AttributeError):
-    """Most are caught, so the nearest names are looked for only when one is shown."""
+@dataclass(repr=False)
+class _Missing:
+    """An error's message. Most are caught, so the nearest names are looked for only when one is shown."""
 
-    def __str__(self) -> str:
-        module, name, known = self.args
-        known = [*known, *lent_to(module)]
+    module: str
+    name: str
+    known: list[str]
+
+    def __repr__(self) -> str:
+        name, known = self.name, [*self.known, *lent_to(self.module)]
         suggestion = nearest(name, {other for other in known if other[0] != "_" or name[0] == "_"} - {name})
-        return f"paddle_compat does not provide {module.replace(PACKAGE, 'paddle', 1)}.{name}.{suggestion}"
+        return (
+            f"paddle_compat does not provide {self.module.replace(PACKAGE, 'paddle', 1)}.{name}.{suggestion}"
+        )
 
 
 def missing_name(module: str, name: str, known: Iterable[str]) -> AttributeError:
     """The error for a module's `__getattr__` to raise."""
-    return MissingName(module, name, list(known))
+    return AttributeError(_Missing(module, name, list(known)))
 
 
 def raised_here(error: AttributeError) -> Exception:
     """`from package import name` would replace an AttributeError's message with its own."""
     callers = (frame.f_code.co_name for frame, _ in traceback.walk_stack(sys._getframe(1)))
     importing = next((c for c in callers if c != "__getattr__"), "") == "_handle_fromlist"
-    return (ImportError if importing else AttributeError)(str(error))
+    return ImportError(str(error)) if importing else error

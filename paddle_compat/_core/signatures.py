@@ -58,11 +58,15 @@ class ArgumentOrder(NamedTuple):
 
 
 @cache
+def _lines() -> list[list[str]]:
+    return [line.split("\t") for line in FILE.read_text().splitlines()]
+
+
+@cache
 def rows(form: Form, release: str) -> dict[str, str]:
     """The JSON text of each row, by name."""
-    lines = (line.split("\t") for line in FILE.read_text().splitlines())
     return {
-        name: text for name, its_form, releases, text in lines if its_form == form and release in releases
+        name: text for name, its_form, releases, text in _lines() if its_form == form and release in releases
     }
 
 

@@ -45,14 +45,10 @@ class _Pickler(pickle._Pickler):
             # NumPy would copy the elements into bytes, which the memo keeps to the end.
             make, arguments, (version, _, dtype, *_) = np.empty(0, obj.dtype).__reduce__()  # type: ignore[str-unpack]
             return make, arguments, (version, obj.shape, dtype, False, _Elements(obj))
+        if found := objects.global_for(obj):
+            return found.name
         own = objects.reduce(obj)
         return self._reduce(obj) if own is NotImplemented else own
-
-    def save(self, obj: Any, save_persistent_id: bool = True) -> None:
-        if found := objects.global_for(obj):
-            self.write(pickle.GLOBAL + f"{found.module}\n{found.name}\n".encode())  # type: ignore[attr-defined]
-        else:
-            super().save(obj, save_persistent_id)  # type: ignore[misc]
 
     def _save_elements(self, elements: _Elements) -> None:
         data = elements.array.reshape(-1).view("uint8").data
@@ -66,6 +62,8 @@ class _Pickler(pickle._Pickler):
         # NumPy 2 still reads the old module's name, and NumPy 1 doesn't know the new one.
         portable = re.sub(r"^numpy\._core", "numpy.core", re.sub(r"^paddle_compat\b", "paddle", module))
         portable = portable.replace("pathlib._local", "pathlib")  # Only Python 3.13 has that module.
+        if found := objects.global_for(obj):
+            portable, name = found
         if portable == module:
             super().save_global(obj, name)  # type: ignore[misc]
         else:

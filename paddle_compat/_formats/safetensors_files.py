@@ -3,10 +3,11 @@
 import json
 import math
 import os
-import struct
+from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
+import safetensors.torch
 import torch
 
 from .files import FormatError, Location, writing
@@ -19,7 +20,6 @@ _TYPES = {
         uint16 uint32 uint64""".split(),
     )
 }
-_CODES = {dtype: code for code, dtype in _TYPES.items()}
 #: The format's own limit.
 _LARGEST_TABLE = 100_000_000
 
@@ -65,17 +65,13 @@ def read_table(location: str | os.PathLike[str]) -> dict[str, Entry]:
 
 
 def write_safetensors(location: Location, values: Mapping[str, torch.Tensor]) -> None:
-    """The widest type goes first, so that each stays aligned."""
-    ordered = sorted(values.items(), key=lambda item: -item[1].element_size())
-    table, at = {}, 0
-    for name, value in ordered:
-        if value.dtype not in _CODES:
-            raise ValueError(f"safetensors can't hold {name!r}, which is {value.dtype}.")
-        offsets = [at, at := at + value.nbytes]
-        table[name] = {"dtype": _CODES[value.dtype], "shape": list(value.shape), "data_offsets": offsets}
-    header = json.dumps(table, separators=(",", ":")).encode()
-    header += b" " * (-len(header) % 8)
+    if refused := [name for name, value in values.items() if value.dtype not in _TYPES.values()]:
+        raise ValueError(f"safetensors can't hold {refused[0]!r}, which is {values[refused[0]].dtype}.")
+    uses = Counter(value.untyped_storage().data_ptr() for value in values.values())
+    # The library refuses tensors that share memory, as tied weights do.
+    apart = {
+        name: value.detach().to("cpu", copy=uses[value.untyped_storage().data_ptr()] > 1).contiguous()
+        for name, value in values.items()
+    }
     with writing(location) as file:
-        file.write(struct.pack("<Q", len(header)) + header)
-        for _, value in ordered:
-            file.write(value.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy().data)
+        file.write(safetensors.torch.save(apart))

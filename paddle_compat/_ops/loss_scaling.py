@@ -10,7 +10,7 @@ from torch import Tensor
 
 from .. import _torch_private as private
 from .._core.op_table import Meta, op
-from .updates.operands import counted, number
+from .updates.operands import number
 
 
 def _unscale_rule(xs: Any, *_: Any) -> Any:
@@ -39,6 +39,20 @@ def _update_rule(xs: Any, found: Meta, *counters: Meta, **_: Any) -> Any:
     return xs, *counters
 
 
+def next_counts(
+    good: int, bad: int, overflowed: bool, incr_every: int, decr_every: int
+) -> tuple[int, int, bool]:
+    """The runs of good and of bad steps after this one, and whether enough in a row agree for the scale to move."""
+    good, bad = (0, bad + 1) if overflowed else (good + 1, 0)
+    moves = bad >= decr_every if overflowed else good >= incr_every
+    return (0, 0, True) if moves else (good, bad, False)
+
+
+def moved_scale(scale: Tensor, ratio: float) -> Tensor:
+    moved = scale * ratio
+    return moved.where(moved.isfinite(), scale)
+
+
 @op(
     "update_loss_scaling",
     "X* FoundInfinite PrevLossScaling InGoodSteps InBadSteps"
@@ -63,12 +77,14 @@ def update_loss_scaling(
     """Zero the gradients after an overflow, and move the scale when enough steps in a row agree."""
     overflowed = bool(number(found))
     if not stop_update:
-        run, other = (bad, good) if overflowed else (good, bad)
-        other.zero_()
-        if counted(run) >= (decr_every_n_nan_or_inf if overflowed else incr_every_n_steps):
-            run.zero_()
-            moved = (scale * decr_ratio).clamp(min=1) if overflowed else scale * incr_ratio
-            scale.copy_(torch.where(moved.isfinite(), moved, scale))
+        limits = incr_every_n_steps, decr_every_n_nan_or_inf
+        goods, bads, moves = next_counts(int(number(good)), int(number(bad)), overflowed, *limits)
+        good.fill_(goods)
+        bad.fill_(bads)
+        if moves:
+            scale.copy_(
+                moved_scale(scale, decr_ratio).clamp(min=1) if overflowed else moved_scale(scale, incr_ratio)
+            )
     return [torch.zeros_like(x) if overflowed else x for x in xs], scale, good, bad
 
 

@@ -16,6 +16,7 @@ from .._core.place import current_place
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
 from .._ops import ops
+from .._ops.loss_scaling import moved_scale, next_counts
 from .._ops.updates.operands import read_together
 from .casting import LastUsed
 
@@ -133,15 +134,20 @@ class AmpScaler:
 
     def _update(self) -> None:
         if self._enable and self._use_dynamic_loss_scaling:
-            self._incr_count = 0 if self._cache_founf_inf else self._incr_count + 1
-            self._decr_count = self._decr_count + 1 if self._cache_founf_inf else 0
-            if self._decr_count >= self._decr_every_n_nan_or_inf:
+            overflowed, limits = (
+                self._cache_founf_inf,
+                (self._incr_every_n_steps, self._decr_every_n_nan_or_inf),
+            )
+            self._incr_count, self._decr_count, moves = next_counts(
+                self._incr_count, self._decr_count, overflowed, *limits
+            )
+            if moves and overflowed:
                 now = self._scale_at_step or self._scale._t.item()
                 print(f"Found inf or nan, current scale is: {now}, decrease to: {now}*{self._decr_ratio}")
-                self._scale, self._decr_count = wrap(self._scale._t * self._decr_ratio), 0
-            elif self._incr_count >= self._incr_every_n_steps:
-                grown = self._scale._t * self._incr_ratio
-                self._scale, self._incr_count = wrap(grown.where(grown.isfinite(), self._scale._t)), 0
+            if moves:
+                self._scale = wrap(
+                    moved_scale(self._scale._t, self._decr_ratio if overflowed else self._incr_ratio)
+                )
         self._cache_founf_inf, self._scale_at_step = False, None
         self._optimizer_states.clear()
 

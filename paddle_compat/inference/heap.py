@@ -9,6 +9,8 @@ import platform
 from functools import cache
 from typing import Any
 
+from .._core.children import may_tune_process
+
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 #: The free memory that the process may keep, and the largest block that glibc will take from its heap.
 _KEPT, _LARGEST = 256 << 20, 32 << 20
@@ -20,9 +22,9 @@ def _glibc() -> Any:
 
 
 def keep_freed_memory() -> None:
-    """For the whole process, unless the user has tuned malloc."""
+    """For the whole process, if it is ours and the user hasn't tuned malloc."""
     is_tuned = any(name.startswith(("MALLOC_", "GLIBC_TUNABLES")) for name in os.environ)
-    if _glibc() and not is_tuned and _glibc().mallopt(_M_MMAP_THRESHOLD, _LARGEST):
+    if may_tune_process() and _glibc() and not is_tuned and _glibc().mallopt(_M_MMAP_THRESHOLD, _LARGEST):
         _glibc().mallopt(_M_TRIM_THRESHOLD, _KEPT)
 
 

@@ -22,6 +22,7 @@ from .._core.tensor import Tensor, wrap
 from .._formats.checkpoint import NAME_TABLE, read_checkpoint, write_arrays
 from .._formats.drafts import files_in
 from .._formats.files import FormatError, Location, Source, is_path, reading, writing
+from .._formats.functions import read_functions
 from .._formats.pickles import write_pickle
 from .._formats.safetensors_files import read_table, write_safetensors
 from .._formats.tensor_stream import read_rows, read_tensor, write_rows, write_tensor
@@ -214,8 +215,6 @@ def _tensor_maker() -> Callable[[np.ndarray, str | None], Any]:
 
 def exported_arrays(path: str, configs: dict[str, Any]) -> dict[str, np.ndarray]:
     """An exported model's parameters, under the keys of the Layer that it came from, where those are known."""
-    from ..jit.saving import read_functions
-
     models, details = read_functions(path, configs.get("model_filename"), configs.get("params_filename"))
     values = {name: value for model in models.values() for name, value in model.values.items()}
     return {

@@ -1,6 +1,5 @@
 """`jit.save` and `jit.load`."""
 
-import glob
 import inspect
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -11,8 +10,7 @@ from .._core.parameter import Trainable
 from .._core.tensor import Tensor
 from .._formats import models, parameters
 from .._formats.derivatives import has_derivatives
-from .._formats.files import reading, together, writing
-from .._formats.pickles import read_pickle, write_pickle
+from .._formats.functions import read_functions, write_functions
 from .._graph.program import Program
 from .._graph.scope import Scope
 from ..nn import Layer
@@ -21,13 +19,12 @@ from .dy2static.calls import forward_only
 from .dy2static.values import each_leaf
 from .static_function import StaticFunction
 from .tracing import ConcreteProgram, in_port_order
-from .translated_layer import INFER_PARAMS_INFO_SUFFIX, TranslatedLayer
+from .translated_layer import TranslatedLayer
 
 __all__ = ["load", "save"]
 
 _SAVE_OPTIONS = """output_spec with_hook combine_params clip_extra skip_forward input_names_after_prune
     skip_prune_program separate_parameters""".split()
-_STRANGERS = "not_functions"
 
 
 def _check_options(given: dict[str, Any], known: Sequence[str], function: str) -> None:
@@ -62,33 +59,7 @@ def save(layer: Any, path: str, input_spec: Sequence[Any] | None = None, **confi
         name: _exported(traced, specs, configs)
         for name, traced in _traces(layer, specs, configs.get("skip_forward"))
     }
-    _write(os.fspath(path), programs, _details(layer, programs), bool(configs.get("combine_params")))
-
-
-def _write(
-    path: str, programs: dict[str, Program], details: dict[str, dict[str, Any]], combined: bool
-) -> None:
-    values = {name: parameters.values_of(parameters.persistables(p), Scope()) for name, p in programs.items()}
-    found = {name for suffix in models.PROGRAM_SUFFIXES for name in _other_functions(path, suffix)}
-    # They may be an earlier export's functions, or models of their own, so they stay and `load` passes over them.
-    if strangers := sorted(found - programs.keys()):
-        details = {name: item | {_STRANGERS: strangers} for name, item in details.items()}
-    with together():
-        prefixes = {name: path if name == "forward" else f"{path}.{name}" for name in programs}
-        own = {name: {} if combined else values[name] for name in programs}
-        suffix = models.write_models({prefixes[f]: models.Model(programs[f], own[f]) for f in programs})
-        if combined:
-            merged = {name: value for part in values.values() for name, value in part.items()}
-            parameters.write_combined(path + models.PARAMS_SUFFIX, merged)
-        if details and (suffix != ".json" or strangers):  # Paddle 3's program says what is frozen.
-            with writing(path + INFER_PARAMS_INFO_SUFFIX) as file:
-                write_pickle(file, details, 2)
-
-
-def _other_functions(prefix: str, suffix: str) -> dict[str, str]:
-    """The files that are named as the model's other functions are."""
-    paths = sorted(glob.glob(f"{glob.escape(prefix)}.*{suffix}"))
-    return {name: path for path in paths if (name := path[len(prefix) + 1 : -len(suffix)]).isidentifier()}
+    write_functions(os.fspath(path), programs, _details(layer, programs), bool(configs.get("combine_params")))
 
 
 def model_of(layer: Any, input_spec: Sequence[Any] | None, configs: dict[str, Any]) -> models.Model:
@@ -222,43 +193,3 @@ def load(path: str, **configs: Any) -> TranslatedLayer:
     return TranslatedLayer(
         *read_functions(path, configs.get("model_filename"), configs.get("params_filename"))
     )
-
-
-def read_functions(
-    path: Any, program_name: Any, params_name: Any
-) -> tuple[dict[str, models.Model], dict[str, Any]]:
-    """Each saved function's model, and what `save` noted of each variable."""
-    program_file, params = models.locate(path, program_name, params_name)
-    stem, suffix = os.path.splitext(program_file)
-    files = {"forward": (program_file, params)}
-    details = _read_details(f"{params}.info")
-    first: dict[str, Any] = next(iter(details.values()), {})
-    strangers = first.get(_STRANGERS, ())
-    for name, other in _other_functions(stem, suffix).items() if suffix in models.PROGRAM_SUFFIXES else ():
-        if name not in strangers:
-            files[name] = other, other.removesuffix(suffix) + models.PARAMS_SUFFIX
-    programs = {name: models.read_program(file) for name, (file, _) in files.items()}
-    variables = {name: parameters.persistables(program) for name, program in programs.items()}
-    if suffix == ".json" and not details:
-        frozen = (var for part in variables.values() for var in part if var.stop_gradient)
-        details = {var.name: {"trainable": False, "stop_gradient": True} for var in frozen}
-    # With `combine_params`, functions that have no file of their own share that of `forward`.
-    sharing = [name for name, (_, file) in files.items() if file == params or not os.path.exists(file)]
-    shared = models.read_values([var for name in sharing for var in variables[name]], params)
-    found = {
-        name: models.Model(
-            program, shared if name in sharing else models.read_values(variables[name], files[name][1])
-        )
-        for name, program in programs.items()
-    }
-    return found, details
-
-
-def _read_details(path: str) -> dict[str, Any]:
-    if not os.path.isfile(path):
-        return {}
-    with reading(path) as source:
-        details = read_pickle(source)
-    if not (isinstance(details, dict) and all(isinstance(item, dict) for item in details.values())):
-        raise source.error("is damaged: it should describe each of the model's variables")
-    return details

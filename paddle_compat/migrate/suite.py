@@ -79,7 +79,7 @@ def _run_file(file: Path, static: bool, options: list[str]) -> Counter[str]:
 
 def _outcomes(report: Path) -> Counter[str]:
     counts: Counter[str] = Counter()
-    for case in ElementTree.parse(report).iter("testcase"):
+    for case in ElementTree.parse(report).iterfind(".//testcase[@name]"):  # An interrupted one has none.
         tags = {child.tag for child in case}
         counts["failed" if tags & {"failure", "error"} else "skipped" if "skipped" in tags else "passed"] += 1
     return counts

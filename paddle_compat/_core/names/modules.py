@@ -8,7 +8,7 @@ from collections.abc import Container
 from contextlib import suppress
 from types import ModuleType
 
-from ..namespace import PACKAGE, MissingName, raised_here
+from ..namespace import PACKAGE, missing_name, raised_here
 from . import hiding, lookup
 from .guards import has_fallback
 from .inventory import filed
@@ -70,11 +70,11 @@ def complete(module: ModuleType) -> None:
             return found
         found = lookup.find(path, name)
         if found is MISSING:
-            raise raised_here(MissingName(path, name, [*dir(module), *_paddles_names(path)]))
+            raise raised_here(missing_name(path, name, [*dir(module), *_paddles_names(path)]))
         if not (is_stand_in(found) or isinstance(found, ModuleType)):
             fields[name] = found
         elif has_fallback(name, lookup.supported) and not lookup.is_working(found):
-            raise raised_here(MissingName(path, name, []))
+            raise raised_here(missing_name(path, name, []))
         return found
 
     fields["__getattr__"] = __getattr__

@@ -24,7 +24,7 @@ def all_gather_object(object_list: list[Any], obj: Any, group: Group | None = No
         object_list.extend(found)
 
 
-def gathered(value: Any, group: Group | None) -> list[Any]:
+def gathered(value: Any, group: Group | None = None) -> list[Any]:
     all_gather_object(found := list[Any](), value, group)
     return found
 

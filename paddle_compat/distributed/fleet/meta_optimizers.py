@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-from ... import incubate, optimizer
+from ... import optimizer
 from ..._core.namespace import lazy_names
 from ...optimizer import wrappers
+from ...optimizer.lars import LarsMomentum
 from .strategy import DistributedStrategy
 
 __all__ = [
@@ -111,7 +112,7 @@ class LarsOptimizer(MetaOptimizer):
     def wrap(inner: Any, strategy: DistributedStrategy) -> Any:
         if not applies_to(inner, "lars", optimizer.Momentum):
             return inner
-        return incubate.optimizer.LarsMomentumOptimizer(
+        return LarsMomentum(
             inner._learning_rate,
             inner._momentum,
             parameter_list=inner._parameter_list,

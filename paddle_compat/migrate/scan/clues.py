@@ -8,14 +8,13 @@ from typing import Literal, NamedTuple
 
 from ..._core.level import DEFAULT, LEVELS, level_for_version
 from ..._core.names.inventory import release
-from .files import Location
+from .files import ROOTS, Location
 from .outline import Outline, Standing
 
 #: The program is certain to import a file, may do so, or only has it listed in a folder.
 Reached = Literal["certain", "maybe", "listed"]
 
 _ORDER = list(LEVELS)
-_ROOTS = ("paddle", "paddle_compat")
 SCALAR_LEVELS = tuple(
     name for name, level in LEVELS.items() if level.numpy_keeps_one_axis or not level.zero_dim
 )
@@ -157,7 +156,7 @@ class ClueReader:
         self._outline, self._at, text = outline, at, outline.text
         for path, variable, meaning, position in outline.imports if "paddle" in text else ():
             root, dot, rest = path.removesuffix(".*").partition(".")
-            if root in _ROOTS:
+            if root in ROOTS:
                 self.uses_paddle = True
                 self._note_name(f"paddle{dot}{rest}", position, "imports", Weight.IMPORTED)
                 if variable.isidentifier():

@@ -2,8 +2,10 @@
 
 import codecs
 import fnmatch
+import io
+import json
 import os
-import re
+import tokenize
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -17,16 +19,11 @@ LIMITS: dict[Kind, int] = {
     "model": 200 << 20,
     "requirements": 1 << 20,
 }
+#: The names under which programs import Paddle.
+ROOTS = ("paddle", "paddle_compat")
 _SUFFIXES: dict[str, Kind] = {".py": "script", ".pyw": "script", ".ipynb": "notebook", ".pdmodel": "model"}
 _WEIGHTS = (".pdparams", ".pdiparams", ".pdopt")
 _OTHERS_CODE = ("__pycache__", "node_modules", "site-packages")
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-_DECLARATION = re.compile(rb"(?:[^\n]*\n)??[ \t\f]*#[^\n]*?coding[:=][ \t]*([-\w.]+)")
 
 
 class Unreadable(ValueError):
@@ -100,22 +97,26 @@ def read_bytes(path: Path, kind: Kind) -> bytes:
     return data
 
 
+def _declared(data: bytes) -> str:
+    """Python refuses first lines that aren't UTF-8, so only their ASCII is shown to it."""
+    try:
+        return tokenize.detect_encoding(io.BytesIO(data[:1000].decode("ascii", "ignore").encode()).readline)[
+            0
+        ]
+    except SyntaxError:
+        return "utf-8"
+
+
 def decode(data: bytes) -> str:
     """Text with `\\n` line ends. A declared encoding may be wrong, so the usual ones are tried after it."""
-    encodings = [name for mark, name in _MARKS.items() if data.startswith(mark)]
-    if b"\0" in data[:2]:
-        encodings.append("utf-16-le" if data[0] else "utf-16-be")
-    data = data.removeprefix(codecs.BOM_UTF8)
-    encodings.append("utf-8")
-    if declared := _DECLARATION.match(data[:1000]):
-        encodings.append(declared[1].decode())
-    for encoding in (*encodings, "gb18030", "latin-1"):
+    # JSON's rule tells UTF-8, 16 and 32 apart, with or without a byte order mark.
+    for encoding in (json.detect_encoding(data), _declared(data), "gb18030", "latin-1"):
         try:
-            text = data.decode(encoding)
+            text = data.removeprefix(codecs.BOM_UTF8).decode(encoding)
         except (ValueError, LookupError):
             continue
         break
-    if data.startswith(b"version https://git-lfs"):
+    if text.startswith("version https://git-lfs"):
         raise Unreadable("is a Git LFS pointer, not the file itself. Run `git lfs pull`")
     text = text.rstrip("\0\x1a").lstrip("\ufeff")
     if "\0" in text:

@@ -8,10 +8,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .files import Location
+from .files import ROOTS, Location
 from .support import MISSING, is_class, is_paddles, lookup
 
-_ROOTS = ("paddle", "paddle_compat")
 _CAUGHT = {"ImportError", "ModuleNotFoundError", "AttributeError", "Exception", "BaseException"}
 #: A condition that asks what this Paddle has: a name, a version or a kind of device.
 _PROBE = re.compile(r"hasattr\(|find_spec\(|is_compiled_with_(?!cuda)|(?i:paddle\w*\.?_*version)")
@@ -38,7 +37,7 @@ class Use:
 
 def _under_paddle(name: str | None) -> str | None:
     root, dot, rest = (name or "").partition(".")
-    return f"paddle{dot}{rest}" if root in _ROOTS else None
+    return f"paddle{dot}{rest}" if root in ROOTS else None
 
 
 class UseFinder(ast.NodeVisitor):

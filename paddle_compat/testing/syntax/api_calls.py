@@ -3,15 +3,13 @@
 import ast
 from typing import Any
 
-import paddle_compat
-
-from ... import fluid
 from ..._core.checks import check_type
+from ..._core.names.lookup import resolve
 from ...autograd import enable_grad, is_grad_enabled, set_grad_enabled
 from ...fluid import dygraph
 
 #: The modules in which a call's first name is looked for, as programs import them.
-_HOMES = (paddle_compat, fluid, dygraph)
+_HOMES = ("paddle", "paddle.fluid", "paddle.fluid.dygraph")
 #: By 2.5, Paddle had moved what these packages hold out of `fluid.dygraph`, and had the switches in it.
 _MOVED_OUT = tuple(f"paddle_compat.{name}" for name in ("jit", "nn", "distributed"))
 _GRAD_SWITCHES = (enable_grad, is_grad_enabled, set_grad_enabled)
@@ -27,7 +25,7 @@ def is_dygraph_api(node: ast.Call) -> bool:
     path = text.removeprefix("paddle.").split(".")
     own = [*(getattr(dygraph, name) for name in dir(dygraph)), *_GRAD_SWITCHES]
     for home in _HOMES[:1] if text.startswith("paddle.") else _HOMES:
-        found: Any = home
+        found: Any = resolve(home)
         for name in path:
             found = getattr(found, name, None)
         if callable(found) and any(found is member for member in own):

@@ -28,6 +28,7 @@ from ...._graph.program import Program
 from ...._graph.scope import Scope, global_scope
 from ...._graph.variable import GRAD
 from ...._ops.updates.sharing import SENDERS
+from ...communication.objects import gathered
 from .meeting import Member
 from .rewriting import Update, take_update
 
@@ -52,12 +53,6 @@ class _OwnRows(Storage):
         if isinstance(value, SplitRows):
             value = value.own = value.own.to(self.device)
         return value
-
-
-def _gathered(value: Any) -> list[Any]:
-    found: list[Any] = [None] * dist.get_world_size()
-    dist.all_gather_object(found, value)
-    return found
 
 
 class Worker:
@@ -150,7 +145,7 @@ class Worker:
             atexit.register(self._leave)  # It must run before the group is released.
             Finalize(None, self._leave, exitpriority=0)  # For a forked process, in which atexit does not run.
         while True:
-            requests: list[_Request] = _gathered(_Request(want, detail, self._replaced()))
+            requests: list[_Request] = gathered(_Request(want, detail, self._replaced()))
             self._agree(requests)
             urgent = min(request.want for request in requests)
             asking = {i: request.detail for i, request in enumerate(requests) if request.want == urgent}
@@ -160,10 +155,10 @@ class Worker:
             elif urgent == _Want.UPDATE:
                 index = min(asking.values())
                 asking = {i: index for i in asking if asking[i] == index}
-                sent = _gathered(payload if self.member.index in asking else None)
+                sent = gathered(payload if self.member.index in asking else None)
                 self._update(self._updates[index], [sent[i] for i in asking])
             elif urgent == _Want.GATHER:
-                sent = _gathered(payload if want == urgent else None)
+                sent = gathered(payload if want == urgent else None)
                 result = [sent[i] for i in asking]
             if self.member.index in asking:
                 return result
