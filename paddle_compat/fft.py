@@ -49,7 +49,7 @@ def _transform(x: Tensor, s: Ints, axes: Ints, norm: str, forward: bool, half: s
     """`half` names the side, "input" or "output", that holds half of a Hermitian spectrum, if one does."""
     check_choice(norm, "norm", ("forward", "backward", "ortho"))
     axes = _checked_axes(x.ndim, s, axes)
-    attrs = {"axes": axes, "normalization": norm, "forward": forward}
+    attrs: dict[str, Any] = {"axes": axes, "normalization": norm, "forward": forward}
     is_complex = torch_dtype(x.dtype) in COMPLEX
     wrong_type = ArgumentTypeError if is_variable(x) else OpError
     if x.dtype is VarType.BOOL:

@@ -1,7 +1,7 @@
 """Argument checks that API functions share. The dispatch point checks tensor inputs and their types."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -9,6 +9,15 @@ import torch
 from .dtype import FROM_TORCH, VarType, as_dtype, dtype_name, torch_dtype
 from .errors import ArgumentTypeError, AxisError, RequirementError
 from .state import state
+
+T = TypeVar("T")
+
+
+def given(value: T | None, name: str) -> T:
+    """An argument that Paddle's signature lets default to None, but that its op needs."""
+    if value is None:
+        raise ArgumentTypeError(f"{name} must be given.")
+    return value
 
 
 def check_type(value: Any, name: str, types: type | tuple[type, ...]) -> None:

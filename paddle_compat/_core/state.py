@@ -222,7 +222,7 @@ _for_new_threads = _ThreadModes()
 #: The fields that all threads agree on outside their blocks.
 _SHARED_AGAIN = frozenset(_Modes.__annotations__) - {"static"}
 state = State()
-_local = _Local()
+_local: _Local = _Local()
 state.update()
 
 

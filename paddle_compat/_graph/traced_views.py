@@ -6,7 +6,7 @@ where it is next read.
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import torch
 
@@ -139,6 +139,8 @@ def written_back(var: Variable, value: Tensor) -> Tensor:
 
 def _shaped_like(value: Tensor, like: Variable) -> Variable:
     shape = list(like.shape)
-    out: Variable = ops.reshape2(value, shape=ops.shape(like) if shape.count(-1) > 1 or 0 in shape else shape)
+    out = cast(
+        Variable, ops.reshape2(value, shape=ops.shape(like) if shape.count(-1) > 1 or 0 in shape else shape)
+    )
     out._shape = like._shape
     return out

@@ -5,7 +5,7 @@ import pkgutil
 from collections.abc import Callable
 from functools import cache
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 
@@ -57,4 +57,9 @@ class _Dispatchers:
         return function
 
 
-ops = _Dispatchers()
+if TYPE_CHECKING:
+    from .._editor._ops import Ops
+
+    ops: Ops
+else:
+    ops = _Dispatchers()

@@ -1,5 +1,6 @@
 """Masked softmax, and marking a loss."""
 
+from .._core.checks import check_choice
 from .._core.tensor import Tensor
 from .._ops import ops
 
@@ -19,5 +20,6 @@ def softmax_mask_fuse_upper_triangle(x: Tensor) -> Tensor:
 def identity_loss(x: Tensor, reduction: str | int = "none") -> Tensor:
     """`x`, reduced by "sum" (0), "mean" (1) or "none" (2)."""
     if isinstance(reduction, str):
-        reduction = {"sum": 0, "mean": 1, "none": 2}.get(reduction.lower(), reduction)
+        check_choice(reduction.lower(), "reduction", names := ("sum", "mean", "none"))
+        reduction = names.index(reduction.lower())
     return ops.identity_loss(x, reduction=reduction)

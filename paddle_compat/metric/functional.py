@@ -44,8 +44,18 @@ def auc(
     width = num_thresholds + 1
     for steps, shape in ((slide_steps, [(1 + slide_steps) * width + 1]), (0, [1, width])):
         states += [new_state(unique_name.generate("_generated_var"), shape, "int64") for _ in range(2)]
-        attrs = {"curve": curve, "num_thresholds": num_thresholds, "slide_steps": steps}
-        areas.append(ops.auc(input, label, *states[-2:], ins_tag_weight, **attrs)[0])
+        hits, misses = states[-2:]
+        area, *_ = ops.auc(
+            input,
+            label,
+            hits,
+            misses,
+            ins_tag_weight,
+            curve=curve,
+            num_thresholds=num_thresholds,
+            slide_steps=steps,
+        )
+        areas.append(area)
     return areas[1], areas[0], states
 
 

@@ -1,6 +1,6 @@
 """An index key as Paddle's ops: `slice` or `set_value` for the rectangular part, then a gather or a put."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from .._core.dtype import VarType
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.traced_views import note_alias
+from .._graph.variable import Variable
 from .._ops import ops
 from ._arguments import tensor_like
 from .array import with_item
@@ -165,7 +166,7 @@ def _transposed(x: Tensor, order: list[int]) -> Tensor:
 def _whole(x: Any) -> Tensor:
     out = ops.assign(x)
     if state.static and state.convert and x._is_variable:
-        note_alias(x, out)
+        note_alias(x, cast(Variable, out))
     return out
 
 

@@ -38,7 +38,11 @@ def unique(
     name: str | None = None,
 ) -> Any:
     """The distinct values in ascending order, whatever `sorted` says, then the results that are asked for."""
-    wanted = {"return_index": return_index, "return_inverse": return_inverse, "return_counts": return_counts}
+    wanted: dict[str, Any] = {
+        "return_index": return_index,
+        "return_inverse": return_inverse,
+        "return_counts": return_counts,
+    }
     values, *others = ops.unique(x, is_sorted=True, **wanted, **_unique_attrs(axis, dtype, **wanted))
     return _chosen(values, others, list(wanted.values()))
 

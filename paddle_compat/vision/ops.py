@@ -137,7 +137,7 @@ def box_coder(
 ) -> Tensor:
     """Boxes to offsets from priors, or back."""
     check_type(prior_box_var, "prior_box_var", (Tensor, list, tuple, type(None)))
-    attrs = {"code_type": code_type, "box_normalized": box_normalized, "axis": axis}
+    attrs: dict[str, Any] = {"code_type": code_type, "box_normalized": box_normalized, "axis": axis}
     if not isinstance(prior_box_var, list | tuple):
         return ops.box_coder(prior_box, prior_box_var, target_box, **attrs)
     if len(prior_box_var) != 4:

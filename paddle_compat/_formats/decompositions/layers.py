@@ -35,7 +35,8 @@ def _alpha_dropout(x: Any, **attrs: Any) -> Any:
 @lowers("dropout", always=True)
 def _dropout(x: Any, seed_tensor: Any, **attrs: Any) -> Any:
     """Paddle's op has no `axis`, which only matters in training."""
-    return (ops.dropout(x, **attrs | {"axis": ()})[0],) if attrs["axis"] and attrs["is_test"] else None
+    axis = attrs.pop("axis")
+    return (ops.dropout(x, **attrs)[0],) if axis and attrs["is_test"] else None
 
 
 @lowers("class_weights")

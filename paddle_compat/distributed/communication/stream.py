@@ -278,7 +278,8 @@ def send(
         return None
     peer = group._index_of(dst, "dst")
     if state.static:
-        return Task(ops.send_v2(tensor, ring_id=group.id, peer=peer, wait=True))
+        ops.send_v2(tensor, ring_id=group.id, peer=peer, wait=True)
+        return Task()
     return Task(dist.isend(_data(tensor), dst, group.process_group), sync_op)
 
 

@@ -64,13 +64,14 @@ def im2sequence(
 ) -> Tensor:
     """A sequence of flattened windows for each image. Four paddings are top, left, bottom, right."""
     expect(FLOATS, input=input)
-    four = not isinstance(padding, int) and len(padding) == 4
+    if isinstance(padding, int) or len(padding) != 4:
+        padding = per_axis(padding, 2, "padding") * 2
     return ops.im2sequence(
         input,
         input_image_size,
         kernels=per_axis(filter_size, 2, "filter_size"),
         strides=per_axis(stride, 2, "stride"),
-        paddings=padding if four else per_axis(padding, 2, "padding") * 2,
+        paddings=padding,
         out_stride=per_axis(out_stride, 2, "out_stride"),
     )
 

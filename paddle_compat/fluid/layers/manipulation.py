@@ -55,7 +55,7 @@ def reshape(
     check_type(actual_shape, "actual_shape", (Tensor, type(None)))
     sizes = integers(shape, "shape")
     out = ops.reshape2(x, shape=sizes if actual_shape is None else actual_shape)
-    if actual_shape is not None and out._is_variable:
+    if actual_shape is not None and isinstance(out, Variable):
         out._shape = tuple(ops.reshape2(x, shape=sizes).shape)
     if inplace and isinstance(x, Variable) and not (x.persistable or state.convert):
         x.need_check_feed = False

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..._core.checks import check_choice, check_type
+from ..._core.checks import check_choice, check_type, given
 from ..._core.state import state
 from ..._core.tensor import Tensor
 from ..._ops import ops
@@ -91,7 +91,9 @@ def affine_channel(
     act: str | None = None,
 ) -> Tensor:
     expect(FLOATS, x=x)
-    return activate(ops.affine_channel(x, scale, bias, data_layout=data_layout), act)
+    return activate(
+        ops.affine_channel(x, given(scale, "scale"), given(bias, "bias"), data_layout=data_layout), act
+    )
 
 
 @legacy

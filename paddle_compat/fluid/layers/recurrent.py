@@ -30,7 +30,7 @@ def _check_inputs(input: Tensor, width: int, **states: Tensor | None) -> None:
     require(input.shape[-1] in (width, -1), f"The input must have {width} columns, not {input.shape[-1]}.")
 
 
-def _activations(**names: str) -> dict[str, str]:
+def _activations(**names: str) -> dict[str, Any]:
     for attr, name in names.items():
         check_choice(name, attr, _ACTIVATIONS)
     return names
@@ -95,7 +95,7 @@ def dynamic_lstmp(
     """`dynamic_lstm` with the hidden state projected to `proj_size` columns."""
     owner, hidden = name or unique_name.generate("lstmp"), size // 4
     _check_inputs(input, 4 * hidden, h_0=h_0, c_0=c_0)
-    clips = {"cell_clip": cell_clip or 0.0, "proj_clip": proj_clip or 0.0}
+    clips: dict[str, Any] = {"cell_clip": cell_clip or 0.0, "proj_clip": proj_clip or 0.0}
     require(min(clips.values()) >= 0, "cell_clip and proj_clip can't be negative.")
     weight = make_parameter(owner, param_attr, [proj_size, 4 * hidden], dtype)
     projection = make_parameter(owner, param_attr, [hidden, proj_size], dtype)

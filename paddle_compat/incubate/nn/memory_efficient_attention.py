@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ... import tensor as T
 from ..._core.tensor import Tensor
@@ -43,9 +44,10 @@ def memory_efficient_attention(
     training: bool = True,
 ) -> Tensor:
     causal = isinstance(attn_bias, LowerTriangularMask | BlockDiagonalCausalMask)
-    options = {"dropout": p, "causal": causal, "is_test": not training, "scale": scale}
+    options: dict[str, Any] = {"dropout": p, "causal": causal, "is_test": not training, "scale": scale}
     if not isinstance(attn_bias, BlockDiagonalMask):
-        return ops.flash_attn(query, key, value, None if causal else attn_bias, **options)[0]
+        mask = None if isinstance(attn_bias, LowerTriangularMask) else attn_bias
+        return ops.flash_attn(query, key, value, mask, **options)[0]
     lengths = attn_bias.q_seqlen, attn_bias.kv_seqlen, attn_bias.kv_seqlen
     runs = zip(*(T.split(x, own, 1) for x, own in zip((query, key, value), lengths)), strict=True)
     return T.concat([ops.flash_attn(*run, **options)[0] for run in runs], 1)

@@ -1,7 +1,7 @@
 """An `if` on a tensor: both branches are traced, and what they change is selected at run time."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from ..._core.dtype import FLOAT, TO_TORCH, VarType
 from ..._core.errors import user_line
@@ -86,7 +86,7 @@ class _Selector:
         is_float = any(isinstance(x, float) for x in (a, b))
         dtype = like.dtype if like is not None and (TO_TORCH[like.dtype] in FLOAT or not is_float) else None
         pair = [as_tensor(x, "float32" if is_float and dtype is None else dtype) for x in (b, a)]
-        selected = ops.select_input(pair, self.mask)
+        selected = cast(Variable, ops.select_input(pair, self.mask))
         selected._may_be_unset = any(getattr(x, "_may_be_unset", False) for x in pair)
         return selected
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 from ..._core import unique_name
 from ..._core.dtype import FLOAT, TO_TORCH
@@ -121,7 +121,7 @@ class _Carrier:
             raise ConversionError(
                 at_user_line(f"A loop on a tensor can't carry a value that becomes {end!r:.80}.")
             )
-        var = ops.assign(start)
+        var = cast(Variable, ops.assign(start))
         var.stop_gradient, var._may_be_unset = False, getattr(start, "_may_be_unset", False)
         if is_array(start):
             var._shape = start._shape

@@ -34,7 +34,7 @@ class UniformInitializer(Initializer):
     ) -> None:
         assert low is not None and high is not None and low <= high, "low and high must be numbers in order."
         self._low, self._high, self._seed = low, high, seed
-        self._diagonal = {"diag_num": diag_num, "diag_step": diag_step, "diag_val": diag_val}
+        self._diagonal: dict[str, Any] = {"diag_num": diag_num, "diag_step": diag_step, "diag_val": diag_val}
 
     def _make(self, shape: Sequence[int], dtype: Any) -> Tensor:
         return ops.uniform_random(

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..._core.checks import check_choice
+from ..._core.checks import check_choice, given
 from ..._core.tensor import Tensor
 from ..._ops import ops
 
@@ -52,7 +52,7 @@ def weight_only_linear(
         x,
         weight,
         bias,
-        weight_scale,
+        given(weight_scale, "weight_scale"),
         weight_dtype=weight_dtype,
         arch=arch or _USUAL_ARCH,
         group_size=group_size,
@@ -66,7 +66,7 @@ def llm_int8_linear(
     weight_scale: Tensor | None = None,
     threshold: float = 6.0,
 ) -> Tensor:
-    return ops.llm_int8_linear(x, weight, bias, weight_scale, threshold=threshold)
+    return ops.llm_int8_linear(x, weight, bias, given(weight_scale, "weight_scale"), threshold=threshold)
 
 
 def apply_per_channel_scale(x: Tensor, scales: Tensor) -> Tensor:

@@ -42,8 +42,14 @@ class GRUUnit(Layer):
     @legacy
     def forward(self, input: Tensor, hidden: Tensor) -> tuple[Tensor, ...]:
         check_floats(input=input, hidden=hidden)
-        attrs = {"activation": self.activation, "gate_activation": self.gate_activation}
-        return ops.gru_unit(input, hidden, self.weight, self.bias, **attrs)[::-1]
+        return ops.gru_unit(
+            input,
+            hidden,
+            self.weight,
+            self.bias,
+            activation=self.activation,
+            gate_activation=self.gate_activation,
+        )[::-1]
 
 
 class _Cell(Layer):

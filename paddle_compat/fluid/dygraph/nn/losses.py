@@ -65,7 +65,7 @@ class NCE(nn.Layer):
             chances.stop_gradient = True
         # In a tuple, these stay out of the state dict.
         self._sampling = sample_weight, chances
-        self._attrs = {
+        self._attrs: dict[str, Any] = {
             "num_total_classes": int(num_total_classes),
             "num_neg_samples": 10 if num_neg_samples is None else int(num_neg_samples),
             "sampler": SAMPLERS.index(sampler),

@@ -100,7 +100,7 @@ class FC(NameScoped):
 
     @legacy
     def forward(self, input: Tensor | Sequence[Tensor]) -> Tensor:
-        pairs = zip(input if isinstance(input, list | tuple) else [input], self._weights(), strict=True)
+        pairs = zip(input if isinstance(input, Sequence) else [input], self._weights(), strict=True)
         products = [ops.mul(x, weight, x_num_col_dims=self._num_flatten_dims) for x, weight in pairs]
         out = products[0] if len(products) == 1 else ops.sum(products)
         return activate(out if self.bias is None else ops.elementwise_add(out, self.bias), self._act)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ...._core.checks import check_dtype, check_type
+from ...._core.checks import check_dtype, check_type, given
 from ...._core.choice import choice
 from ...._core.dtype import INT32_64
 from ...._core.tensor import Tensor
@@ -161,7 +161,7 @@ def generate_proposal_labels(
         bg_thresh_hi=bg_thresh_hi,
         bg_thresh_lo=bg_thresh_lo,
         bbox_reg_weights=bbox_reg_weights,
-        class_nums=class_nums,
+        class_nums=given(class_nums, "class_nums"),
         use_random=use_random,
         is_cls_agnostic=is_cls_agnostic,
         is_cascade_rcnn=is_cascade_rcnn,

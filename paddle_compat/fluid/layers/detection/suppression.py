@@ -204,7 +204,10 @@ def detection_map(
 ) -> Tensor:
     """Mean average precision. The states are the counts of boxes, the true positives and the false ones."""
     *states, mean = ops.detection_map(
-        *(detect_res, label, has_state, *(input_states or ())),
+        detect_res,
+        label,
+        has_state,
+        *(input_states or ()),
         class_num=class_num,
         overlap_threshold=overlap_threshold,
         evaluate_difficult=evaluate_difficult,

@@ -32,7 +32,11 @@ def fused_rotary_position_embedding(
     """Rotate each input by position. Paddle's "neox" style pairs neighbours, and the other pairs halves."""
     if (sin is None or cos is None) and not use_neox_rotary_style:
         raise ValueError("use_neox_rotary_style=False needs sin and cos.")
-    attrs = {"neighbours": use_neox_rotary_style, "time_major": time_major, "base": rotary_emb_base}
+    attrs: dict[str, Any] = {
+        "neighbours": use_neox_rotary_style,
+        "time_major": time_major,
+        "base": rotary_emb_base,
+    }
     return tuple(
         None if x is None else ops.rotary_embedding(x, sin, cos, position_ids, **attrs) for x in (q, k, v)
     )
