@@ -1,9 +1,9 @@
 """Fused gemm + bias + activation, on Triton or on torch. Importing this does not import Triton."""
 
 from .gemm import gemm_epilogue, gemm_epilogue_backward, gemm_epilogue_forward
-from .half_matmul import matmul
 from .launches import launch_counts
 from .paths import selected_path
+from .products import matmul
 
 __all__ = [
     "gemm_epilogue",

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from . import ops, torch_gemm
+from .operands import is_eager
 from .race import Race, operand_kind
 from .torch_gemm import Gradients
 
@@ -85,7 +86,7 @@ def backward(
 
 def _can_race(x: Tensor, w: Tensor) -> bool:
     """False for small products, and under a tracer or transform, which would record the trials."""
-    return ops.is_eager(x, w) and x.numel() * w.shape[1] >= SMALLEST_RACE
+    return is_eager(x, w) and x.numel() * w.shape[1] >= SMALLEST_RACE
 
 
 def _choose(

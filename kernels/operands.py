@@ -1,8 +1,12 @@
 """Checks a gemm's operands, so that every path refuses the same inputs in the same words."""
 
+import torch
 from torch import Tensor
 
+from .. import _torch_private as private
 from .activations import check_activation
+
+_PLAIN = (Tensor, torch.nn.Parameter, type(None))
 
 
 def check_forward(x: Tensor, w: Tensor, bias: Tensor | None, activation: str) -> None:
@@ -26,3 +30,15 @@ def _check_kind(name: str, operand: Tensor, like: Tensor) -> None:
         raise TypeError(f"{name} is {operand.dtype}, but the gemm is in {like.dtype}.")
     if operand.device != like.device:
         raise ValueError(f"{name} is on {operand.device}, but the gemm is on {like.device}.")
+
+
+def is_eager(*tensors: Tensor | None) -> bool:
+    """False under a tracer, a dispatch mode or a transform, and for tensor subclasses."""
+    return (
+        not torch.compiler.is_compiling()
+        and all(type(tensor) in _PLAIN for tensor in tensors)
+        and not private.dispatch_modes()
+        and not private.in_transform()
+        and not private.is_tracing()
+        and not private.in_forward_ad()
+    )

@@ -10,11 +10,10 @@ from torch import Tensor
 
 from .. import _torch_private as private
 from .activations import activation_backward, check_activation
-from .operands import check_forward, check_operand
+from .operands import check_forward, check_operand, is_eager
 from .torch_gemm import Gradients
 
 DTYPES = (torch.float32, torch.float16, torch.bfloat16)
-_PLAIN = (Tensor, torch.nn.Parameter, type(None))
 
 _library = torch.library.Library("paddle_compat", "FRAGMENT")
 # An output that was not asked for is an empty tensor.
@@ -23,18 +22,6 @@ _library.define(
 )
 _library.define("gemm_epilogue_dx(Tensor dout, Tensor w, str activation, Tensor? z) -> Tensor")
 _library.define("gemm_epilogue_dw(Tensor dout, Tensor x, bool need_dbias) -> (Tensor, Tensor)")
-
-
-def is_eager(*tensors: Tensor | None) -> bool:
-    """False under a tracer, a dispatch mode or a transform, and for tensor subclasses."""
-    return (
-        not torch.compiler.is_compiling()
-        and all(type(tensor) in _PLAIN for tensor in tensors)
-        and not private.dispatch_modes()
-        and not private.in_transform()
-        and not private.is_tracing()
-        and not private.in_forward_ad()
-    )
 
 
 def _is_unobserved(*tensors: Tensor | None) -> bool:

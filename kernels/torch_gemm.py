@@ -6,6 +6,8 @@ from torch import Tensor
 from .. import _torch_private as private
 from .activations import activate, activation_backward
 from .half_matmul import needs_upcast
+from .onednn_matmul import suits
+from .products import matmul
 
 Gradients = tuple[Tensor | None, Tensor | None, Tensor | None]
 
@@ -61,10 +63,10 @@ def backward(
     if upcast:
         dout = dout.float()
     if need_dx:
-        dx = torch.mm(dout, w.float().t()).to(x.dtype) if upcast else torch.mm(dout, w.t())
+        dx = torch.mm(dout, w.float().t()).to(x.dtype) if upcast else matmul(dout, w.t())
         dx = activation_backward(dx, z, activation)
     if need_dw:
-        dw = torch.mm(x.float().t(), dout).to(x.dtype) if upcast else torch.mm(x.t(), dout)
+        dw = torch.mm(x.float().t(), dout).to(x.dtype) if upcast else matmul(x.t(), dout)
     return dx, dw, dbias
 
 
@@ -74,4 +76,6 @@ def _autocasting(x: Tensor) -> bool:
 
 
 def _affine(x: Tensor, w: Tensor, bias: Tensor | None) -> Tensor:
-    return torch.mm(x, w) if bias is None else torch.addmm(bias, x, w)
+    if bias is None:
+        return matmul(x, w)
+    return matmul(x, w).add_(bias) if suits(x, w) else torch.addmm(bias, x, w)

@@ -176,6 +176,8 @@ def _unscale(xs: Tensors, found: Tensor, inverse: Tensor) -> None:
 
 foreach_add = _bind("_foreach_add", _each(torch.add))
 foreach_add_ = _bind("_foreach_add_", _each(Tensor.add_))
+foreach_clamp_max_ = _bind("_foreach_clamp_max_", _each(Tensor.clamp_max_))
+foreach_clamp_min = _bind("_foreach_clamp_min", _each(torch.clamp_min))
 foreach_copy_ = _bind("_foreach_copy_", _each(Tensor.copy_))
 foreach_mul = _bind("_foreach_mul", _each(torch.mul))
 foreach_mul_ = _bind("_foreach_mul_", _each(Tensor.mul_))
@@ -234,6 +236,12 @@ onednn_convolution = _bind("ops.mkldnn._convolution_pointwise.default")
 onednn_convolution_into = _bind("ops.mkldnn._convolution_pointwise_.binary")
 #: Without these, a predictor keeps its plain convolutions.
 has_onednn_convolution = len(absent) == _before
+_before = len(absent)
+onednn_pack_weight = _bind("ops.mkldnn._reorder_linear_weight")
+onednn_linear = _bind("ops.mkldnn._linear_pointwise.default")
+#: Without these, products stay on torch's BLAS.
+has_onednn_linear = len(absent) == _before
+cpu_features = _bind("_C._cpu._get_cpu_capability", dict)
 
 # Data loading.
 

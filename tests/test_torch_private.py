@@ -116,6 +116,8 @@ def softmax(function):
 CALLS = [
     ("_foreach_add", lambda: ((some(), some()), {"alpha": 2})),
     ("_foreach_add_", lambda: ((some(), some()), {"alpha": -0.5})),
+    ("_foreach_clamp_max_", lambda: ((some(), 0.5), {})),
+    ("_foreach_clamp_min", lambda: ((some(), 0.5), {})),
     ("_foreach_copy_", lambda: ((some(), some()), {})),
     ("_foreach_mul", lambda: ((some(), 3.0), {})),
     ("_foreach_mul_", lambda: ((some(), torch.tensor(3.0)), {})),

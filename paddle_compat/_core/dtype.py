@@ -115,12 +115,12 @@ def as_dtype(value: Any) -> VarType:
         return value
     if value is None:
         return _default
+    if isinstance(value, str) and value in _BY_NAME:
+        return _BY_NAME[value]
     if isinstance(value, torch.dtype) and value in FROM_TORCH:
         return FROM_TORCH[value]
     if type(value) is int and value in TO_TORCH:
         return VarType(value)
-    if isinstance(value, str) and value in _BY_NAME:
-        return _BY_NAME[value]
     if isinstance(value, np.dtype) and value in _BY_NUMPY:  # NumPy takes microseconds to name a type.
         return _BY_NUMPY[value]
     try:
@@ -132,7 +132,7 @@ def as_dtype(value: Any) -> VarType:
 
 
 def torch_dtype(value: Any) -> torch.dtype:
-    return TO_TORCH[as_dtype(value)]
+    return TO_TORCH[value if type(value) is VarType else as_dtype(value)]
 
 
 def dtype_name(value: Any) -> str:

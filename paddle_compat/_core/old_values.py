@@ -25,7 +25,7 @@ _REFUSING = frozenset(
     Acos Atan Atan2 Asinh Acosh Atanh Angle Erf Lgamma Digamma Celu Gelu Silu Mish Softplus LogSigmoid LeakyRelu
     Hardswish Hardshrink Softshrink Threshold BinaryCrossEntropy CholeskySolve LinalgDet LinalgSlogdet LinalgPinv
     LinalgSolveEx LinalgSolveTriangular""".split()
-) | {"PowBackward1", "PowBackward2"}
+) | {"PowBackward1", "PowBackward2", "OnednnProductBackward"}
 
 
 @dataclass

@@ -91,7 +91,7 @@ class Tensor(Attached):
 
     @property
     def shape(self) -> Any:
-        return (Size if state.level.sizes_as_in_torch else list)(self._t.shape)
+        return Size(self._t.shape) if state.level.sizes_as_in_torch else [*self._t.shape]
 
     @property
     def ndim(self) -> int:

@@ -85,13 +85,17 @@ def _onto_diagonals(values: Tensor, labels: str, wanted: str) -> Tensor:
 
 @op("einsum", "Operands* -> Out", dtypes=NUMBER)
 def einsum(operands: Sequence[Tensor], *, equation: str) -> Tensor:
-    dtype = reduce(torch.promote_types, (x.dtype for x in operands))
-    if not dtype.is_complex and any(x.dtype != dtype for x in operands):
+    dtypes = [x.dtype for x in operands]
+    dtype = reduce(torch.promote_types, dtypes)
+    if not dtype.is_complex and dtypes.count(dtype) < len(dtypes):
         raise ValueError("The operands of einsum must have one dtype.")
     working = torch.float32 if kernels.half_matmul.needs_upcast(operands[0]) else dtype
     sources, arrow, wanted = equation.replace(" ", "").partition("->")
     labels = "".join(dict.fromkeys(wanted)).replace(".", "...")
-    out = torch.einsum(sources + arrow + labels, *(x.to(working) for x in operands)).to(dtype)
+    out = torch.einsum(
+        sources + arrow + labels, *[x if x.dtype is working else x.to(working) for x in operands]
+    )
+    out = out if working is dtype else out.to(dtype)
     if labels != wanted:
         return _onto_diagonals(out, labels, wanted)
     return out.clone() if len(operands) == 1 else out  # One operand may only have been permuted.

@@ -6,10 +6,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .. import _torch_private as private
 from .._core.checks import check_axis
 from .._core.dtype import BOOL, INT, NUMBER
 from .._core.lod import lengths_to_offsets, lod_of, offsets_to_lengths, share_lod, with_lod
 from .._core.op_table import UNKNOWN, Meta, op
+from .peeking import can_peek
 
 _JOINABLE = NUMBER | BOOL | {torch.int8}
 
@@ -96,7 +98,10 @@ def _split_rule(x: Meta, *, sections: Sequence[int], num: int, axis: int) -> lis
     infer=_split_rule,
 )
 def split(x: Tensor, *, sections: Sequence[int] = (), num: int = 0, axis: int = 0) -> Any:
-    pieces = x.split_with_sizes(_section_sizes(x.shape[axis], sections, num), axis)
+    sizes = _section_sizes(x.shape[axis], sections, num)
+    if can_peek(x) and not private.in_transform():  # Tracers and transforms know the other form better.
+        return list(torch.split_with_sizes_copy(x, sizes, axis))
+    pieces = x.split_with_sizes(sizes, axis)
     return [piece.clone(memory_format=torch.contiguous_format) for piece in pieces]
 
 

@@ -19,8 +19,8 @@ def reduced_axes(dim: Any, ndim: int, reduce_all: bool = False) -> list[int]:
     given = [dim] if isinstance(dim, int) else dim
     if reduce_all or not given:
         return list(range(ndim))
-    if len(given) == 1 and ndim:
-        return [check_axis(given[0], ndim)]
+    if len(given) == 1 and -ndim <= given[0] < ndim:
+        return [given[0] % ndim]
     return sorted({check_axis(axis, ndim) for axis in given})[:ndim]
 
 
@@ -94,7 +94,7 @@ def _unshared(function: Callable[..., Tensor]) -> Callable[[Tensor, Axes, bool],
 
 
 def _sum(x: Tensor, axes: Axes, keep: bool) -> Tensor:
-    return x.sum(axes, keep, dtype=x.dtype)
+    return x.sum(axes, keep) if x.is_floating_point() else x.sum(axes, keep, dtype=x.dtype)
 
 
 def _mean(x: Tensor, axes: Axes, keep: bool) -> Tensor:

@@ -77,6 +77,10 @@ def _tile_rule(x: Meta, *, repeat_times: Sequence[int]) -> Meta:
     infer=_tile_rule,
 )
 def tile(x: Tensor, *, repeat_times: Sequence[int] = ()) -> Tensor:
+    if len(repeat_times) == x.ndim and list(repeat_times).count(1) == x.ndim - 1:
+        times = max(repeat_times)
+        if type(times) is int and 1 < times <= 16:  # torch's `tile` makes several views for each axis.
+            return torch.cat([x] * times, repeat_times.index(times))
     return x.tile(repeat_times)
 
 

@@ -145,8 +145,8 @@ class Layer(LayerState, ModuleApi):
     def __getattr__(self, name: str) -> Any:
         fields = self.__dict__
         for table in _TABLES:
-            if name in fields.get(table, ()):
-                return fields[table][name]
+            if name in (members := fields.get(table, ())):
+                return members[name]
         if name == "_helper":
             return LayerObjectHelper(self.full_name())
         return object.__getattribute__(self, name)

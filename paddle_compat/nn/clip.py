@@ -3,23 +3,27 @@
 import copy
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import torch
 
+from .. import _torch_private as private
 from .._core.aliases import is_plain
 from .._core.checks import check_type
 from .._core.dtype import HALF, TO_TORCH, VarType
 from .._core.parameter import Trainable
 from .._core.state import state
-from .._core.tensor import Tensor
+from .._core.tensor import Tensor, wrap
 from .._graph.program import Program, default_main_program
 from .._graph.updating import in_place_of, updating
 from .._ops import ops
+from .._ops.updates import together
 
 __all__ = ["ClipGradByGlobalNorm", "ClipGradByNorm", "ClipGradByValue"]
 
 Pairs = list[tuple[Any, Any]]
+Tensors = Sequence[torch.Tensor]
 Chooser = Callable[[Any], bool] | None
 
 
@@ -81,6 +85,17 @@ class ClipGradBase:
     # Toolkits override one or the other.
     _static_clip = _dygraph_clip
 
+    def _clip_together(self, pairs: Pairs, clip: Callable[[Tensors], Tensors]) -> Pairs | None:
+        """The clipped pairs, from one call to `clip`, or None if the gradients need an op each."""
+        if state.detour or any(grad._is_variable for _, grad in pairs):
+            return None
+        wanted = [self._wants_clip(param) for param, _ in pairs]
+        values = [grad._t for _, grad in compress(pairs, wanted)]
+        if not together.are_plain(values):
+            return None
+        clipped = map(wrap, clip(values))
+        return [(param, next(clipped) if wants else grad) for wants, (param, grad) in zip(wanted, pairs)]
+
     def _clip(self, pairs: Pairs) -> Pairs:
         clipped = []
         for param, grad in pairs:
@@ -103,6 +118,11 @@ class ClipGradByValue(ClipGradBase):
     def __str__(self) -> str:
         return f"Clip Gradient By Value, min = {self.min:f}, max={self.max:f}"
 
+    def _clip(self, pairs: Pairs) -> Pairs:
+        is_usual = -1e38 < self.min <= self.max < 1e38
+        clip = partial(together.clipped_by_value, low=self.min, high=self.max)
+        return (is_usual and self._clip_together(pairs, clip)) or super()._clip(pairs)
+
     def _clip_one(self, grad: Tensor) -> Tensor:
         return ops.clip(grad, min=self.min, max=self.max)
 
@@ -115,6 +135,10 @@ class ClipGradByNorm(ClipGradBase):
 
     def __str__(self) -> str:
         return f"Gradient Clip By Norm, clip_norm={self.clip_norm:f}"
+
+    def _clip(self, pairs: Pairs) -> Pairs:
+        clip = partial(together.clipped_by_norm, max_norm=self.clip_norm)
+        return (self.clip_norm > 0 and self._clip_together(pairs, clip)) or super()._clip(pairs)
 
     def _clip_one(self, grad: Tensor) -> Tensor:
         return ops.clip_by_norm(grad, max_norm=self.clip_norm)
@@ -142,7 +166,23 @@ class ClipGradByGlobalNorm(ClipGradBase):
         """The sum of the gradients' squared norms. A job that splits its parameters adds the other ranks'."""
         return ops.sum(squares)
 
+    def _factor(self, squares: list[Tensor], dtype: VarType) -> Tensor:
+        norm = ops.sqrt(self._total(squares))
+        limit = ops.fill_constant(shape=[1], value=self.clip_norm, dtype=dtype)
+        return ops.elementwise_div(limit, ops.elementwise_max(limit, norm))
+
+    def _scaled_together(self, values: Tensors) -> Tensors:
+        total = wrap(together.squared_norms(values).sum().reshape(1))
+        factor = self._factor([total], total.dtype)._t.reshape(()).to(values[0].device)
+        if not state.level.clip_changes_gradients:
+            scaled: Tensors = private.foreach_mul(values, factor)
+            return scaled
+        private.foreach_mul_([value.data for value in values], factor)
+        return values
+
     def _clip(self, pairs: Pairs) -> Pairs:
+        if at_once := self._clip_together(pairs, self._scaled_together):
+            return at_once
         squares = []
         for param, grad in pairs:
             if self._wants_clip(param):
@@ -153,9 +193,7 @@ class ClipGradByGlobalNorm(ClipGradBase):
             return pairs
         dtype = max((square.dtype for square in squares), key=lambda code: TO_TORCH[code].itemsize)
         with updating():
-            norm = ops.sqrt(self._total([_as(square, dtype) for square in squares]))
-            limit = ops.fill_constant(shape=[1], value=self.clip_norm, dtype=dtype)
-            factor = ops.elementwise_div(limit, ops.elementwise_max(limit, norm))
+            factor = self._factor([_as(square, dtype) for square in squares], dtype)
         clipped = []
         for param, grad in pairs:
             if self._wants_clip(param):

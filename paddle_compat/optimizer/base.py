@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import torch
 
+from .. import _torch_private as private
 from .._core.checks import check_type
 from .._core.dtype import VarType
 from .._core.state import state
@@ -17,6 +18,8 @@ from .._graph.program import Program, default_main_program, program_guard
 from .._graph.storage import write_to
 from .._graph.updating import in_place_of, updating
 from .._ops import find_op, load_all, ops
+from .._ops.updates import together
+from .._ops.updates.packs import lay_side_by_side
 from ..nn.clip import ClipGradBase, Pairs, append_gradient_clip_ops
 from ..regularizer import L2Decay
 from .accumulators import Accumulators
@@ -63,6 +66,24 @@ def gradients_of(parameters: Iterable[Tensor]) -> Pairs:
     return [(p, wrap(t.grad)) for p in parameters if (t := p._t).requires_grad and t.grad is not None]
 
 
+def _decayed_together(pairs: Pairs, regularizers: list[Any]) -> Pairs | None:
+    """The pairs with L2 decay added by one call for each coefficient, or None if they need an op each."""
+    rows = defaultdict(list)
+    for i, regularizer in enumerate(regularizers):
+        if regularizer is not None:
+            if type(regularizer) is not L2Decay or type(regularizer._coeff) is not float:
+                return None
+            rows[regularizer._coeff].append(i)
+    decayed = list(pairs)
+    for coeff, some in rows.items():
+        weights, grads = ([pairs[i][side]._t for i in some] for side in (0, 1))
+        if not together.are_plain(weights + grads):
+            return None
+        for i, grad in zip(some, private.foreach_add(grads, weights, alpha=coeff)):
+            decayed[i] = pairs[i][0], wrap(grad)
+    return decayed
+
+
 class Optimizer(Accumulators, Rates):
     """The base of the optimizers.
 
@@ -74,6 +95,8 @@ class Optimizer(Accumulators, Rates):
     type = ""
     #: A 16-bit parameter has float32 state even without a master weight.
     _wide_state = False
+    #: Some accumulators have yet to be laid side by side, where one call can update them all.
+    _has_new_state = False
     helper: Any = None
 
     def __init__(
@@ -169,6 +192,7 @@ class Optimizer(Accumulators, Rates):
             if static or owner.name not in self._slots:
                 with updating(param, None):
                     self._slots[owner.name] = self._new_slots(owner)
+                self._has_new_state = True
 
     def _owner_of_state(self, param: Tensor) -> Tensor:
         master = self._master_of(param)
@@ -203,6 +227,8 @@ class Optimizer(Accumulators, Rates):
 
     def _batches(self, pairs: Pairs) -> Iterable[tuple[tuple[Any, ...], Pairs]]:
         """The pairs that can be updated together, each time after the attributes that they share."""
+        if self._keeps("_own_attrs") and not self._multi_precision:
+            return [((), pairs)]
         found = defaultdict(list)
         for pair in pairs:
             has_master = self._multi_precision and self._master_of(pair[0]) is not None
@@ -214,6 +240,9 @@ class Optimizer(Accumulators, Rates):
         for own_attrs, batch in self._batches(pairs):
             entry = find_op(self.type if len(batch) == 1 else self._type_for_lists())
             inputs, attrs = self._inputs(batch), self._attrs() | dict(own_attrs)
+            if self._has_new_state and len(batch) > 1:
+                for slot in self._slots[self._owner_of_state(batch[0][0]).name]:
+                    lay_side_by_side([value._t for value in inputs[slot]])
             if "multi_precision" in entry.attrs:
                 attrs["multi_precision"] = "MasterParam" in inputs
             given = [x if (x := inputs.get(s.name)) is None or s.many else x[0] for s in entry.inputs]
@@ -234,16 +263,24 @@ class Optimizer(Accumulators, Rates):
         self._update([param_and_grad])
         return block.ops[-1] if state.static else None
 
+    def _keeps(self, method: str) -> bool:
+        """Whether a method is this class's own, and so needn't be called for each parameter."""
+        return getattr(getattr(self, method), "__func__", None) is getattr(Optimizer, method)
+
     def _updates_together(self, pairs: Pairs) -> bool:
         """Programs and operator statistics show an op for each parameter. One that is listed twice takes two turns."""
-        is_ours = getattr(self._append_optimize_op, "__func__", None) is Optimizer._append_optimize_op
-        if state.static or state.observers or not (is_ours and self._type_for_lists()):
+        if (
+            state.static
+            or state.observers
+            or not (self._keeps("_append_optimize_op") and self._type_for_lists())
+        ):
             return False
         return len({id(param) for param, _ in pairs}) == len(pairs) > 1
 
     def _update_all(self, block: Any, pairs: Pairs) -> None:
         if self._updates_together(pairs):
             self._update(pairs)
+            self._has_new_state = False
             return
         for pair in pairs:
             with updating(*pair):
@@ -301,9 +338,12 @@ class Optimizer(Accumulators, Rates):
         self, parameters_and_grads: Sequence[Any], regularization: Any = None
     ) -> Pairs:
         """The pairs with weight decay added to the gradients. A parameter's own regularizer wins."""
-        return [
-            (p, self._create_regularization_of_grad(p, g, regularization)) for p, g in parameters_and_grads
-        ]
+        pairs = list(parameters_and_grads)
+        if not state.detour and self._keeps("_create_regularization_of_grad"):
+            regularizers = [None if g is None else self._regularizer_of(p, regularization) for p, g in pairs]
+            if decayed := _decayed_together(pairs, regularizers):
+                return decayed
+        return [(p, self._create_regularization_of_grad(p, g, regularization)) for p, g in pairs]
 
     def _apply_to_group(self, pairs: Pairs, clip: Any, regularization: Any) -> list[Any]:
         if clip is not None:

@@ -65,14 +65,14 @@ class Momentum(Optimizer):
 
     def _regularizer_of(self, param: Any, regularization: Any) -> Any:
         """The op applies L2 decay itself, after it has rescaled the gradient."""
-        regularizer = Optimizer._regularizer_of(self, param, regularization)
+        regularizer = getattr(param, "regularizer", None) or regularization
         return None if isinstance(regularizer, L2Decay) else regularizer
 
     def _attrs(self) -> dict[str, Any]:
         return {"mu": self._momentum, "use_nesterov": self._use_nesterov, "rescale_grad": self._rescale_grad}
 
     def _own_attrs(self, param: Any) -> dict[str, Any]:
-        regularizer = Optimizer._regularizer_of(self, param, self.regularization)
+        regularizer = getattr(param, "regularizer", None) or self.regularization
         if isinstance(regularizer, L2Decay):
             return {"regularization_method": "l2_decay", "regularization_coeff": regularizer._coeff}
         return {"regularization_method": "", "regularization_coeff": 0.0}

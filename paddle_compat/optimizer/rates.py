@@ -105,7 +105,10 @@ class Rates:
         return self._scaled_rate(1.0)
 
     def _create_param_lr(self, param_and_grad: Sequence[Any]) -> Tensor:
-        factor = (getattr(param_and_grad[0], "optimize_attr", None) or {}).get("learning_rate", 1.0)
+        attr = getattr(param_and_grad[0], "optimize_attr", None)
+        factor = attr.get("learning_rate", 1.0) if attr else 1.0
+        if factor in self._rates and not state.static:
+            return self._rates[factor]
         if isinstance(factor, Tensor):
             return factor
         if not state.static:

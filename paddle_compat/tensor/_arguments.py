@@ -13,12 +13,15 @@ from .._core.tensor import Tensor
 from .._ops import ops
 
 INTEGER = (int, np.integer)
+_LISTS = (list, tuple)
 
 
 def integers(value: Any, name: str, *, single: bool = False) -> Any:
     """A list attribute: integers and tensors in a list, or one tensor. `single` admits a bare integer."""
-    if isinstance(value, list | tuple):
+    if isinstance(value, _LISTS):
         return value
+    if single and type(value) is int:
+        return [value]
     if isinstance(value, Tensor):
         return integer(value, name)
     if isinstance(value, np.ndarray | range) and np.ndim(value) == 1:
@@ -30,6 +33,8 @@ def integers(value: Any, name: str, *, single: bool = False) -> Any:
 
 def integer(value: Any, name: str) -> Any:
     """An integer attribute, which a tensor may supply."""
+    if type(value) is int:
+        return value
     if isinstance(value, Tensor):
         if TO_TORCH[value.dtype] not in (torch.int32, torch.int64):
             raise ArgumentTypeError(f"{name} must be int32 or int64, not {value.dtype}.")

@@ -34,15 +34,16 @@ def inplace(function: Callable[..., Tensor], view: bool = False) -> Callable[...
 
     @wraps(function)
     def in_place(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
-        if state.static and state.convert is None:
+        static = state.static
+        if static and state.convert is None:
             warnings.warn(
                 f"In static mode {function.__name__}_ gives a new variable, and leaves x as it is.",
                 stacklevel=2,
             )
             return function(x, *args, **kwargs)
-        if view and state.static:
+        if view and static:
             return write_to(x, function(x, *args, **kwargs))
-        operand = x if state.static or view else operand_for(x, (*args, *kwargs.values()))
+        operand = x if static or view else operand_for(x, (*args, *kwargs.values()) if kwargs else args)
         return change_to(x, function(operand, *args, **kwargs))
 
     in_place.__name__ = in_place.__qualname__ = f"{function.__name__}_"

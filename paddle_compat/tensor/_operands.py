@@ -130,6 +130,8 @@ def inplace_broadcast(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     @wraps(function)
     def same_shape(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         result = function(x, *args, **kwargs)
+        if not (result._is_variable or x._is_variable) and result._t.shape == x._t.shape:
+            return result
         if result.ndim != x.ndim or any(m != n and -1 not in (m, n) for m, n in zip(result.shape, x.shape)):
             raise ValueError(
                 f"The result has shape {list(result.shape)}, so it can't be left in a tensor of {list(x.shape)}."

@@ -9,17 +9,40 @@ from functools import wraps
 from typing import Any
 
 import torch
+from torch.compiler import is_dynamo_compiling
 
+from .. import _torch_private as private
+from .._core.aliases import is_plain
+from .._core.dtype import FLOAT
+from .._core.in_place import change
 from .._core.state import state
 from .._core.tensor import Tensor
 
 Function = Callable[..., Any]
-#: A CPU multiplies 16-bit matrices faster in `kernels.matmul`.
-WIDE_FLOATS = frozenset({torch.float32, torch.float64})
-_FLOATS = WIDE_FLOATS | {torch.float16, torch.bfloat16}
 _NUMBERS = frozenset({int, float})
 #: For each function with a shortcut: the decorator that gave it, and the general function.
 SHORTCUTS: dict[Function, tuple[Callable[[Function], Function], Function]] = {}
+
+
+_constants: dict[float, torch.Tensor] = {}
+
+
+def _operand(number: float, a: torch.Tensor) -> torch.Tensor | float:
+    """A number beside float32 as a kept 0-D tensor. torch's converting it takes as long as a small op."""
+    if a.dtype is not torch.float32 or is_dynamo_compiling() or private.dispatch_modes():
+        return number
+    if type(a) is not torch.Tensor and type(a) is not torch.nn.Parameter:
+        return number
+    if not number and type(number) is float:  # It may be -0.0, which equals 0.
+        return number
+    kept = _constants.get(number)
+    if kept is None:
+        if torch.is_inference_mode_enabled() or private.in_transform() or not abs(number) < 1e18:
+            return number
+        if len(_constants) > 256:
+            _constants.clear()
+        kept = _constants[number] = torch.scalar_tensor(number, dtype=torch.float32, device="cpu")
+    return kept
 
 
 def is_final(out: torch.Tensor, a: torch.Tensor, b: object = None) -> bool:
@@ -27,17 +50,17 @@ def is_final(out: torch.Tensor, a: torch.Tensor, b: object = None) -> bool:
     return out.ndim > 0 and not (hasattr(a, "paddle_lod") or hasattr(b, "paddle_lod"))
 
 
-def operator_shortcut(general: Function, kernel: Function, dtypes: Any = _FLOATS) -> Function:
-    """For an operator, whose other operand may also be a number."""
+def operator_shortcut(general: Function, kernel: Function, keeps_numbers: bool = False) -> Function:
+    """For an operator, whose other operand may also be a number. `keeps_numbers` says that the kernel wants one."""
 
     def operator(x: Tensor, other: Any) -> Tensor:
         if not state.detour:
             try:
                 a = x._t
                 dtype = a.dtype
-                if dtype in dtypes and (type(b := other) in _NUMBERS or dtype is (b := other._t).dtype):
+                if dtype in FLOAT and (type(b := other) in _NUMBERS or dtype is (b := other._t).dtype):
                     out = object.__new__(Tensor)
-                    out._t = kernel(a, b)
+                    out._t = kernel(a, b if b is not other or keeps_numbers else _operand(b, a))
                     if not state.old_level or is_final(out._t, a, b):
                         return out
             except (AttributeError, RuntimeError, TypeError):
@@ -47,7 +70,7 @@ def operator_shortcut(general: Function, kernel: Function, dtypes: Any = _FLOATS
     return operator
 
 
-def shortcut(kernel: Function, dtypes: Any = _FLOATS) -> Callable[[Function], Function]:
+def shortcut(kernel: Function) -> Callable[[Function], Function]:
     """For a function that is called with two tensors and nothing else."""
 
     def decorate(general: Function) -> Function:
@@ -60,7 +83,7 @@ def shortcut(kernel: Function, dtypes: Any = _FLOATS) -> Callable[[Function], Fu
                     dtype = a.dtype
                     if (
                         dtype is b.dtype
-                        and dtype in dtypes
+                        and dtype in FLOAT
                         and isinstance(x, Tensor)
                         and isinstance(y, Tensor)
                     ):
@@ -76,3 +99,30 @@ def shortcut(kernel: Function, dtypes: Any = _FLOATS) -> Callable[[Function], Fu
         return function
 
     return decorate
+
+
+def in_place_shortcut(general: Function, kernel: Function) -> Function:
+    """For a function such as `add_`, when autograd has no part in the write. `kernel` changes its first operand."""
+
+    @wraps(general)
+    def function(x: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        if len(args) == 1 and not (kwargs or state.detour or is_dynamo_compiling()):
+            try:
+                a, b = x._t, args[0]._t
+                is_untracked = not ((a.requires_grad or b.requires_grad) and torch.is_grad_enabled())
+                is_alike = (
+                    a.dtype is b.dtype and a.dtype in FLOAT and a.is_same_size(b) and a.device == b.device
+                )
+                if is_untracked and is_alike and a.is_contiguous() and is_final(a, a, b) and _are_apart(a, b):
+                    change(x, lambda target: kernel(target, b))
+                    return x
+            except AttributeError:
+                pass
+        return general(x, *args, **kwargs)
+
+    return function
+
+
+def _are_apart(a: torch.Tensor, b: torch.Tensor) -> bool:
+    """Whether both are dense, and `b` is outside `a`'s memory."""
+    return is_plain(a) and is_plain(b) and b.is_contiguous() and abs(a.data_ptr() - b.data_ptr()) >= a.nbytes

@@ -25,7 +25,7 @@ from ._operands import (
     inplace_broadcast,
     promoted,
 )
-from ._shortcuts import shortcut
+from ._shortcuts import in_place_shortcut, shortcut
 
 __all__ = """add add_ add_n atan2 broadcast_shape broadcast_shapes copysign copysign_ div div_ divide divide_
     floor_divide floor_divide_ floor_mod floor_mod_ fmax fmin gammainc gammainc_ gammaincc gammaincc_ gcd gcd_
@@ -181,7 +181,10 @@ def broadcast_shapes(*shapes: Sequence[int]) -> list[int]:
     return reduce(broadcast_shape, shapes, [])
 
 
-add_, subtract_, multiply_, divide_ = map(inplace_broadcast, (add, subtract, multiply, divide))
+add_ = method(in_place_shortcut(inplace_broadcast(add), torch.Tensor.add_))
+subtract_ = method(in_place_shortcut(inplace_broadcast(subtract), torch.Tensor.sub_))
+multiply_ = method(in_place_shortcut(inplace_broadcast(multiply), torch.Tensor.mul_))
+divide_ = method(in_place_shortcut(inplace_broadcast(divide), torch.Tensor.div_))
 floor_divide_, remainder_, pow_, lerp_ = map(inplace_broadcast, (floor_divide, remainder, pow, lerp))
 gcd_, lcm_, hypot_, ldexp_ = map(inplace_broadcast, (gcd, lcm, hypot, ldexp))
 copysign_, gammainc_, gammaincc_ = map(inplace_broadcast, (copysign, gammainc, gammaincc))

@@ -250,7 +250,7 @@ def where(condition: Tensor, x: Any = None, y: Any = None, name: str | None = No
     if x is None or y is None:
         raise ValueError("Give both x and y, or neither.")
     check_type(condition, "condition", Tensor)
-    if np.isscalar(x) and np.isscalar(y):
+    if not isinstance(x, Tensor) and np.isscalar(x) and np.isscalar(y):
         dtype = as_dtype(np.result_type(type(x), type(y)))
         if dtype is VarType.FP64 and not state.level.where_of_numbers_is_float64:
             dtype = as_dtype(None)
@@ -265,7 +265,7 @@ def where(condition: Tensor, x: Any = None, y: Any = None, name: str | None = No
 
 def _branch(value: Any, other: Any) -> Any:
     """A number beside a tensor takes its type, unless that would lose a fraction."""
-    if not (np.isscalar(value) and isinstance(other, Tensor)):
+    if isinstance(value, Tensor) or not (np.isscalar(value) and isinstance(other, Tensor)):
         return value
     if isinstance(value, float | np.floating) and not other.is_floating_point():
         return ops.fill_constant(shape=[], value=value, dtype=as_dtype(None))

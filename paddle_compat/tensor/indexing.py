@@ -20,8 +20,10 @@ from .._ops.slicing import mirrored
 from ._arguments import view_by_level
 from ._index_ops import BadIndex, Position, axes_taken, near_end, read_with_ops, spelled_out, write_with_ops
 from ._methods import method
+from ._operands import INEXACT_TYPES
 
 _PLAIN = frozenset({int, slice, type(None), type(Ellipsis)})
+_SELECTORS = (torch.int64, torch.bool)
 _NUMBERS = (int, float, complex)
 _VALUES = (Tensor, *_NUMBERS, torch.Tensor, np.ndarray, np.generic, list, tuple)
 
@@ -50,7 +52,7 @@ def _item(x: Tensor, item: Any) -> Any:
     if isinstance(item, torch.Tensor):
         item = wrap(item)
     if isinstance(item, Tensor):
-        if item.is_floating_point() or item.is_complex():
+        if item.dtype in INEXACT_TYPES:
             raise BadIndex(f"An index must hold integers or bools, not {item.dtype}.")
         if state.level.one_element_index_is_position and tuple(item.shape) == (1,) and item.is_integer():
             return Position(item)
@@ -79,8 +81,7 @@ def _torch_key(value: torch.Tensor, items: list[Any]) -> tuple[list[int], tuple[
     for item in spelled_out(items, value.ndim):
         taken = axes_taken(item)
         if isinstance(item, slice):
-            bounds = [_bound(number) for number in (item.start, item.stop, item.step)]
-            item = slice(*bounds)
+            item = slice(_bound(item.start), _bound(item.stop), _bound(item.step))
             if item.step is not None and item.step < 0:
                 if item.stop == -1 and state.level.minus_one_ends_reverse_slice:
                     item = slice(item.start, None, item.step)
@@ -107,18 +108,27 @@ def _error(error: Exception, items: list[Any]) -> Exception:
 
 @method
 def __getitem__(x: Tensor, key: Any) -> Tensor:
-    if not state.detour and state.level.strided_views:
-        # Anything but ints and slices is slow to fail in torch, or means something else there.
+    if not state.detour:
+        # Anything but ints, slices and one index tensor is slow to fail in torch, or means something else there.
         kind = type(key)
-        if kind in _PLAIN or (kind is tuple and _PLAIN.issuperset(map(type, key))):
+        is_view = kind in _PLAIN or (kind is tuple and _PLAIN.issuperset(map(type, key)))
+        if is_view or (
+            kind is Tensor and key._t.dtype in _SELECTORS and key._t.ndim and key._t.shape != (1,)
+        ):
             try:
-                value = x._t[key]
-            except (ValueError, TypeError, IndexError):
+                value = x._t[key if is_view else key._t]
+            except (ValueError, TypeError, IndexError, RuntimeError):
                 pass
             else:
                 out = object.__new__(Tensor)
                 out._t = value.detach() if value.requires_grad and not torch.is_grad_enabled() else value
-                return link(out, x)
+                if not is_view:
+                    return out
+                if state.level.strided_views:
+                    return link(out, x)
+                if value.ndim and value.numel() != x._t.numel():
+                    out._t = out._t.clone(memory_format=torch.contiguous_format)
+                    return out
     items = _parsed(x, key)
     if state.level.far_end_leaves_out_first and x.type is not VarType.LOD_TENSOR_ARRAY:
         items = _with_near_ends(x, items)

@@ -43,6 +43,8 @@ def _joined(x: Any, axis: Any, stacked: bool) -> Tensor:
     if not items:
         raise ValueError("x must hold at least one tensor.")
     for item in items:
+        if type(item) is type(items[0]) is Tensor and item._t.dtype is items[0]._t.dtype:
+            continue
         check_type(item, "Each item of x", Tensor)
         if item.dtype is not items[0].dtype and 0 not in (*item.shape, *items[0].shape):
             raise ArgumentTypeError(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from .. import kernels
 from .._core.dtype import VarType
 from .._core.state import state
 from .._core.tensor import Tensor
@@ -23,7 +24,7 @@ from ._operands import (
     inexact,
     remainder_of,
 )
-from ._shortcuts import WIDE_FLOATS, operator_shortcut
+from ._shortcuts import operator_shortcut
 
 __all__: list[str] = []
 
@@ -150,9 +151,9 @@ def _attach() -> None:
             _operator(_true_divide, _divide_by_number, promotes=False), torch.Tensor.div
         ),
         "rtruediv": _operator(_true_divide, _divide_number, reflected=True),
-        "pow": operator_shortcut(_operator(power, _power, promotes=False), torch.pow),
+        "pow": operator_shortcut(_operator(power, _power, promotes=False), torch.pow, keeps_numbers=True),
         "rpow": _operator(power, reflected=True),
-        "matmul": operator_shortcut(_matmul, torch.matmul, WIDE_FLOATS),
+        "matmul": operator_shortcut(_matmul, kernels.matmul, keeps_numbers=True),
         "rmatmul": _operator(_op("matmul_v2"), reflected=True),
         "eq": _comparison("equal"),
         "ne": _comparison("not_equal"),

@@ -1,7 +1,6 @@
 """Products of matrices and vectors."""
 
-import torch
-
+from .. import kernels
 from .._core.checks import check_dtype
 from .._core.dtype import COMPLEX, FLOAT
 from .._core.errors import ArgumentTypeError
@@ -12,7 +11,7 @@ from .._graph.variable import is_variable
 from .._ops import ops
 from ._keywords import with_out
 from ._methods import inplace, method
-from ._shortcuts import WIDE_FLOATS, shortcut
+from ._shortcuts import shortcut
 
 __all__ = [
     "addmm",
@@ -38,7 +37,7 @@ __all__ = [
 
 
 @method
-@shortcut(torch.matmul, WIDE_FLOATS)
+@shortcut(kernels.matmul)
 def matmul(
     x: Tensor,
     y: Tensor,

@@ -32,7 +32,7 @@ def axes_of(axis: Axis) -> Any:
 
 
 def _reduce(type: str, x: Tensor, axis: Axis, keepdim: bool, out_dtype: int = -1) -> Tensor:
-    dim = axes_of(axis)
+    dim = [axis] if axis.__class__ is int else axes_of(axis)
     everything = isinstance(dim, list) and not dim
     return getattr(ops, type)(x, dim=dim, keep_dim=keepdim, reduce_all=everything, out_dtype=out_dtype)
 

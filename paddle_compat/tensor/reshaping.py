@@ -83,7 +83,7 @@ def reshape(x: Tensor, shape: Any, name: Any = None, *more: Any) -> Tensor:
 
 @method
 def transpose(x: Tensor, perm: Sequence[int], name: Any = None) -> Tensor:
-    if state.level.sizes_as_in_torch and isinstance(perm, INTEGER) and isinstance(name, INTEGER):
+    if isinstance(perm, INTEGER) and isinstance(name, INTEGER) and state.level.sizes_as_in_torch:
         return swapaxes(x, int(perm), int(name))
     order = integers(perm, "perm")
     if state.level.strided_views and (not state.static or state.tracing) and len(order) < x.ndim:

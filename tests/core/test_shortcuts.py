@@ -39,6 +39,11 @@ def labels(*values):
         paddle.divide,
         paddle.matmul,
         lambda x, y: x @ y,
+        lambda x, y: (2 - x * 0.1) / 3 + y**2 * (y > 0).astype("float32") + 1 / (-0.0 * x).exp(),
+        lambda x, y: x[labels(2, -1, 0)] * y[y > 0].sum(),
+        lambda x, y: x * y.clone().detach().multiply_(x.detach()).subtract_(y.detach()) + y,
+        lambda x, y: x * (same := y.detach().clone()).add_(same.T) + y,
+        lambda x, y: paddle.tile(x, [1, 2])[:, 1:4] * paddle.split(y, [1, 2])[0],
         lambda x, y: x.sum() * y.mean(),
         lambda x, y: F.linear(x, y, y[0]),
         lambda x, y: F.linear(x[0], y, y),
@@ -62,6 +67,11 @@ OPTIMIZERS = [
     lambda **given: paddle.optimizer.SGD(0.1, **given),
     lambda **given: paddle.optimizer.Momentum(0.1, use_nesterov=True, weight_decay=0.1, **given),
     lambda **given: paddle.optimizer.AdamW(0.1, apply_decay_param_fun=lambda name: ".w_" in name, **given),
+    lambda **given: paddle.optimizer.Adam(
+        0.1, weight_decay=0.1, grad_clip=nn.ClipGradByGlobalNorm(0.01), **given
+    ),
+    lambda **given: paddle.optimizer.RMSProp(0.1, grad_clip=nn.ClipGradByNorm(0.1), **given),
+    lambda **given: paddle.optimizer.Lamb(0.1, grad_clip=nn.ClipGradByValue(0.05), **given),
 ]
 
 

@@ -1,5 +1,7 @@
 """Updating all parameters at once gives what an op for each gives, which is how operator statistics see it."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -53,3 +55,23 @@ def test_parameters_and_state_agree(name):
     for key, value in runs[0].items():
         precision = 2e-3 if value.dtype == paddle.float16 else 1e-5
         np.testing.assert_allclose(value, runs[1][key], rtol=precision, atol=precision / 10, err_msg=key)
+
+
+def test_state_that_lies_side_by_side_is_saved_copied_and_replaced(tmp_path):
+    def step(made):
+        for parameter in made._parameters():
+            parameter.square().sum().backward()
+        made.step()
+        made.clear_grad()
+
+    first = optimizer.Adamax(0.1, parameters=[paddle.create_parameter([3], "float32") for _ in range(10)])
+    step(first)
+    paddle.save(first.state_dict(), str(tmp_path / "state"))
+    loaded, copied = pickle.loads(pickle.dumps(first)), pickle.loads(pickle.dumps(first))
+    for value in loaded.state_dict().values():
+        value.data = paddle.zeros_like(value)
+    loaded.set_state_dict(paddle.load(str(tmp_path / "state")))
+    for made in (first, loaded, copied):
+        step(made)
+        for ours, expected in zip(made._parameters(), first._parameters(), strict=True):
+            np.testing.assert_array_equal(ours, expected)

@@ -133,7 +133,7 @@ def rmsprop(
             spread = squares.mul_(decay).addcmul_(g, g, value=1 - decay) + epsilon
             if centered:
                 spread -= mean[0].lerp_(g, 1 - decay).square()
-            w.sub_(velocity.mul_(momentum).addcdiv_(g, spread.sqrt_(), value=number(rate)))
+            w.sub_(velocity.mul_(momentum).addcmul_(g, spread.rsqrt_(), value=number(rate)))
     return param, moment, mean_square, mean_grad, master
 
 

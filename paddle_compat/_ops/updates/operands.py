@@ -4,8 +4,8 @@ from array import array
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, repeat
-from operator import is_
+from itertools import accumulate, chain, repeat
+from operator import attrgetter, is_
 from typing import Any
 
 import torch
@@ -15,6 +15,7 @@ from ... import _torch_private as private
 from ..._core.dtype import FLOAT32_64, HALF
 
 Tensors = Sequence[Tensor]
+DTYPE, DEVICE, SHAPE = attrgetter("dtype"), attrgetter("device"), attrgetter("shape")
 
 
 #: The inputs that updates read as numbers. A program reads them all at once, and gives them as `with_number` does.
@@ -75,6 +76,12 @@ def numbers(scalars: Tensors, count: int) -> list[float]:
     first = scalars[0]
     if first is scalars[-1] and all(map(is_, scalars, repeat(first))):
         return [number(first)] * count
+    if (
+        count > 8
+        and "number" not in first.__dict__
+        and (vector := side_by_side(scalars, [1] * count)) is not None
+    ):
+        return vector.tolist()
     return list(map(number, scalars))
 
 
@@ -124,19 +131,39 @@ def dense_like(grad: Tensor, weight: Tensor) -> Tensor:
 
 def are_alike(*columns: Tensors) -> bool:
     """Whether torch's one-pass kernels can walk them: plain memory of one wide type, and one shape in each row."""
-    dtype, device = columns[0][0].dtype, columns[0][0].device
-    for column in columns:
-        for x, first in zip(column, columns[0]):
-            if x.dtype is not dtype or x.is_sparse or not (x.is_contiguous() and x.is_same_size(first)):
-                return False
-    on_one_device = all(x.device == device for column in columns for x in column)
-    return dtype in FLOAT32_64 and on_one_device
+    firsts = columns[0]
+    dtype, shapes = firsts[0].dtype, list(map(SHAPE, firsts))
+    return (
+        dtype in FLOAT32_64
+        and len(set(map(DEVICE, firsts))) == 1
+        and all({dtype}.issuperset(map(DTYPE, column)) for column in columns)
+        and all(all(map(Tensor.is_contiguous, column)) for column in columns)
+        and all(shapes == list(map(SHAPE, column)) for column in columns[1:])
+    )
+
+
+def side_by_side(tensors: Tensors, sizes: Iterable[int]) -> Tensor | None:
+    """One vector over all their elements, if they follow each other in memory."""
+    first = tensors[0]
+    if type(first) is not Tensor or first.is_meta or torch.compiler.is_compiling():
+        return None
+    width, start = first.element_size(), first.data_ptr()
+    *offsets, total = accumulate(sizes, initial=0)
+    if len(tensors) < 2 or tensors[1].data_ptr() != start + offsets[1] * width:
+        return None
+    if (first.storage_offset() + total) * width > first.untyped_storage().nbytes():
+        return None
+    follows = list(map(Tensor.data_ptr, tensors)) == [start + offset * width for offset in offsets]
+    return first.as_strided([total], [1]) if follows and all(map(Tensor.is_contiguous, tensors)) else None
 
 
 def multiply_all(xs: Tensors, factor: float) -> None:
     """On a CPU, torch would make a tensor of the number again for each."""
     wide = torch.float64 if xs[0].dtype is torch.float64 else torch.float32
-    private.foreach_mul_(xs, torch.full((), factor, dtype=wide, device=xs[0].device))
+    vector = side_by_side(xs, map(Tensor.numel, xs)) if len(xs) > 8 else None
+    private.foreach_mul_(
+        xs if vector is None else [vector], torch.full((), factor, dtype=wide, device=xs[0].device)
+    )
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """Updating many small parameters as one long vector, with a function that is written for one parameter.
 
-The parameters, their gradients and their state are copied side by side into scratch memory, updated there, and
-copied back. So the state keeps its own tensors, under Paddle's names, and nothing else has to know of this.
+The parameters and their gradients are copied side by side into scratch memory, updated there, and copied back. So is
+their state, unless it lies side by side already. Either way it keeps its own tensors, under Paddle's names.
 """
 
 import threading
@@ -9,19 +9,17 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import repeat
-from operator import attrgetter
 
 import torch
 from torch import Tensor
 
 from ... import _torch_private as private
 from ..._core.op_table import TABLE
-from .operands import NUMBER_SLOTS, Tensors, batches, numbers
+from .operands import DEVICE, DTYPE, NUMBER_SLOTS, SHAPE, Tensors, batches, numbers, side_by_side
 
 #: The elements in a pack, which stays in a processor's cache. A parameter of over a quarter of that goes alone,
 #: since copying it would take longer than the calls that it saves.
 _PACK = 1 << 16
-_DTYPE, _DEVICE, _SHAPE = attrgetter("dtype"), attrgetter("device"), attrgetter("shape")
 Shapes = tuple[torch.Size, ...]
 #: For each column of a pack: the long vector, and a view of it for each parameter.
 Room = list[tuple[Tensor, list[Tensor]]]
@@ -67,7 +65,7 @@ def _kept_room(thread: int, dtypes: tuple[torch.dtype, ...], shapes: Shapes) -> 
 def _room(firsts: Tensors, shapes: Shapes) -> Room:
     """On a CPU, making the views would cost as much as the update, so they are kept."""
     if firsts[0].is_cpu and not (torch.compiler.is_compiling() or private.dispatch_modes()):
-        return _kept_room(threading.get_ident(), tuple(map(_DTYPE, firsts)), shapes)
+        return _kept_room(threading.get_ident(), tuple(map(DTYPE, firsts)), shapes)
     return _laid_out((x.new_empty(_PACK) for x in firsts), shapes)
 
 
@@ -105,26 +103,50 @@ def in_packs(
     count = len(columns[0] or ())
     shaped = {at: column for at, column in enumerate(columns) if column and at not in scalars}
     single = {at: column for at, column in enumerate(columns) if column and at in scalars}
-    keys: list[Iterable[Hashable]] = [map(_DEVICE, shaped[0]), *(map(_DTYPE, x) for x in shaped.values())]
+    keys: list[Iterable[Hashable]] = [map(DEVICE, shaped[0]), *(map(DTYPE, x) for x in shaped.values())]
     keys += [numbers(column, count) for column in single.values()]
-    shapes = list(map(_SHAPE, shaped[0]))
+    shapes = list(map(SHAPE, shaped[0]))
     for _, rows in batches(zip(*keys), range(count)):
         for pack in _packs(rows, shapes, shaped[grad]):
             values = [column[pack[0] % len(column)] if column else None for column in columns]
             if len(pack) == 1:
                 update(*values)
                 continue
-            members = [[column[i] for i in pack] for column in shaped.values()]
+            members = [
+                column if len(pack) == count else [column[i] for i in pack] for column in shaped.values()
+            ]
             room = _room([some[0] for some in members], tuple([shapes[i] for i in pack]))
+            copied = []
             for at, some, (vector, views) in zip(shaped, members, room):
-                private.foreach_copy_(views, some)
-                values[at] = vector
+                values[at] = None if at in (0, grad) else side_by_side(some, vars(vector)["sizes"])
+                if values[at] is None:
+                    private.foreach_copy_(views, some)
+                    values[at] = vector
+                    copied += [(some, views)] * (at in written)
             update(*values)
-            for at, some, (_, views) in zip(shaped, members, room):
-                if at in written:
-                    private.foreach_copy_(some, views)
+            for some, views in copied:
+                private.foreach_copy_(some, views)
             for at in single.keys() & written:
-                private.foreach_copy_([single[at][i] for i in pack[1:]], [*repeat(values[at], len(pack) - 1)])
+                _repeat_first([single[at][i] for i in pack])
+
+
+def _repeat_first(scalars: Tensors) -> None:
+    if (vector := side_by_side(scalars, repeat(1, len(scalars)))) is not None:
+        vector[1:] = scalars[0]
+    else:
+        private.foreach_copy_(scalars[1:], [scalars[0]] * (len(scalars) - 1))
+
+
+def lay_side_by_side(state: Tensors) -> None:
+    """Move the small tensors of one kind of state into shared memory, so that a pack needn't copy them."""
+    small = [x for x in state if type(x) is Tensor and 0 < x.numel() <= _PACK // 4 and not x.is_meta]
+    own = [x for x in small if not private.shares_storage(x)]
+    for _, some in (
+        batches([(x.dtype, x.device) for x in own], own) if len({*map(id, own)}) == len(own) else ()
+    ):
+        vector = torch.cat([x.reshape(-1) for x in some])
+        for x, part in zip(some, vector.split_with_sizes([x.numel() for x in some])):
+            x.data = part.view(x.shape)
 
 
 def merged(type: str, scalars: Collection[str] = NUMBER_SLOTS) -> None:

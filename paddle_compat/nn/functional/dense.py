@@ -1,9 +1,11 @@
 """Fully connected layers."""
 
+from ... import kernels
+from ..._core.dtype import FLOAT32_64
 from ..._core.state import state
 from ..._core.tensor import Tensor, wrap
 from ..._ops import ops
-from ...tensor._shortcuts import WIDE_FLOATS, is_final
+from ...tensor._shortcuts import is_final
 
 __all__ = ["bilinear", "linear"]
 
@@ -13,9 +15,9 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | No
     if bias is not None and not state.detour:
         try:  # The same two ops, and so the same rounding as in a program, but with one allocation.
             b = bias._t
-            if b.dtype in WIDE_FLOATS and b.dtype is (w := weight._t).dtype:
+            if b.dtype in FLOAT32_64 and b.dtype is (w := weight._t).dtype:
                 a = x._t
-                out = (a.mm(w) if a.ndim == w.ndim == 2 else a.matmul(w)).add_(b)
+                out = kernels.matmul(a, w).add_(b)
                 if not state.old_level or is_final(out, a):
                     return wrap(out)
         except (AttributeError, RuntimeError, TypeError):

@@ -9,6 +9,7 @@ from ..._core.tensor import Tensor
 
 #: For each number of spatial axes, the channel-first layout and the channel-last one.
 LAYOUTS = {1: ("NCL", "NLC"), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}
+_INT = frozenset({int})
 
 
 def is_channel_last(data_format: str, rank: int) -> bool:
@@ -26,6 +27,8 @@ def per_axis(value: Any, rank: int, name: str) -> list[Any]:
     """One integer for each spatial axis, from one for all or from a sequence."""
     if type(value) is int:
         return [value] * rank
+    if type(value) is list and len(value) == rank and _INT.issuperset(map(type, value)):
+        return [*value]
     if isinstance(value, Integral):
         return [int(value)] * rank
     try:
@@ -42,6 +45,8 @@ def padding_attrs(padding: Any, rank: int, channel_last: bool) -> tuple[list[int
 
     `padding` is "SAME", "VALID", an int, an int an axis, two ints an axis, or a pair for every axis.
     """
+    if type(padding) is int and padding >= 0:
+        return [padding] * rank, "EXPLICIT"
     if isinstance(padding, str):
         check_choice(padding.upper(), "padding", ("SAME", "VALID"))
         return [0] * rank, padding.upper()
