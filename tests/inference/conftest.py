@@ -1,0 +1,1 @@
+from exported_net import image, net, prefix  # noqa: F401
