@@ -215,6 +215,10 @@ class Level:
     fluid_optimizer_needs_parameters: bool = False
     #: For AdamW.
     weight_decay_may_be_int: bool = False
+    #: Calibration quantizes only `conv2d`, `depthwise_conv2d` and `mul` by default, and saves a `__model__`.
+    quantizes_in_fluid: bool = False
+    #: Only a convolution's weight has a scale for each channel, and a scale's name ends in `.scale`.
+    quantizes_as_paddle_1: bool = False
 
 
 _V2_6 = Level("2.6", "2.6.2")
@@ -306,6 +310,7 @@ _V2_4 = replace(
     _V2_5,
     name="2.4",
     version="2.4.2",
+    quantizes_in_fluid=True,
     mode_belongs_to_thread=False,
     short_amp_lists=True,
     scaler_defaults=(2.0**15, 1000, 2),
@@ -330,6 +335,7 @@ _V1_8 = replace(
     name="1.8",
     fluid_optimizer_needs_parameters=False,
     version="1.8.5",
+    quantizes_as_paddle_1=True,
     lamb_corrects_bias=False,
     adam_epsilon_is_plain=True,
     stack_takes_bare_tensor=True,

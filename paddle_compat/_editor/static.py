@@ -12,6 +12,7 @@ from ..nn.parameters import (create_parameter)
 from ..optimizer.averaging import (ExponentialMovingAverage)
 import paddle_compat.static.amp as amp
 import paddle_compat.static.nn as nn
+import paddle_compat.static.quantization as quantization
 from ..static.inference_models import (deserialize_persistables, deserialize_program, load_from_file,
     load_inference_model, normalize_program, save_inference_model, save_to_file, serialize_persistables,
     serialize_program)
@@ -23,5 +24,5 @@ __all__ = ["Executor", "ExponentialMovingAverage", "ParallelExecutor", "Program"
     "cuda_places", "default_main_program", "default_startup_program", "deserialize_persistables",
     "deserialize_program", "device_guard", "global_scope", "gradients", "is_persistable", "load",
     "load_from_file", "load_inference_model", "load_program_state", "load_vars", "name_scope", "nn",
-    "normalize_program", "program_guard", "save", "save_inference_model", "save_to_file", "save_vars",
-    "scope_guard", "serialize_persistables", "serialize_program", "set_program_state", "setitem"]
+    "normalize_program", "program_guard", "quantization", "save", "save_inference_model", "save_to_file",
+    "save_vars", "scope_guard", "serialize_persistables", "serialize_program", "set_program_state", "setitem"]

@@ -101,6 +101,8 @@ def _fitted(source: Source, var: Variable) -> torch.Tensor:
     value = read_tensor(source)
     if var.shape == (1,) and value.ndim == 0:
         return value.reshape(1)
+    if var.name.endswith("scale") and value.shape == (1, *var.shape):  # As Paddle's calibration stores it.
+        return value[0]
     if var.shape and min(var.shape) > 0 and tuple(value.shape) != var.shape:
         raise _mismatch(
             source, f"{var.name!r} has shape {list(var.shape)}, and the file's {list(value.shape)}"

@@ -1,6 +1,7 @@
 """Writing a Program as the ProgramDesc that the Paddle release of the current API level reads."""
 
 import os
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Collection
@@ -33,6 +34,11 @@ _LABELS = {
     "op_namescope": Kind.STRING,
     "op_device": Kind.STRING,
 }
+#: What quantization notes on an op for deployment libraries. No op declares these.
+_QUANTIZATION_NOTE = re.compile(
+    r"quantization_type|with_quant_attr|skip_quant|(activation|quantize_weight)_bits|out_(min|max|threshold)"
+    r"|\w+\d_threshold|.+(_quant_scale|\.min|\.max)"
+)
 
 
 def serialize(program: Program, strict: bool = False) -> bytes:
@@ -199,6 +205,8 @@ class _Writer:
             if name in defaults and not is_dispensable(op, name, value, defaults[name]):
                 self.problems[op.type].add(f"{name}={value!r:.40}")
                 attrs[name] = kind_of(value), value
+            elif _QUANTIZATION_NOTE.fullmatch(name):
+                attrs[name] = Kind[kind_of(value).name.replace("FLOAT64", "FLOAT")], value
         return attrs
 
 

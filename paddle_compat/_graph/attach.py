@@ -13,6 +13,21 @@ def _in_step(self: Any) -> None:
     """Paddle catches up with edits made through `desc` here. Ours are live."""
 
 
+def _set_desc(self: Program, description: desc.ProgramDesc) -> None:
+    """The program becomes a copy of the description's."""
+    twin = description._target.clone()
+    self.blocks, self._captured = twin.blocks, twin._captured
+    vars(self)["_described_blocks"] = list(twin.blocks)
+    for block in self.blocks:
+        block.program = self
+    self._edited()
+
+
+def _sync_program(self: Program) -> None:
+    """After assigning `desc`, Paddle's callers put in blank blocks for this to fill."""
+    self.blocks = vars(self).pop("_described_blocks", self.blocks)
+
+
 def _parsed(binary_str: bytes) -> Program:
     from .._formats.program_reader import parse_program
 
@@ -32,8 +47,8 @@ _MEMBERS: dict[type, dict[str, Any]] = {
     Operator: {"desc": property(desc.OpDesc)},
     Block: {"desc": property(desc.BlockDesc), "_sync_with_cpp": _in_step},
     Program: {
-        "desc": property(desc.ProgramDesc),
-        "_sync_with_cpp": _in_step,
+        "desc": property(desc.ProgramDesc, _set_desc),
+        "_sync_with_cpp": _sync_program,
         "parse_from_string": staticmethod(_parsed),
         "state_dict": program_state.state_dict,
         "set_state_dict": program_state.set_state_dict,

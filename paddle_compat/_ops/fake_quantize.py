@@ -91,7 +91,7 @@ _enter_family("quantize_dequantize", restore=True)
 
 @op(
     "fake_quantize_range_abs_max",
-    "X InScale Iter? -> Out OutScale OutScales?",
+    "X InScale Iter? InScales? -> Out OutScale OutScales?",
     dtypes=FLOAT,
     differentiable=False,
 )
@@ -99,26 +99,26 @@ def range_abs_max(
     x: Tensor,
     in_scale: Tensor,
     step: Tensor | None,
+    in_window: Tensor | None,
     *,
     window_size: int = 10000,
     bit_length: int = 8,
     round_type: int = 1,
     is_test: bool = False,
 ) -> tuple[Tensor | None, ...]:
-    """Paddle keeps the window in an output's memory, which an entry can't read. So it can't move on."""
-    scale, window = in_scale.clone(), in_scale.new_zeros(window_size)
-    if is_test:
-        window[0] = scale.reshape(())
-    else:
-        if step is None or int(step) >= window_size:
+    """Paddle keeps the window in an output's memory, which an entry can't read. Our pass gives it as InScales."""
+    scale = in_scale.clone()
+    window = in_scale.new_zeros(window_size) if in_window is None else in_window.clone()
+    if not is_test:
+        if step is None or (in_window is None and int(step) >= window_size):
             raise NotImplementedError("fake_quantize_range_abs_max needs an Iter below window_size.")
-        window[int(step)] = _abs_max(x)[0]
-        scale = torch.maximum(scale, _abs_max(x))
-    return (
-        _quantized(x, scale.reshape(()), bit_length, round_type, restore=False),
-        scale,
-        window,
-    )
+        position, current = int(step) % window_size, _abs_max(x)
+        was_largest = (window[position] - scale).abs() < 1e-6
+        window[position] = current[0]
+        scale = torch.maximum(torch.where(was_largest, window.max(), scale), current)
+    elif in_window is None:
+        window[0] = scale.reshape(())
+    return _quantized(x, scale.reshape(()), bit_length, round_type, restore=False), scale, window
 
 
 @op(
@@ -135,7 +135,11 @@ def moving_average_abs_max_scale(
     moving_rate: float = 0.9,
     is_test: bool = False,
 ) -> tuple[Tensor | None, ...]:
-    return x, *((None,) * 3 if is_test else _moved(x, in_accum, in_state, moving_rate))
+    if not is_test:
+        return x, *_moved(x, in_accum, in_state, moving_rate)
+    if in_accum is None or in_state is None:
+        return x, None, None, None
+    return x, in_accum / torch.where(in_state > 0, in_state, 1), in_state.clone(), in_accum.clone()
 
 
 @op("fake_dequantize_max_abs dequantize_abs_max", "X Scale -> Out", differentiable=False)

@@ -50,6 +50,11 @@ class Tracer:
     def all_parameters(self) -> list[Tensor]:
         return dygraph_parameters()
 
+    def _get_program_desc_tracer(self) -> Any:
+        from .dygraph.desc_tracing import DESC_TRACER
+
+        return DESC_TRACER
+
     def _clear_ops(self) -> None:
         """Frees the recorded graph, which torch does when its last tensor goes."""
 

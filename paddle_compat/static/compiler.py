@@ -12,6 +12,7 @@ from .._core.place import Place, gpu_count
 from .._graph.dataflow import Dataflow
 from .._graph.executor import CACHE_SIZE, run_program
 from .._graph.feeds import feed_values
+from .._graph.ir_graph import Graph
 from .._graph.operator import Operator
 from .._graph.passes.batching import fuse_all_reduce
 from .._graph.passes.data_parallel import all_reduce_gradients, scale_loss_gradient
@@ -90,7 +91,11 @@ class BuildStrategy(_Options):
 
 
 class CompiledProgram:
-    def __init__(self, program_or_graph: Program, build_strategy: BuildStrategy | None = None) -> None:
+    def __init__(
+        self, program_or_graph: Program | Graph, build_strategy: BuildStrategy | None = None
+    ) -> None:
+        if isinstance(program_or_graph, Graph):
+            program_or_graph = program_or_graph.to_program()
         check_type(program_or_graph, "program_or_graph", Program)
         self._program, self._build_strategy = program_or_graph, build_strategy or BuildStrategy()
         self._exec_strategy = ExecutionStrategy()

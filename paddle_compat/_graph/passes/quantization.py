@@ -11,16 +11,40 @@ from ..operator import Operator
 from ..storage import new_state
 from ..variable import Variable
 
-#: Each op's activation and weight slots, and the axis of the weight's output channels.
-_QUANTIZED = {
-    "matmul_v2": ("X", "Y", 1),
-    "matmul": ("X", "Y", 1),
-    "mul": ("X", "Y", 1),
-    "conv2d": ("Input", "Filter", 0),
-    "depthwise_conv2d": ("Input", "Filter", 0),
-    "conv2d_transpose": ("Input", "Filter", 1),
+#: Each op's activation, weight and result slots.
+WEIGHTED = {
+    **dict.fromkeys(("conv2d", "depthwise_conv2d", "conv2d_transpose"), ("Input", "Filter", "Output")),
+    **dict.fromkeys(("mul", "matmul", "matmul_v2"), ("X", "Y", "Out")),
 }
 MOVING_RATE = 0.9
+
+
+def channel_axis(op: Operator, weight: Variable) -> int:
+    """The axis of the weight that holds the result's channels."""
+    if "mul" in op.type:
+        return weight.ndim - 1 - bool(op.attrs.get("trans_y") or op.attrs.get("transpose_Y"))
+    return int(op.type == "conv2d_transpose")
+
+
+def variable_like(var: Variable, name: str, block: Block) -> Variable:
+    made = Variable(block, name=name)
+    made._set_meta(var._meta)
+    return made
+
+
+def insert_linear_pair(
+    before: Operator, var: Variable, stem: str, kept: dict[str, Variable], **attrs: Any
+) -> Variable:
+    """Quantize `var` and restore it. `kept` holds the scale, the zero point and any running sums, by slot."""
+    block, shared = before.block, {slot: kept[slot] for slot in ("Scale", "ZeroPoint")}
+    steps, rounded = (variable_like(var, f"{stem}.quantized{end}", block) for end in ("", ".dequantized"))
+    attrs |= {label: before.attrs[label] for label in ("op_device", "op_role") if label in before.attrs}
+    measured = {f"Out{slot.removeprefix('In')}": kept[slot] for slot in kept if slot != "ZeroPoint"}
+    outputs = {"Y": steps} | ({} if attrs["is_test"] else measured)
+    block.place(block.make_op("quantize_linear", {"X": var, **kept}, outputs, attrs), before)
+    attrs = {name: value for name, value in attrs.items() if name not in ("is_test", "moving_rate")}
+    block.place(block.make_op("dequantize_linear", {"X": steps, **shared}, {"Y": rounded}, attrs), before)
+    return rounded
 
 
 @dataclass
@@ -37,9 +61,9 @@ class Quantization:
         done: dict[tuple[Value, str], str] = {}
         for op in flow.ops:
             scope = op.attrs.get("op_namescope", "")
-            if op.type not in _QUANTIZED or any(pattern in scope for pattern in self.not_quant_pattern):
+            if op.type not in WEIGHTED or any(pattern in scope for pattern in self.not_quant_pattern):
                 continue
-            for slot in _QUANTIZED[op.type][:2]:
+            for slot in WEIGHTED[op.type][:2]:
                 value: Any = flow.inputs[op][slot][0]
                 var, key = block._var_recursive(value.name), (value, op.attrs.get("op_device", ""))
                 if TO_TORCH[var.dtype] in FLOAT:
@@ -58,27 +82,11 @@ class Quantization:
                     new_state(fields["name"], [size], VarType.FP32, first)
             return block.create_var(persistable=True, stop_gradient=True, **fields)
 
-        axis = -1
-        if var.persistable and self.channel_wise_abs_max and var.ndim > 1:
-            transposed = op.attrs.get("trans_y") or op.attrs.get("transpose_Y")
-            axis = var.ndim - 1 - bool(transposed) if "mul" in op.type else _QUANTIZED[op.type][2]
+        axis = channel_axis(op, var) if var.persistable and self.channel_wise_abs_max and var.ndim > 1 else -1
         size = var.shape[axis] if axis >= 0 else 1
-        shared = {"Scale": kept("scale", size, 0.001), "ZeroPoint": kept("zero_point", size, 0)}
-        inputs, measured = {"X": var, **shared}, {"OutScale": shared["Scale"]}
+        slots = {"Scale": kept("scale", size, 0.001), "ZeroPoint": kept("zero_point", size, 0)}
         if not var.persistable:
-            inputs |= {"InAccum": kept("accum", 1, 1), "InState": kept("state", 1, 1)}
-            measured |= {"OutAccum": inputs["InAccum"], "OutState": inputs["InState"]}
-        steps, rounded = (
-            Variable(block, name=f"{stem}.{end}") for end in ("quantized", "quantized.dequantized")
-        )
-        steps._set_meta(var._meta)
-        rounded._set_meta(var._meta)
-        attrs = {
-            "quant_axis": axis,
-            "bit_length": self.weight_bits if var.persistable else self.activation_bits,
-        }
-        attrs["op_device"] = op.attrs.get("op_device", "")
-        training = {"is_test": for_test, "moving_rate": MOVING_RATE}
-        block.place(block.make_op("quantize_linear", inputs, {"Y": steps, **measured}, attrs | training), op)
-        block.place(block.make_op("dequantize_linear", {"X": steps, **shared}, {"Y": rounded}, attrs), op)
-        return rounded.name
+            slots |= {"InAccum": kept("accum", 1, 1), "InState": kept("state", 1, 1)}
+        bits = self.weight_bits if var.persistable else self.activation_bits
+        attrs = {"quant_axis": axis, "bit_length": bits, "is_test": for_test, "moving_rate": MOVING_RATE}
+        return insert_linear_pair(op, var, stem, slots, **attrs).name

@@ -94,4 +94,10 @@ def __getattr__(name: str) -> Any:
     return _find(name.rstrip("_") if name == "no_grad_" else name)
 
 
-_find = _lazy_names(__name__, {"autograd": "grad no_grad"})
+_find = _lazy_names(
+    __name__,
+    {
+        "autograd": "grad no_grad",
+        "fluid.dygraph.desc_tracing": "_to_static_mode_guard_ program_desc_tracing_guard",
+    },
+)

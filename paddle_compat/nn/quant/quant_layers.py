@@ -45,7 +45,9 @@ class _Measuring(Layer):
         for target, value in zip(targets, results[1:]):
             if target is not None:
                 value.stop_gradient = True
-                write_to(target, ops.cast(value, out_dtype=target.dtype))
+                write_to(
+                    target, value if value.dtype == target.dtype else ops.cast(value, out_dtype=target.dtype)
+                )
         return results[0]
 
 
