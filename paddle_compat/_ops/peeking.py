@@ -7,6 +7,8 @@ from torch import Tensor
 
 from .. import _torch_private as private
 
+_ORDINARY = (Tensor, torch.nn.Parameter)
+
 
 def can_peek(x: Tensor) -> bool:
     """Reading would stall a GPU, and would tie a trace to one run's values."""
@@ -19,3 +21,23 @@ def peek(x: Tensor) -> float:
         return x.item()
     except RuntimeError:
         return math.nan
+
+
+def is_plain(*tensors: Tensor | None) -> bool:
+    """Whether these are in the CPU's memory and nothing traces or transforms them, so any route will do."""
+    if torch.compiler.is_compiling():
+        return False
+    for x in tensors:
+        if x is not None and not (type(x) in _ORDINARY and x.is_cpu):
+            return False
+    return not (
+        private.is_tracing() or private.dispatch_modes() or private.in_transform() or private.in_forward_ad()
+    )
+
+
+def wants_gradient(*tensors: Tensor | None) -> bool:
+    if torch.is_grad_enabled():
+        for x in tensors:
+            if x is not None and x.requires_grad:
+                return True
+    return False

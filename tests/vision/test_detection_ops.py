@@ -6,7 +6,6 @@ import paddle_compat as paddle
 from paddle_compat import ops
 from paddle_compat._core.lod import lod_of, with_lod
 from paddle_compat._core.tensor import wrap
-from paddle_compat._ops.detection.polygons import polygon_overlap
 from paddle_compat.nn import functional as F
 from paddle_compat.vision import ops as vision
 from sample_table import Sample, check, each, wave
@@ -195,8 +194,10 @@ def test_a_second_find_of_a_box_is_false():
 
 def test_polygons_may_be_concave_or_clockwise():
     square, dart = floats([0, 0, 0, 2, 2, 2, 2, 0]), floats([2, 0, 0.5, 0.5, 0, 2, 0, 0])
-    assert polygon_overlap(square, dart) == pytest.approx(0.25) == polygon_overlap(dart, square)
-    assert polygon_overlap(square, square + 1) == pytest.approx(1 / 7)
+    for first, second, overlap in (square, dart, 0.25), (dart, square, 0.25), (square, square + 1, 1 / 7):
+        both = tensor(np.stack([first, second]))
+        assert ops.nms(both, iou_threshold=overlap + 1e-6).tolist() == [0, 1]
+        assert ops.nms(both, iou_threshold=overlap - 1e-6).tolist() == [0]
 
 
 def test_an_upright_quadrilateral_is_a_crop():

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,6 +12,7 @@ from torch import Tensor
 from ..._core.dtype import FLOAT32_64
 from ..._core.lod import carry_lod
 from ..._core.op_table import Meta, op
+from ..peeking import is_plain
 from ..shape_rules import like_first
 from .geometry import (
     centres_and_sizes,
@@ -26,9 +28,9 @@ from .geometry import (
 _VARIANCES = (0.1, 0.1, 0.2, 0.2)
 
 
-def _cells(x: Tensor) -> Tensor:
+def _cells(height: int, width: int, device: torch.device) -> Tensor:
     """The x and y of each place in a feature map, as [H, W, 1, 2]."""
-    axes = [torch.arange(n, dtype=torch.float64, device=x.device) for n in (x.shape[3], x.shape[2])]
+    axes = [torch.arange(n, dtype=torch.float64, device=device) for n in (width, height)]
     return torch.stack(torch.meshgrid(*axes, indexing="xy"), -1).unsqueeze(2)
 
 
@@ -38,13 +40,44 @@ def _steps(x: Tensor, image: Tensor, step_w: float, step_h: float) -> tuple[floa
     )
 
 
-def _with_variances(boxes: Tensor, like: Tensor, variances: Sequence[float]) -> tuple[Tensor, Tensor]:
-    boxes = boxes.to(like.dtype if like.is_floating_point() else torch.float32)
-    return boxes, boxes.new_tensor(variances).expand_as(boxes).clone()
+class _Priors(NamedTuple):
+    """The boxes that each cell of a feature map gets."""
+
+    #: Each box's shift from the cell's centre, and its size, in pixels. Pairs are x, y.
+    shapes: tuple[tuple[float, float, float, float], ...]
+    offset: float
+    steps: tuple[float, ...]
+    #: The unit of the results, and the least and the greatest value of each of a box's four numbers.
+    unit: tuple[float, float]
+    bounds: tuple[tuple[float, ...], tuple[float, ...]]
+    variances: tuple[float, ...]
 
 
-def _relative(boxes: Tensor, image: Tensor) -> Tensor:
-    return boxes / boxes.new_tensor([image.shape[3], image.shape[2]] * 2)
+_CLIPPED = (0.0,) * 4, (1.0,) * 4
+_FREE = (-math.inf,) * 4, (math.inf,) * 4
+
+
+def _tiles(
+    priors: _Priors, height: int, width: int, dtype: torch.dtype, device: Any
+) -> tuple[Tensor, Tensor]:
+    cells = _cells(height, width, device)
+    shapes = cells.new_tensor(priors.shapes).reshape(-1, 4)
+    centres = (cells + priors.offset) * cells.new_tensor(priors.steps) + shapes[:, :2]
+    boxes = corners(centres, shapes[:, 2:]) / cells.new_tensor(priors.unit * 2)
+    boxes = boxes.clamp(*map(cells.new_tensor, priors.bounds)).to(dtype)
+    return boxes, boxes.new_tensor(priors.variances).expand_as(boxes).clone()
+
+
+_recent_tiles = lru_cache(maxsize=16)(_tiles)
+
+
+def _tiled(priors: _Priors, x: Tensor) -> tuple[Tensor, Tensor]:
+    """The boxes and their variances, each as [H, W, boxes, 4]."""
+    grid = x.shape[2], x.shape[3], x.dtype if x.is_floating_point() else torch.float32, x.device
+    if is_plain(x):
+        boxes, variances = _recent_tiles(priors, *grid)
+        return boxes.clone(), variances.clone()
+    return _tiles(priors, *grid)
 
 
 @op("prior_box", "Input Image -> Boxes Variances", differentiable=False, own_lod=True)
@@ -76,10 +109,9 @@ def prior_box(
             side = math.sqrt(least * max_sizes[i])
             own.insert(1 if min_max_aspect_ratios_order else len(own), (side, side))
         sizes += own
-    cells = _cells(x)
-    centres = (cells + offset) * cells.new_tensor(_steps(x, image, step_w, step_h))
-    boxes = _relative(corners(centres, cells.new_tensor(sizes)), image)
-    return _with_variances(boxes.clamp(0, 1) if clip else boxes, x, variances)
+    shapes, steps = tuple((0.0, 0.0, *size) for size in sizes), _steps(x, image, step_w, step_h)
+    unit = image.shape[3], image.shape[2]
+    return _tiled(_Priors(shapes, offset, steps, unit, _CLIPPED if clip else _FREE, tuple(variances)), x)
 
 
 @op(
@@ -110,17 +142,10 @@ def density_prior_box(
         rows += [
             (dx, dy, size * math.sqrt(ratio), size / math.sqrt(ratio)) for dy, dx in product(moves, moves)
         ]
-    cells = _cells(x)
-    priors = cells.new_tensor(rows)
-    boxes = _relative(
-        corners((cells + offset) * cells.new_tensor(steps) + priors[:, :2], priors[:, 2:]), image
-    )
-    boxes = (
-        boxes.clamp(0, 1)
-        if clip
-        else torch.cat([boxes[..., :2].clamp(min=0), boxes[..., 2:].clamp(max=1)], -1)
-    )
-    return _with_variances(boxes.reshape(-1, 4) if flatten_to_2d else boxes, x, variances)
+    bounds = _CLIPPED if clip else ((0, 0, -math.inf, -math.inf), (math.inf, math.inf, 1, 1))
+    unit = image.shape[3], image.shape[2]
+    boxes, spread = _tiled(_Priors(tuple(rows), offset, steps, unit, bounds, tuple(variances)), x)
+    return (boxes.reshape(-1, 4), spread.reshape(-1, 4)) if flatten_to_2d else (boxes, spread)
 
 
 @op("anchor_generator", "Input -> Anchors Variances", dtypes=FLOAT32_64, differentiable=False, own_lod=True)
@@ -137,11 +162,8 @@ def anchor_generator(
     for ratio, size in product(aspect_ratios, anchor_sizes):
         width = int(math.sqrt(stride[0] * stride[1] / ratio) + 0.5)
         sizes.append((size / stride[0] * width, size / stride[1] * int(width * ratio + 0.5)))
-    cells = _cells(x)
-    steps = cells.new_tensor(stride)
-    return _with_variances(
-        corners(cells * steps + offset * (steps - 1), cells.new_tensor(sizes) - 1), x, variances
-    )
+    shapes = tuple((offset * (stride[0] - 1), offset * (stride[1] - 1), w - 1, h - 1) for w, h in sizes)
+    return _tiled(_Priors(shapes, 0, tuple(stride), (1, 1), _FREE, tuple(variances)), x)
 
 
 @op(
@@ -214,5 +236,5 @@ def iou_similarity(x: Tensor, y: Tensor, *, box_normalized: bool = True) -> Tens
 @op("polygon_box_transform", "Input -> Output", dtypes=FLOAT32_64, differentiable=False, infer=like_first)
 def polygon_box_transform(x: Tensor) -> Tensor:
     """EAST's offsets from each cell, a quarter of the image's size, as coordinates."""
-    origins = 4 * _cells(x).squeeze(2).permute(2, 0, 1).to(x.dtype)
+    origins = 4 * _cells(x.shape[2], x.shape[3], x.device).squeeze(2).permute(2, 0, 1).to(x.dtype)
     return (origins - x.unflatten(1, (-1, 2))).flatten(1, 2)

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from ..._core.lod import lod_of, with_lod
 from ..._core.op_table import Meta
+from ..ordering import stable_order
 
 #: Decoding lets a box grow by at most e to this power.
 GROWTH_LIMIT = math.log(1000 / 16)
@@ -55,7 +56,7 @@ COUNTS = Meta((-1,), torch.int32)
 
 def descending(scores: Tensor) -> Tensor:
     """The order from best to worst, with ties as they came."""
-    return scores.argsort(descending=True, stable=True)
+    return stable_order(scores, descending=True)
 
 
 def rounded(x: Tensor) -> Tensor:
@@ -63,13 +64,19 @@ def rounded(x: Tensor) -> Tensor:
     return (x + 0.5 * x.sign()).trunc()
 
 
-def overlaps(a: Tensor, b: Tensor, offset: float) -> Tensor:
-    """Intersection over union of each box in `a` with each in `b`. An `offset` of 1 counts both edge pixels."""
-    a = a.unsqueeze(-2)
-    sides = torch.minimum(a[..., 2:], b[..., 2:]) - torch.maximum(a[..., :2], b[..., :2]) + offset
-    shared = sides.clamp(min=0).prod(-1)
-    union = (a[..., 2:] - a[..., :2] + offset).prod(-1) + (b[..., 2:] - b[..., :2] + offset).prod(-1) - shared
-    return torch.where(shared > 0, shared / union, 0)
+def overlaps(a: Tensor, b: Tensor, offset: float, spans_gaps: bool = True) -> Tensor:
+    """Intersection over union of each box in `a` with each in `b`.
+
+    An `offset` of 1 counts both edge pixels. Boxes less than that apart then overlap too, if it `spans_gaps`.
+    """
+    left, top, right, bottom = a.movedim(-1, 0).contiguous().unsqueeze(-1).unbind()
+    x0, y0, x1, y1 = b.movedim(-1, 0).contiguous().unbind()
+    width, height = right.minimum(x1) - left.maximum(x0), bottom.minimum(y1) - top.maximum(y0)
+    shared = (width + offset).clamp_(min=0) * (height + offset).clamp_(min=0)
+    if offset and not spans_gaps:
+        shared = shared * (width.minimum(height) >= 0)
+    areas = (right - left + offset) * (bottom - top + offset), (x1 - x0 + offset) * (y1 - y0 + offset)
+    return (shared / (areas[0] + areas[1] - shared)).nan_to_num(0, math.inf, -math.inf)
 
 
 def centres_and_sizes(boxes: Tensor, offset: float) -> tuple[Tensor, Tensor]:

@@ -2,33 +2,26 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from ..._core.dtype import FLOAT32_64
 from ..._core.op_table import Meta, op
-from .geometry import by_image, descending, image_of_rows, joined, overlaps, rows_per_image, some_rows
+from ..native import Array, array_of
+from .geometry import (
+    by_image,
+    descending,
+    image_of_rows,
+    joined,
+    overlaps,
+    rows_per_image,
+    some_rows,
+    with_lengths,
+)
+from .matching_loops import judge, match
 
 _OPTIONS: dict[str, Any] = {"differentiable": False, "own_lod": True}
-_LEAST_SIMILARITY = 1e-6
-
-
-def _matched(similarity: Tensor, threshold: float | None) -> tuple[Tensor, Tensor]:
-    """Each column's row, or -1, and their similarity. The best free pair is taken, again and again."""
-    columns = similarity.shape[1]
-    rows, best = similarity.new_full((columns,), -1, dtype=torch.int64), similarity.new_zeros(columns)
-    free = similarity.clone()
-    for _ in range(min(free.shape)):
-        row, column = divmod(int(free.argmax()), columns)
-        if free[row, column] < _LEAST_SIMILARITY:
-            break
-        rows[column], best[column] = row, free[row, column]
-        free[row], free[:, column] = -1, -1
-    if threshold is not None and len(similarity):
-        value, nearest = similarity.max(0)
-        late = (rows < 0) & (value >= max(threshold, _LEAST_SIMILARITY))
-        rows, best = nearest.where(late, rows), value.where(late, best)
-    return rows.int(), best
 
 
 def _match_rule(similarity: Meta, **_: Any) -> tuple[Meta, Meta]:
@@ -45,9 +38,15 @@ def _match_rule(similarity: Meta, **_: Any) -> tuple[Meta, Meta]:
 def bipartite_match(
     similarity: Tensor, *, match_type: str = "bipartite", dist_threshold: float = 0.5
 ) -> tuple[Tensor, Tensor]:
-    threshold = dist_threshold if match_type == "per_prediction" else None
-    rows, best = zip(*(_matched(own, threshold) for own in by_image(similarity)))
-    return torch.stack(rows), torch.stack(best)
+    if similarity.ndim != 2:
+        raise ValueError(f"The similarities must be a matrix, not of shape {list(similarity.shape)}.")
+    images = [array_of(own) for own in by_image(similarity)]
+    best = np.zeros((len(images), similarity.shape[1]), images[0].dtype)
+    rows = np.full(best.shape, -1, np.int32)
+    threshold = best.dtype.type(dist_threshold if match_type == "per_prediction" else np.inf)
+    for own, own_rows, own_best in zip(images, rows, best):
+        match(own, threshold, own_rows, own_best)
+    return torch.from_numpy(rows).to(similarity.device), torch.from_numpy(best).to(similarity.device)
 
 
 def _assign_rule(x: Meta, matches: Meta, *_: Any, **__: Any) -> tuple[Meta, Meta]:
@@ -87,7 +86,9 @@ def mine_hard_examples(
     mining_type: str = "max_negative",
 ) -> tuple[Tensor, Tensor]:
     def ranks(values: Tensor) -> Tensor:
-        return descending(values).argsort()
+        order = descending(values)
+        places = torch.arange(values.shape[1], device=values.device).expand_as(order)
+        return torch.empty_like(order).scatter_(1, order, places)
 
     negative = matches < 0
     if mining_type == "max_negative":
@@ -102,29 +103,23 @@ def mine_hard_examples(
     return joined([row.nonzero().int() for row in chosen & negative]), updated
 
 
-def _judged(found: Tensor, truth: Tensor, ignored: Tensor, threshold: float) -> Tensor:
-    """The score of each detection of one class in one image, beside 1 if it is the first to find a true box."""
-    found = found[descending(found[:, 1])]
-    hits = torch.zeros_like(found[:, 1])
-    if not (len(truth) and len(found)):
-        return torch.stack([found[:, 1], hits], 1)
-    overlap, nearest = overlaps(found[:, 2:].clamp(0, 1), truth, 0).max(1)
-    finds = (nearest[:, None] == torch.arange(len(truth), device=truth.device)) & (overlap > threshold)[
-        :, None
-    ]
-    hits += (finds & (finds.cumsum(0) == 1)).any(1)
-    return torch.stack([found[:, 1], hits], 1)[~finds[:, ignored].any(1)]
+def _judged(found: Tensor, truth: Tensor, ignored: Array, threshold: float) -> Array:
+    """The label and score of each detection in one image that counts, and 1 if it is the first to find a box."""
+    found = found.index_select(0, descending(found[:, 1]))
+    overlap = array_of(overlaps(found[:, 2:].clamp(0, 1), truth[:, -4:], 0))
+    rows, hits = array_of(found), np.zeros(len(found), overlap.dtype)
+    judge(overlap, rows[:, 0].copy(), array_of(truth[:, 0]), ignored, overlap.dtype.type(threshold), hits)
+    return np.column_stack([rows[:, :2], hits])[hits >= 0]
 
 
-def _average_precision(judged: Tensor, positives: int, ap_type: str) -> Tensor:
-    hits = judged[descending(judged[:, 0]), 1]
-    precision = hits.cumsum(0) / torch.arange(1, len(hits) + 1, device=hits.device)
+def _average_precision(judged: Array, positives: int, ap_type: str) -> float:
+    hits = judged[np.argsort(-judged[:, 0], kind="stable"), 1]
+    found = hits.cumsum()
+    precision = found / np.arange(1, len(hits) + 1)
     if ap_type == "integral" or not len(hits):
-        return (precision * hits).sum() / positives
-    reached = (hits.cumsum(0) / positives).double() >= torch.arange(11, device=hits.device).double()[
-        :, None
-    ] / 10
-    return (precision * reached).amax(1).mean()
+        return float(precision @ hits) / positives
+    reached = (found / found.dtype.type(positives)).astype(np.float64) >= np.arange(11)[:, None] / 10
+    return float((precision * reached).max(1).mean())
 
 
 def _map_rule(found: Meta, *_: Any, class_num: int, **__: Any) -> tuple[Meta, ...]:
@@ -156,23 +151,28 @@ def detection_map(
     if ap_type not in ("integral", "11point"):
         raise ValueError(f"ap_type must be 'integral' or '11point', not {ap_type!r}.")
     resumed = has_state is not None and old_counts is not None and bool(has_state.flatten()[0])
-    counts = old_counts.flatten().tolist() if resumed else [0] * class_num
-    judged = [[found.new_zeros(0, 2)] for _ in range(class_num)]
-    for parts, earlier in zip(judged, by_image(old_true) if resumed else ()):
-        parts.append(earlier)
+    counts = array_of(old_counts).flatten() if resumed else np.zeros(class_num, np.int32)
+    parts, classes = [array_of(found.new_zeros(0, 3))], np.arange(class_num)
+    if resumed:
+        lengths, earlier = rows_per_image(old_true), array_of(old_true)
+        parts.append(np.column_stack([np.arange(len(lengths), dtype=earlier.dtype).repeat(lengths), earlier]))
     for own_found, own_truth in zip(by_image(found), by_image(truth)) if found.shape[1] == 6 else ():
-        for label in range(class_num):
-            boxes = own_truth[own_truth[:, 0] == label]
-            ignored = (boxes[:, 1] != 0) & (truth.shape[1] == 6 and not evaluate_difficult)
-            counts[label] += int((~ignored).sum())
-            judged[label].append(
-                _judged(own_found[own_found[:, 0] == label], boxes[:, -4:], ignored, overlap_threshold)
-            )
-    true = [torch.cat(parts) for parts in judged]
+        boxes = array_of(own_truth)
+        ignored = (boxes[:, 1] != 0) & (truth.shape[1] == 6 and not evaluate_difficult)
+        counts = counts + (boxes[~ignored, :1] == classes).sum(0)
+        parts.append(_judged(own_found, own_truth, ignored, overlap_threshold))
+    judged = np.concatenate(parts)
+    by_class = [judged[judged[:, 0] == label, 1:] for label in classes]
     # Paddle compares `background_label` with a class's count of boxes, not with its label.
     scored = [
-        _average_precision(own, n, ap_type) for own, n in zip(true, counts) if n not in (0, background_label)
+        _average_precision(own, n, ap_type)
+        for own, n in zip(by_class, counts)
+        if n not in (0, background_label)
     ]
-    mean = torch.stack(scored).mean().reshape(1) if scored else found.new_zeros(1)
-    false = [torch.stack([own[:, 0], 1 - own[:, 1]], 1) for own in true]
-    return found.new_tensor(counts, dtype=torch.int32)[:, None], joined(true), joined(false), mean
+    true, lengths = found.new_tensor(np.concatenate(by_class)), [len(own) for own in by_class]
+    return (
+        found.new_tensor(counts, dtype=torch.int32)[:, None],
+        with_lengths(true, lengths),
+        with_lengths(torch.stack([true[:, 0], 1 - true[:, 1]], 1), lengths),
+        found.new_tensor([sum(scored) / max(len(scored), 1)]),
+    )

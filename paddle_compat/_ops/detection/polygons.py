@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -16,35 +15,6 @@ _NEAR = 1e-4
 
 def _cross(a: Any, b: Any) -> Any:
     return a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
-
-
-def _signed_area(points: np.ndarray) -> float:
-    return _cross(points, np.roll(points, -1, 0)).sum() / 2
-
-
-def _left_of(points: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    """The part of a polygon on the left of a line."""
-    side, following = _cross(end - start, points - start), np.roll(points, -1, 0)
-    next_side = np.roll(side, -1)
-    crosses = side * next_side < 0
-    meeting = points + (following - points) * (side / np.where(crosses, side - next_side, 1))[:, None]
-    return np.stack([points, meeting], 1)[np.stack([side >= 0, crosses], 1)]
-
-
-def polygon_overlap(first: np.ndarray, second: np.ndarray) -> float:
-    """Intersection over union. `second` is cut into signed triangles, so neither needs to be convex."""
-    a, b = (polygon.reshape(-1, 2).astype(np.float64) for polygon in (first, second))
-    if (a.min(0) > b.max(0)).any() or (b.min(0) > a.max(0)).any():
-        return 0.0
-    shared = 0.0
-    for i in range(1, len(b) - 1):
-        triangle, part = b[[0, i, i + 1]], a
-        sign = np.sign(_signed_area(triangle))
-        triangle = triangle[::-1] if sign < 0 else triangle
-        for start, end in zip(triangle, np.roll(triangle, -1, 0)):
-            part = _left_of(part, start, end)
-        shared += sign * _signed_area(part)
-    return abs(shared) / (abs(_signed_area(a)) + abs(_signed_area(b)) - abs(shared)) if shared else 0.0
 
 
 def _homographies(quads: Tensor, height: int, width: int) -> Tensor:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ..._core.dtype import FLOAT32_64
 from ..._core.op_table import Meta, op
+from ..ordering import stable_order
 from .geometry import (
     COUNTS,
     GROWTH_LIMIT,
@@ -21,6 +22,7 @@ from .geometry import (
     rounded,
     rows_per_image,
     some_rows,
+    with_lengths,
 )
 from .suppression import candidates, detections, survivors
 
@@ -104,10 +106,13 @@ def distribute_fpn_proposals(
     lengths, sides = rows_per_image(rois, counts), rois[:, 2:] - rois[:, :2]
     area = (sides + int(pixel_offset)).prod(-1) * (sides >= 0).all(-1)
     level = (torch.log2(area.sqrt() / refer_scale + 1e-6) + refer_level).floor().clamp(min_level, max_level)
-    images = list(zip(rois.split(lengths), level.split(lengths)))
-    parts = [[boxes[own == wanted] for boxes, own in images] for wanted in range(min_level, max_level + 1)]
-    restore = level.argsort(stable=True).argsort().int()[:, None]
-    return [joined(part) for part in parts], restore, [counts_of(part) for part in parts]
+    order, levels = stable_order(level), max_level - min_level + 1
+    cells = (level.long() - min_level) * len(lengths) + image_of_rows(lengths, rois.device)
+    sizes = cells.bincount(minlength=levels * len(lengths)).reshape(levels, -1).int()
+    listed = sizes.tolist()
+    parts = rois.index_select(0, order).split([sum(own) for own in listed])
+    restore = torch.empty_like(order).scatter_(0, order, torch.arange(len(order), device=order.device))
+    return list(map(with_lengths, parts, listed)), restore.int()[:, None], list(sizes)
 
 
 @op(
@@ -156,10 +161,7 @@ def retinanet_detection_output(
                 detections(best % classes + 1, flat[best], clipped(boxes, rounded(info[:2] / info[2]), 1))
             )
         rows = torch.cat(levels)
+        rows = rows[stable_order(rows[:, 0])]  # Equal scores go by label.
         rows = rows[descending(rows[:, 1])]
-        groups = [rows[rows[:, 0] == label] for label in rows[:, 0].unique()]
-        rows = torch.cat(
-            [rows[:0], *(own[survivors(own[:, 2:], nms_threshold, 1, nms_eta)] for own in groups)]
-        )
-        found.append(rows[descending(rows[:, 1])][: keep_top_k if keep_top_k >= 0 else None])
+        found.append(rows[survivors(rows[:, 2:], nms_threshold, 1, nms_eta, keep_top_k, rows[:, 0].long())])
     return joined(found)

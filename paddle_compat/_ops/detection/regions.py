@@ -4,8 +4,10 @@ Each result is a weighted sum, a mean or a maximum over some pixels, which `embe
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -13,23 +15,38 @@ from torch import Tensor
 from ..._core.dtype import FLOAT, FLOAT32_64
 from ..._core.op_table import Meta, op
 from ..bounds import clamp_closed
+from ..native import Array, shortcut, suits_native
 from ..windows import window_count
 from .geometry import image_of_rows, rounded, rows_per_image
+from .quick_regions import aligned_means, greatest, plane_means
 
 _MAX_MODE = 2
+
+
+def _lengths(x: Tensor, rois: Tensor, counts: Tensor | None, height: int, width: int) -> list[int]:
+    """Each image's count of regions."""
+    if x.ndim != 4 or rois.ndim != 2 or rois.shape[1] != 4 or min(height, width) < 1:
+        raise ValueError("Expected a 4-D input, boxes of shape [N, 4] and a positive output size.")
+    lengths = rows_per_image(rois, counts)
+    if len(lengths) != len(x):
+        raise ValueError(f"There are boxes for {len(lengths)} images, but the input has {len(x)}.")
+    return lengths
+
+
+def _images(lengths: list[int]) -> Array:
+    return np.arange(len(lengths)).repeat(lengths)
+
+
+def _fit_kernels(x: Tensor, rois: Tensor) -> bool:
+    return x.dtype is rois.dtype is torch.float32 and x.numel() > 0 and rois.numel() > 0
 
 
 class _Bins:
     """The bins of all regions, one row each. Pairs of coordinates are x, y."""
 
-    def __init__(self, x: Tensor, rois: Tensor, counts: Tensor | None, height: int, width: int) -> None:
-        if x.ndim != 4 or rois.ndim != 2 or rois.shape[1] != 4 or min(height, width) < 1:
-            raise ValueError("Expected a 4-D input, boxes of shape [N, 4] and a positive output size.")
-        lengths = rows_per_image(rois, counts)
-        if len(lengths) != len(x):
-            raise ValueError(f"There are boxes for {len(lengths)} images, but the input has {len(x)}.")
-        self.shape = (len(rois), height, width)
-        number = torch.arange(len(rois) * height * width, device=x.device)
+    def __init__(self, x: Tensor, lengths: list[int], regions: int, height: int, width: int) -> None:
+        self.shape = (regions, height, width)
+        number = torch.arange(regions * height * width, device=x.device)
         self.roi, self.slot = number // (height * width), number % (height * width)
         self.image = image_of_rows(lengths, x.device)[self.roi]
         #: Each bin's place in its region, the region's size in bins, and the input's in pixels.
@@ -106,8 +123,19 @@ def roi_align(
     sampling_ratio: int = -1,
     aligned: bool = False,
 ) -> Tensor:
-    bins = _Bins(x, rois, counts, pooled_height, pooled_width)
-    boxes = rois.detach()[bins.roi] * spatial_scale - 0.5 * aligned
+    grid = pooled_height, pooled_width
+    lengths, boxes = _lengths(x, rois, counts, *grid), rois.detach() * spatial_scale - 0.5 * aligned
+    if suits_native(x, rois) and _fit_kernels(x, rois):
+        quick = partial(aligned_means, boxes, _images(lengths), grid, sampling_ratio, aligned)
+        return shortcut(quick, lambda x: [_aligned(x, boxes, lengths, grid, sampling_ratio, aligned)], x)[0]
+    return _aligned(x, boxes, lengths, grid, sampling_ratio, aligned)
+
+
+def _aligned(
+    x: Tensor, boxes: Tensor, lengths: list[int], grid: tuple[int, int], sampling_ratio: int, aligned: bool
+) -> Tensor:
+    bins = _Bins(x, lengths, boxes.shape[0], *grid)
+    boxes = boxes[bins.roi]
     size = boxes[:, 2:] - boxes[:, :2]
     size = (size if aligned else size.clamp(min=1)) / bins.grid
     samples = (
@@ -138,9 +166,21 @@ def roi_pool(
     pooled_height: int = 1,
     pooled_width: int = 1,
 ) -> tuple[Tensor, Tensor]:
-    bins = _Bins(x, rois, counts, pooled_height, pooled_width)
-    boxes = rounded(rois.detach()[bins.roi] * spatial_scale)
-    corner, size = boxes[:, :2], (boxes[:, 2:] - boxes[:, :2] + 1).clamp(min=1) / bins.grid
+    grid = pooled_height, pooled_width
+    lengths, boxes = _lengths(x, rois, counts, *grid), rounded(rois.detach() * spatial_scale)
+    corner, size = boxes[:, :2], (boxes[:, 2:] - boxes[:, :2] + 1).clamp(min=1)
+    if suits_native(x, rois) and _fit_kernels(x, rois):
+        quick = partial(greatest, corner, size, _images(lengths), grid)
+        out, where = shortcut(quick, lambda x: _greatest(x, corner, size, lengths, grid), x)
+        return out, where
+    return _greatest(x, corner, size, lengths, grid)
+
+
+def _greatest(
+    x: Tensor, corner: Tensor, size: Tensor, lengths: list[int], grid: tuple[int, int]
+) -> tuple[Tensor, Tensor]:
+    bins = _Bins(x, lengths, corner.shape[0], *grid)
+    corner, size = corner[bins.roi], size[bins.roi] / bins.grid
     start, end = corner + (bins.place * size).floor(), corner + ((bins.place + 1) * size).ceil()
     owner, _, rows, offsets = bins.covering(start, end, bins.image)
     out, _, _, best = torch.embedding_bag(_table(x), rows, offsets, False, _MAX_MODE)
@@ -159,12 +199,23 @@ def psroi_pool(
     pooled_height: int = 1,
     pooled_width: int = 1,
 ) -> Tensor:
-    bins, planes = _Bins(x, rois, counts, pooled_height, pooled_width), pooled_height * pooled_width
+    grid, planes = (pooled_height, pooled_width), pooled_height * pooled_width
+    lengths, boxes = _lengths(x, rois, counts, *grid), rounded(rois.detach())
     if x.shape[1] != output_channels * planes:
         raise ValueError(f"The input must have {output_channels} channels for each of {planes} bins.")
-    boxes = rounded(rois.detach()[bins.roi])
     corner = boxes[:, :2] * spatial_scale
-    size = ((boxes[:, 2:] + 1) * spatial_scale - corner).clamp(min=0.1) / bins.grid
+    size = ((boxes[:, 2:] + 1) * spatial_scale - corner).clamp(min=0.1)
+    if suits_native(x, rois) and _fit_kernels(x, rois):
+        quick = partial(plane_means, corner, size, _images(lengths), grid)
+        return shortcut(quick, lambda x: [_plane_means(x, corner, size, lengths, grid)], x)[0]
+    return _plane_means(x, corner, size, lengths, grid)
+
+
+def _plane_means(
+    x: Tensor, corner: Tensor, size: Tensor, lengths: list[int], grid: tuple[int, int]
+) -> Tensor:
+    bins, planes = _Bins(x, lengths, corner.shape[0], *grid), grid[0] * grid[1]
+    corner, size = corner[bins.roi], size[bins.roi] / bins.grid
     start, end = (bins.place * size + corner).floor(), ((bins.place + 1) * size + corner).ceil()
     _, _, rows, offsets = bins.covering(start, end, bins.image * planes + bins.slot)
     return bins.as_images(F.embedding_bag(rows, _sensitive_table(x, planes), offsets, mode="mean"))
@@ -187,7 +238,8 @@ def precise_roi_pool(
     pooled_width: int = 1,
 ) -> Tensor:
     """The exact mean of the bilinear surface over each bin."""
-    bins = _Bins(x, rois, counts, pooled_height, pooled_width)
+    grid = pooled_height, pooled_width
+    bins = _Bins(x, _lengths(x, rois, counts, *grid), rois.shape[0], *grid)
     boxes = rois[bins.roi] * spatial_scale
     size = (boxes[:, 2:] - boxes[:, :2]).clamp(min=0) / bins.grid
     start = boxes[:, :2] + bins.place * size
@@ -220,7 +272,8 @@ def deformable_psroi_pooling(
     sample_per_part: int,
     trans_std: float,
 ) -> tuple[Tensor, Tensor]:
-    bins = _Bins(x, rois, None, pooled_height, pooled_width)
+    grid = pooled_height, pooled_width
+    bins = _Bins(x, _lengths(x, rois, None, *grid), rois.shape[0], *grid)
     boxes = rounded(rois.detach()[bins.roi])
     corner = boxes[:, :2] * spatial_scale - 0.5
     whole = ((boxes[:, 2:] + 1) * spatial_scale - 0.5 - corner).clamp(min=0.1)

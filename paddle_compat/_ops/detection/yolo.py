@@ -1,15 +1,19 @@
 """YOLOv3's decoding and loss."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from ..._core.dtype import FLOAT32_64
 from ..._core.op_table import Meta, op
+from ..native import array_of, shortcut, suits_native
 from .geometry import corners, overlaps
+from .yolo_loops import decode, loss_and_slopes
 
 
 def _predictions(x: Tensor, anchors: int, classes: int) -> Tensor:
@@ -25,6 +29,16 @@ def _places(predictions: Tensor, anchors: Tensor, scale: float) -> tuple[Tensor,
     cells = torch.stack(torch.meshgrid(*axes, indexing="xy"), -1)
     centres = cells + predictions[..., :2].sigmoid() * scale - (scale - 1) / 2
     return centres, predictions[..., 2:4].exp() * anchors[:, None, None]
+
+
+def _decoded_by_kernel(
+    predictions: Tensor, confidence: Tensor, anchors: Tensor, extents: Tensor, scale: float, clips: bool
+) -> tuple[Tensor, Tensor]:
+    x, cells = predictions.detach().movedim(-1, 2), (len(predictions), predictions.shape[1:4].numel())
+    boxes, scores = np.zeros((*cells, 4), np.float32), np.zeros((*cells, x.shape[2] - 5), np.float32)
+    given = x, x.sigmoid(), confidence, anchors, extents.reshape(len(x), 2)
+    decode(*map(array_of, given), float(scale), bool(clips), boxes, scores)
+    return torch.from_numpy(boxes), torch.from_numpy(scores)
 
 
 def _box_rule(x: Meta, _: Meta, *, anchors: Sequence[int], class_num: int, **__: Any) -> tuple[Meta, Meta]:
@@ -57,7 +71,12 @@ def yolo_box(
     confidence = predictions[..., 4].sigmoid()
     if iou_aware:
         confidence = confidence ** (1 - iou_aware_factor) * x[:, :count].sigmoid() ** iou_aware_factor
-    centres, sizes = _places(predictions, x.new_tensor(anchors).reshape(-1, 2), scale_x_y)
+    priors = x.new_tensor(anchors).reshape(-1, 2)
+    if suits_native(x, image_sizes) and x.dtype is torch.float32 and image_sizes.numel() == 2 * len(x):
+        confidence = confidence.where(confidence >= conf_thresh, -1)
+        in_cells = priors / downsample_ratio
+        return _decoded_by_kernel(predictions, confidence, in_cells, image_sizes, scale_x_y, clip_bbox)
+    centres, sizes = _places(predictions, priors, scale_x_y)
     extent = image_sizes.flip(-1).to(x.dtype).reshape(-1, 1, 1, 1, 2)
     cell = extent / x.new_tensor([x.shape[3], x.shape[2]])
     boxes = corners(centres * cell, sizes * cell / downsample_ratio)
@@ -77,6 +96,31 @@ def _loss_rule(x: Meta, truth: Meta, *_: Any, anchor_mask: Sequence[int], **__: 
 
 def _cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
     return F.binary_cross_entropy_with_logits(logits, labels, reduction="none")
+
+
+class _Targets(NamedTuple):
+    truth: Tensor
+    labels: Tensor
+    weights: Tensor
+    priors: Tensor
+    anchor_mask: Sequence[int]
+    ignore_thresh: float
+    smoothing: float
+    scale_x_y: float
+
+    def fit_kernel(self, x: Tensor) -> bool:
+        """It trusts that each true box lies in a cell. torch's indexing reports one that doesn't."""
+        shape, cells = (
+            (len(x), *self.truth.shape[1:2]),
+            array_of(self.truth)[..., :2] * np.float32(x.shape[2]),
+        )
+        return (
+            x.dtype is torch.float32
+            and self.truth.shape == (*shape, 4)
+            and self.labels.shape == self.weights.shape == shape
+            and all(0 <= i < len(self.priors) for i in self.anchor_mask)
+            and bool(((cells >= 0) & (cells < x.shape[2])).all())
+        )
 
 
 @op(
@@ -101,11 +145,41 @@ def yolov3_loss(
     scale_x_y: float = 1.0,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """`truth` holds centres and sizes as shares of the image. A box without a size is padding."""
-    predictions, side = _predictions(x, len(anchor_mask), class_num), x.shape[2]
+    side = _predictions(x.detach(), len(anchor_mask), class_num).shape[2]
     if x.shape[3] != side:
         raise ValueError(f"x must be square, but its shape is {list(x.shape)}.")
-    truth = truth.detach().to(x.dtype)
+    weights = x.new_ones(truth.shape[:2]) if scores is None else scores.detach().to(x.dtype)
     priors = x.new_tensor(anchors).reshape(-1, 2) / (downsample_ratio * side)
+    settings = (
+        anchor_mask,
+        float(ignore_thresh),
+        min(1 / class_num, 1 / 40) * use_label_smooth,
+        float(scale_x_y),
+    )
+    targets = _Targets(truth.detach().to(x.dtype), labels, weights, priors, *settings)
+    if suits_native(x, truth, labels, scores) and targets.fit_kernel(x):
+        loss, objectness, match = shortcut(partial(_loss_by_kernel, targets), partial(_loss, targets), x)
+        return loss, objectness.detach(), match
+    return _loss(targets, x)
+
+
+def _loss_by_kernel(targets: _Targets, x: Tensor) -> Any:
+    shape, parts = x.shape, x.detach().unflatten(1, (len(targets.anchor_mask), -1))
+    objectness = np.zeros((*parts.shape[:2], *shape[2:]), np.float32)
+    match, slopes = np.empty(targets.labels.shape, np.int32), np.zeros(parts.shape, np.float32)
+    arrays = map(array_of, (parts, parts.sigmoid(), *targets[:4]))
+    loss = loss_and_slopes(*arrays, np.array(targets.anchor_mask), *targets[5:], objectness, match, slopes)
+
+    def backward(grad: Tensor, *_: Any) -> Any:
+        return [torch.from_numpy(slopes.reshape(shape)) * grad.reshape(-1, 1, 1, 1)]
+
+    return [torch.from_numpy(out) for out in (loss.astype(np.float32), objectness, match)], backward
+
+
+def _loss(targets: _Targets, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    truth, labels, weights, priors, anchor_mask, ignore_thresh, smoothing, scale_x_y = targets
+    class_num, side = x.shape[1] // len(anchor_mask) - 5, x.shape[2]
+    predictions = _predictions(x, len(anchor_mask), class_num)
     valid = (truth[..., 2:] >= 1e-6).all(-1)
 
     centres, sizes = _places(predictions.detach(), priors[list(anchor_mask)], scale_x_y)
@@ -119,8 +193,7 @@ def yolov3_loss(
     slots = [anchor_mask.index(i) if i in anchor_mask else -1 for i in range(len(priors))]
     match = best.new_tensor(slots)[best].where(valid, -1)
     image, number = chosen = (match >= 0).nonzero(as_tuple=True)
-    box = truth[chosen]
-    weight = torch.ones_like(box[:, 0]) if scores is None else scores.detach().to(x.dtype)[chosen]
+    box, weight = truth[chosen], weights[chosen]
     cell = (box[:, :2] * side).long()
     place = (image, match[chosen], cell[:, 1], cell[:, 0])
     # Where several boxes fall in one cell, the last gives its score.
@@ -131,7 +204,7 @@ def yolov3_loss(
     wins = last[place] == number
     objectness[tuple(index[wins] for index in place)] = weight[wins]
 
-    own, smoothing = predictions[place], min(1 / class_num, 1 / 40) * use_label_smooth
+    own = predictions[place]
     located = (
         _cross_entropy(own[:, :2], box[:, :2] * side - cell)
         + (own[:, 2:4] - (box[:, 2:] / priors[best[chosen]]).log()).abs()
