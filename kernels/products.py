@@ -16,6 +16,7 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
         return half_matmul.matmul(a, b)
     if not is_dynamo_compiling():
         size = a.numel() * b.numel()  # A tracer's is no int, and comparing it would tie the trace to it.
-        if type(size) is int and size >= _BOUND and onednn_matmul.suits(a, b):
+        is_large = type(size) is int and size >= _BOUND and size >= onednn_matmul.SMALLEST * sum(a.shape[-1:])
+        if is_large and onednn_matmul.suits(a, b):
             return onednn_matmul.product(a, b)
     return a.matmul(b)

@@ -144,6 +144,39 @@ def outdated_version(unpack: Function) -> int:
     return -1
 
 
+# Backward passes.
+
+
+def _run_backward(
+    outputs: Any,
+    seeds: Any,
+    retain: bool,
+    create: bool,
+    inputs: Any,
+    allow_unreachable: bool,
+    accumulate_grad: bool,
+) -> Any:
+    if accumulate_grad:
+        return torch.autograd.backward(outputs, seeds, retain, create)
+    return torch.autograd.grad(outputs, inputs, seeds, retain, create, allow_unused=allow_unreachable)
+
+
+_engine = _bind("autograd.graph._engine_run_backward", _run_backward)
+
+
+def differentiate(
+    outputs: Sequence[Any], seeds: Tensors, inputs: Sequence[Any] | None, retain: bool, create: bool = False
+) -> Any:
+    """`torch.autograd.grad`, or without inputs `backward`, for seeds that have their outputs' shapes and types.
+
+    Those two import sympy to compare the shapes, which takes longer than a small script.
+    """
+    is_watched = torch.compiler.is_compiling() or in_transform() or torch.overrides.has_torch_function(seeds)
+    arguments = tuple(outputs), tuple(seeds), retain, create, tuple(inputs or ())
+    run = _run_backward if is_watched else _engine
+    return run(*arguments, allow_unreachable=True, accumulate_grad=inputs is None)
+
+
 # Updates of many tensors at once.
 
 

@@ -178,3 +178,17 @@ def test_transforms_are_seen():
         seen.append(private.in_forward_ad())
     assert seen == [True, True]
     assert not (private.in_transform() or private.in_forward_ad() or private.dispatch_modes())
+
+
+@pytest.mark.parametrize("route", [private._engine, private._run_backward])
+def test_both_routes_differentiate(route, monkeypatch):
+    monkeypatch.setattr(private, "_engine", route)
+    x, unused, seed = (
+        torch.ones(2, requires_grad=True),
+        torch.ones(1, requires_grad=True),
+        torch.tensor([1.0, 2.0]),
+    )
+    out = x * 3
+    slope, nothing = private.differentiate([out], [seed], [x, unused], True)
+    private.differentiate([out], [seed], None, False)
+    assert (slope.tolist(), nothing, x.grad.tolist()) == ([3, 6], None, [3, 6])

@@ -41,7 +41,7 @@ def backward(tensors: Any, grad_tensors: Any = None, retain_graph: bool = False)
     assert isinstance(retain_graph, bool), "retain_graph must be True or False."
     starts, seeds = _starting_points(outputs, grad_tensors)
     old_values.restore(starts)
-    torch.autograd.backward(starts, seeds, retain_graph=retain_graph)
+    private.differentiate(starts, seeds, None, retain_graph)
     old_values.release()
     restore_zeros()
 
@@ -85,9 +85,7 @@ def grad(
             places = [_places(x) for x in live]
             values: list[Any] = [place for own in places for place in own]
             old_values.restore(starts)
-            results = torch.autograd.grad(
-                starts, values, seeds, retain_graph, create_graph, allow_unused=True
-            )
+            results = private.differentiate(starts, seeds, values, retain_graph, create_graph)
             old_values.release()
             parts = iter(results)
             found = {id(x): _joined(x, [next(parts) for _ in own]) for x, own in zip(live, places)}

@@ -126,12 +126,11 @@ def backward(
     ):
         grad_tensor = None  # 1.x's BackwardStrategy, which only orders the additions.
     if (value := x._t).requires_grad:
-        torch_seeds = grad_tensor is None and value.ndim == 0 and value.is_floating_point()
-        seed = None if torch_seeds else seed_gradient(x, grad_tensor)
+        seed = seed_gradient(x, grad_tensor)
         if not state.level.gradients_accumulate:
             _drop_gradients_below(value)
         old_values.restore([value])
-        torch.autograd.backward(value, seed, retain_graph=bool(retain_graph))
+        private.differentiate([value], [seed], None, bool(retain_graph))
         old_values.release()
     restore_zeros()
 

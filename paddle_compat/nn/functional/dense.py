@@ -17,9 +17,9 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, name: str | No
             b = bias._t
             if b.dtype in FLOAT32_64 and b.dtype is (w := weight._t).dtype:
                 a = x._t
-                out = kernels.matmul(a, w).add_(b)
-                if not state.old_level or is_final(out, a):
-                    return wrap(out)
+                value = kernels.matmul(a, w).add_(b)
+                if not state.old_level or is_final(value, a):
+                    return wrap(value)
         except (AttributeError, RuntimeError, TypeError):
             pass
     out = ops.matmul_v2(x, weight)
