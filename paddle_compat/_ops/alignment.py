@@ -1,6 +1,7 @@
 """Losses and decoders that align sequences: CTC, transducers, edit distance, CRFs and beams."""
 
 import math
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -10,9 +11,12 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from .._core.dtype import FLOAT, FLOAT32_64, INT32_64
-from .._core.lod import lengths_to_offsets, lod_of, with_lod
+from .._core.lod import LoD, lod_of, with_lod
 from .._core.op_table import Meta, op
-from .one_sequence import best_tags, suits_numpy
+from .alignment_loops import follow_beams
+from .native import array_of, shortcut, suits_native
+from .quick_alignment import crf, crf_setting, distances, transducer_loss, transducer_setting, viterbi
+from .sequence.segments import offsets_of, segments
 
 
 def padded(x: Tensor, lengths: Tensor | None) -> tuple[Tensor, Tensor]:
@@ -81,10 +85,21 @@ def warprnnt(
     num_threads: int = 1,
 ) -> Tensor:
     """`x` is `[batch, time, labels + 1, classes]`. As in Paddle, only a GPU applies log-softmax to it."""
+    plain = partial(_transducer_loss, label, steps, lengths, blank, 1 + fastemit_lambda)
+    if suits_native(x, label, steps, lengths) and (
+        setting := transducer_setting(x, label, steps, lengths, blank)
+    ):
+        return shortcut(partial(transducer_loss, setting, 1 + fastemit_lambda), lambda x: [plain(x)], x)[0]
+    return plain(x)
+
+
+def _transducer_loss(
+    label: Tensor, steps: Tensor, lengths: Tensor, blank: int, boost: float, x: Tensor
+) -> Tensor:
     log_p = x.log_softmax(3) if x.is_cuda else x
     batch, times, places = x.shape[:3]
     wanted = label[:, None, : places - 1, None].long().clamp(min=0).expand(-1, times, -1, -1)
-    emit = _gradient_scaled(log_p[:, :, :-1].gather(3, wanted).squeeze(3), 1 + fastemit_lambda)
+    emit = _gradient_scaled(log_p[:, :, :-1].gather(3, wanted).squeeze(3), boost)
     emitted, stay = F.pad(emit.double().cumsum(2), (1, 0)).unbind(1), log_p[..., blank].double().unbind(1)
     leaving = [emitted[0] + stay[0]]
     for t in range(1, times):
@@ -107,15 +122,22 @@ def _align_rule(x: Meta, lengths: Meta | None, **_: Any) -> Any:
 def ctc_align(
     x: Tensor, given: Tensor | None, *, blank: int = 0, merge_repeated: bool = True, padding_value: int = 0
 ) -> Any:
+    if given is None and lod_of(x) and x.numel() == x.shape[0]:
+        parts, tokens = segments(x), x.reshape(-1)
+        keep = tokens != blank
+        if merge_repeated:
+            keep &= (tokens != tokens.roll(1)) | (parts.steps() == 0)
+        counts = parts.owners[keep].bincount(minlength=len(parts.lengths))
+        out = tokens[keep].unsqueeze(1)
+        return with_lod(out if len(out) else x.new_full((1, 1), -1), [offsets_of(counts)]), None
+    if given is None:
+        raise ValueError("The input must be a column with a LoD, or have a tensor of lengths beside it.")
     tokens, lengths = padded(x, given)
     tokens = tokens.flatten(1)
     keep = (tokens != blank) & _within(lengths, tokens.shape[1])
     if merge_repeated:
         keep[:, 1:] &= tokens[:, 1:] != tokens[:, :-1]
     counts = keep.sum(1)
-    if given is None:
-        out = tokens[keep].unsqueeze(1) if keep.any() else x.new_full((1, 1), -1)
-        return with_lod(out, lengths_to_offsets([counts.tolist()])), None
     out = torch.full_like(tokens, padding_value).masked_scatter(
         _within(counts, tokens.shape[1]), tokens[keep]
     )
@@ -143,6 +165,18 @@ def edit_distance(
     normalized: bool = False,
     ignored_tokens: Any = (),
 ) -> Any:
+    found = None
+    if suits_native(x, y, x_lengths, y_lengths):
+        found = distances(x, y, x_lengths, y_lengths, ignored_tokens)
+    distance, sizes = found or _distances(x, y, x_lengths, y_lengths, ignored_tokens)
+    if normalized and not sizes.all():
+        raise ValueError("A normalized edit distance needs labels that aren't empty.")
+    return sizes.new_tensor([len(sizes)]), distance / sizes.unsqueeze(1) if normalized else distance
+
+
+def _distances(
+    x: Tensor, y: Tensor, x_lengths: Any, y_lengths: Any, ignored_tokens: Any
+) -> tuple[Tensor, Tensor]:
     (x, x_lengths), (y, y_lengths) = (
         _without(*padded(tokens, lengths), ignored_tokens)
         for tokens, lengths in ((x, x_lengths), (y, y_lengths))
@@ -153,10 +187,7 @@ def edit_distance(
         best = torch.minimum(row[:, 1:] + 1, row[:, :-1] + (y != token.unsqueeze(1)))
         inserted = (F.pad(best, (1, 0), value=i + 1) - ramp).cummin(1).values + ramp
         row = torch.where((i < x_lengths).unsqueeze(1), inserted, row)
-    distance = row.gather(1, y_lengths.unsqueeze(1)).float()
-    if normalized and not y_lengths.all():
-        raise ValueError("A normalized edit distance needs labels that aren't empty.")
-    return y_lengths.new_tensor([len(y)]), distance / y_lengths.unsqueeze(1) if normalized else distance
+    return row.gather(1, y_lengths.unsqueeze(1)).float(), y_lengths
 
 
 def _without(tokens: Tensor, lengths: Tensor, ignored: Any) -> tuple[Tensor, Tensor]:
@@ -174,6 +205,10 @@ def _without(tokens: Tensor, lengths: Tensor, ignored: Any) -> tuple[Tensor, Ten
 )
 def gather_tree(ids: Tensor, parents: Tensor) -> Tensor:
     """Follow each final beam back through `[time, batch, beam]`."""
+    if suits_native(ids, parents) and ids.ndim == 3 and ids.shape == parents.shape:
+        followed = array_of(ids).copy()
+        if follow_beams(array_of(ids), array_of(parents), followed):
+            return torch.from_numpy(followed)
     beams, out = torch.arange(ids.shape[2], device=ids.device).expand(ids.shape[1], -1), torch.empty_like(ids)
     for t in reversed(range(len(ids))):
         out[t], beams = ids[t].gather(1, beams), parents[t].gather(1, beams).long()
@@ -207,8 +242,12 @@ def _best_path(
 )
 def viterbi_decode(x: Tensor, moves: Tensor, lengths: Tensor, *, include_bos_eos_tag: bool = True) -> Any:
     """The last row of `moves` scores the first tag, and the row before it the last tag."""
+    x = x[:, : int(lengths.max())]
+    if suits_native(x, moves, lengths):
+        if found := viterbi(x, lengths, moves, (-1, -2) if include_bos_eos_tag else None, 0):
+            return found
     ends = (moves[-1], moves[-2]) if include_bos_eos_tag else (0, 0)
-    return _best_path(x[:, : int(lengths.max())], moves, lengths, *ends)
+    return _best_path(x, moves, lengths, *ends)
 
 
 def _decoding_rule(x: Meta, moves: Meta, label: Meta | None, lengths: Meta | None) -> Meta:
@@ -223,18 +262,20 @@ def _decoding_rule(x: Meta, moves: Meta, label: Meta | None, lengths: Meta | Non
 )
 def crf_decoding(x: Tensor, moves: Tensor, label: Tensor | None, given: Tensor | None) -> Tensor:
     """The best tags or, given labels, 1 where they are right. The first two rows of `moves` score the ends."""
-    if given is None and label is None and x.ndim == 2 and lod_of(x)[-1:] == ((0, x.shape[0]),):
-        if suits_numpy(x) and moves.dtype is x.dtype and moves.shape == (x.shape[1] + 2, x.shape[1]):
-            return best_tags(x.numpy(force=True), moves.numpy(force=True))
-    emission, lengths = padded(x, given)
-    live = _within(lengths, emission.shape[1])
-    path = _best_path(emission, moves[2:], lengths, moves[0], moves[1])[1]
-    if given is None:
-        path = path[live].unsqueeze(1)
+    found = None
+    if suits_native(x, moves, given):
+        found = viterbi(x, given, moves, (0, 1), 2)
+    if found:
+        path = found[1]
+    else:
+        emission, lengths = padded(x, given)
+        path = _best_path(emission, moves[2:], lengths, moves[0], moves[1])[1]
+        path = path[_within(lengths, emission.shape[1])] if given is None else path
+    path = path.unsqueeze(1) if given is None else path
     if label is None:
         return path
     right = path == label.reshape(path.shape)
-    return (right if given is None else right & live).long()
+    return (right if given is None else right & _within(given.reshape(-1), x.shape[1])).long()
 
 
 def _crf_rule(x: Meta, moves: Meta, label: Meta, lengths: Meta | None, *, all_outputs: bool) -> Any:
@@ -255,7 +296,23 @@ def linear_chain_crf(
     x: Tensor, moves: Tensor, label: Tensor, given: Tensor | None, *, all_outputs: bool = False
 ) -> Any:
     """The negative log likelihood of each sequence's tags."""
-    emission, lengths = padded(x, given)
+    plain = partial(_crf_loss, lod_of(x), label, given)
+    if suits_native(x, moves, label, given) and (setting := crf_setting(x, moves, label, given)):
+        loss, *tables = shortcut(partial(crf, *setting), plain, x, moves)
+    else:
+        loss, *tables = plain(x, moves)
+    if not all_outputs:
+        return None, None, None, loss
+    kept = [table.detach() for table in tables]
+    if given is not None:
+        past = ~_within(given.reshape(-1), x.shape[1]).unsqueeze(2)
+        kept = [table.masked_fill(past, padding) for padding, table in enumerate(kept)]
+    return *kept, moves.detach().exp(), loss
+
+
+def _crf_loss(lod: LoD, label: Tensor, given: Tensor | None, x: Tensor, moves: Tensor) -> tuple[Tensor, ...]:
+    """The losses, and for each step the forward probabilities and the exponentials of its scores."""
+    emission, lengths = padded(with_lod(x, lod) if lod else x, given)
     live = _within(lengths, emission.shape[1])
     tags = (
         label.reshape(live.shape) * live
@@ -271,11 +328,5 @@ def linear_chain_crf(
     score = start[tags[:, 0]] + stop[last] + (emission.gather(2, tags.unsqueeze(2)).squeeze(2) * live).sum(1)
     score = score + (between[tags[:, :-1], tags[:, 1:]] * live[:, 1:]).sum(1)
     loss = (((alphas[-1] + stop).logsumexp(1) - score) * (lengths > 0)).unsqueeze(1)
-    if not all_outputs:
-        return None, None, None, loss
     tables = torch.stack(alphas, 1).softmax(2), (emission - emission.amax(2, keepdim=True)).exp()
-    kept = [
-        table.detach()[live] if given is None else table.detach().masked_fill(~live.unsqueeze(2), padding)
-        for padding, table in enumerate(tables)
-    ]
-    return *kept, moves.detach().exp(), loss
+    return loss, *(table.detach()[live] if given is None else table.detach() for table in tables)

@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from .._core.checks import check_choice
-from .._core.lod import lod_of, with_lod
+from .._core.lod import lod_of
 from .._core.op_table import Meta, op
-from .alignment import padded
+from .alignment_loops import chunk_ends
+from .native import Array, array_of
+from .quick_alignment import spans_of
 
 #: A scheme's count of tags, the tags that always open a chunk, and those that always close one.
 _SCHEMES: dict[str, tuple[int, list[int], list[int]]] = {
@@ -21,21 +23,17 @@ _SCHEMES: dict[str, tuple[int, list[int], list[int]]] = {
 }
 
 
-def _chunks(labels: Tensor, lengths: Tensor, scheme: str, types: int, excluded: Sequence[int]) -> Tensor:
+def _chunks(x: Tensor, spans: Array, scheme: str, types: int, excluded: Sequence[int]) -> Array:
     """At each chunk's last token, a number for its start and type. Elsewhere -1."""
-    tags, opening, closing = _SCHEMES[scheme]
-    places = torch.arange(labels.shape[1], device=labels.device)
-    labels = labels.where(places < lengths[:, None], types * tags)
-    if (labels > types * tags).any():
-        raise ValueError(
-            f"With {types} chunk types in the {scheme} scheme, no label can exceed {types * tags}."
-        )
-    kind, tag = labels // tags, labels % tags
-    cut = (kind[:, 1:] != kind[:, :-1]) | torch.isin(tag[:, 1:], tag.new_tensor(opening))
-    cut |= torch.isin(tag[:, :-1], tag.new_tensor(closing))
-    starts = (places * F.pad(cut, (1, 0))).cummax(1).values
-    ends = F.pad(cut, (0, 1), value=True) & ~torch.isin(kind, kind.new_tensor([types, *excluded]))
-    return (starts * types + kind).where(ends, -1)
+    (tags, opening, closing), labels = _SCHEMES[scheme], array_of(x.long()).reshape(-1)
+    for row in np.flatnonzero(labels > types * tags):
+        if ((spans[0] <= row) & (row < spans[0] + spans[1])).any():
+            raise ValueError(
+                f"With {types} chunk types in the {scheme} scheme, no label can exceed {types * tags}."
+            )
+    opens, closes = (np.array([tag in chosen for tag in range(tags)]) for chosen in (opening, closing))
+    counted = np.array([kind < types and kind not in excluded for kind in range(types + 1)])
+    return chunk_ends(labels, *spans, opens, closes, counted)
 
 
 @op(
@@ -61,12 +59,16 @@ def chunk_eval(
         raise ValueError(
             f"chunk_eval needs a label for each tag: {list(inference.shape)}, {list(label.shape)}."
         )
-    both = torch.stack([inference.reshape(label.shape), label], -1)
-    both, lengths = padded(with_lod(both, lod_of(label)), None if lod_of(label) else given)
+    lengths = None if lod_of(label) else given
+    spans = spans_of(label, lengths)
+    if spans is None or label.numel() != label.shape[: 1 if lengths is None else 2].numel():
+        raise ValueError("The labels must be one to a step, with a LoD or with a length for each row.")
     found, wanted = (
-        _chunks(x.flatten(1), lengths, chunk_scheme, num_chunk_types, excluded_chunk_types)
-        for x in both.unbind(-1)
+        _chunks(x, spans, chunk_scheme, num_chunk_types, excluded_chunk_types) for x in (inference, label)
     )
-    counts = [x.sum().reshape(1) for x in (found >= 0, wanted >= 0, (found >= 0) & (found == wanted))]
-    totals = counts[0], counts[1], (counts[0] + counts[1]) / 2
-    return *((counts[2] / total).nan_to_num(0).float() for total in totals), *counts
+    counts = [np.count_nonzero(x) for x in (found >= 0, wanted >= 0, (found >= 0) & (found == wanted))]
+    scores = [counts[2] / total if total else 0 for total in (*counts[:2], (counts[0] + counts[1]) / 2)]
+    return (
+        *(torch.tensor([score], dtype=torch.float32, device=label.device) for score in scores),
+        *(torch.tensor([int(count)], device=label.device) for count in counts),
+    )

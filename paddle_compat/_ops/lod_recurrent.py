@@ -1,17 +1,18 @@
 """The recurrent ops of fluid: single steps, and networks over LoD tensors. Their input is already projected."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from .._core.dtype import FLOAT
-from .._core.lod import lod_of
+from .._core.lod import is_valid_lod, lod_of, with_lod
 from .._core.op_table import Meta, op
 from .bounds import clamp_closed
-from .one_sequence import gru_steps, suits_numpy
+from .native import shortcut, suits_native
+from .quick_cells import are_small_floats, lod_gru, lod_lstm, lod_plan
 
 #: By name and by the number that `gru_unit` uses.
 ACTIVATIONS: dict[Any, Callable[[Tensor], Tensor]] = {
@@ -65,20 +66,26 @@ def _with_widths(x: Meta, *widths: int) -> tuple[Meta, ...]:
     return tuple(x._replace(shape=(x.shape[0], width)) for width in widths)
 
 
-def _gru_weights(weight: Any) -> tuple[Any, Any]:
-    """The memory of the weight, a tensor or an array, holds a `[D, 2D]` matrix for the gates, then a `[D, D]` one."""
-    size, flat = weight.shape[0], weight.reshape(-1)
-    return flat[: 2 * size**2].reshape(size, 2 * size), flat[2 * size**2 :].reshape(size, size)
+def gru_weights(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """The memory of the weight holds a `[D, 2D]` matrix for the gates, then a `[D, D]` one."""
+    size = weight.shape[0]
+    for_gates, for_new = weight.reshape(-1).split_with_sizes([2 * size**2, size**2])
+    return for_gates.view(size, 2 * size), for_new.view(size, size)
 
 
-def _is_one_sequence(x: Tensor, h: Tensor, weight: Tensor) -> bool:
-    rows, size = x.shape[0], weight.shape[0]
-    fits = x.shape == (rows, 3 * size) and h.shape == (1, size) and x.dtype is h.dtype is weight.dtype
-    return fits and lod_of(x)[-1:] == ((0, rows),) and suits_numpy(x)
+def _fits_kernel(x: Tensor, weight: Tensor, parts: int, bias: Tensor | None, *states: Tensor) -> bool:
+    lod, size = lod_of(x), weight.shape[0]
+    if not lod or not is_valid_lod(lod[-1:], x.shape[0]):
+        return False
+    batch, width = len(lod[-1]) - 1, parts * size
+    fits = x.shape[1:] == weight.shape[1:] == (width,) and all(s.shape == (batch, size) for s in states)
+    return fits and are_small_floats(batch, weight, x, bias, *states)
 
 
-def _gru_step(weight: Tensor, activation: Any, gate_activation: Any, origin_mode: bool) -> Callable[..., Any]:
-    size, (for_gates, for_new) = weight.shape[0], _gru_weights(weight)
+def gru_step(
+    for_gates: Tensor, for_new: Tensor, activation: Any, gate_activation: Any, origin_mode: bool
+) -> Callable[..., Any]:
+    size = for_new.shape[0]
 
     def step(x: Tensor, h: Tensor) -> Any:
         gates, new = x.split_with_sizes([2 * size, size], 1)
@@ -105,7 +112,7 @@ def gru_unit(
     gate_activation: int = 1,
     origin_mode: bool = False,
 ) -> Any:
-    step = _gru_step(weight, activation, gate_activation, origin_mode)
+    step = gru_step(*gru_weights(weight), activation, gate_activation, origin_mode)
     out, gates, reset = step(x if bias is None else x + bias, h)
     return gates, reset, out
 
@@ -127,16 +134,23 @@ def gru(
     is_reverse: bool = False,
     origin_mode: bool = False,
 ) -> Any:
-    h = _first_state(h0, x, len(weight))
-    is_usual = (activation, gate_activation) == ("tanh", "sigmoid") and not torch.is_grad_enabled()
-    if is_usual and _is_one_sequence(x, h, weight):
-        given = (x if bias is None else x + bias).numpy(force=True)[:: -1 if is_reverse else 1]
-        weights = _gru_weights(weight.numpy(force=True))
-        gates, reset, out = gru_steps(given, h.numpy(force=True)[0], *weights, origin_mode)
-        return gates, reset, out, out.flip(0) if is_reverse else out.clone()
-    step = _gru_step(weight, activation, gate_activation, origin_mode)
-    (out, gates, reset), rows = _scan(x, bias, [h], is_reverse, step)
-    return gates.detach(), reset.detach(), out.detach(), out[rows]
+    h, lod = _first_state(h0, x, weight.shape[0]), lod_of(x)
+
+    def scanned(x: Tensor, h: Tensor, for_gates: Tensor, for_new: Tensor, bias: Tensor | None) -> Any:
+        step = gru_step(for_gates, for_new, activation, gate_activation, origin_mode)
+        (out, gates, reset), rows = _scan(with_lod(x, lod), bias, [h], is_reverse, step)
+        return out[rows], gates.detach(), reset.detach(), out.detach()
+
+    inputs = x, h, *gru_weights(weight), bias
+    is_usual = (activation, gate_activation) == ("tanh", "sigmoid")
+    if suits_native(x, h, weight, bias) and is_usual and _fits_kernel(x, weight, 3, bias, h):
+        if bias is None or bias.numel() == x.shape[1]:
+            out, *batched = shortcut(
+                partial(lod_gru, lod[-1], bool(is_reverse), bool(origin_mode)), scanned, *inputs
+            )
+            return *(part.detach() for part in batched), out
+    out, *batched = scanned(*inputs)
+    return *batched, out
 
 
 @op("lstm_unit", "X C_prev -> C H", dtypes=FLOAT)
@@ -212,11 +226,22 @@ def lstm(
     cell_activation: str = "tanh",
     candidate_activation: str = "tanh",
 ) -> Any:
-    return lstmp(
-        x, h0, c0, weight, None, bias,
-        use_peepholes=use_peepholes,
-        is_reverse=is_reverse,
-        gate_activation=gate_activation,
-        cell_activation=cell_activation,
-        candidate_activation=candidate_activation,
-    )  # fmt: skip
+    size, lod = weight.shape[0], lod_of(x)
+    h, c = _first_state(h0, x, size), _first_state(c0, x, size)
+
+    def scanned(x: Tensor, h: Tensor, c: Tensor, weight: Tensor, bias: Tensor) -> Any:
+        return lstmp(
+            with_lod(x, lod), h, c, weight, None, bias,
+            use_peepholes=use_peepholes,
+            is_reverse=is_reverse,
+            gate_activation=gate_activation,
+            cell_activation=cell_activation,
+            candidate_activation=candidate_activation,
+        )  # fmt: skip
+
+    is_usual = (gate_activation, cell_activation, candidate_activation) == ("sigmoid", "tanh", "tanh")
+    if suits_native(x, h, c, weight, bias) and is_usual and _fits_kernel(x, weight, 4, bias, h, c):
+        if bias.numel() == (7 if use_peepholes else 4) * size:
+            quick = partial(lod_lstm, lod_plan(lod[-1], bool(is_reverse)))
+            return tuple(shortcut(quick, scanned, x, h, c, weight, bias))
+    return scanned(x, h, c, weight, bias)

@@ -88,7 +88,7 @@ class _Shortcut(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, quick: Any, plain: Any, *inputs: Tensor | None) -> tuple[Tensor, ...]:
         outputs, ctx.quick_backward = quick(*inputs)
-        ctx.plain = plain
+        ctx.quick, ctx.plain = quick, plain
         ctx.save_for_backward(*inputs)
         ctx.set_materialize_grads(False)
         return tuple(outputs)
@@ -98,9 +98,11 @@ class _Shortcut(torch.autograd.Function):
         inputs, needs = ctx.saved_tensors, ctx.needs_input_grad[2:]
         if all(grad is None for grad in grads):
             return (None,) * (2 + len(inputs))
+        # What it holds goes now, as torch's saved tensors do. A second pass has to make it again.
+        quick_backward, ctx.quick_backward = ctx.quick_backward, None
         is_recorded = torch.is_grad_enabled()
         if not is_recorded and is_plain(*grads):
-            return None, None, *ctx.quick_backward(*grads)
+            return None, None, *(quick_backward or ctx.quick(*inputs)[1])(*grads)
         with torch.enable_grad():
             inputs = [
                 x.view_as(x) if need else x for x, need in zip(inputs, needs)

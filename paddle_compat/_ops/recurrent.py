@@ -1,8 +1,10 @@
 """Whole recurrent networks, on torch's fused kernels."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
@@ -10,6 +12,8 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from .._core.checks import check_choice
 from .._core.dtype import FLOAT
 from .._core.op_table import Meta, op
+from .native import array_of, shortcut, suits_native
+from .quick_cells import are_small_floats, network
 
 _KERNELS: dict[str, Any] = {
     "LSTM": torch.lstm,
@@ -64,34 +68,53 @@ def rnn(
         )
     if (given := [list(s.shape) for s in states]) != (wanted := [[cells, x.shape[1], n] for n in widths]):
         raise ValueError(f"The initial states must have shapes {wanted}, not {given}.")
-    x = x.contiguous()  # Otherwise the rounding depends on whether gradients are on.
+    ordered, dropout = _by_cell(weights, cells), 0.0 if is_test else dropout_prob
     training = not is_test or torch.is_grad_enabled()  # cuDNN has a backward in training mode only.
-    settings = (
-        _by_cell(weights, cells),
-        len(weights) > 2 * cells,
-        num_layers,
-        0.0 if is_test else dropout_prob,
+    fused = partial(
+        _fused, mode, (len(weights) > 2 * cells, num_layers, dropout, training, is_bidirec), lengths
     )
+    # Without lengths, torch's LSTM is oneDNN's.
+    is_slow = (mode == "GRU" or (mode == "LSTM" and lengths is not None)) and not (dropout and num_layers > 1)
+    if is_slow and suits_native(x, lengths, *states, *weights) and _fits_kernel(x, states, ordered, lengths):
+        steps = np.full(x.shape[1], x.shape[0]) if lengths is None else array_of(lengths).astype(np.int64)
+        quick = partial(network, mode == "LSTM", 1 + bool(is_bidirec), steps.clip(0, x.shape[0]))
+        out, *finals = shortcut(quick, fused, x, *states, *ordered)
+    else:
+        out, *finals = fused(x, *states, *ordered)
+    return out, finals
+
+
+def _fits_kernel(
+    x: Tensor, states: Sequence[Tensor], ordered: Sequence[Tensor], lengths: Tensor | None
+) -> bool:
+    """It takes two biases for each cell, and no projection."""
+    cells, batch, size = states[0].shape
+    width = (2 + len(states)) * size
+    shapes = [(width, size), (width,), (width,)]
+    if len(ordered) != 4 * cells or any(w.shape != shapes[i % 4 - 1] for i, w in enumerate(ordered) if i % 4):
+        return False
+    if lengths is not None and (lengths.shape != (batch,) or not (lengths > 0).any()):
+        return False
+    fits = all(w.shape[0] == width for w in ordered[::4])
+    return fits and are_small_floats(batch, ordered[1], x, *states, *ordered)
+
+
+def _fused(mode: str, settings: tuple[Any, ...], lengths: Tensor | None, x: Tensor, *rest: Tensor) -> Any:
+    """The output and the last states. `rest` is the first states, and then the weights in torch's order."""
+    states, weights = rest[: 1 + (mode == "LSTM")], rest[1 + (mode == "LSTM") :]
+    x = x.contiguous()  # Otherwise the rounding depends on whether gradients are on.
     if lengths is None:
-        out, *finals = _KERNELS[mode](
-            x, states if mode == "LSTM" else states[0], *settings, training, is_bidirec, False
-        )
-        return out, finals
+        return _KERNELS[mode](x, states if mode == "LSTM" else states[0], weights, *settings, False)
     packed = pack_padded_sequence(x, lengths.cpu().clamp(1, len(x)), enforce_sorted=False)
     first = [state[:, packed.sorted_indices] for state in states]
     data, *finals = _KERNELS[mode](
-        packed.data,
-        packed.batch_sizes,
-        first if mode == "LSTM" else first[0],
-        *settings,
-        training,
-        is_bidirec,
+        packed.data, packed.batch_sizes, first if mode == "LSTM" else first[0], weights, *settings
     )
     out, _ = pad_packed_sequence(packed._replace(data=data), total_length=len(x))
     ran = (lengths > 0).reshape(1, -1, 1)
-    return out * ran, [
+    return out * ran, *(
         torch.where(ran, new[:, packed.unsorted_indices], old) for new, old in zip(finals, states)
-    ]
+    )
 
 
 def packed_lstm_shapes(inputs: int, hidden: int, layers: int, directions: int) -> list[tuple[int, ...]]:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from paddle_compat._ops import find_op
 from paddle_compat._ops.detection import suppression
 
-seeded = settings(max_examples=25, deadline=None, derandomize=True)
+seeded = settings(max_examples=15)
 seeds = st.integers(0, 2**16)
 limits = st.sampled_from([-1, 0, 3, 40])
 

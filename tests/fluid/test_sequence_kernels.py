@@ -1,0 +1,122 @@
+"""The compiled loops over sequences, against the torch routes that GPUs and traces take."""
+
+import pytest
+import torch
+from both_routes import assert_routes_agree
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from paddle_compat._core.lod import lengths_to_offsets, with_lod
+from paddle_compat._ops import find_op
+
+few = settings(max_examples=10)
+seeds, flags = st.integers(0, 2**16), st.booleans()
+batches = st.lists(st.integers(0, 5), min_size=1, max_size=4).filter(any)
+widths = st.sampled_from([1, 6, 37])
+
+
+def rows(values, lengths):
+    return with_lod(values, lengths_to_offsets([lengths]))
+
+
+def weights(*shape):
+    return torch.randn(shape) / shape[0] ** 0.5
+
+
+@few
+@given(seeds, batches, widths, flags, flags)
+def test_lod_lstm(seed, lengths, size, peepholes, is_reverse):
+    torch.manual_seed(seed)
+    x, states = rows(torch.randn(sum(lengths), 4 * size), lengths), torch.randn(2, len(lengths), size)
+    inputs = x, *states, weights(size, 4 * size), torch.randn(1, (4 + 3 * peepholes) * size)
+    assert_routes_agree("lstm", *inputs, orders=(0, 1, 2), use_peepholes=peepholes, is_reverse=is_reverse)
+
+
+@few
+@given(seeds, batches, widths, flags, flags, flags)
+def test_lod_gru(seed, lengths, size, bare, is_reverse, origin_mode):
+    torch.manual_seed(seed)
+    x = rows(torch.randn(sum(lengths), 3 * size), lengths)
+    h, bias = (None, None) if bare else (torch.randn(len(lengths), size), torch.randn(1, 3 * size))
+    attrs = {"is_reverse": is_reverse, "origin_mode": origin_mode}
+    assert_routes_agree("gru", x, h, weights(size, 3 * size), bias, orders=(0, 1, 2), **attrs)
+
+
+def test_gates_saturate_and_pass_nan_on():
+    x = torch.tensor([[-1e30, 500, 1e-20], [torch.inf, -torch.inf, -30], [torch.nan, 0, 0]])
+    assert_routes_agree("gru", rows(x, [1, 1, 1]), torch.ones(3, 1), torch.ones(1, 3), None)
+
+
+@pytest.mark.parametrize("mode, gates, kinds", [("GRU", 3, 1), ("LSTM", 4, 2)])
+@few
+@given(seed=seeds, lengths=batches, size=widths, layers=st.integers(1, 2), both_ways=flags, whole=flags)
+def test_networks(mode, gates, kinds, seed, lengths, size, layers, both_ways, whole):
+    torch.manual_seed(seed)
+    ways = 1 + both_ways
+    inputs = [3] * ways + [size * ways] * (ways * (layers - 1))
+    matrices = [weights(n, gates * size).T.contiguous() for width in inputs for n in (width, size)]
+    biases, states = (
+        torch.randn(len(matrices), gates * size),
+        torch.randn(kinds, len(inputs), len(lengths), size),
+    )
+    x, steps = torch.randn(5, len(lengths), 3), None if whole else torch.tensor(lengths)
+    attrs = {"mode": mode, "num_layers": layers, "is_bidirec": both_ways}
+    assert_routes_agree("rnn", x, list(states), [*matrices, *biases], steps, orders=(0, 1), **attrs)
+
+
+def scores_and_labels(lengths, tags, is_padded):
+    shape = (len(lengths), 5) if is_padded else (sum(lengths),)
+    x, labels = torch.randint(-8, 8, (*shape, tags)) / 2, torch.randint(0, tags, (*shape, 1))
+    return (
+        (x, labels, torch.tensor(lengths)) if is_padded else (rows(x, lengths), rows(labels, lengths), None)
+    )
+
+
+@few
+@given(seeds, batches, st.sampled_from([2, 19]), flags)
+def test_crf(seed, lengths, tags, is_padded):
+    torch.manual_seed(seed)
+    x, labels, steps = scores_and_labels(lengths, tags, is_padded)
+    moves = torch.randint(-4, 4, (tags + 2, tags)) / 2
+    assert_routes_agree("linear_chain_crf", x, moves, labels, steps, orders=(0, 1), all_outputs=True)
+    assert_routes_agree("crf_decoding", x, moves, None, steps)
+    assert_routes_agree("crf_decoding", x, moves, labels, steps)
+    if is_padded:
+        assert_routes_agree("viterbi_decode", x, moves[2:], steps, include_bos_eos_tag=bool(seed % 2))
+
+
+def test_a_crf_with_forbidden_moves_keeps_its_only_path():
+    x, moves = rows(torch.tensor([[0.0, -900], [0, 0]]), [2]), torch.zeros(4, 2)
+    moves[2] = -1e4
+    loss = find_op("linear_chain_crf").fn(x, moves, torch.tensor([[1], [0]]), None)[-1]
+    assert loss.item() == pytest.approx(0.693, abs=1e-3)
+
+
+@given(seeds, batches, flags, st.sampled_from([(), (0, 2)]))
+def test_edit_distance(seed, lengths, is_padded, ignored):
+    torch.manual_seed(seed)
+    (_, x, x_steps), (_, y, y_steps) = (
+        scores_and_labels(own, 4, is_padded) for own in (lengths, lengths[::-1])
+    )
+    assert_routes_agree("edit_distance", x, y, x_steps, y_steps, ignored_tokens=ignored)
+
+
+@few
+@given(seeds, st.sampled_from([0.0, 0.1]))
+def test_transducer_loss(seed, fastemit):
+    torch.manual_seed(seed)
+    x, labels = torch.randn(3, 4, 3, 5), torch.randint(0, 5, (3, 2))
+    steps, lengths = torch.randint(1, 5, (3,)), torch.randint(0, 3, (3,))
+    assert_routes_agree(
+        "warprnnt", x, labels, steps, lengths, orders=(0, 1), blank=1, fastemit_lambda=fastemit
+    )
+
+
+def test_bad_indices_are_errors_and_never_reach_a_kernel():
+    x, moves = rows(torch.zeros(2, 3), [2]), torch.zeros(5, 3)
+    with pytest.raises((IndexError, RuntimeError), match="out of bounds"):
+        find_op("linear_chain_crf").fn(x, moves, torch.tensor([[0], [3]]), None)
+    with pytest.raises(RuntimeError, match="out of bounds"):
+        find_op("gather_tree").fn(torch.zeros(2, 1, 2).long(), torch.full((2, 1, 2), 2))
+    with pytest.raises(RuntimeError):
+        find_op("crf_decoding").fn(rows(x, [9]), moves, None, None)
