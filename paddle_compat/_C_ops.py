@@ -115,7 +115,7 @@ def _is_legacy(name: str, kernel: Kernel, args: Sequence[Any]) -> bool:
     if entry is None or first_text is not None:
         return entry is not None and (first_text in entry.attrs or first_text in entry.ignores)
     omits = any(x.default is REQUIRED and not x.is_tensor for x in kernel.arguments[len(args) :])
-    return omits and len(args) == len(entry.inputs) and state.level.name < "3"
+    return omits and len(args) == len(entry.inputs) and state.level.kernels_take_legacy_calls
 
 
 @cache

@@ -25,6 +25,12 @@ class Level:
     export_owns_json: bool = False
     #: `FLAGS_enable_pir_api`: such an export is Paddle 3's `.json`, not a `.pdmodel`.
     exports_pir: bool = False
+    #: The `einsum` op of an export may have "..." in its equation.
+    einsum_op_takes_ellipsis: bool = True
+    #: A call of `_C_ops` with only an op's inputs is one of the legacy functions that it held until 2.4.
+    kernels_take_legacy_calls: bool = True
+    #: The release still has the ops of all of `fluid.layers`.
+    has_fluid_ops: bool = False
     #: `train()` on what `jit.load` gives turns its dropouts and batch norms back to training.
     loaded_model_follows_mode: bool = True
     #: A pickled type has DataType's code, and a generator's state holds its engine.
@@ -228,6 +234,8 @@ _V3_3 = replace(
     dist_model_with_loader=False,
     export_owns_json=True,
     exports_pir=True,
+    einsum_op_takes_ellipsis=False,
+    kernels_take_legacy_calls=False,
     pickles_as_paddle_3=True,
     loaded_model_follows_mode=False,
     name="3.3",
@@ -316,6 +324,7 @@ _V2_4 = replace(
     scaler_defaults=(2.0**15, 1000, 2),
     adadelta_uses_learning_rate=False,
     old_op_signatures=True,
+    has_fluid_ops=True,
     instance_norm_affine_needs_attrs=False,
     mean_skips_negative_ignore_index=False,
     zero_dim=False,
@@ -359,6 +368,11 @@ _V1_8 = replace(
 )
 
 LEVELS = {level.name: level for level in (_V1_8, _V2_4, _V2_5, _V2_6, _V3_3)}
+
+
+def levels_before(level: Level) -> list[Level]:
+    """The nearest first."""
+    return list(LEVELS.values())[: list(LEVELS).index(level.name)][::-1]
 
 
 def level_from_environment() -> Level:

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from typing import Any
 
 from .._core.dtype import VarType
-from .._core.level import LEVELS
+from .._core.level import levels_before
 from .._core.op_table import Op
 from .._core.parameter import Trainable
 from .._core.state import state
@@ -70,15 +70,15 @@ def release_number() -> int:
 
 def _for_fluid_release(program: Program, refused: Collection[str]) -> bytes | None:
     """`fluid` works at every level, so a program may have ops that Paddle dropped. It is for a release with them."""
-    for release in ("2.4", "1.8"):
-        if release < state.level.name and all(interface(type, release) for type in refused):
-            with state.changed(level=LEVELS[release]):
+    for level in levels_before(state.level):
+        if level.has_fluid_ops and all(interface(type, level.name) for type in refused):
+            with state.changed(level=level):
                 writer = _Writer(program, True)
                 message = writer.message()
             if not writer.problems:
                 warnings.warn(
                     f"Paddle {state.level.name} can't run this model's {', '.join(sorted(refused))}, "
-                    f"so it is saved for Paddle {release}.",
+                    f"so it is saved for Paddle {level.name}.",
                     stacklevel=4,
                 )
                 return message.SerializeToString(deterministic=True)

@@ -63,7 +63,7 @@ def respell(op: Operator, attrs: dict[str, Any], expected: Interface) -> None:
             attrs[old] = attrs.pop(new)
     if (name := _FORWARD_AXES.get(op.type)) and isinstance(attrs.get(name), int) and attrs[name] < 0:
         attrs[name] += op.block._var_recursive(op.input("X")[0]).ndim
-    if op.type in ("strided_slice", "set_value") and state.level.name >= "3":
+    if op.type in ("strided_slice", "set_value") and not state.level.minus_one_ends_reverse_slice:
         _respell_backward_ends(op, attrs)
     if op.type in ("assign_value", "set_value"):
         _respell_values(op, attrs, expected)

@@ -9,6 +9,7 @@ from torch import Tensor
 from .._core.checks import check_choice
 from .._core.dtype import FLOAT
 from .._core.op_table import op
+from .rounding import rounded
 
 
 def _largest(bit_length: int) -> int:
@@ -30,8 +31,7 @@ def _quantized(x: Tensor, scale: Tensor, bit_length: int, round_type: int, resto
     if round_type == 0:
         levels = (factor * values).round().clamp(-top - 1, top)
     else:
-        exact = factor * values.clamp(-scale, scale)
-        levels = exact.trunc() + (2 * exact.frac()).trunc()
+        levels = rounded(factor * values.clamp(-scale, scale))
     return (levels * scale / top).to(x.dtype) + (x - x.detach()) if restore else levels.to(x.dtype)
 
 

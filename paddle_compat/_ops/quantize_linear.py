@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from .._core.op_table import Meta, op
+from .rounding import rounded
 from .shape_rules import like_first
 
 
@@ -69,7 +70,7 @@ def quantize_linear(
     if round_type == 0:
         steps = steps.round().clamp(-top - 1 if qmin is None else qmin, top)
     else:
-        steps = (steps.abs() + 0.5).floor().copysign(steps).clamp(-top, top)
+        steps = rounded(steps).clamp(-top, top)
     return _StraightThrough.apply(x, steps.to(x.dtype)), state, accum, scale
 
 

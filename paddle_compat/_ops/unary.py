@@ -11,6 +11,7 @@ from .._core.dtype import BOOL, COMPLEX, FLOAT, FLOAT32_64, HALF, INT, NUMBER, R
 from .._core.op_table import Meta, gradient, op
 from .bounds import clamp_closed, magnitude
 from .elementwise import broadcast_rule
+from .rounding import rounded
 from .shape_rules import like_first
 
 
@@ -82,8 +83,7 @@ def round_(x: Tensor, *, decimals: int = 0, halves_to_even: bool = False) -> Ten
         return x if decimals >= 0 else torch.round(x.double(), decimals=decimals).to(x.dtype)
     if halves_to_even or decimals:
         return torch.round(x, decimals=decimals)
-    whole = x.trunc()
-    return torch.where((x - whole).abs() == 0.5, whole + x.sign(), x.round())
+    return rounded(x)
 
 
 @op("stanh", "X -> Out", dtypes=FLOAT, infer=like_first)

@@ -12,6 +12,7 @@ from torch import Tensor
 from .._core.checks import check_choice
 from .._core.dtype import FLOAT
 from .._core.op_table import op
+from .rounding import rounded
 
 _BITS = {"weight_only_int8": 8, "weight_only_int4": 4, "llm.int8": 8}
 
@@ -52,7 +53,7 @@ def weight_quantize(
     limit = 2 ** (bits - 1) - 1
     scale = (groups.abs().amax(1, keepdim=True) / limit).to(torch.float32 if algo == "llm.int8" else x.dtype)
     ratio = (groups / scale.float()).nan_to_num(0.0)
-    whole = (ratio.sign() * (ratio.abs() + 0.5).floor()).clamp(-limit, limit).reshape(rows, columns)
+    whole = rounded(ratio).clamp(-limit, limit).reshape(rows, columns)
     scale = scale.flatten() if group_size == -1 else scale.squeeze(1)
     if algo == "llm.int8":
         return whole.T.to(torch.int8).contiguous(), scale

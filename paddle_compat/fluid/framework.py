@@ -1,6 +1,5 @@
 """Programs, modes and their guards, under the names that 1.x code imports."""
 
-import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from functools import wraps
@@ -18,6 +17,7 @@ from .._core.unique_name import generate
 from .._graph.modes import in_dynamic_mode
 from .._graph.program import Program, default_main_program
 from .._graph.variable import GRAD, StaticParameter
+from ..utils.installation import require_version as require_version
 from .op_protos import OpProtoHolder as OpProtoHolder
 from .tracer import TRACER, Tracer
 
@@ -129,25 +129,6 @@ def _var_base_to_np(var_base: Tensor) -> Any:
 
 def _get_var(name: str, program: Program | None = None) -> Tensor:
     return (program or default_main_program()).global_block().var(name)
-
-
-def require_version(min_version: str, max_version: str | None = None) -> None:
-    """Raise unless the release that the API level stands for is in the range."""
-
-    def numbers(version: Any) -> list[int]:
-        if not isinstance(version, str):
-            raise TypeError(f"A version must be a str, not {type(version).__name__}.")
-        if not re.fullmatch(r"\d+(\.\d+){0,3}", version):
-            raise ValueError(f"A version must look like '1.5.2', not {version!r}.")
-        return [*map(int, version.split(".")), 0, 0, 0][:4]
-
-    ours = numbers(state.level.version)
-    lowest, highest = numbers(min_version), ours if max_version is None else numbers(max_version)
-    if not lowest <= ours <= highest:
-        raise RuntimeError(
-            f"This program needs a Paddle from {min_version} to {max_version or 'the latest'}, but the API level "
-            f"is {state.level.name}. Choose another with PADDLE_COMPAT_API or --api."
-        )
 
 
 __getattr__ = _lazy_names(

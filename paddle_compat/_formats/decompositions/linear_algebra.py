@@ -68,7 +68,7 @@ def _tensordot(x: Any, y: Any, *, axes_x: Sequence[int], axes_y: Sequence[int]) 
 @lowers("einsum", always=True)
 def _einsum(operands: list[Any], *, equation: str) -> Any:
     """Paddle's op takes at most two operands, and since Paddle 3 no ellipsis."""
-    spell_out = "..." in equation and state.level.name >= "3"
+    spell_out = "..." in equation and not state.level.einsum_op_takes_ellipsis
     if len(operands) < 3 and not spell_out:
         return None
     sources, arrow, wanted = equation.replace(" ", "").partition("->")

@@ -13,6 +13,7 @@ from ..._core.dtype import FLOAT32_64
 from ..._core.lod import carry_lod
 from ..._core.op_table import Meta, op
 from ..peeking import is_plain
+from ..rounding import rounded
 from ..shape_rules import like_first
 from .geometry import (
     centres_and_sizes,
@@ -21,7 +22,6 @@ from .geometry import (
     decoded,
     image_of_rows,
     overlaps,
-    rounded,
     rows_per_image,
 )
 

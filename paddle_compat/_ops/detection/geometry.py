@@ -59,11 +59,6 @@ def descending(scores: Tensor) -> Tensor:
     return stable_order(scores, descending=True)
 
 
-def rounded(x: Tensor) -> Tensor:
-    """Halves go away from zero, as in C."""
-    return (x + 0.5 * x.sign()).trunc()
-
-
 def overlaps(a: Tensor, b: Tensor, offset: float, spans_gaps: bool = True) -> Tensor:
     """Intersection over union of each box in `a` with each in `b`.
 

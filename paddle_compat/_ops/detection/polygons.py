@@ -8,7 +8,8 @@ from torch import Tensor
 
 from ..._core.dtype import FLOAT32_64
 from ..._core.op_table import Meta, op
-from .geometry import rounded, rows_per_image, some_rows
+from ..rounding import rounded
+from .geometry import rows_per_image, some_rows
 
 _NEAR = 1e-4
 

@@ -9,6 +9,7 @@ from torch import Tensor
 from ..._core.dtype import FLOAT32_64
 from ..._core.op_table import Meta, op
 from ..ordering import stable_order
+from ..rounding import rounded
 from .geometry import (
     COUNTS,
     GROWTH_LIMIT,
@@ -19,7 +20,6 @@ from .geometry import (
     descending,
     image_of_rows,
     joined,
-    rounded,
     rows_per_image,
     some_rows,
     with_lengths,

@@ -16,8 +16,9 @@ from ..._core.dtype import FLOAT, FLOAT32_64
 from ..._core.op_table import Meta, op
 from ..bounds import clamp_closed
 from ..native import Array, shortcut, suits_native
+from ..rounding import rounded
 from ..windows import window_count
-from .geometry import image_of_rows, rounded, rows_per_image
+from .geometry import image_of_rows, rows_per_image
 from .quick_regions import aligned_means, greatest, plane_means
 
 _MAX_MODE = 2
