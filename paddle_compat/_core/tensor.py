@@ -61,6 +61,17 @@ class Tensor(Attached):
         """`Tensor(value, place, ...)`, or `Tensor(dtype, dims, name, type, persistable)` for one of zeros."""
         if "dims" in kwargs or (args and isinstance(args[0], VarType)):
             self._declare(*args, **kwargs)
+        elif state.level.sizes_as_in_torch:
+            self._hold_as_torch(*args, **kwargs)
+        else:
+            self._hold(*args, **kwargs)
+
+    def _hold_as_torch(self, *args: Any, device: Any = "cpu", data: Any = None, **kwargs: Any) -> None:
+        """In Paddle 3, `Tensor([1, 2])` and `Tensor(2, 3)` are float32 and on the host, as in torch."""
+        if data is not None or (len(args) == 1 and isinstance(args[0], list | tuple)):
+            self._hold(np.asarray(args[0] if data is None else data, "float32"), device)
+        elif not kwargs and all(isinstance(size, int) for size in args):
+            self._hold(torch.zeros(args or [0], dtype=torch.float32), device)
         else:
             self._hold(*args, **kwargs)
 

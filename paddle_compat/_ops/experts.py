@@ -11,6 +11,11 @@ from .._core.dtype import torch_dtype
 from .._core.op_table import op
 
 
+def _own(table: Tensor, columns: Tensor) -> Tensor:
+    """Each row's element in its own column."""
+    return table.gather(1, columns[:, None])[:, 0]
+
+
 @op(
     "moe_gate_dispatch", "x gate_logits corr_bias? -> y combine_weights scatter_index expert_offset expert_id"
 )
@@ -25,12 +30,59 @@ def moe_gate_dispatch(
     chosen = scores.sort(dim=1, descending=True, stable=True).indices[:, :k]
     wanted = chosen.T.flatten()
     queues = F.one_hot(wanted, experts).cumsum(0)
-    seat = queues.gather(1, wanted[:, None])[:, 0] - 1
+    seat = _own(queues, wanted) - 1
     seated, row = seat < capacity, wanted * capacity + seat
     y = x.new_zeros(experts * capacity + 1, x.shape[1])  # The last row takes the tokens that are dropped.
     y = y.index_put((torch.where(seated, row, -1),), x.repeat(k, 1))[:-1]
     weights = gate_logits.gather(1, chosen).float() * seated.view(k, tokens).T
     return y, weights, (row * seated).view(k, tokens).int(), queues[-1].cumsum(0), chosen.int()
+
+
+@op(
+    "moe_gate_dispatch_partial_nosoftmaxtopk",
+    "x combine_weights expert_id -> y combine_weights_out scatter_index scatter_index_rev expert_offset "
+    "expert_nums_local",
+)
+def moe_gate_dispatch_partial(
+    x: Tensor,
+    weights: Tensor,
+    expert_id: Tensor,
+    *,
+    k: int,
+    capacity: int,
+    num_experts: int,
+    use_pad: bool,
+    expert_start_index: int,
+    expert_end_index: int,
+    reverse_token_drop: bool = False,
+) -> Any:
+    """The rows of one rank's experts, for choices that are already made. An expert's rows are in the tokens' order."""
+    tokens, start = len(x), expert_start_index
+    wanted = expert_id.T.flatten().long()
+    chooses = F.one_hot(wanted, num_experts)
+    counts, seat = chooses.sum(0), _own(chooses.cumsum(0), wanted) - 1
+    if reverse_token_drop and not use_pad:
+        seat = counts[wanted] - 1 - seat
+    is_local = (start <= wanted) & (wanted < expert_end_index)
+    seated = is_local & (seat < capacity)
+    # As in Paddle, the counts of a padded result include the tokens that were dropped.
+    local_counts = torch.bincount(wanted[is_local if use_pad else seated], minlength=num_experts)
+
+    kept = seated.nonzero().flatten()
+    kept = kept[(wanted[kept] * tokens + kept % tokens).argsort(stable=True)]
+    rows = torch.arange(len(kept), device=x.device)
+    if use_pad:
+        rows = (wanted[kept] - start) * capacity + _own(chooses[kept].cumsum(0), wanted[kept]) - 1
+    size = (expert_end_index - start) * capacity if use_pad else max(len(kept), 1)
+    sources = wanted.new_full([size], tokens).index_put((rows,), kept % tokens)
+    return (
+        F.pad(x, (0, 0, 0, 1))[sources],
+        weights.float() * seated.view(k, tokens).T,
+        torch.zeros_like(wanted).index_put((kept,), rows).view(k, tokens).int(),
+        (sources if use_pad or len(kept) else sources[0]).int(),  # A 0-D index says that no token came.
+        counts,
+        local_counts,
+    )
 
 
 @op("moe_combine", "x combine_weights scatter_index -> y")

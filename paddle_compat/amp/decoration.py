@@ -19,7 +19,10 @@ __all__ = ["amp_decorate", "decorate"]
 def _keeps_float32(layer: Layer, dtype: str) -> bool:
     kinds = {cls.__name__.rstrip("123D") for cls in type(layer).__mro__}
     norms = {"BatchNorm", "SyncBatchNorm"} | ({"LayerNorm", "InstanceNorm"} if dtype == "float16" else set())
-    return bool(kinds & norms)
+    may_narrow = layer._cast_to_low_precision and getattr(
+        layer, "_cast_to_low_precison", True
+    )  # 2.6's spelling.
+    return bool(kinds & norms) or not may_narrow
 
 
 def _excluded(models: list[Layer], given: Any) -> set[Layer]:

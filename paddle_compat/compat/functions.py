@@ -8,13 +8,9 @@ from .._core import random
 from .._core.checks import check_axis, require
 from .._core.tensor import Tensor
 from ..tensor._keywords import write_out
+from ..tensor._torch_orders import ValuesAndIndices
 
 __all__ = ["equal", "max", "median", "min", "nanmedian", "seed", "slogdet", "sort", "split", "unique"]
-
-
-class ValuesAndIndices(NamedTuple):
-    values: Tensor
-    indices: Tensor
 
 
 class SlogdetResult(NamedTuple):

@@ -35,7 +35,12 @@ def _in_legacy_dygraph() -> bool:
     return False
 
 
-in_pir_mode = use_pir_api = _in_legacy_dygraph
+in_pir_mode = _in_legacy_dygraph
+
+
+def use_pir_api() -> bool:
+    """Whether an export is a `.json`. Programs ask this to find the file."""
+    return state.level.exports_pir
 
 
 def _enable_legacy_dygraph() -> None:

@@ -18,6 +18,7 @@ from .._core.state import state
 from .._core.tensor import Tensor, wrap
 from .._graph.program import default_main_program
 from .._graph.scope import global_scope
+from ..tensor._torch_orders import or_torchs_order
 from .hooks import HookRemoveHelper
 from .lazy import allocate
 
@@ -54,15 +55,23 @@ def _convert(tensor: Any, place: Place | None, dtype: torch.dtype | None) -> Non
 class LayerState:
     """A base of Layer, which supplies the tables and the walks over them."""
 
+    @or_torchs_order(2, str, "prefix keep_vars")
     def state_dict(
         self: Any,
         destination: Any = None,
         include_sublayers: bool = True,
         structured_name_prefix: str = "",
         use_hook: bool = True,
-        keep_vars: bool = True,
+        keep_vars: bool | None = None,
+        *,
+        prefix: str | None = None,
     ) -> Any:
-        """The parameters and persistable buffers, by their dotted attribute names."""
+        """The parameters and persistable buffers, by their dotted attribute names.
+
+        A call with torch's `prefix` detaches them unless it sets `keep_vars`, as in torch.
+        """
+        keep_vars = prefix is None if keep_vars is None else keep_vars
+        structured_name_prefix = prefix or structured_name_prefix
         found = self._state_dict_impl(destination, include_sublayers, structured_name_prefix, False, use_hook)
         return found if keep_vars else OrderedDict((key, value.detach()) for key, value in found.items())
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from functools import reduce
 from typing import Any, NamedTuple
 
+from .._core.dtype import as_dtype
 from .._core.parameter import Trainable
 
 
@@ -14,6 +15,9 @@ class IncompatibleKeys(NamedTuple):
 
 class ModuleApi:
     """A base of Layer."""
+
+    #: `amp.decorate` leaves a layer that has cleared this in float32, as the gate of a mixture of experts does.
+    _cast_to_low_precision = True
 
     def modules(self: Any) -> Iterator[Any]:
         return iter(self.sublayers(include_self=True))
@@ -77,6 +81,10 @@ class ModuleApi:
 
     def zero_grad(self: Any, set_to_none: bool = True) -> None:
         self.clear_gradients(not set_to_none)
+
+    def type(self: Any, dst_type: Any) -> Any:
+        """Cast every parameter and buffer, those of integers too."""
+        return self._to_impl(dtype=as_dtype(dst_type), floating_only=False)
 
     def double(self: Any) -> Any:
         return self.astype("float64")

@@ -1,5 +1,6 @@
 """Pooling layers."""
 
+from ..tensor._torch_orders import or_torchs_order
 from . import functional as F
 from .function_layer import FunctionLayer
 
@@ -69,6 +70,10 @@ class LPPool1D(_Pool, calls=F.lp_pool1d, inputs=1):
 
 class LPPool2D(_Pool, calls=F.lp_pool2d, inputs=1):
     pass
+
+
+for _layer in (LPPool1D, LPPool2D):
+    _layer.__init__ = or_torchs_order(4, bool, "ceil_mode")(_layer.__init__)  # type: ignore[method-assign]
 
 
 class MaxUnPool1D(_ImagePool, calls=F.max_unpool1d, inputs=2):

@@ -55,6 +55,8 @@ class Accumulators:
         self._accumulators: dict[str, dict[str, Tensor]] = defaultdict(dict)
         self._master_weights: dict[str, Tensor] = {}
         self._opti_name_list: list[str] = []
+        #: A subclass notes here the parameters whose accumulators it has made. Paddle 3 corrected the spelling.
+        self._already_create_accumulater = self._already_create_accumulator = set[str]()
         #: Restored values that wait for their tensors to be made, at the first step.
         self._accumulators_holder: dict[str, Any] = {}
         self._held_masters: dict[str, Any] = {}
@@ -72,9 +74,12 @@ class Accumulators:
             return self._create_master_weight(param)
         return None
 
+    def _gen_master_weight_var_name(self, param: Tensor) -> str:
+        return unique_name.generate(f"{param.name}_fp32_master")
+
     def _create_master_weight(self, param: Tensor) -> Tensor:
         if param.name not in self._master_weights:
-            name = unique_name.generate(f"{param.name}_fp32_master")
+            name = self._gen_master_weight_var_name(param)
             with state.changed(observers=()):
                 master = new_state(name, param.shape, "float32", lambda _, to: ops.cast(param, out_dtype=to))
             _belong(master, param)

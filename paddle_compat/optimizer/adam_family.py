@@ -113,7 +113,7 @@ class AdamW(Adam):
         )
         assert lr_ratio is None or callable(lr_ratio), "lr_ratio must be a function of a parameter."
         self._lr_ratio, self._apply_decay_param_fun = lr_ratio, apply_decay_param_fun
-        self._wide_state = not use_lowprecision_moment
+        self._use_lowprecision_moment, self._wide_state = use_lowprecision_moment, not use_lowprecision_moment
         given = learning_rate, beta1, beta2, epsilon, parameters, None, grad_clip, lazy_mode, multi_precision
         super().__init__(*given, name=name, amsgrad=amsgrad)
         self._set_options(weight_decay=weight_decay)

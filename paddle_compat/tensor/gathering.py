@@ -17,6 +17,7 @@ from .._ops import ops
 from ._arguments import integer, integers, sizes_of, tensor_like
 from ._keywords import with_out
 from ._methods import inplace, method
+from ._torch_orders import or_torchs_order
 from .reshaping import flatten, moveaxis, reshape
 
 __all__ = [
@@ -102,6 +103,7 @@ def gather_nd(x: Tensor, index: Tensor, name: str | None = None) -> Tensor:
 
 @method
 @with_out
+@or_torchs_order(1, int, "axis index")
 def index_select(x: Tensor, index: Tensor, axis: int = 0, name: str | None = None) -> Tensor:
     return ops.index_select(x, index, dim=axis)
 
@@ -212,6 +214,7 @@ def scatter_nd(index: Tensor, updates: Tensor, shape: Any, name: str | None = No
 
 @method
 @with_out
+@or_torchs_order(1, int, "axis index value")
 def index_add(
     x: Tensor,
     index: Tensor,

@@ -13,6 +13,7 @@ from .._ops import ops
 from ._arguments import INTEGER, integer, integers
 from ._keywords import with_out
 from ._methods import method
+from ._torch_orders import sizes_one_by_one
 from .reshaping import flatten, swapaxes
 
 __all__ = [
@@ -38,8 +39,8 @@ def _repeatable(x: Tensor) -> Tensor:
 @method
 def expand(x: Tensor, shape: Any, name: Any = None, *more: int) -> Tensor:
     """A copy broadcast to `shape`, where -1 keeps a size."""
-    if state.level.sizes_as_in_torch and isinstance(shape, INTEGER):
-        shape = [shape] if name is None else [shape, name, *more]
+    if state.level.sizes_as_in_torch:
+        shape = sizes_one_by_one(shape, name, more)
     return ops.expand_v2(_repeatable(x), shape=integers(shape, "shape"))
 
 
@@ -70,6 +71,8 @@ def broadcast_tensors(input: Sequence[Tensor], name: str | None = None) -> list[
 @method
 @with_out
 def tile(x: Tensor, repeat_times: Any, name: str | None = None) -> Tensor:
+    if state.level.sizes_as_in_torch and isinstance(repeat_times, INTEGER):
+        repeat_times = [repeat_times]
     return ops.tile(_repeatable(x), repeat_times=integers(repeat_times, "repeat_times"))
 
 

@@ -7,7 +7,7 @@ import torch
 
 from .._core.aliases import link
 from .._core.checks import check_axis, check_type
-from .._core.dtype import as_dtype
+from .._core.dtype import VarType, as_dtype
 from .._core.errors import ArgumentTypeError
 from .._core.state import state
 from .._core.tensor import Tensor
@@ -16,6 +16,7 @@ from ._arguments import INTEGER, integers, sizes_of, view_by_level
 from ._keywords import with_out
 from ._methods import inplace, method
 from ._shortcuts import is_final
+from ._torch_orders import sizes_one_by_one
 from .conversion import to_tensor
 
 __all__ = [
@@ -76,8 +77,8 @@ def reshape(x: Tensor, shape: Any, name: Any = None, *more: Any) -> Tensor:
                 out = object.__new__(Tensor)
                 out._t = value
                 return link(out, x)
-    if state.level.sizes_as_in_torch and isinstance(shape, INTEGER):
-        shape = [shape] if name is None else [shape, name, *more]
+    if state.level.sizes_as_in_torch:
+        shape = sizes_one_by_one(shape, name, more)
     return ops.reshape2(x, shape=integers(shape, "shape"))
 
 
@@ -212,8 +213,8 @@ def as_strided(
 
 @method
 def view(x: Tensor, shape_or_dtype: Any, name: Any = None, *more: int) -> Tensor:
-    if type(shape_or_dtype) is int:
-        shape_or_dtype = [shape_or_dtype] if name is None else [shape_or_dtype, name, *more]
+    if not isinstance(shape_or_dtype, VarType):
+        shape_or_dtype = sizes_one_by_one(shape_or_dtype, name, more)
     if isinstance(shape_or_dtype, list | tuple):
         return ops.view_shape(x, dims=shape_or_dtype)
     return ops.view_dtype(x, dtype=as_dtype(shape_or_dtype))

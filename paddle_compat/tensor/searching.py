@@ -10,6 +10,7 @@ from .._ops import ops
 from ._arguments import integer
 from ._keywords import with_out
 from ._methods import method
+from ._torch_orders import ValuesAndIndices
 
 __all__ = [
     "argmax",
@@ -90,7 +91,7 @@ def topk(
 ) -> tuple[Tensor, Tensor]:
     values, indices = ops.top_k_v2(x, k=k, axis=-1 if axis is None else axis, largest=largest, sorted=sorted)
     indices.stop_gradient = True
-    return values, indices
+    return ValuesAndIndices(values, indices) if state.level.sizes_as_in_torch else (values, indices)
 
 
 @method

@@ -161,3 +161,10 @@ def test_a_module_path_named_like_a_function_leaves_it_callable():
     with amp_guard(), amp.auto_cast(dtype="bfloat16"):
         assert amp.get_autocast_dtype() == "bfloat16"
     amp.casting.LastUsed.dtype = None
+
+
+def test_a_layer_can_ask_to_stay_in_float32():
+    gate, expert = nn.Linear(2, 2), nn.Linear(2, 2)
+    gate._cast_to_low_precision = False
+    amp.decorate(nn.Sequential(gate, expert), level="O2", dtype="bfloat16")
+    assert (gate.weight.dtype, expert.weight.dtype) == (FP32, BF16)

@@ -109,6 +109,8 @@ def test_process_mesh():
     mesh = distributed.ProcessMesh([[0, 1], [2, 3]], ["x", "y"])
     assert (mesh[:, 1].process_ids, mesh[:, 1].dim_names, mesh[0][1].dim_names) == ([1, 3], ["x"], ["d0"])
     assert mesh.get_mesh_with_dim("y").process_ids == [0, 2, 1, 3]
+    assert [mesh.get_submesh_with_dim(name).process_ids for name in "xy"] == [[0, 2], [0, 1]]
+    assert distributed.ProcessMesh([[0]], ["x", "y"]).get_group("y").ranks == [0]
     assert distributed.DistAttr(mesh, ["y", None]).placements == [
         distributed.Replicate(),
         distributed.Shard(0),

@@ -159,7 +159,9 @@ def test_a_loaded_model_trains_as_the_layer_does(tmp_path):
 def test_the_flag_chooses_the_format(tmp_path):
     saved(nn.Linear(3, 2), tmp_path)
     assert (tmp_path / "m.json").exists() and paddle.get_flags("FLAGS_enable_pir_api")["FLAGS_enable_pir_api"]
+    assert paddle.framework.use_pir_api()
     paddle.set_flags({"FLAGS_enable_pir_api": 0})
+    assert not paddle.framework.use_pir_api()
     saved(nn.Linear(3, 2), tmp_path)
     assert (tmp_path / "m.pdmodel").exists() and not (tmp_path / "m.json").exists()
 

@@ -30,3 +30,43 @@ def test_permuting_and_back():
     assert (rows.flatten().tolist(), rowmap.tolist()) == ([1, 0, 1, 2], [[0, 2], [-1, 3]])
     back, back_probs = F.moe_unpermute(rows, rowmap, routes, row_probs, 2, 2)
     assert (back.tolist(), back_probs.tolist()) == ([[2], [2]], probs.tolist())
+
+
+def partial_dispatch(use_pad, start, end, reverse=False):
+    x, weights = paddle.to_tensor([[1.0], [2.0], [3.0]]), paddle.ones([3, 2])
+    experts = paddle.to_tensor([[0, 1], [0, 1], [1, 0]], "int32")
+    results = fused.moe_gate_dispatch_partial_nosoftmaxtopk(
+        x, weights, experts, 2, 2, 3, use_pad, start, end, reverse
+    )
+    return [results[0].flatten().tolist(), *(item.tolist() for item in results[1:])]
+
+
+def test_a_range_of_experts_gets_its_rows_in_the_tokens_order():
+    y, weights, rows, tokens, counts, local_counts = partial_dispatch(False, 1, 3)
+    assert (y, tokens, counts, local_counts) == ([1, 3], [0, 2], [3, 3, 0], [0, 2, 0])
+    assert (weights, rows) == ([[0, 1], [0, 0], [1, 0]], [[0, 0, 1], [0, 0, 0]])
+    y, _, _, tokens, _, local_counts = partial_dispatch(True, 1, 3)
+    assert (y, tokens, local_counts) == ([1, 3, 0, 0], [0, 2, 3, 3], [0, 3, 0])
+    assert partial_dispatch(False, 0, 2, reverse=True)[0] == [2, 3, 1, 2]
+    assert partial_dispatch(False, 2, 3)[::3] == [[0], 3]
+
+
+def test_the_ranks_parts_add_up_to_the_whole_mixture():
+    paddle.seed(0)
+    x, probs = paddle.randn([9, 2]), F.softmax(paddle.randn([9, 4]))
+    x.stop_gradient = probs.stop_gradient = False
+    y, weights, rows, *_ = fused.moe_gate_dispatch(x, probs, None, 2, 4, True)
+    whole, parts = fused.moe_combine(y * y, weights, rows.T), 0
+    for start in (0, 2):
+        y, weights, rows, *_ = fused.moe_gate_dispatch_partial_nosoftmaxtopk(
+            x, *probs.topk(2), 2, 4, 4, False, start, start + 2, False
+        )
+        parts += fused.moe_combine(y * y, weights, rows.T)
+    for got, want in zip(*([out, *paddle.grad(out, [x, probs])] for out in (parts, whole))):
+        np.testing.assert_allclose(got, want, atol=1e-6)
+
+
+def test_rows_laid_out_by_rank():
+    x = paddle.to_tensor([[1.0], [2.0], [3.0], [4.0]])
+    y, *_ = fused.moe_gate_dispatch_permute(x, paddle.eye(4), None, 1, 1, 2)
+    assert (y.shape, y.flatten().tolist()) == ([2, 2, 1, 1], [1, 3, 2, 4])

@@ -3,13 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache
 from typing import Any
 
 import numpy as np
 
+from ..._core import ranks
 from ..._core.checks import check_type, require
+from ..communication.group import Group, new_group
 
 __all__ = ["DistAttr", "Partial", "Placement", "ProcessMesh", "ReduceType", "Replicate", "Shard"]
+
+
+@cache
+def _group_of(*members: int) -> Group:
+    return new_group(list(members))
 
 
 class ProcessMesh:
@@ -58,6 +66,21 @@ class ProcessMesh:
         names = sorted(self.dim_names, key=lambda name: name != dim_name)
         turned = ProcessMesh(np.moveaxis(self.mesh, self._axis(dim_name), 0), names)
         return turned if index is None else turned[index]
+
+    def get_submesh_with_dim(self, dim_name: str) -> "ProcessMesh | None":
+        """The line of ranks along an axis that has this rank, or None if the mesh lacks it."""
+        own = (line for line in self._lines(dim_name) if ranks.rank() in line)
+        return next((ProcessMesh(line, [dim_name]) for line in own), None)
+
+    def get_group(self, dim_name: str | None = None) -> Group:
+        """The group of that line. Every rank must ask, since the first call makes the axis's groups."""
+        require(dim_name is not None or self.ndim == 1, "A mesh of several axes needs dim_name.")
+        require(self.contains(ranks.rank()), f"The mesh lacks this rank, {ranks.rank()}.")
+        groups = [_group_of(*line) for line in self._lines(dim_name or 0)]
+        return next(group for group in groups if group.is_member())
+
+    def _lines(self, dim: str | int) -> list[list[int]]:
+        return np.moveaxis(self.mesh, self._axis(dim), -1).reshape(-1, self.get_dim_size(dim)).tolist()
 
     def get_rank_by_dim_and_process_id(self, dim: str | int | None, process_id: int) -> int:
         """A rank's position along an axis, or -1 if the mesh lacks it."""

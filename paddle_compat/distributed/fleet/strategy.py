@@ -51,6 +51,9 @@ class Options(dict[str, Any]):
     def __setattr__(self, name: str, value: Any) -> None:
         self[name] = _checked(name, value, getattr(self, name))
 
+    def to_dict(self) -> dict[str, Any]:
+        return dict(self)
+
 
 _CONFIGS: dict[str, dict[str, Any]] = {
     "amp_configs": {

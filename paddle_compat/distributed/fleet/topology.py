@@ -167,6 +167,15 @@ class HybridCommunicateGroup:
     def topology(self) -> CommunicateTopology:
         return self._topo
 
+    def create_fuse_group(self, fused_strategy_list: Sequence[str]) -> tuple[list[int], Group]:
+        """The ranks that differ from this one only along these axes, and their group. Every rank must call it."""
+        groups = [new_group(ids) for ids in sorted(self._topo.get_fused_ranks(fused_strategy_list))]
+        return next((group.ranks, group) for group in groups if group.is_member())
+
+    def get_moe_sharding_parallel_world_size(self) -> int:
+        """0 says that there is no axis for experts."""
+        return 0
+
     def get_dp_sep_parallel_group(self) -> Group:
         return self._groups["data sep"]
 

@@ -8,6 +8,7 @@ from ..._core.checks import check_choice, check_type
 from ..._core.tensor import Tensor
 from ..._graph.storage import write_to
 from ..._ops import ops
+from ...tensor._torch_orders import or_torchs_order
 from ...tensor.arithmetic import maximum
 
 __all__ = [
@@ -124,6 +125,7 @@ def instance_norm(
     return ops.instance_norm(x, weight, bias, epsilon=eps)[0]
 
 
+@or_torchs_order(2, Tensor | None, "weight bias epsilon")
 def group_norm(
     x: Tensor,
     num_groups: int,

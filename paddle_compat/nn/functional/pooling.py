@@ -8,6 +8,7 @@ from ..._core.checks import check_choice, check_type
 from ..._core.state import state
 from ..._core.tensor import Tensor
 from ..._ops import ops
+from ...tensor._torch_orders import or_torchs_order
 from .window_args import LAYOUTS, check_rank, is_channel_last, padding_attrs, per_axis, with_unit_height
 
 __all__ = [
@@ -244,6 +245,7 @@ def max_pool3d(
     return _max(3, x, attrs, return_mask)
 
 
+@or_torchs_order(4, bool, "ceil_mode")
 def lp_pool1d(
     x: Tensor,
     norm_type: float,
@@ -258,6 +260,7 @@ def lp_pool1d(
     return _apply(ops.lp_pool2d, 1, x, norm_type=float(norm_type), **attrs)
 
 
+@or_torchs_order(4, bool, "ceil_mode")
 def lp_pool2d(
     x: Tensor,
     norm_type: float,

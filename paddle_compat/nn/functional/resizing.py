@@ -11,6 +11,7 @@ from ..._core.dtype import VarType
 from ..._core.errors import ArgumentTypeError
 from ..._core.tensor import Tensor
 from ..._ops import ops
+from ...tensor._torch_orders import or_torchs_order
 from . import pooling
 from .window_args import LAYOUTS, is_channel_last
 
@@ -69,6 +70,7 @@ def _area(x: Tensor, size: Any) -> Tensor:
     return getattr(pooling, f"adaptive_avg_pool{x.ndim - 2}d")(x, size)
 
 
+@or_torchs_order(5, bool | None, "recompute_scale_factor antialias")
 def interpolate(
     x: Tensor,
     size: Any = None,

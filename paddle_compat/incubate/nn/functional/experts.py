@@ -16,6 +16,8 @@ __all__ = [
     "int_bincount",
     "moe_combine",
     "moe_gate_dispatch",
+    "moe_gate_dispatch_partial_nosoftmaxtopk",
+    "moe_gate_dispatch_permute",
 ]
 
 
@@ -30,6 +32,49 @@ def moe_gate_dispatch(
 ) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:
     """`capacity` rows for each expert; each choice's weight and row; running counts; and the chosen experts."""
     return ops.moe_gate_dispatch(x, gate_logits, corr_bias, k=k, capacity=capacity, use_pad=use_pad)
+
+
+def moe_gate_dispatch_permute(
+    x: Tensor,
+    gate_logits: Tensor,
+    corr_bias: Tensor | None,
+    k: int,
+    capacity: int,
+    world_size: int,
+    name: str | None = None,
+) -> tuple[Tensor, ...]:
+    """`moe_gate_dispatch`, with its rows laid out as `[a rank's experts, world_size, capacity, width]`."""
+    y, *routes = moe_gate_dispatch(x, gate_logits, corr_bias, k, capacity, True)
+    by_rank = T.reshape(y, [world_size, -1, capacity, x.shape[1]])
+    return T.assign(T.transpose(by_rank, [1, 0, 2, 3])), *routes
+
+
+def moe_gate_dispatch_partial_nosoftmaxtopk(
+    x: Tensor,
+    combine_weights: Tensor,
+    expert_id: Tensor,
+    k: int,
+    capacity: int,
+    num_experts: int,
+    use_pad: bool,
+    expert_start_index: int,
+    expert_end_index: int,
+    reverse_token_drop: bool,
+    name: str | None = None,
+) -> tuple[Tensor, ...]:
+    """A range of experts' rows; each choice's weight and row; each row's token; and all and local counts."""
+    return ops.moe_gate_dispatch_partial_nosoftmaxtopk(
+        x,
+        combine_weights,
+        expert_id,
+        k=k,
+        capacity=capacity,
+        num_experts=num_experts,
+        use_pad=use_pad,
+        expert_start_index=expert_start_index,
+        expert_end_index=expert_end_index,
+        reverse_token_drop=reverse_token_drop,
+    )
 
 
 def moe_combine(x: Tensor, combine_weights: Tensor, scatter_index: Tensor, name: str | None = None) -> Tensor:
