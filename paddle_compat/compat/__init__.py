@@ -2,6 +2,7 @@
 
 from .._core.namespace import lazy_names as _lazy_names
 from .functions import *
+from .proxy import *
 from .text import *
 
 __getattr__ = _lazy_names(__name__)
