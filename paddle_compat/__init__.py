@@ -53,7 +53,7 @@ _find = _lazy_names(
         "HalfTensor BFloat16Tensor FloatTensor DoubleTensor",
         "utils": "check_shape disable_signal_handler",
         "reader": "batch",
-        "interop": "from_torch to_torch",
+        "interop": "from_torch to_fx to_torch",
         "audio.functional.window": "bartlett_window blackman_window hamming_window hann_window kaiser_window",
         "autograd": "grad",
         "distributed": "DataParallel",

@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 import torch
+from torch.compiler import is_exporting
 
 from .. import _torch_private as private
 from .aliases import link
@@ -125,8 +126,15 @@ def plain(value: Any, default: Any = None) -> Any:
 def _unwrap(slot: Any, in_place: bool) -> Any:
     if isinstance(slot, _LISTS):
         return [_unwrap(x, in_place) for x in slot]
-    # `.data` hides the write from autograd: Paddle allows `backward` after a weight has been updated.
-    return None if slot is None else slot._t.data if in_place else slot._t
+    return None if slot is None else _unwatched(slot._t) if in_place else slot._t
+
+
+def _unwatched(x: torch.Tensor) -> torch.Tensor:
+    """`.data` hides a write from autograd: Paddle allows `backward` after a weight has been updated.
+
+    It would hide a layer's statistics from `torch.export` too.
+    """
+    return x if is_exporting() else x.data
 
 
 def _wrap_slot(op: Op, out: Any, first_input: Any) -> Any:
@@ -239,7 +247,12 @@ def dispatcher(op: Op) -> Callable[..., Any]:
     names = {"_op": op, "_fn": op.fn, "_state": state, "_call": call, "_explain": _explain, "_plain": plain}
     names |= {"_type": type, "_SCALARS": _SCALARS, "_Tensor": Tensor, "_new": object.__new__}
     names |= {"_wrap_slot": _wrap_slot, "_separate": _separate, "_on_one_device": _on_one_device}
-    names |= {"_out_of_tuples": _out_of_tuples, "_link": link, "_finished": _finished}
+    names |= {
+        "_out_of_tuples": _out_of_tuples,
+        "_link": link,
+        "_unwatched": _unwatched,
+        "_finished": _finished,
+    }
     names |= {"_has": hasattr, "_get": getattr, "_any_lod": _any_lod, "_any_scalar": _any_scalar}
     exec(compile("\n".join(lines), f"<paddle_compat dispatch {op.type}>", "exec"), names)
     function: Any = names["dispatch"]
@@ -250,7 +263,7 @@ def dispatcher(op: Op) -> Callable[..., Any]:
 def _unwrapping(op: Op, at: int) -> str:
     slot, name = op.inputs[at], f"in{at}"
     if not slot.many:
-        value = f"{name}._t.data" if slot.name in op.overwritten else f"{name}._t"
+        value = f"_unwatched({name}._t)" if slot.name in op.overwritten else f"{name}._t"
     elif slot.name in op.overwritten and (at == 0 or op.differentiable):
         value = f"[_x._t.data for _x in {name}]"
     else:  # No graph holds an optimizer's state.

@@ -1,6 +1,6 @@
 """LoD: the offsets that divide a tensor's rows into sequences. They travel on the torch tensor."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -43,6 +43,13 @@ def share_lod(inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
 def flattened(slots: Sequence[Any]) -> list[Any]:
     """The values in some slots, each of which is a value, a list of values or None."""
     return [x for slot in slots for x in (slot if isinstance(slot, _LISTS) else (slot,)) if x is not None]
+
+
+def each_tensor(f: Callable[[torch.Tensor], Any], value: Any) -> Any:
+    """`f` of a tensor, or of each one in nested lists."""
+    if isinstance(value, torch.Tensor):
+        return f(value)
+    return [each_tensor(f, item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def lengths_to_offsets(lengths: Sequence[Sequence[int]]) -> LoD:

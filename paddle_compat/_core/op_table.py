@@ -68,6 +68,7 @@ class Op:
     view: bool = False
     own_lod: bool = False
     impure: bool = False
+    only_reads: Callable[[Mapping[str, Any]], bool] | None = None
     kernels: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     spellings: Mapping[str, str] = field(default_factory=dict)
 
@@ -123,6 +124,7 @@ def op(
     view: bool = False,
     own_lod: bool = False,
     impure: bool = False,
+    only_reads: Callable[[Mapping[str, Any]], bool] | None = None,
     kernels: str | Mapping[str, Mapping[str, Any]] = "",
     spellings: str = "",
 ) -> Callable[[F], F]:
@@ -147,6 +149,7 @@ def op(
         view: The result may share memory with the first input.
         own_lod: The function sets its results' LoD itself, so `share_lod` doesn't apply.
         impure: The op communicates, prints or reads, so it can't be run on trial, repeated or dropped.
+        only_reads: Says from the attributes that the op leaves the inputs that it could overwrite as they are.
         kernels: The kernels that the op serves besides Paddle's own choice, perhaps each with attributes
             that it fixes. A kernel is a function of `_C_ops`, and an op of Paddle 3's programs.
         spellings: A kernel's arguments and results that Paddle's tables don't pair with ours, as `theirs=ours`.
@@ -179,6 +182,7 @@ def op(
                 view=view,
                 own_lod=own_lod,
                 impure=impure,
+                only_reads=only_reads,
                 kernels={kernel: {} for kernel in kernels.split()} if isinstance(kernels, str) else kernels,
                 spellings=dict(pair.split("=") for pair in spellings.split()),
             )

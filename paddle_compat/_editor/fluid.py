@@ -1,8 +1,8 @@
 # Written by tools/editor_stubs.py.
 from .._core import (unique_name)
 from .._core.place import (CPUPlace, CUDAPinnedPlace, CUDAPlace, is_compiled_with_cuda)
+from .._executor.executor import (Executor)
 from .._graph.backward import (gradients)
-from .._graph.executor import (Executor)
 from .._graph.program import (Program, default_main_program, default_startup_program, device_guard,
     program_guard)
 from .._graph.scope import (LoDTensor, LoDTensorArray, Scope, global_scope, scope_guard)

@@ -12,6 +12,7 @@ import paddle_compat.fft as fft
 import paddle_compat.fluid as base
 import paddle_compat.fluid as fluid
 import paddle_compat.framework as framework
+import paddle_compat.fx as fx
 import paddle_compat.geometric as geometric
 import paddle_compat.hapi as hapi
 import paddle_compat.hub as hub
@@ -65,7 +66,7 @@ from ..device.typed_tensors import (BFloat16Tensor, BoolTensor, ByteTensor, Char
 from ..distributed import (DataParallel)
 from ..framework import (CustomPlace, IPUPlace, MLUPlace, NPUPlace, XPUPlace, get_flags, set_flags)
 from ..hapi import (Model, callbacks, flops, summary)
-from ..interop import (from_torch, to_torch)
+from ..interop import (from_torch, to_fx, to_torch)
 from ..io.checkpoints import (async_save, clear_async_save_task_queue, load, save)
 from ..nn.functional import (adaptive_avg_pool1d, conv1d, conv2d, conv3d, group_norm, layer_norm)
 from ..nn.lazy import (LazyGuard)
@@ -83,7 +84,7 @@ __all__ = ["BFloat16Tensor", "BoolTensor", "ByteTensor", "CPUPlace", "CUDAPinned
     "clear_async_save_task_queue", "compat", "conv1d", "conv2d", "conv3d", "create_parameter", "cuda",
     "dataset", "device", "device_guard", "disable_signal_handler", "disable_static", "distributed",
     "distribution", "dtype", "enable_static", "fft", "flops", "fluid", "framework", "from_dlpack",
-    "from_torch", "geometric", "get_autocast_cpu_dtype", "get_autocast_dtype", "get_autocast_gpu_dtype",
+    "from_torch", "fx", "geometric", "get_autocast_cpu_dtype", "get_autocast_dtype", "get_autocast_gpu_dtype",
     "get_cudnn_version", "get_default_dtype", "get_device", "get_flags", "grad", "group_norm",
     "hamming_window", "hann_window", "hapi", "hub", "in_dynamic_mode", "incubate", "inference", "interop",
     "io", "is_autocast_enabled", "is_compiled_with_cinn", "is_compiled_with_cuda",
@@ -92,5 +93,5 @@ __all__ = ["BFloat16Tensor", "BoolTensor", "ByteTensor", "CPUPlace", "CUDAPinned
     "kaiser_window", "layer_norm", "linalg", "load", "metric", "nn", "onnx", "ops", "optimizer", "pir",
     "pir_utils", "profiler", "quantization", "random", "reader", "register_op", "regularizer", "save", "seed",
     "set_default_dtype", "set_device", "set_flags", "signal", "sparse", "static", "summary", "supported",
-    "sysconfig", "tensor", "tensorrt", "testing", "text", "to_dlpack", "to_torch", "utils", "version",
-    "vision"]
+    "sysconfig", "tensor", "tensorrt", "testing", "text", "to_dlpack", "to_fx", "to_torch", "utils",
+    "version", "vision"]

@@ -1,6 +1,6 @@
 # Written by tools/editor_stubs.py.
+from .._executor.executor import (Executor)
 from .._graph.backward import (append_backward, gradients)
-from .._graph.executor import (Executor)
 from .._graph.program import (Program, default_main_program, default_startup_program, device_guard,
     name_scope, program_guard)
 from .._graph.scope import (Scope, global_scope, scope_guard)

@@ -69,15 +69,18 @@ def lowered(
 
 def _rewrite_block(block: Block, rewrite: Callable[[Operator], bool], skipped: set[Any]) -> None:
     """`rewrite` appends an op's replacement, and says whether it did. They are then moved into its place."""
+    kept: list[Operator] = []
     for op in list(block.ops):
         count = len(block.ops)
-        if op.id not in skipped and rewrite(op):
+        if op.id in skipped or not rewrite(op):
+            kept += [op, *block.ops[count:]]
+        else:
             for new in block.ops[count:]:
                 new.attrs["op_role"] = op.attrs.get("op_role", 0)
                 if "exact" in new.attrs:  # The comparisons here are right with a tolerance or without.
                     new.attrs["exact"] = not state.level.equality_has_tolerance
-                op._node.prepend(new._node)
-            block.erase(op)
+                kept.append(new)
+    block.set_ops(kept)
 
 
 def _lower_derivatives(block: Block, differentiated: set[Any]) -> None:

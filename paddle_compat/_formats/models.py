@@ -30,7 +30,7 @@ PARAMS_SUFFIX = ".pdiparams"
 _JSON = re.compile(rb'(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*\{[\s\0]*("|$)')
 #: A model may not name files of its own choosing, or Python objects.
 _FORBIDDEN = frozenset(
-    {"save", "save_combine", "load", "load_combine", "read_file", "call_python", "py_func"}
+    {"save", "save_combine", "load", "load_combine", "read_file", "call_python", "torch_call", "py_func"}
 )
 
 

@@ -1,4 +1,4 @@
-"""Static programs on torch.fx: building, differentiating, rewriting and running them."""
+"""Static programs as lists of ops: building and differentiating them."""
 
 from .._core.state import state
 from .attach import attach_members

@@ -1,9 +1,7 @@
-"""Block: a torch.fx graph whose nodes are Paddle ops, and the table of its variables."""
+"""Block: a list of Paddle ops, and the table of its variables."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
-
-import torch.fx
 
 from .._core.errors import at_user_line, nearest
 from .._core.parameter import Trainable
@@ -20,26 +18,33 @@ SlotsLike = Mapping[str, Any] | None
 _MANY_OPS = 4096
 
 
-def paddle_op() -> None:
-    """The target of every node. The order of nodes is their meaning, and `Dataflow` derives the edges."""
-
-
-torch.fx.node.has_side_effect(paddle_op)
-
-
 class Block:
     def __init__(self, program: "Program", idx: int, parent_idx: int = -1) -> None:
         self.program, self.idx, self.parent_idx = program, idx, parent_idx
         self.vars: dict[str, Variable] = {}
-        self._graph = torch.fx.Graph()
-        self._ops: list[Operator] | None = []
+        self._ops: list[Operator] = []
+        # Edits wait until the list is next read, so that a rewrite of every op takes linear time.
+        self._inserted: dict[Operator, list[Operator]] = {}
+        self._erased: set[Operator] = set()
 
     @property
     def ops(self) -> list[Operator]:
         """The ops in order. Change them with `append_op`, `_insert_op` and `_remove_op`."""
-        if self._ops is None:
-            self._ops = [node.meta["op"] for node in self._graph.nodes]
+        if self._inserted or self._erased:  # A new list, since callers edit while they iterate.
+            ops, pending = [], self._ops[::-1]
+            while pending:
+                if earlier := self._inserted.pop(pending[-1], None):
+                    pending += reversed(earlier)
+                elif (op := pending.pop()) not in self._erased:
+                    ops.append(op)
+            self._ops, self._inserted, self._erased = ops, {}, set()
         return self._ops
+
+    def set_ops(self, ops: Sequence[Operator]) -> None:
+        self._ops, self._inserted, self._erased = [], {}, set()
+        self.program._edited()
+        for op in ops:
+            self.place(op)
 
     @property
     def parent(self) -> "Block | None":
@@ -153,18 +158,18 @@ class Block:
         op = self.make_op(type, inputs, outputs, {k: v for k, v in (attrs or {}).items() if v is not None})
         move_tensor_attrs_to_slots(op, before)
         infer_op(op)
-        listed = self._ops
-        self.place(op, before)
-        if before is not None and listed is not None:  # A new list, since callers edit while they iterate.
-            self._ops = [*listed[:index], op, *listed[index:]]
+        if before is None or self._inserted:
+            return self.place(op, before)
+        listed, self._ops = self._ops, []
+        self._ops = [*listed[:index], self.place(op), *listed[index:]]
         return op
 
     _insert_op_without_sync = _insert_op
 
     def _remove_op(self, index: int, sync: bool = True) -> None:
-        rest = list(self.ops)
-        self.erase(rest.pop(index))
-        self._ops = rest
+        self._ops = list(self.ops)
+        del self._ops[index]
+        self.program._edited()
 
     def make_op(self, type: str, inputs: SlotsLike, outputs: SlotsLike, attrs: SlotsLike = None) -> Operator:
         """An op with the program's current role and device, not yet placed. Nothing is checked."""
@@ -175,16 +180,11 @@ class Block:
         return Operator(self, type, slot_names(inputs), slot_names(outputs), labels | dict(attrs or {}))
 
     def place(self, op: Operator, before: Operator | None = None) -> Operator:
-        """Put an op into the graph, at the end or before another."""
-        op._node = self._graph.create_node("call_function", paddle_op, name="op")
-        op._node.meta["op"] = op
-        if len(self._graph.nodes) == _MANY_OPS:
+        """Put an op at the end, or before another."""
+        ops = self.ops if op in self._erased else self._ops
+        (ops if before is None else self._inserted.setdefault(before, [])).append(op)
+        if len(ops) == _MANY_OPS:
             collect_less_often()
-        if before is not None:
-            before._node.prepend(op._node)
-            self._ops = None
-        elif self._ops is not None:
-            self._ops.append(op)
         for name in op.output_arg_names:
             if (var := self._find_var_recursive(name)) is not None:
                 var.op = op
@@ -199,8 +199,7 @@ class Block:
         return twin
 
     def erase(self, op: Operator) -> None:
-        self._graph.erase_node(op._node)
-        self._ops = None
+        self._erased.add(op)
         self.program._edited()
 
     def to_string(self, throw_on_error: bool = False, with_details: bool = False) -> str:

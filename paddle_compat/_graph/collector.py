@@ -4,11 +4,13 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from .._core.children import may_tune_process
+
 
 def collect_less_often() -> None:
-    """Make full collections ten times rarer, for the whole process, unless the user has chosen how often they come."""
+    """Make full collections ten times rarer, if the process is ours and the user hasn't chosen how often they come."""
     young, middle, old = gc.get_threshold()
-    if old == 10:
+    if old == 10 and may_tune_process():
         gc.set_threshold(young, middle, 100)
 
 

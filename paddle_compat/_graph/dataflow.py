@@ -1,4 +1,4 @@
-"""The def-use form of a list of ops, which differentiation, passes and code generation work on."""
+"""The def-use form of a list of ops, which differentiation and lowering work on."""
 
 import re
 from collections.abc import Container, Iterable, Iterator, Sequence

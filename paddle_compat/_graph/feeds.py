@@ -10,14 +10,13 @@ import torch
 from .._core.arrays import from_numpy, to_numpy
 from .._core.dtype import TO_TORCH, dtype_name
 from .._core.errors import at_user_line, nearest
-from .._core.lod import carry_lod, lod_of
+from .._core.lod import carry_lod, each_tensor, lod_of
 from .._core.scalar_array import convertible
 from .._core.state import state
 from .._core.tensor import Tensor
 from .block import Block
 from .operator import Operator
 from .scope import LoDTensor
-from .tape import each_tensor
 from .variable import Variable
 
 

@@ -1,4 +1,4 @@
-"""Operator: one node of a block's graph."""
+"""Operator: one op in a block's list."""
 
 from collections.abc import Mapping
 from enum import IntEnum
@@ -9,8 +9,6 @@ from .._core.errors import user_line
 from .variable import EMPTY
 
 if TYPE_CHECKING:
-    import torch.fx
-
     from .block import Block
 
 Slots = dict[str, list[str]]
@@ -56,8 +54,6 @@ def slot_names(slots: Mapping[str, Any] | None) -> Slots:
 
 class Operator:
     """An op holds the names of its variables, so a program may reassign one or drop its writer."""
-
-    _node: "torch.fx.Node"
 
     def __init__(
         self, block: "Block", type: str, inputs: Slots, outputs: Slots, attrs: dict[str, Any]

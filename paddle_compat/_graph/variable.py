@@ -208,3 +208,8 @@ EMPTY = "@EMPTY@"
 
 def grad_var_name(name: str) -> str:
     return name + GRAD
+
+
+def bucket_layout(parts: Sequence[Variable]) -> dict[str, list[int]]:
+    """The attributes with which `unpack_bucket` gives these variables back."""
+    return {"ndims": [len(x.shape) for x in parts], "sizes": [size for x in parts for size in x.shape]}

@@ -136,6 +136,7 @@ _OPTIONS: dict[str, Any] = {
     "attr_slots": {"momentum": "MomentumTensor"},
     "ignores": "fuse_with_relu",
     "no_grad": "Mean Variance",
+    "only_reads": lambda a: a["use_global_stats"] or (a["is_test"] and not a["trainable_statistics"]),
     "infer": _rule,
 }
 batch_norm = _register("batch_norm", normalize_batch)

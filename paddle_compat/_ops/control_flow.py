@@ -1,4 +1,4 @@
-"""Ops that run a sub-block. The executor hands it over as a function from the outer values to their new ones."""
+"""Ops that run a sub-block. They get it as a module, from the outer values to their new ones."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,9 +11,9 @@ from .._core.op_table import Meta, op
 @op("while", "X* Condition -> Out*", own_lod=True, impure=True)
 def while_(values: list[Any], condition: Tensor, *, sub_block: Any) -> list[Any]:
     while condition.item():
-        values = sub_block(values)
-        condition = values[sub_block.condition]
-    return [values[i] for i in sub_block.outputs]
+        values = sub_block.forward(*values)
+        condition = values[sub_block.meta["condition"]]
+    return [values[i] for i in sub_block.meta["outputs"]]
 
 
 @op("conditional_block", "Input* Cond* -> Out*", own_lod=True, impure=True)
@@ -22,8 +22,8 @@ def conditional_block(
 ) -> list[Any]:
     """Without a scalar condition, it runs if no condition is empty. Otherwise its outputs keep their values."""
     if conditions[0].item() if is_scalar_condition else all(x.numel() for x in conditions):
-        values = sub_block(values)
-    return [values[i] for i in sub_block.outputs]
+        values = sub_block.forward(*values)
+    return [values[i] for i in sub_block.meta["outputs"]]
 
 
 def _either(xs: Sequence[Meta], mask: Meta) -> Meta:

@@ -77,3 +77,9 @@ def call_python(
 ) -> Any:
     """`function` takes and returns torch values, and autograd sees through it. `results` declares them."""
     return list(function(*xs))
+
+
+@op("torch_call", "X* -> Out")
+def torch_call(xs: Sequence[Any], *, function: Callable[..., Any]) -> Any:
+    """A node that a user's pass put into a graph."""
+    return function(*xs)

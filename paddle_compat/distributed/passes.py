@@ -2,16 +2,15 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from .._core.checks import check_type
 from .._core.errors import at_user_line, nearest
 from .._core.namespace import lazy_names as _lazy_names
-from .._graph.block import Block
-from .._graph.passes.activations import fuse_bn_act, fuse_bn_add_act, fuse_elewise_add_act
-from .._graph.passes.batching import BUCKET_BYTES, fuse_all_reduce, fuse_optimizer_ops
-from .._graph.passes.gemm_epilogue import fuse_gemm_epilogue
 from .._graph.program import Program
+from .._passes import Pass, Stage, passes_at
+from .._passes.applying import rewrite
+from .._passes.users import GraphPass, apply_graph_pass
 
 __all__ = ["PassBase", "PassContext", "PassManager", "PassType", "new_pass", "register_pass"]
 # `distributed.passes.pass_base` is a legacy path, so this has to pass for a package.
@@ -99,15 +98,21 @@ class PassBase(_Attributes, ABC):
             self._apply_single_impl(main, startup, context)
 
 
+_Registered = TypeVar("_Registered", bound=type[PassBase] | GraphPass)
 _REGISTERED: dict[str, type[PassBase]] = {}
 
 
-def register_pass(name: str) -> Callable[[type[PassBase]], type[PassBase]]:
-    def register(cls: type[PassBase]) -> type[PassBase]:
-        if not issubclass(cls, PassBase):
-            raise TypeError(f"A pass must derive from PassBase, but {cls.__name__} doesn't.")
+def register_pass(name: str) -> Callable[[_Registered], _Registered]:
+    """For a subclass of PassBase, or for a function of a `torch.fx.GraphModule`."""
+
+    def register(given: _Registered) -> _Registered:
+        if isinstance(given, type) and not issubclass(given, PassBase):
+            raise TypeError(f"A pass's class must derive from PassBase, but {given.__name__} doesn't.")
+        cls = (
+            given if isinstance(given, type) else type(name, (_GraphPass,), {"function": staticmethod(given)})
+        )
         _REGISTERED[name], cls.name = cls, name
-        return cls
+        return given
 
     return register
 
@@ -154,85 +159,52 @@ class PassManager:
         return self.context
 
 
-class BlockPass(PassBase):
-    """A built-in pass: a rewrite of each block, with the attributes in `options`."""
-
-    kind = PassType.FUSION_OPT
-    options: ClassVar[dict[str, Any]] = {}
-
-    @abstractmethod
-    def _rewrite(self, block: Block) -> None: ...
-
-    def set_attr(self, key: str, value: Any) -> Any:
-        if key not in self.options:
-            message = f"The pass {self.name!r} has no attribute {key!r}.{nearest(key, self.options)}"
-            raise ValueError(at_user_line(message))
-        return super().set_attr(key, value)
-
-    def get_attr(self, key: str, default: Any = None) -> Any:
-        return super().get_attr(key, self.options.get(key) if default is None else default)
-
+class _AlwaysReady(PassBase):
     def _check_self(self) -> bool:
         return True
 
     def _check_conflict(self, other_pass: PassBase) -> bool:
         return True
 
-    def _type(self) -> int:
-        return self.kind
+
+def _own_part(program: Program) -> Program:
+    part: Program = getattr(program, "_pipeline_opt", {}).get("section_program", program)
+    return part
+
+
+class _GraphPass(_AlwaysReady):
+    """A user's function. It gets the pass's attributes as keywords."""
+
+    function: Callable[..., object]
 
     def _apply_single_impl(
         self, main_program: Program, startup_program: Program, context: PassContext
     ) -> None:
-        section = getattr(main_program, "_pipeline_opt", {}).get("section_program", main_program)
-        for block in section.blocks:
-            self._rewrite(block)
+        apply_graph_pass(lambda module: self.function(module, **self._attrs), _own_part(main_program))
 
 
-@register_pass("fuse_gemm_epilogue")
-class FuseGemmEpiloguePass(BlockPass):
-    def _rewrite(self, block: Block) -> None:
-        fuse_gemm_epilogue(block)
+class _BuiltIn(_AlwaysReady):
+    kind: ClassVar[Pass]
+
+    def set_attr(self, key: str, value: Any) -> Any:
+        if key not in self.kind.options:
+            message = f"The pass {self.name!r} has no attribute {key!r}.{nearest(key, self.kind.options)}"
+            raise ValueError(at_user_line(message))
+        return super().set_attr(key, value)
+
+    def get_attr(self, key: str, default: Any = None) -> Any:
+        return super().get_attr(key, self.kind.options.get(key) if default is None else default)
+
+    def _type(self) -> int:
+        return PassType.COMM_OPT if self.kind.communicates else PassType.FUSION_OPT
+
+    def _apply_single_impl(
+        self, main_program: Program, startup_program: Program, context: PassContext
+    ) -> None:
+        for block in _own_part(main_program).blocks:
+            rewrite(block, [type(self.kind)(**self._attrs)])
 
 
-@register_pass("fuse_elewise_add_act")
-class FuseElementwiseAddActPass(BlockPass):
-    def _rewrite(self, block: Block) -> None:
-        fuse_elewise_add_act(block)
-
-
-@register_pass("fuse_bn_act")
-class FuseBatchNormActPass(BlockPass):
-    def _rewrite(self, block: Block) -> None:
-        fuse_bn_act(block)
-
-
-@register_pass("fuse_bn_add_act")
-class FuseBatchNormAddActPass(BlockPass):
-    def _rewrite(self, block: Block) -> None:
-        fuse_bn_add_act(block)
-
-
-@register_pass("fuse_all_reduce")
-class FuseAllReducePass(BlockPass):
-    kind = PassType.COMM_OPT
-    options = {"max_memory_size": BUCKET_BYTES}
-
-    def _rewrite(self, block: Block) -> None:
-        fuse_all_reduce(block, self.get_attr("max_memory_size"))
-
-
-@register_pass("fuse_optimizer")
-class FuseOptimizerPass(BlockPass):
-    def _rewrite(self, block: Block) -> None:
-        fuse_optimizer_ops(block)
-
-
-@register_pass("fuse_all_optimizer_ops")
-class FuseAllOptimizerOpsPass(FuseOptimizerPass):
-    """The same pass, under the name of its BuildStrategy option."""
-
-
-@register_pass("fuse_adamw")
-class FuseAdamWPass(FuseOptimizerPass):
-    """The same pass, under the name that Paddle has for AdamW."""
+for _kind in passes_at(Stage.PROGRAM):
+    for _name in (_kind.name, *_kind.other_names):
+        register_pass(_name)(type(f"{type(_kind).__name__}Pass", (_BuiltIn,), {"kind": _kind}))

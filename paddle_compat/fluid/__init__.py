@@ -30,7 +30,7 @@ __getattr__ = _lazy_names(
     __name__,
     {
         "_graph.backward": "gradients",
-        "_graph.executor": "Executor",
+        "_executor.executor": "Executor",
         "fluid.dygraph.checkpoint": "load_dygraph save_dygraph",
         "static.variable_io": "load load_program_state save set_program_state",
         "fluid.dygraph.nn": """BatchNorm BilinearTensorProduct Conv2D Conv2DTranspose Conv3D Conv3DTranspose Dropout

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from .._core import unique_name
 from .._core.tensor import Tensor
-from .._graph.executor import Executor
+from .._executor.executor import Executor
 from .._graph.program import Program, default_main_program, program_guard
 from .._graph.storage import new_state
 from . import layers

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .._core.namespace import lazy_names as _lazy_names
-from .._graph.executor import Executor
+from .._executor.executor import Executor
 from .._graph.feeds import fetched
 from .._graph.scope import Scope, global_scope, scope_guard
 
@@ -27,4 +27,4 @@ def _fetch_var(name: str, scope: Scope | None = None, return_numpy: bool = True)
     return fetched(name, value, return_numpy)
 
 
-__getattr__ = _lazy_names(__name__, {"_graph.executor": "FetchHandler"})
+__getattr__ = _lazy_names(__name__, {"_executor.executor": "FetchHandler"})

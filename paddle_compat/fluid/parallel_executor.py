@@ -3,7 +3,7 @@
 from typing import Any
 
 from .._core.checks import check_type
-from .._graph.executor import Executor
+from .._executor.executor import Executor
 from .._graph.program import Program, default_main_program
 from .._graph.scope import Scope, global_scope
 from ..static import BuildStrategy, CompiledProgram, ExecutionStrategy, cpu_places, cuda_places

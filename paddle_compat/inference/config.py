@@ -12,6 +12,7 @@ import torch
 from .._core.checks import check_type
 from .._formats import models
 from .._formats.shape_ranges import ShapeRange
+from .._passes import Stage, passes_at
 
 __all__ = ["Config", "InternalUtils", "PlaceType", "PrecisionType"]
 
@@ -33,7 +34,7 @@ class PassBuilder:
     """Paddle's names for the rewrites that we make at load. Deleting one turns it off."""
 
     def __init__(self) -> None:
-        self._passes = ["constant_folding_pass", "conv_bn_fuse_pass", "conv_activation_onednn_fuse_pass"]
+        self._passes = [each.name for stage in (Stage.LOAD, Stage.ONEDNN) for each in passes_at(stage)]
 
     def all_passes(self) -> list[str]:
         return list(self._passes)

@@ -10,26 +10,26 @@ from typing import Any
 import numpy as np
 import torch
 
+from .. import _torch_private as private
 from .._core import tensor as dygraph
 from .._core.arrays import from_numpy, to_numpy
 from .._core.checks import check_type
 from .._core.dtype import FROM_TORCH, TO_TORCH, dtype_name
 from .._core.errors import nearest
-from .._core.lod import carry_lod, lod_of, with_lod
+from .._core.lod import carry_lod, each_tensor, lod_of, with_lod
 from .._core.place import CPUPlace, CUDAPlace, Place, current_place, gpu_count, on_place
 from .._core.scalar_array import convertible
 from .._core.state import state
+from .._executor.executor import Storage, compiled
 from .._formats.derivatives import has_derivatives
 from .._formats.models import Model
-from .._graph.executor import Storage, compiled
 from .._graph.scope import LoDTensor, Scope
-from .._graph.tape import each_tensor
+from .._passes import Stage, passes_at
+from .._passes.applying import rewrite
 from . import tensorrt
 from .config import LOW_PRECISIONS, Config, PrecisionType
 from .converted import with_saved_settings
-from .folding import fold
 from .heap import keep_freed_memory, release_freed_memory
-from .packing import can_pack, pack_convolutions
 from .tuning import ShapeCollector
 
 __all__ = [
@@ -120,6 +120,13 @@ def _drop_unused_feeds(model: Model) -> None:
         block.erase(feed)
 
 
+def _can_pack(device: torch.device) -> bool:
+    """`torch.compile` can't take a packed filter."""
+    has_onednn = private.has_onednn_convolution and torch.backends.mkldnn.enabled
+    is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    return bool(device.type == "cpu" and has_onednn and is_x86 and not state.compiles)
+
+
 def _runner(model: Model, config: Config, place: Place) -> tensorrt.Runner:
     wants_tensorrt = config.tensorrt_engine_enabled() and not config.shape_range_info_collected()
     compiler = tensorrt.load_compiler(place.device) if wants_tensorrt else None
@@ -129,12 +136,13 @@ def _runner(model: Model, config: Config, place: Place) -> tensorrt.Runner:
     elif not isinstance(place, CUDAPlace):
         precision = None
     may_rewrite = not has_derivatives(model.program)  # A grad op needs its forward op as it is.
-    passes = config.pass_builder().all_passes()
     if may_rewrite and config.ir_optim():
-        fold(model, passes)
-        packs = "conv_activation_onednn_fuse_pass" in passes and can_pack(place.device)
-        if packs and not compiler and precision not in LOW_PRECISIONS:
-            pack_convolutions(model)
+        packs = _can_pack(place.device) and not compiler and precision not in LOW_PRECISIONS
+        passes, chosen = (
+            passes_at(Stage.LOAD) + passes_at(Stage.ONEDNN) * packs,
+            config.pass_builder().all_passes(),
+        )
+        rewrite(model.program.global_block(), [each for each in passes if each.name in chosen], model.values)
     if may_rewrite and precision in LOW_PRECISIONS:
         from .mixed_precision import lower_precision
 

@@ -8,8 +8,8 @@ import torch
 from .. import jit
 from .._core.parameter import Parameter
 from .._core.tensor import Tensor, wrap
-from .._formats.models import Model
 from ..nn import Layer, twin
+from .graphs import model_of
 from .program_module import ProgramModule
 
 __all__ = ["from_torch", "to_torch"]
@@ -20,8 +20,7 @@ def to_torch(x: Any) -> Any:
     if isinstance(x, str | os.PathLike):
         x = jit.load(x)  # type: ignore[arg-type]
     if isinstance(x, jit.TranslatedLayer):
-        values = {name: getattr(x, key)._t for name, key in x._keys.items()}
-        return ProgramModule(Model(x._programs["forward"], values)).train(x.training)
+        return ProgramModule(model_of(x)).train(x.training)
     if isinstance(x, Layer):
         return x._module if isinstance(x, TorchLayer) else x._twin
     if not isinstance(x, Tensor | list | tuple | dict):

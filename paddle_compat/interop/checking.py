@@ -10,8 +10,8 @@ from torch import Tensor
 from .._core.dtype import HALF
 from .._core.lod import carry_lod, is_valid_lod, lengths_to_offsets, lod_of, offsets_to_lengths, with_lod
 from .._core.place import CPUPlace, on_place
+from .._executor.executor import Storage, compiled
 from .._formats.models import Model
-from .._graph.executor import Storage, compiled
 from .._graph.scope import Scope
 from .samples import (
     LENGTHS,

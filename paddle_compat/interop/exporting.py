@@ -10,8 +10,8 @@ import torch
 from .._core.dtype import TO_TORCH
 from .._formats.files import Location, writing
 from .._formats.models import Model
-from ..inference.config import PassBuilder
-from ..inference.folding import fold
+from .._passes import Stage, passes_at
+from .._passes.applying import rewrite
 from .program_module import ProgramModule
 from .sizes import inline_sizes
 
@@ -50,7 +50,7 @@ def exported_program(
         bounds = (enumerate(zip(least, most)) for least, _, most in ranges)
         free = [{axis: auto(min=a, max=b) for axis, (a, b) in sizes if a < b} for sizes in bounds]
     model = Model(model.program.clone(), {name: value.detach().cpu() for name, value in model.values.items()})
-    fold(model, PassBuilder().all_passes())
+    rewrite(model.program.global_block(), passes_at(Stage.LOAD), model.values)
     inline_sizes(model)
     module = ProgramModule(model).eval().to(device)
     with torch.no_grad():

@@ -12,7 +12,7 @@ from .._core.parameter import Trainable
 from .._core.place import current_device
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
-from .._graph.executor import Storage, compiled
+from .._executor.executor import Storage, compiled
 from .._graph.program import Program, program_guard
 from .._graph.recorder import variable_in
 from .._graph.scope import Scope

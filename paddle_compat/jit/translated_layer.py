@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 
 from .._core import unique_name
+from .._core.lod import each_tensor
 from .._core.parameter import Parameter
 from .._core.place import current_device
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
+from .._executor.executor import Storage, compiled
 from .._formats.ends import feed_names, fetch_names
 from .._formats.models import Model, in_mode
-from .._graph.executor import Storage, compiled
 from .._graph.inlining import inline
 from .._graph.program import Program
 from .._graph.scope import Scope
-from .._graph.tape import each_tensor
 from ..nn import Layer
 from ..static import InputSpec
 from ..tensor import to_tensor

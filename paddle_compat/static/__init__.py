@@ -3,9 +3,9 @@
 from typing import TYPE_CHECKING
 
 from .._core.namespace import lazy_names as _lazy_names
+from .._executor.executor import Executor as Executor
 from .._graph.backward import append_backward as append_backward
 from .._graph.backward import gradients as gradients
-from .._graph.executor import Executor as Executor
 from .._graph.program import Program as Program
 from .._graph.program import default_main_program as default_main_program
 from .._graph.program import default_startup_program as default_startup_program

@@ -9,17 +9,16 @@ from typing import Any, ClassVar
 from .._core.checks import check_type
 from .._core.errors import at_user_line, nearest
 from .._core.place import Place, gpu_count
+from .._executor.executor import CACHE_SIZE, run_program
+from .._executor.replicas import Replicas
 from .._graph.dataflow import Dataflow
-from .._graph.executor import CACHE_SIZE, run_program
 from .._graph.feeds import feed_values
 from .._graph.ir_graph import Graph
 from .._graph.operator import Operator
-from .._graph.passes.batching import fuse_all_reduce
 from .._graph.passes.data_parallel import all_reduce_gradients, scale_loss_gradient
-from .._graph.passes.fusions import fuse_as_asked
 from .._graph.program import Program
-from .._graph.replicas import Replicas
 from .._graph.scope import Scope
+from .._passes.applying import asked_by, rewrite
 
 __all__ = ["BuildStrategy", "CompiledProgram", "ExecutionStrategy"]
 
@@ -182,9 +181,7 @@ class CompiledProgram:
             all_reduce_gradients(block, [block.var(name) for pair in pairs for name in pair[1::2]])
             if strategy.gradient_scale_strategy == strategy.GradientScaleStrategy.CoeffNumDevice:
                 scale_loss_gradient(block, 1 / count)
-        fuse_as_asked(block, strategy)
-        if strategy.fuse_all_reduce_ops:
-            fuse_all_reduce(block)
+        rewrite(block, asked_by(strategy))
         trains = any(op._is_backward_op() for op in block.ops)
         return Replicas(program, count, trains) if self._is_data_parallel else program
 

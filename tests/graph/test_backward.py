@@ -8,7 +8,8 @@ import torch
 
 import paddle_compat as paddle
 from paddle_compat import static as S
-from paddle_compat._graph.tape import replaying, taping
+from paddle_compat._core.op_table import parse_slots
+from paddle_compat._fx.tape import replay, taped
 
 pytestmark = pytest.mark.usefixtures("static")
 X = np.array([0.5, -1, 2], "float32")
@@ -127,14 +128,13 @@ def test_a_static_pylayer_replaces_the_gradient(x):
 
 
 def test_a_tape_lets_go_of_a_large_output():
-    def doubled(x):
-        return [x * 2]
-
-    results, tape = taping(doubled, [("X", False)], [("Out", False)], {("X", 0)}, True)(torch.ones(1 << 12))
-    output = weakref.ref(results.pop())
-    replay = replaying({("Out@GRAD", 0): ("Out", 0)}, {("X@GRAD", 0): ("X", 0)}, None, False)
+    x, out, seed, grad = parse_slots("X Out Out@GRAD X@GRAD")
+    result, tape = taped(lambda x: x * 2, [x], [out], {("X", 0)}, True, torch.ones(1 << 12))
+    output = weakref.ref(result)
+    del result
     assert output() is None
-    assert replay(tape, torch.ones(64, 64))[0][0].tolist() == [2] * (1 << 12)
+    (found,) = replay([(seed, "Out")], [(grad, "X", 1)], None, False, tape, torch.ones(64, 64))
+    assert found.tolist() == [2] * (1 << 12)
 
 
 def test_a_merged_sparse_gradient_gives_its_rows():

@@ -9,8 +9,8 @@ import pytest
 
 import paddle_compat as paddle
 from paddle_compat._core.state import state
+from paddle_compat._executor.executor import Executor
 from paddle_compat._graph.backward import gradients
-from paddle_compat._graph.executor import Executor
 from paddle_compat._graph.program import default_main_program
 
 STEP = 1e-6

@@ -1,1 +1,1 @@
-"""Rewrites of programs. `distributed.passes` offers them under Paddle's names."""
+"""What fleet's strategies add to a program, as the backward pass is added: by names, before it is lowered."""

@@ -13,8 +13,7 @@ from ..block import Block
 from ..dataflow import Dataflow, Value, values_in
 from ..operator import Operator, OpRole
 from ..shapes import KEEP_ONE_AXIS
-from ..variable import Variable
-from .batching import bucket_layout
+from ..variable import Variable, bucket_layout
 
 #: Their grad ops can take a weight by name. Other ops keep it on their tapes until the backward pass.
 _RELEASING = ("matmul_v2", "cast")

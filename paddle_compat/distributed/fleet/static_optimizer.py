@@ -11,13 +11,13 @@ from ..._core.checks import check_choice
 from ..._core.errors import at_user_line
 from ..._graph.block import Block
 from ..._graph.operator import OpRole
-from ..._graph.passes.batching import fuse_all_reduce
 from ..._graph.passes.data_parallel import all_reduce_gradients, broadcast_parameters, scale_loss_gradient
-from ..._graph.passes.fusions import fuse_as_asked
 from ..._graph.passes.quantization import Quantization
 from ..._graph.passes.sharding import assign_owners, lend_parameters
 from ..._graph.passes.tensor_parallel import use_ring_for_split_layers
 from ..._graph.program import Program, default_startup_program, program_guard
+from ..._passes.applying import asked_by, rewrite
+from ..._passes.buckets import Buckets
 from ...nn.clip import Pairs
 from ...optimizer import SGD, Momentum
 from . import meta_optimizers as meta
@@ -229,9 +229,9 @@ class StaticOptimizer:
 
     def _fuse(self, block: Block) -> None:
         strategy = self._strategy
-        fuse_as_asked(block, strategy.build_strategy)
-        if strategy.fuse_all_reduce_ops:
-            fuse_all_reduce(block, strategy.fuse_grad_size_in_MB * 2**20)
+        passes = [each for each in asked_by(strategy.build_strategy) if not isinstance(each, Buckets)]
+        buckets = Buckets(max_memory_size=strategy.fuse_grad_size_in_MB * 2**20)
+        rewrite(block, [*passes, buckets] if strategy.fuse_all_reduce_ops else passes)
 
     def _quantization(self) -> Quantization:
         options = dict(self._strategy.qat_configs)

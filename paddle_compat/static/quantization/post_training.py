@@ -17,7 +17,8 @@ from ..._graph.passes.quantization import WEIGHTED
 from ..._graph.program import Program
 from ..._graph.scope import Scope, global_scope
 from ..._graph.variable import Variable
-from ...inference.folding import fold
+from ..._passes.applying import rewrite
+from ..._passes.folding import ScalesIntoConvolutions
 from ...io import DataLoader
 from . import files, quant_config
 from .calibration import ALGORITHMS, Calibration
@@ -152,7 +153,7 @@ class PostTrainingQuantization:
             raise AssertionError("model_dir must name the folder of an exported model.")
         model = files.read(self._files[0], *self._files[1:])
         if self._optimize_model:
-            fold(model, ["conv_bn_fuse_pass"])
+            rewrite(model.program.global_block(), [ScalesIntoConvolutions()], model.values)
             model.program = lowered(model.program, is_model=True)
         for name, value in model.values.items():
             self._scope.store(name, value.to(self._executor.place.device))

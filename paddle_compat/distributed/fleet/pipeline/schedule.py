@@ -1,7 +1,7 @@
 """One training step of a stage: its micro-batches' forward and backward passes, then one update."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -10,9 +10,10 @@ import torch
 from ...._core.errors import at_user_line
 from ...._core.place import Place, on_place
 from ...._core.samples import batch_size, joined, samples
-from ...._graph.codegen import Compiled, compile_ops
+from ...._executor.executor import CACHE_SIZE, Storage, uses_lod
+from ...._executor.function import Compiled
+from ...._executor.halves import Halves
 from ...._graph.dataflow import handed_over
-from ...._graph.executor import CACHE_SIZE, Storage, uses_lod
 from ...._graph.feeds import check_feed, feed_values
 from ...._graph.operator import OpRole
 from ...._graph.scope import Scope
@@ -22,8 +23,8 @@ from .sections import Section
 
 
 class _Plan(NamedTuple):
-    #: A generator that pauses between the forward and the backward pass, and the names of its results.
-    micro_batch: Compiled
+    #: The forward and the backward pass, and the names of their results.
+    micro_batch: Halves
     results: list[str]
     update: Compiled
     passed: list[str]
@@ -67,11 +68,10 @@ class PipelineRunner:
         )
         early = [name for name in fetches if name not in late and (name in computed or name in feeds)]
         updated = [name for name in fetches if name in late]
-        pause = [op for op in each if op._is_backward_op()][:1] or each[-1:]
         lod = uses_lod(self.program)
-        micro_batch = compile_ops(block, each, feeds, passed + early, lod=lod, pause_before=pause)
+        micro_batch = Halves(block, each, feeds, passed + early, lod=lod)
         return _Plan(
-            micro_batch, passed + early, compile_ops(block, once, passed, updated, lod=lod), passed, updated
+            micro_batch, passed + early, Compiled(block, once, passed, updated, lod=lod), passed, updated
         )
 
     def __call__(
@@ -97,17 +97,14 @@ class PipelineRunner:
             updated = dict(zip(plan.updated, plan.update([totals[name] for name in plan.passed], storage)))
         return [updated[name] if name in updated else self._merged(name, kept[name]) for name in fetches]
 
-    def _passes(
-        self, function: Compiled, parts: list[dict[str, Any]], storage: Storage
-    ) -> Iterator[list[Any]]:
-        waiting: deque[Any] = deque()
+    def _passes(self, function: Halves, parts: list[dict[str, Any]], storage: Storage) -> Iterator[list[Any]]:
+        waiting: deque[Callable[[], list[Any]]] = deque()
         for part in parts:
             waiting.append(function(list(part.values()), storage))
-            function.resume(waiting[-1])
             if len(waiting) == self.in_flight:
-                yield function.resume(waiting.popleft())
+                yield waiting.popleft()()
         while waiting:
-            yield function.resume(waiting.popleft())
+            yield waiting.popleft()()
 
     def _merged(self, name: str, values: list[Any]) -> Any:
         var = self.program.global_block().vars.get(name)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ...._graph.codegen import Compiled, compile_ops
+from ...._executor.function import Compiled
 from ...._graph.dataflow import Dataflow, handed_over
 from ...._graph.operator import Operator, OpRole
 from ...._graph.program import Program
@@ -73,7 +73,7 @@ def take_update(program: Program, index: int) -> Update:
     local = {name for op in steps for name in op.output_arg_names}
     shared = [p.name for p in own.all_parameters()] + [name for op in updates for name in op.output_arg_names]
     shared = [name for name in dict.fromkeys(shared) if name not in local and own.var(name).persistable]
-    function = compile_ops(own, updates, takes, [], may_compile=False)
+    function = Compiled(own, updates, takes, [], may_compile=False)
 
     _without_tables_in_backward(program, tables)
     pairs = [name for op in updates if "Param" in op.inputs for name in op.attrs.get("op_role_var", ())]

@@ -22,8 +22,8 @@ import torch.distributed as dist
 from ...._core import ranks
 from ...._core.rank_failure import watch_for_errors
 from ...._core.split_rows import SplitRows
+from ...._executor.executor import Storage
 from ...._formats import parameters
-from ...._graph.executor import Storage
 from ...._graph.program import Program
 from ...._graph.scope import Scope, global_scope
 from ...._graph.variable import GRAD

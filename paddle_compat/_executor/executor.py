@@ -1,4 +1,4 @@
-"""Executor: runs a program, through a generated function that is cached for each feed and fetch."""
+"""Executor: runs a program, through a graph that is lowered once for each feed and fetch."""
 
 import time
 from collections.abc import Sequence
@@ -9,19 +9,18 @@ import torch
 from .. import _torch_private as private
 from .._core.checks import check_type
 from .._core.errors import at_user_line, nearest
-from .._core.lod import carry_lod, lod_of
+from .._core.lod import carry_lod, each_tensor, lod_of
 from .._core.place import Place, as_place, current_place, on_place
 from .._core.state import state
+from .._graph.dataflow import Dataflow
+from .._graph.feeds import feed_values, fetch_targets, fetched
+from .._graph.operator import Operator
+from .._graph.program import Program, default_main_program
+from .._graph.scope import Scope, global_scope
 from .._ops import load_all
-from .codegen import Compiled, compile_ops
-from .dataflow import Dataflow
-from .feeds import feed_values, fetch_targets, fetched
-from .operator import Operator
-from .program import Program, default_main_program
-from .scope import Scope, global_scope
-from .tape import each_tensor
+from .function import Compiled
 
-#: The generated functions that a program keeps.
+#: The lowered graphs that a program keeps.
 CACHE_SIZE = 32
 #: Common ops that have their own rule for LoD, but give none to a result unless an input has some.
 _MAKE_NO_LOD = frozenset(
@@ -38,7 +37,7 @@ class UnsetVariable(ValueError, RuntimeError):
 
 
 class Storage:
-    """Where generated code finds persistable values: the program's captured tensors, then the scope."""
+    """Where a lowered graph finds persistable values: the program's captured tensors, then the scope."""
 
     def __init__(self, program: Program, scope: Scope, device: torch.device) -> None:
         self.program, self.captured, self.scope, self.device = program, program._captured, scope, device
@@ -116,7 +115,7 @@ def compiled(
         if pruning is not None:
             ops = Dataflow(ops).needed_for(fetches, [op for op in ops if op.id in pruning], feeds)
         lod = fed_lod or uses_lod(program)
-        cache[key] = compile_ops(block, ops, list(feeds), fetches, lod=lod, connected=connected)
+        cache[key] = Compiled(block, ops, list(feeds), fetches, lod=lod, connected=connected)
     return cache[key]
 
 

@@ -1,16 +1,17 @@
 """Autograd tapes: what a forward op saves at run time, and its grad op replays."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import torch
 from torch.autograd.graph import GradientEdge, get_gradient_edge
 
-from .._core.lod import carry_lod
+from .. import _torch_private as private
+from .._core.lod import carry_lod, each_tensor
+from .._core.op_table import Slot
+from .nodes import Position
 
-#: One of an op's variables: its slot, and its index in the slot.
-Position = tuple[str, int]
 _LARGE = 1 << 12
 
 
@@ -59,13 +60,6 @@ def _for_tape(output: Any) -> Any:
     return output
 
 
-def each_tensor(f: Callable[[torch.Tensor], Any], value: Any) -> Any:
-    """`f` of a tensor, or of each one in nested lists."""
-    if isinstance(value, torch.Tensor):
-        return f(value)
-    return [each_tensor(f, item) for item in value] if isinstance(value, list | tuple) else value
-
-
 def detached(value: torch.Tensor) -> torch.Tensor:
     return carry_lod(value, value.detach()) if value.requires_grad else value
 
@@ -83,75 +77,75 @@ def _gated(gate: _Gate, value: torch.Tensor) -> torch.Tensor:
     return carry_lod(value, _ThroughGate.apply(gate, value)) if value.requires_grad else _leaf(value)
 
 
-def taping(
-    fn: Callable[..., list[Any]],
-    inputs: Sequence[tuple[str, bool]],
-    outputs: Sequence[tuple[str, bool]],
+def taped(
+    function: Callable[..., Any],
+    inputs: Sequence[Slot],
+    outputs: Sequence[Slot],
     wanted: Collection[Position],
     connected: bool,
-) -> Callable[..., tuple[list[Any], Tape]]:
-    """Wrap an op so that it also returns its tape. `inputs` and `outputs` are (slot, is a list) pairs."""
+    /,
+    *values: Any,
+    **attrs: object,
+) -> tuple[Any, Tape]:
+    """Run an op, and also give its tape for the `wanted` inputs."""
     watch = _branch if connected else _leaf
-
-    def run(*values: Any, **attrs: Any) -> tuple[list[Any], Tape]:
-        tape, arguments = Tape({}, {}), []
-        with torch.enable_grad():
-            for (slot, many), given in zip(inputs, values):
-                items = list(given or ()) if many else [given]
-                for i, item in enumerate(items):
-                    if (slot, i) in wanted:
-                        items[i] = tape.inputs[slot, i] = each_tensor(watch, item)
-                    elif not connected:
-                        items[i] = each_tensor(detached, item)
-                arguments.append((None if given is None else items) if many else items[0])
-            results = fn(*arguments, **attrs)
-        for (slot, many), result in zip(outputs, results):
-            tape.outputs.update(
-                {(slot, i): _for_tape(x) for i, x in enumerate(result or () if many else [result])}
-            )
-        return results if connected else each_tensor(detached, results), tape
-
-    return run
+    tape, arguments = Tape({}, {}), []
+    with torch.enable_grad():
+        for (slot, many, _, _), given in zip(inputs, values):
+            items = list(given or ()) if many else [given]
+            for i, item in enumerate(items):
+                if (slot, i) in wanted:
+                    items[i] = tape.inputs[slot, i] = each_tensor(watch, item)
+                elif not connected:
+                    items[i] = each_tensor(detached, item)
+            arguments.append((None if given is None else items) if many else items[0])
+        results = function(*arguments, **attrs)
+    for (slot, many, _, _), result in zip(outputs, [results] if len(outputs) == 1 else results or ()):
+        tape.outputs.update(
+            {(slot, i): _for_tape(x) for i, x in enumerate(result or () if many else [result])}
+        )
+    return results if connected else each_tensor(detached, results), tape
 
 
-def replaying(
-    seeds: Mapping[Position, Position],
-    asked: Mapping[Position, Position],
+def replay(
+    seeded: Sequence[tuple[Slot, str]],
+    asked: Sequence[tuple[Slot, str, int]],
     wanted: Collection[Position] | None,
     connected: bool,
-) -> Callable[..., tuple[list[Any], Tape | None]]:
-    """A grad op, as a function of its forward op's tape and the output gradients.
+    tape: Tape,
+    *given: Any,
+) -> Any:
+    """A grad op, as a function of its forward op's tape and the output gradients. It gives each output slot.
 
     Args:
-        seeds: For each of the grad op's gradient inputs, the forward output that it belongs to.
-        asked: For each of its outputs, the forward input whose gradient it is.
-        wanted: If it has a grad op itself, the inputs that are differentiated. It then returns a tape too.
+        seeded: Each of the grad op's gradient slots, and the forward output that it belongs to.
+        asked: Each of its output slots, the forward input whose gradient it is, and its length.
+        wanted: If it has a grad op itself, the inputs that are differentiated. It then gives a tape too.
         connected: An enclosing autograd graph must see through it.
     """
     higher = wanted is not None
-
-    def run(tape: Tape, *given: Any) -> tuple[list[Any], Tape | None]:
-        own = Tape(dict(tape.inputs), {}, (*tape.gates, _Gate()) if connected else ()) if higher else None
-        pairs: list[tuple[torch.Tensor, torch.Tensor]] = []
-        with torch.set_grad_enabled(higher or connected):
-            for (position, output), seed in zip(seeds.items(), given):
-                if own is not None and (connected or position in (wanted or ())):
+    own = Tape(dict(tape.inputs), {}, (*tape.gates, _Gate()) if connected else ()) if higher else None
+    pairs: list[tuple[torch.Tensor, torch.Tensor]] = []
+    with torch.set_grad_enabled(higher or connected):
+        for (slot, output), seeds in zip(seeded, given):
+            for i, seed in enumerate(seeds or () if slot.many else [seeds]):
+                if own is not None and seed is not None and (connected or (slot.name, i) in (wanted or ())):
                     watch = partial(_gated, own.gates[-1]) if connected else _leaf
-                    seed = own.inputs[position] = each_tensor(watch, seed)
-                _pair_up(tape.outputs.get(output), seed, pairs)
-            leaves = [tape.inputs.get(position) for position in asked.values()]
+                    seed = own.inputs[slot.name, i] = each_tensor(watch, seed)
+                _pair_up(tape.outputs.get((output, i)), seed, pairs)
+        leaves = [[tape.inputs.get((source, i)) for i in range(count)] for _, source, count in asked]
+        for gate in tape.gates:
+            gate.is_shut = True
+        try:
+            grads = _differentiate(pairs, leaves, create_graph=higher or connected)
+        finally:
             for gate in tape.gates:
-                gate.is_shut = True
-            try:
-                grads = _differentiate(pairs, leaves, create_graph=higher or connected)
-            finally:
-                for gate in tape.gates:
-                    gate.is_shut = False
-        if own is not None:
-            own.outputs.update(zip(asked, grads))
-        return each_tensor(detached, grads) if higher and not connected else grads, own
-
-    return run
+                gate.is_shut = False
+    if own is not None:
+        own.outputs.update({(s.name, i): x for (s, _, _), xs in zip(asked, grads) for i, x in enumerate(xs)})
+        grads = grads if connected else each_tensor(detached, grads)
+    slots = [xs if slot.many else xs[0] if xs else None for (slot, _, _), xs in zip(asked, grads)]
+    return slots if own is None else (slots, own)
 
 
 def _pair_up(output: Any, seed: Any, pairs: list[tuple[Any, torch.Tensor]]) -> None:
@@ -175,8 +169,8 @@ def _differentiate(
     found = {}
     if pairs and flat:
         outputs, seeds = zip(*pairs)
-        # The graph lives as long as the tape, which the generated code drops after its last use.
-        grads = torch.autograd.grad(outputs, flat, seeds, True, create_graph, allow_unused=True)
+        # The graph lives as long as the tape, which the graph drops after its last use.
+        grads = private.differentiate(outputs, seeds, flat, True, create_graph)
         found = {id(leaf): grad for leaf, grad in zip(flat, grads) if grad is not None}
 
     def gradient_of(leaf: torch.Tensor) -> torch.Tensor:

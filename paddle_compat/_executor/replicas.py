@@ -10,14 +10,14 @@ from .._core.errors import at_user_line
 from .._core.lod import lod_of
 from .._core.place import Place, on_place
 from .._core.samples import batch_size, joined, samples
+from .._graph.dataflow import Dataflow, handed_over, values_in
+from .._graph.feeds import check_feed, feed_values
+from .._graph.operator import Operator
+from .._graph.program import Program
+from .._graph.scope import Scope
 from .._ops.reading import EOFException, read
-from .codegen import Compiled, compile_ops
-from .dataflow import Dataflow, handed_over, values_in
 from .executor import CACHE_SIZE, Storage, uses_lod
-from .feeds import check_feed, feed_values
-from .operator import Operator
-from .program import Program
-from .scope import Scope
+from .function import Compiled
 
 
 class Replicas:
@@ -47,8 +47,8 @@ class Replicas:
         passed = list(dict.fromkeys(summed + handed_over(self.each, self.once, feeds)))
         early, after = [n for n in fetches if n not in late], [n for n in fetches if n in late]
         lod = lod or uses_lod(self.program)
-        each = compile_ops(block, self.each, feeds, passed + early, lod=lod)
-        return each, passed + early, compile_ops(block, self.once, passed, after, lod=lod), passed, after
+        each = Compiled(block, self.each, feeds, passed + early, lod=lod)
+        return each, passed + early, Compiled(block, self.once, passed, after, lod=lod), passed, after
 
     def __call__(
         self, place: Place, feed: Any, fetches: Sequence[str], scope: Scope, merged: bool

@@ -1,0 +1,1 @@
+"""Programs as torch.fx graphs: lowering them, making them runnable, and writing them back."""
