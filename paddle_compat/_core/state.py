@@ -69,7 +69,7 @@ class _ThreadModes(_Modes):
 class _Local(threading.local):
     def __init__(self) -> None:
         with _lock:
-            self.modes = _modes_of(threading.current_thread())
+            self.modes: _ThreadModes = _modes_of(threading.current_thread())
 
 
 class _ThisThreadDetours:

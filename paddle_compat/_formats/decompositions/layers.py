@@ -7,13 +7,16 @@ from typing import Any
 
 from ..._core.dtype import VarType
 from ..._core.state import state
+from ..._core.tensor import Tensor
 from ..._ops import ops
 from ..interfaces import interface
-from .table import END, constant, lowers, number, padded, reduced, replaced, sliced, unsqueezed
+from .table import END, Results, constant, lowers, number, padded, reduced, replaced, sliced, unsqueezed
 
 
 @lowers("rms_normalize")
-def _rms_normalize(x: Any, scale: Any, *, normalized_shape: Sequence[int], epsilon: float) -> Any:
+def _rms_normalize(
+    x: Tensor, scale: Tensor | None, *, normalized_shape: Sequence[int], epsilon: float
+) -> Results:
     axes = list(range(x.ndim - len(normalized_shape), x.ndim))
     inverse = ops.rsqrt(ops.scale(reduced(ops.reduce_mean, ops.square(x), axes, True), bias=epsilon))
     y = ops.elementwise_mul(x, inverse)
@@ -21,26 +24,26 @@ def _rms_normalize(x: Any, scale: Any, *, normalized_shape: Sequence[int], epsil
 
 
 @lowers("swiglu")
-def _swiglu(x: Any, y: Any) -> Any:
+def _swiglu(x: Tensor, y: Tensor | None) -> Results:
     gate, value = ops.split(x, num=2, axis=x.ndim - 1) if y is None else (x, y)
     return ops.elementwise_mul(ops.swish(gate), value)
 
 
 @lowers("alpha_dropout")
-def _alpha_dropout(x: Any, **attrs: Any) -> Any:
+def _alpha_dropout(x: Tensor, **attrs: Any) -> Results:
     return x if attrs.get("is_test") else None
 
 
 @lowers("dropout_nd")
 @lowers("dropout", always=True)
-def _dropout(x: Any, seed_tensor: Any, **attrs: Any) -> Any:
+def _dropout(x: Tensor, seed_tensor: Tensor | None, **attrs: Any) -> Results:
     """Paddle's op has no `axis`, which only matters in training."""
     axis = attrs.pop("axis")
     return (ops.dropout(x, **attrs)[0],) if axis and attrs["is_test"] else None
 
 
 @lowers("class_weights")
-def _class_weights(weight: Any, label: Any, *, soft_label: bool, ignore_index: int) -> Any:
+def _class_weights(weight: Tensor, label: Tensor, *, soft_label: bool, ignore_index: int) -> Results:
     if soft_label:
         return None
     counted = ops.not_equal(label, number(ignore_index, label))
@@ -50,7 +53,7 @@ def _class_weights(weight: Any, label: Any, *, soft_label: bool, ignore_index: i
 
 
 @lowers("counted_mean")
-def _counted_mean(loss: Any, label: Any, weight: Any, *, ignore_index: int) -> Any:
+def _counted_mean(loss: Tensor, label: Tensor, weight: Tensor | None, *, ignore_index: int) -> Results:
     if weight is None:
         weight = ops.cast(ops.not_equal(label, number(ignore_index, label)), out_dtype=loss.dtype)
     total = reduced(ops.reduce_sum, weight, (), False)
@@ -60,7 +63,7 @@ def _counted_mean(loss: Any, label: Any, weight: Any, *, ignore_index: int) -> A
 
 def _bias_apart(type: str) -> None:
     @lowers(type, always=True)
-    def convolution(x: Any, weight: Any, bias: Any, **attrs: Any) -> Any:
+    def convolution(x: Tensor, weight: Tensor, bias: Tensor | None, **attrs: Any) -> Results:
         if bias is None:
             return None
         axis = x.ndim - 1 if attrs["data_format"].endswith("C") else 1
@@ -74,7 +77,9 @@ for (
 
 
 @lowers("batch_norm", always=True)
-def _batch_norm(x: Any, scale: Any, bias: Any, mean: Any, variance: Any, **attrs: Any) -> Any:
+def _batch_norm(
+    x: Tensor, scale: Tensor | None, bias: Tensor | None, mean: Tensor, variance: Tensor, **attrs: Any
+) -> Results:
     expected = interface("batch_norm", state.level.name)
     if (scale is not None and bias is not None) or expected is None or expected.inputs["Scale"].optional:
         return None
@@ -84,7 +89,7 @@ def _batch_norm(x: Any, scale: Any, bias: Any, mean: Any, variance: Any, **attrs
 
 
 @lowers("flatten_contiguous_range")
-def _flatten(x: Any, *, start_axis: int, stop_axis: int) -> Any:
+def _flatten(x: Tensor, *, start_axis: int, stop_axis: int) -> Results:
     start, stop = start_axis % max(x.ndim, 1), stop_axis % max(x.ndim, 1) + 1
     shape = [
         *[0] * start,
@@ -95,18 +100,20 @@ def _flatten(x: Any, *, start_axis: int, stop_axis: int) -> Any:
 
 
 @lowers("silu")
-def _silu(x: Any) -> Any:
+def _silu(x: Tensor) -> Results:
     return ops.swish(x)
 
 
 @lowers("sync_batch_norm")
-def _sync_batch_norm(*inputs: Any, **attrs: Any) -> Any:
+def _sync_batch_norm(*inputs: Tensor, **attrs: Any) -> Results:
     """Paddle's builds for a CPU lack the op. Outside training, ranks have nothing to share."""
     return (ops.batch_norm(*inputs, **attrs)[0],) if attrs["is_test"] else None
 
 
 @lowers("local_response_norm")
-def _local_response_norm(x: Any, *, size: int, alpha: float, beta: float, k: float, data_format: str) -> Any:
+def _local_response_norm(
+    x: Tensor, *, size: int, alpha: float, beta: float, k: float, data_format: str
+) -> Results:
     if x.ndim == 4 and size % 2:
         return ops.lrn(x, n=size, alpha=alpha / size, beta=beta, k=k, data_format=data_format)[0]
     axis = -1 if data_format.endswith("C") else 1
@@ -116,7 +123,7 @@ def _local_response_norm(x: Any, *, size: int, alpha: float, beta: float, k: flo
 
 
 @lowers("softmax_with_cross_entropy", always=True)
-def _softmax_loss(logits: Any, label: Any, **attrs: Any) -> Any:
+def _softmax_loss(logits: Tensor, label: Tensor, **attrs: Any) -> Results:
     """Paddle's op wants the labels to have the classes' axis."""
     if label.ndim == logits.ndim:
         return None
@@ -128,7 +135,9 @@ def _softmax_loss(logits: Any, label: Any, **attrs: Any) -> Any:
 
 
 @lowers("sigmoid_cross_entropy_with_logits", always=True)
-def _sigmoid_loss(x: Any, label: Any, pos_weight: Any, *, normalize: bool, ignore_index: int) -> Any:
+def _sigmoid_loss(
+    x: Tensor, label: Tensor, pos_weight: Tensor | None, *, normalize: bool, ignore_index: int
+) -> Results:
     """Releases disagree on what `pos_weight` multiplies."""
     if pos_weight is None or normalize:
         return None
@@ -138,14 +147,14 @@ def _sigmoid_loss(x: Any, label: Any, pos_weight: Any, *, normalize: bool, ignor
 
 
 @lowers("one_hot")
-def _one_hot(x: Any, *, depth: int, dtype: int, allow_out_of_range: bool) -> Any:
+def _one_hot(x: Tensor, *, depth: int, dtype: int, allow_out_of_range: bool) -> Results:
     if allow_out_of_range:
         return None
     return ops.cast(ops.one_hot_v2(ops.squeeze2(x, axes=[x.ndim - 1]), depth=depth), out_dtype=dtype)
 
 
 @lowers("fused_gemm_epilogue")
-def _gemm_epilogue(x: Any, y: Any, bias: Any, **attrs: Any) -> Any:
+def _gemm_epilogue(x: Tensor, y: Tensor, bias: Tensor, **attrs: Any) -> Results:
     if attrs["trans_x"] and x.ndim > 2:
         return None
     out = ops.elementwise_add(ops.matmul_v2(x, y, trans_x=attrs["trans_x"], trans_y=attrs["trans_y"]), bias)
@@ -155,7 +164,7 @@ def _gemm_epilogue(x: Any, y: Any, bias: Any, **attrs: Any) -> Any:
 
 
 @lowers("flash_attn", always=True)
-def _attention(q: Any, k: Any, v: Any, mask: Any, **attrs: Any) -> Any:
+def _attention(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, **attrs: Any) -> Results:
     """Paddle's op runs only on some GPUs, and only in 16 bits."""
     if (attrs["dropout"] and not attrs["is_test"]) or min(q.shape[2:] + k.shape[2:]) < 0:
         return None
@@ -177,7 +186,7 @@ def _attention(q: Any, k: Any, v: Any, mask: Any, **attrs: Any) -> Any:
 
 
 @lowers("scored_nms")
-def _scored_nms(boxes: Any, scores: Any, labels: Any, **attrs: Any) -> Any:
+def _scored_nms(boxes: Tensor, scores: Tensor, labels: Tensor | None, **attrs: Any) -> Results:
     order = ops.argsort(scores, descending=True)[1]
     if (
         labels is not None

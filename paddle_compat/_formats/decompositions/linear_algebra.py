@@ -7,12 +7,13 @@ from typing import Any
 
 from ..._core.dtype import FLOAT, TO_TORCH
 from ..._core.state import state
+from ..._core.tensor import Tensor
 from ..._ops import ops
-from .table import lowers, reduced, replaced, unsqueezed
+from .table import Results, lowers, reduced, replaced, unsqueezed
 
 
 @lowers("vector_norm")
-def _vector_norm(x: Any, *, p: float, axes: Sequence[int], keepdim: bool) -> Any:
+def _vector_norm(x: Tensor, *, p: float, axes: Sequence[int], keepdim: bool) -> Results:
     if p == 0:
         return None
     if math.isinf(p):
@@ -21,39 +22,39 @@ def _vector_norm(x: Any, *, p: float, axes: Sequence[int], keepdim: bool) -> Any
 
 
 @lowers("outer")
-def _outer(x: Any, y: Any) -> Any:
+def _outer(x: Tensor, y: Tensor) -> Results:
     return ops.elementwise_mul(ops.reshape2(x, shape=[-1, 1]), ops.reshape2(y, shape=[1, -1]))
 
 
 @lowers("inner")
-def _inner(x: Any, y: Any) -> Any:
+def _inner(x: Tensor, y: Tensor) -> Results:
     fits = x.ndim and 0 < y.ndim <= 2 and max(abs(x.shape[-1]), abs(y.shape[-1])) > 1
     return ops.matmul_v2(x, y, trans_y=y.ndim == 2) if fits else None
 
 
 @lowers("matmul_with_flatten")
-def _matmul_with_flatten(x: Any, y: Any, **attrs: Any) -> Any:
+def _matmul_with_flatten(x: Tensor, y: Tensor, **attrs: Any) -> Results:
     return ops.mul(x, y, **attrs)
 
 
 @lowers("matmul_v2")
-def _matmul_v2(x: Any, y: Any, *, trans_x: bool, trans_y: bool) -> Any:
+def _matmul_v2(x: Tensor, y: Tensor, *, trans_x: bool, trans_y: bool) -> Results:
     return ops.matmul(x, y, transpose_X=trans_x, transpose_Y=trans_y)
 
 
 @lowers("vecdot")
-def _vecdot(x: Any, y: Any, *, axis: int) -> Any:
+def _vecdot(x: Tensor, y: Tensor, *, axis: int) -> Results:
     return reduced(ops.reduce_sum, ops.elementwise_mul(ops.conj(x), y), [axis], False)
 
 
 @lowers("baddbmm")
-def _baddbmm(input: Any, x: Any, y: Any, *, Alpha: float, Beta: float) -> Any:
+def _baddbmm(input: Tensor, x: Tensor, y: Tensor, *, Alpha: float, Beta: float) -> Results:
     product = ops.scale(ops.matmul_v2(x, y), scale=Alpha)
     return ops.elementwise_add(product, ops.scale(input, scale=Beta)) if Beta else product
 
 
 @lowers("tensordot")
-def _tensordot(x: Any, y: Any, *, axes_x: Sequence[int], axes_y: Sequence[int]) -> Any:
+def _tensordot(x: Tensor, y: Tensor, *, axes_x: Sequence[int], axes_y: Sequence[int]) -> Results:
     left, right = list("abcdefghijklm"[: x.ndim]), list("nopqrstuvwxyz"[: y.ndim])
     if x.dtype != y.dtype or any(
         x.shape[i] != y.shape[j] and 1 in (x.shape[i], y.shape[j]) for i, j in zip(axes_x, axes_y)
@@ -66,7 +67,7 @@ def _tensordot(x: Any, y: Any, *, axes_x: Sequence[int], axes_y: Sequence[int]) 
 
 
 @lowers("einsum", always=True)
-def _einsum(operands: list[Any], *, equation: str) -> Any:
+def _einsum(operands: list[Tensor], *, equation: str) -> Results:
     """Paddle's op takes at most two operands, and since Paddle 3 no ellipsis."""
     spell_out = "..." in equation and not state.level.einsum_op_takes_ellipsis
     if len(operands) < 3 and not spell_out:
@@ -92,18 +93,18 @@ def _einsum(operands: list[Any], *, equation: str) -> Any:
 
 
 @lowers("cdist")
-def _cdist(x: Any, y: Any, *, p: float) -> Any:
+def _cdist(x: Tensor, y: Tensor, *, p: float) -> Results:
     gaps = ops.elementwise_sub(unsqueezed(x, x.ndim - 1), unsqueezed(y, y.ndim - 2))
     return ops.p_norm(gaps, porder=p, axis=gaps.ndim - 1)
 
 
 @lowers("svdvals")
-def _svdvals(x: Any) -> Any:
+def _svdvals(x: Tensor) -> Results:
     return ops.svd(x)[1]
 
 
 @lowers("matrix_norm")
-def _matrix_norm(x: Any, *, p: float, nuclear: bool, axes: Sequence[int], keepdim: bool) -> Any:
+def _matrix_norm(x: Tensor, *, p: float, nuclear: bool, axes: Sequence[int], keepdim: bool) -> Results:
     rows, columns = (axis % x.ndim for axis in axes)
     extreme = ops.reduce_max if p > 0 else ops.reduce_min
     if not nuclear and abs(p) != 2:
@@ -116,7 +117,7 @@ def _matrix_norm(x: Any, *, p: float, nuclear: bool, axes: Sequence[int], keepdi
 
 
 @lowers("pinv")
-def _pinv(x: Any, *, rcond: float, hermitian: bool) -> Any:
+def _pinv(x: Tensor, *, rcond: float, hermitian: bool) -> Results:
     if hermitian or TO_TORCH[x.dtype] not in FLOAT:
         return None
     u, values, vh = ops.svd(x)
@@ -127,7 +128,7 @@ def _pinv(x: Any, *, rcond: float, hermitian: bool) -> Any:
 
 
 @lowers("cholesky_inverse")
-def _cholesky_inverse(x: Any, *, upper: bool) -> Any:
+def _cholesky_inverse(x: Tensor, *, upper: bool) -> Results:
     if TO_TORCH[x.dtype] not in FLOAT:
         return None
     factor = ops.tril_triu(x, lower=not upper)

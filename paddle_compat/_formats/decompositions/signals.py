@@ -5,19 +5,20 @@ from typing import Any
 
 import numpy as np
 
+from ..._core.tensor import Tensor
 from ..._ops import ops
-from .table import END, constant, lowers, padded, sliced, unsqueezed
+from .table import END, Results, constant, lowers, padded, sliced, unsqueezed
 
 
 @lowers("fft_resize")
-def _fft_resize(x: Any, *, axes: Sequence[int], sizes: Sequence[int]) -> Any:
+def _fft_resize(x: Tensor, *, axes: Sequence[int], sizes: Sequence[int]) -> Results:
     for axis, size in zip(axes, sizes):
         x = sliced(x if x.shape[axis] >= size else padded(x, axis, 0, size), axis, 0, size)
     return x
 
 
 @lowers("fft_shift")
-def _fft_shift(x: Any, *, axes: Sequence[int], inverse: bool) -> Any:
+def _fft_shift(x: Tensor, *, axes: Sequence[int], inverse: bool) -> Results:
     if any(x.shape[axis] < 0 for axis in axes):
         return None
     shifts = [x.shape[axis] // 2 * (-1 if inverse else 1) for axis in axes]
@@ -25,19 +26,19 @@ def _fft_shift(x: Any, *, axes: Sequence[int], inverse: bool) -> Any:
 
 
 @lowers("fft_frequencies")
-def _fft_frequencies(*, n: int, d: float, onesided: bool, dtype: int) -> Any:
+def _fft_frequencies(*, n: int, d: float, onesided: bool, dtype: int) -> Results:
     return constant((np.fft.rfftfreq if onesided else np.fft.fftfreq)(n, d).tolist(), dtype)
 
 
 @lowers("pad_signal")
-def _pad_signal(x: Any, *, width: int, mode: str) -> Any:
+def _pad_signal(x: Tensor, *, width: int, mode: str) -> Results:
     extra = list(range(5 - x.ndim))
     wider = ops.pad3d(unsqueezed(x, *extra), paddings=[width, width, 0, 0, 0, 0], mode=mode)
     return ops.squeeze2(wider, axes=extra)
 
 
 @lowers("istft")
-def _istft(x: Any, window: Any, **attrs: Any) -> Any:
+def _istft(x: Tensor, window: Tensor | None, **attrs: Any) -> Results:
     size, hop, width = attrs["n_fft"], attrs["hop_length"], attrs["win_length"]
     if attrs["return_complex"]:
         return None

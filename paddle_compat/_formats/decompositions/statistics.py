@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..._core.dtype import FLOAT, TO_TORCH, VarType
+from ..._core.tensor import Tensor
 from ..._ops import ops
-from .table import constant, count_of, lowers, number, reduced, replaced, sliced, unsqueezed
+from .table import Results, constant, count_of, lowers, number, reduced, replaced, sliced, unsqueezed
 
 
 @lowers("variance")
-def _variance(x: Any, *, axis: Any, keepdim: bool, correction: float, one_is_zero: bool) -> Any:
+def _variance(x: Tensor, *, axis: Any, keepdim: bool, correction: float, one_is_zero: bool) -> Results:
     deviations = ops.elementwise_sub(x, reduced(ops.reduce_mean, x, axis, True))
     total = reduced(ops.reduce_sum, ops.square(deviations), axis, keepdim)
     count = ops.scale(ops.elementwise_div(count_of(x), count_of(total)), bias=-correction)
@@ -18,14 +19,16 @@ def _variance(x: Any, *, axis: Any, keepdim: bool, correction: float, one_is_zer
 
 
 @lowers("reduce_nanmean")
-def _nanmean(x: Any, *, dim: Sequence[int], keep_dim: bool, reduce_all: bool) -> Any:
+def _nanmean(x: Tensor, *, dim: Sequence[int], keep_dim: bool, reduce_all: bool) -> Results:
     missing, axes = ops.isnan_v2(x), () if reduce_all else dim
     present = ops.cast(ops.logical_not(missing), out_dtype=x.dtype)
     total = reduced(ops.reduce_sum, replaced(missing, 0.0, x), axes, keep_dim)
     return ops.elementwise_div(total, reduced(ops.reduce_sum, present, axes, keep_dim))
 
 
-def _ranked(x: Any, axes: Any, q: Any, interpolation: str, skip_nan: bool, keepdim: bool) -> Any:
+def _ranked(
+    x: Tensor, axes: int | Sequence[int], q: Tensor, interpolation: str, skip_nan: bool, keepdim: bool
+) -> Tensor:
     """The quantiles `q` of `x`, along a new last axis."""
     axes = sorted(axis % x.ndim for axis in ([axes] if isinstance(axes, int) else axes or range(x.ndim)))
     others = [axis for axis in range(x.ndim) if axis not in axes]
@@ -56,7 +59,9 @@ def _ranked(x: Any, axes: Any, q: Any, interpolation: str, skip_nan: bool, keepd
 
 
 @lowers("quantile")
-def _quantile(x: Any, q: Any, *, axis: Any, keepdim: bool, interpolation: str, skip_nan: bool) -> Any:
+def _quantile(
+    x: Tensor, q: Tensor, *, axis: Any, keepdim: bool, interpolation: str, skip_nan: bool
+) -> Results:
     if interpolation == "nearest" or not x.ndim or -1 in q.shape:
         return None
     out = _ranked(x, axis, q, interpolation, skip_nan, keepdim)
@@ -66,14 +71,14 @@ def _quantile(x: Any, q: Any, *, axis: Any, keepdim: bool, interpolation: str, s
 
 
 @lowers("median")
-def _median(x: Any, *, axis: Any, keepdim: bool, mode: str) -> Any:
+def _median(x: Tensor, *, axis: Any, keepdim: bool, mode: str) -> Results:
     if mode != "avg" or not x.ndim or TO_TORCH[x.dtype] not in FLOAT:
         return None
     out = _ranked(x, axis, constant([0.5], VarType.FP32), "midpoint", False, keepdim)
     return (ops.squeeze2(out, axes=[out.ndim - 1]),)
 
 
-def _scatter_matrix(x: Any, rowvar: bool) -> tuple[Any, Any]:
+def _scatter_matrix(x: Tensor, rowvar: bool) -> tuple[Tensor, Tensor]:
     """The sums of products of deviations, and the number of observations."""
     x = unsqueezed(x, 0) if x.ndim == 1 else x if rowvar else ops.transpose2(x, axis=[1, 0])
     centered = ops.elementwise_sub(x, reduced(ops.reduce_mean, x, [1], True))
@@ -81,7 +86,7 @@ def _scatter_matrix(x: Any, rowvar: bool) -> tuple[Any, Any]:
 
 
 @lowers("cov")
-def _cov(x: Any, fweights: Any, aweights: Any, *, rowvar: bool, ddof: int) -> Any:
+def _cov(x: Tensor, fweights: Tensor | None, aweights: Tensor | None, *, rowvar: bool, ddof: int) -> Results:
     if fweights is not None or aweights is not None or TO_TORCH[x.dtype] not in FLOAT:
         return None
     products, count = _scatter_matrix(x, rowvar)
@@ -89,7 +94,7 @@ def _cov(x: Any, fweights: Any, aweights: Any, *, rowvar: bool, ddof: int) -> An
 
 
 @lowers("corrcoef")
-def _corrcoef(x: Any, *, rowvar: bool) -> Any:
+def _corrcoef(x: Tensor, *, rowvar: bool) -> Results:
     if TO_TORCH[x.dtype] not in FLOAT:
         return None
     products = _scatter_matrix(x, rowvar)[0]

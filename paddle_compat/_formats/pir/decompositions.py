@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..._core.dtype import FLOAT, TO_TORCH, VarType
+from ..._core.tensor import Tensor
 from ..._ops import load_all, ops
 from ..decompositions import DECOMPOSITIONS
-from ..decompositions.table import Function, unsqueezed
+from ..decompositions.table import Function, Results, unsqueezed
 
 #: A kernel of its own keeps `detach` in a model that is trained further.
 FOR_PIR = {type: found for type, found in DECOMPOSITIONS.items() if type != "share_data"}
@@ -22,7 +23,7 @@ def _always(types: str) -> Function:
 
 def _renamed(old: str, new: str) -> None:
     @_always(old)
-    def call(*inputs: Any, **attrs: Any) -> Any:
+    def call(*inputs: Tensor, **attrs: Any) -> Results:
         return getattr(ops, new)(*inputs, **attrs)
 
 
@@ -40,14 +41,14 @@ for _old, _new in {
 
 def _without_axis(type: str) -> None:
     @_always(type)
-    def aligned(x: Any, y: Any, *, axis: int, **attrs: Any) -> Any:
+    def aligned(x: Tensor, y: Tensor, *, axis: int, **attrs: Any) -> Results:
         if type == "elementwise_div" and axis == -1 and not (TO_TORCH[x.dtype] in FLOAT or x.is_complex()):
             return ops.elementwise_floordiv(x, y, truncate=True)
         if axis == -1:
             return None
         rank = max(x.ndim, y.ndim)
 
-        def padded(operand: Any) -> Any:
+        def padded(operand: Tensor) -> Tensor:
             start = axis if axis >= 0 else axis + rank - operand.ndim + 1
             extra = rank - start - operand.ndim
             if operand.ndim in (0, rank) or not extra:
@@ -67,7 +68,7 @@ for _type, _entry in load_all().items():
 
 def _cast_first(type: str) -> None:
     @_always(type)
-    def reduction(x: Any, *, out_dtype: int, **attrs: Any) -> Any:
+    def reduction(x: Tensor, *, out_dtype: int, **attrs: Any) -> Results:
         return None if out_dtype == -1 else getattr(ops, type)(ops.cast(x, out_dtype=out_dtype), **attrs)
 
 
@@ -76,19 +77,19 @@ for _type in ("reduce_mean", "reduce_prod", "reduce_max", "reduce_min"):
 
 
 @_always("slice")
-def _item(x: Any, *, starts: Sequence[int], decrease_axis: Sequence[int]) -> Any:
+def _item(x: Tensor, *, starts: Sequence[int], decrease_axis: Sequence[int]) -> Results:
     if not (x._meta.is_array and decrease_axis):
         return None
     return ops.read_from_array(x, ops.fill_constant(shape=[1], value=starts[0], dtype=VarType.INT64))
 
 
 @_always("fill_zeros_like")
-def _zeros_like(x: Any) -> Any:
+def _zeros_like(x: Tensor) -> Results:
     return ops.fill_any_like(x)
 
 
 @_always("dequantize_linear")
-def _dequantize(x: Any, scale: Any, _: Any, **attrs: Any) -> Any:
+def _dequantize(x: Tensor, scale: Tensor, _: Tensor | None, **attrs: Any) -> Results:
     """Paddle 3's op of this name runs the kernel that quantizes."""
     if attrs["only_observer"]:
         return ops.assign(x)
