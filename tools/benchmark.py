@@ -14,6 +14,7 @@ from pathlib import Path
 from benchmarks import report
 from benchmarks.measuring import Settings, measure, paddle_version
 from benchmarks.processes import SideError
+from benchmarks.results import by_area
 from benchmarks.works import WORKS
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
@@ -21,7 +22,7 @@ PAGE = Path(__file__).resolve().parent.parent / "docs" / "performance.md"
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    names = ", ".join(work.name for work in WORKS)
+    names = ", ".join(dict.fromkeys(work.row if work.area else work.name for work in WORKS))
     parser.add_argument("works", nargs="*", metavar="WORK", help=f"any of {names}; `op` means every op/...")
     parser.add_argument(
         "--paddle", action="append", default=[], metavar="PYTHON", help="an interpreter that has real Paddle"
@@ -66,9 +67,11 @@ def main(argv: list[str] | None = None) -> int:
         print(report.line(result), flush=True)
         for message in filter(None, [*result.notes, result.error]):
             print(message, file=sys.stderr, flush=True)
+    print(f"\n{report.areas(results)}")
     if args.write:
         report.write(PAGE, results, setting)
-    return int(not all(result.holds for result in results))
+    means_hold = all(mean.holds for _, mean, _ in by_area(results))
+    return int(not (means_hold and all(result.holds for result in results)))
 
 
 if __name__ == "__main__":

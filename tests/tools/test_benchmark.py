@@ -47,6 +47,18 @@ def test_the_page_gets_ratios_to_the_faster_paddle(tool, tmp_path):
     assert "x + y" in ElementTree.parse(tmp_path / "performance.svg").getroot().itertext()
 
 
+def test_an_area_gets_its_mean_and_its_slowest_works(tool, tmp_path):
+    works = [work for work in tool.WORKS if work.row == "updates"]
+    made = sys.modules["benchmarks.results"].Result
+    results = [made(work, {"paddle_compat": [ours], "Paddle 2": [2]}) for work, ours in zip(works, (1, 16))]
+    page = tmp_path / "page.md"
+    page.write_text(f"{tool.report.START}{tool.report.END}")
+    tool.report.write(page, results, "A machine.")
+    text = page.read_text(encoding="utf-8")
+    assert "| 2 | **2.00** | 0.6 | 0.50 | 8.00 |" in text
+    assert text.index("`Momentum(") < text.index("`SGD(")
+
+
 @pytest.mark.parametrize("arguments", [["nothing"], ["op", "--write"], ["--paddle", "no-such-python"]])
 def test_bad_arguments_are_refused(tool, arguments):
     with pytest.raises(SystemExit, match="2"):

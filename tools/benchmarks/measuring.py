@@ -60,10 +60,16 @@ def _sides(work: Work, settings: Settings, started: dict[str, Side], stack: Exit
     if work.torch:
         wanted.append(("torch", TORCH, sys.executable))
     for version, python in settings.paddles.items():
-        if work.paddle and version.startswith("1.") == work.fluid:
+        if work.paddle and (version.startswith(work.api) if work.api else version >= "2.6"):
             wanted.append(("paddle", f"Paddle {version}", python))
     for kind, name, python in wanted:
         env = environment(kind, settings.threads)
+        if kind == "ours":  # As under `paddle-compat run`. No work downloads anything.
+            env |= {
+                "PADDLE_COMPAT_API": work.api,
+                "PADDLE_COMPAT_TUNE_PROCESS": "1",
+                "PADDLE_COMPAT_OFFLINE": "1",
+            }
         if kind == "ours" and work.compiled:
             env["PADDLE_COMPAT_COMPILE"] = "1"
         if work.kind == "memory":  # glibc then returns each freed tensor, so the peak is what was in use.
@@ -96,7 +102,9 @@ def _times(work: Work, sides: list[Side], settings: Settings) -> Result:
         if ours.shape != theirs.shape or not np.allclose(ours, theirs, _TOLERANCE, _TOLERANCE):
             raise SideError(f"The results differ.\n{OURS}: {ours[:12]}\n{side.name}: {theirs[:12]}")
     rounds = min(settings.rounds, work.most_rounds)
-    counts = {side: _steps_in_a_turn(side, clock) if rounds == settings.rounds else 1 for side in sides}
+    is_long = work.wall_clock or (rounds < settings.rounds and not work.area)
+    seconds = _TURN_SECONDS / 4 if work.area else _TURN_SECONDS
+    counts = {side: 1 if is_long else _steps_in_a_turn(side, clock, seconds) for side in sides}
     for turn in range(rounds):
         first = turn % len(sides)
         for side in sides[first:] + sides[:first]:
@@ -104,11 +112,11 @@ def _times(work: Work, sides: list[Side], settings: Settings) -> Result:
     return result
 
 
-def _steps_in_a_turn(side: Side, clock: str) -> int:
+def _steps_in_a_turn(side: Side, clock: str, turn: float) -> int:
     count = 1
-    while (seconds := side.ask("time", count, clock)) * count < _TURN_SECONDS / 10:
+    while (seconds := side.ask("time", count, clock)) * count < turn / 10:
         count *= 10
-    return max(round(_TURN_SECONDS / seconds), 1)
+    return max(round(turn / seconds), 1)
 
 
 def _peaks(work: Work, sides: list[Side], settings: Settings) -> Result:

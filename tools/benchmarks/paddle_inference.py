@@ -12,6 +12,7 @@ import paddle
 from paddle import inference
 
 from .inputs import noise, weight
+from .paddle_areas import NAMES
 
 #: A digit's strokes, as (top, bottom, left, right), and the strokes of each digit.
 _STROKES = [(y, y + 3, 0, 14) for y in (0, 11, 22)] + [
@@ -50,13 +51,13 @@ def ocr(model: str, shape: list[int], clients: str, onednn: bool = True) -> Call
     return _predicting(prefix, page, onednn)
 
 
-def resnet50(onednn: bool = True) -> Callable[[], Any]:
+def exported(code: str, shape: list[int], onednn: bool = True) -> Callable[[], Any]:
     """Each side exports the model in its own format."""
-    network = paddle.vision.models.resnet50()
+    network = eval(code, dict(NAMES))
     for position, parameter in enumerate(p for p in network.parameters() if p.ndim > 1):
         parameter.set_value(weight(parameter.shape, position))
     network.eval()
     with tempfile.TemporaryDirectory() as folder:
         prefix = os.path.join(folder, "model")
-        paddle.jit.save(network, prefix, [paddle.static.InputSpec([-1, 3, 224, 224])])
-        return _predicting(prefix, noise(1, 3, 224, 224), onednn)
+        paddle.jit.save(network, prefix, [paddle.static.InputSpec([-1, *shape[1:]])])
+        return _predicting(prefix, noise(*shape), onednn)

@@ -10,11 +10,13 @@ from importlib.metadata import version
 from pathlib import Path
 from statistics import median
 
-from .results import OURS, Figure, Result
+from .results import OURS, Figure, Result, by_area
 
 HEADER = "| Work | Ours | ÷ torch | Limit | ÷ Paddle | Limit | Faster Paddle |\n|---|--:|--:|--:|--:|--:|---|"
 START, END = "<!-- results -->", "<!-- end of results -->"
 CHART = "performance.svg"
+#: How many of the areas' works the page lists.
+_WORST = 12
 
 
 def _amount(result: Result, side: str) -> str:
@@ -44,6 +46,21 @@ def line(result: Result) -> str:
         cells = [_amount(result, OURS), *_cells(result.against_torch), *_cells(result.against_paddle)]
         cells.append(f"{paddle.removeprefix('Paddle ')}: {_amount(result, paddle)}" if paddle else "")
     return f"| {' | '.join([result.work.title, *cells])} |"
+
+
+def areas(results: Sequence[Result]) -> str:
+    """A table of each area's mean, and one of the slowest works."""
+    means = ["| Area | Works | ÷ Paddle | Limit | Best | Worst |", "|---|--:|--:|--:|--:|--:|"]
+    works = []
+    for area, mean, ratios in by_area(results):
+        cells = [area.title, str(len(ratios)), *_cells(mean), *(f"{ratios[i][0]:.2f}" for i in (-1, 0))]
+        means.append(f"| {' | '.join(cells)} |")
+        works += [(ratio, area, result) for ratio, result in ratios]
+    slowest = ["| Slowest works | Area | Ours | ÷ Paddle |", "|---|---|--:|--:|"]
+    for _, area, result in sorted(works, key=lambda work: -work[0])[:_WORST]:
+        cells = [result.work.title, area.title, _amount(result, OURS), _cells(result.against_paddle)[0]]
+        slowest.append(f"| {' | '.join(cells)} |")
+    return "\n".join([*means, "", *slowest]) if works else ""
 
 
 def setting(threads: int, paddles: Sequence[str]) -> str:
@@ -97,7 +114,8 @@ def write(page: Path, results: Sequence[Result], setting: str) -> None:
     """Replace what stands between the page's two markers, and the chart beside it."""
     before, _, rest = page.read_text(encoding="utf-8").partition(START)
     notes = "".join(f"\n- {result.work.title}: {note}." for result in results for note in result.notes)
-    table = "\n".join([HEADER, *map(line, results)])
-    body = "\n\n".join(filter(None, [setting, table, notes.strip(), f"![The table's ratios]({CHART})"]))
+    listed = [result for result in results if result.error or not result.work.area]
+    table, picture = "\n".join([HEADER, *map(line, listed)]), f"![The table's ratios]({CHART})"
+    body = "\n\n".join(filter(None, [setting, areas(results), table, notes.strip(), picture]))
     page.write_text(f"{before}{START}\n{body}\n{END}{rest.partition(END)[2]}", encoding="utf-8")
-    page.with_name(CHART).write_text(chart(results), encoding="utf-8")
+    page.with_name(CHART).write_text(chart(listed), encoding="utf-8")

@@ -1,11 +1,13 @@
 """A work's measurements, and the ratios that are held against its limits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from statistics import median
+from statistics import geometric_mean, median
 from typing import NamedTuple
 
 import numpy as np
 
+from .areas import AREAS, Area
 from .works import Work
 
 OURS, TORCH = "paddle_compat", "torch"
@@ -67,3 +69,15 @@ class Result:
     def holds(self) -> bool:
         figures = (self.against_torch, self.against_paddle, self.own)
         return not self.error and all(figure.holds for figure in figures if figure)
+
+
+def by_area(results: Sequence[Result]) -> list[tuple[Area, Figure, list[tuple[float, Result]]]]:
+    """Each area that was compared, its geometric mean, and its works' ratios from the worst down."""
+    found = []
+    for area in AREAS:
+        own = [result for result in results if result.work.area is area]
+        ratios = [(figure.value, result) for result in own if (figure := result.against_paddle)]
+        if ratios:
+            mean = Figure.of([geometric_mean(ratio for ratio, _ in ratios)], area.limit)
+            found.append((area, mean, sorted(ratios, key=lambda pair: -pair[0])))
+    return found

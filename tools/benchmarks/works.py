@@ -1,9 +1,11 @@
 """What is measured, and the limits that each figure must keep."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
 from . import inputs
+from .areas import AREAS, Area
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,10 @@ class Work:
     checked_steps: int = 3
     #: A long work runs for fewer rounds.
     most_rounds: int = 1000
-    #: It is compared with Paddle 1.x, where the others are compared with later releases.
-    fluid: bool = False
+    #: An old API level, and the one release that it is compared with. Other works take 2.6 and later.
+    api: str = ""
+    #: The area whose mean it is a part of. It then has no line of its own in the table.
+    area: Area | None = None
     compiled: bool = False
     needs_clients: bool = False
     #: The work is done by other processes too, so this one's CPU time says nothing.
@@ -75,6 +79,17 @@ def _steps(mode: str) -> Work:
     return Work(f"growth/{mode}", title, "growth.many_steps", {"mode": mode}, kind="own", limit=5, unit=" MB")
 
 
+def _in_area(area: Area) -> Iterator[Work]:
+    for i, (title, function, options) in enumerate(area.works, 1):
+        is_process = function == "areas.script"
+        fields: dict[str, Any] = {"checked_steps": 1, "most_rounds": 3} if is_process else {"most_rounds": 5}
+        fields |= {"api": area.api, "area": area, "wall_clock": is_process}
+        yield Work(f"{area.name}/{i}", title, function, options, None, WORST_IN_AN_AREA, **fields)
+
+
+#: The most that one work of an area may take, as a multiple of Paddle's time.
+WORST_IN_AN_AREA = 3.5
+_RESNET_50 = {"code": "models.resnet50()", "shape": [1, 3, 224, 224]}
 _MLP = _model("mlp", inputs.MLP_BATCH, inputs.MLP[0])
 
 WORKS = (
@@ -91,15 +106,15 @@ WORKS = (
     Work("static/gemm", "Gemm model step, static, fused", "training.gemm_step", {}, 1.05, 0.8, most_rounds=5),
     Work("compile", "Small MLP step, `--compile`", "training.static_step", _MLP, None, 0.3, compiled=True),
     Work(
-        *("jieba", "jieba's GRU-CRF, 1,000 sentences", "tagging.sentences", {"count": 1000}, None, 1.0),
+        *("jieba", "jieba's GRU-CRF, 1,000 sentences", "tagging.sentences", {"count": 1000}, None, 0.7),
         checked_steps=1,
         most_rounds=3,
-        fluid=True,
+        api="1.8",
         needs_clients=True,
     ),
     _ocr("det", "detector", 1, 3, 640, 640),
     _ocr("rec", "recogniser", 6, 3, 48, 320),
-    Work("infer/resnet50", "ResNet-50 inference", "inference.resnet50", {}, None, 1.0),
+    Work("infer/resnet50", "ResNet-50 inference", "inference.exported", _RESNET_50, None, 1.0),
     _data("loader", "DataLoader, 2 workers", "epoch"),
     _data("save", "`paddle.save`, 1 GB", "checkpoint", action="save", megabytes=1024),
     _data("load", "`paddle.load`, 1 GB", "checkpoint", action="load", megabytes=1024),
@@ -108,4 +123,5 @@ WORKS = (
     _memory("static"),
     Work("growth/ops", "Time for 20,000 ops ÷ time for 2,000", "growth.program_size", kind="own", limit=12),
     *map(_steps, ("dygraph", "static", "to_static")),
+    *(work for area in AREAS for work in _in_area(area)),
 )
