@@ -11,6 +11,7 @@ from .aliases import Family, detach_views, link
 from .arrays import from_numpy, to_numpy
 from .dtype import FROM_TORCH, TO_TORCH, VarType
 from .freezing import freeze
+from .integer_gradients import wanting_gradient
 from .lod import carry_lod
 from .place import Place, as_place, place_of
 from .scalar_array import convertible
@@ -142,6 +143,8 @@ class Tensor(Attached):
             self._wants_gradient = False
         if not (value.is_floating_point() or value.is_complex()):
             self._wants_gradient = not stop
+            if type(self) is Tensor and (not stop or type(value) is not torch.Tensor):
+                self._t = carry_lod(value, wanting_gradient(value, not stop))
         elif self._connected is not None:
             if not stop:
                 self._t, self._connected = self._connected, None

@@ -38,14 +38,18 @@ class AudioClassificationDataset(Dataset):
             raise RuntimeError(f"feat_type must be one of {', '.join(_FEATURES)}, not {feat_type!r}.")
         self.files, self.labels, self.feat_type = files, labels, feat_type
         self.sample_rate, self.feat_config = sample_rate, kwargs
+        self._layers: dict[int, Any] = {}
 
     def __len__(self) -> int:
         return len(self.files)
 
     def __getitem__(self, idx: int) -> tuple[Tensor, int]:
-        sound, self.sample_rate = backends.load(self.files[idx])
+        sound, rate = backends.load(self.files[idx])
+        self.sample_rate = rate
         if make := _FEATURES[self.feat_type]:
-            sound = make(self.sample_rate, **self.feat_config)(sound)
+            if rate not in self._layers:
+                self._layers[rate] = make(rate, **self.feat_config)
+            sound = self._layers[rate](sound)
         return sound.squeeze(0), self.labels[idx]
 
 

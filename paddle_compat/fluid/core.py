@@ -27,7 +27,16 @@ _Scope = Scope
 DataType = VarType
 VarBase = _tensor.Tensor
 ops = _legacy_C_ops
+
+
+def _sparse_coo_tensor(indices: Any, values: Any, dense_shape: Any, stop_gradient: bool) -> _tensor.Tensor:
+    from ..sparse import sparse_coo_tensor
+
+    return sparse_coo_tensor(indices, values, dense_shape, stop_gradient=stop_gradient)
+
+
 eager = SimpleNamespace(
+    sparse_coo_tensor=_sparse_coo_tensor,
     Tensor=_tensor.Tensor,
     ops=SimpleNamespace(legacy=ops),
     register_saved_tensors_hooks=register_saved_tensors_hooks,

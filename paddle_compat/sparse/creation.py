@@ -41,11 +41,14 @@ def _assembled(
         raise ValueError(f"There are {count} positions, but values has shape {list(values.shape)}.")
     least = (indices.astype("int64").max(1) + 1).tolist() if count else [0] * axes
     sizes = [*least, *values.shape[1:]] if shape is None else [int(size or 0) for size in shape]
+    if values.ndim == 1 and sizes[axes:] == [1]:  # One channel's values may come without their axis.
+        values = values.unsqueeze(1)
     fits = all(need <= size for need, size in zip(least, sizes)) and not (count and indices.min() < 0)
-    if not fits or len(sizes) < axes or sizes[axes:] != list(values.shape[1:]):
+    if not fits or len(sizes) != axes + values.ndim - 1:
         raise ValueError(
             f"The shape {sizes} doesn't hold indices from 0 to {least} with values of shape {list(values.shape[1:])}."
         )
+    sizes[axes:] = values.shape[1:]  # As in Paddle's kernels, the values decide the dense axes.
     values.stop_gradient = stop_gradient
     return keeping_gradient(SparseTensor(indices, values, sizes))
 

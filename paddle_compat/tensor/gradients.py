@@ -15,6 +15,7 @@ from .._core.aliases import is_plain, link
 from .._core.checks import check_type
 from .._core.dtype import VarType
 from .._core.in_place import is_thawed
+from .._core.integer_gradients import Twinned
 from .._core.lod import carry_lod
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
@@ -132,6 +133,8 @@ def backward(
         old_values.restore([value])
         private.differentiate([value], [seed], None, bool(retain_graph))
         old_values.release()
+    elif isinstance(value, Twinned):
+        value.twin.backward(seed_gradient(x, grad_tensor).detach().double(), retain_graph=bool(retain_graph))
     restore_zeros()
 
 

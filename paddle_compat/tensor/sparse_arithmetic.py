@@ -41,7 +41,7 @@ def divide(x: Tensor, y: Tensor | float, name: str | None = None) -> SparseTenso
     """By a tensor, 0 / 0 is NaN, so as in Paddle the result stores every position."""
     if not isinstance(y, Tensor):
         return sparse_operand(x)._with(x.values() / y)
-    x, y = _pair(x, y)
+    x, y = _pair(x if x.values().is_floating_point() or x.values().is_complex() else x.astype("float32"), y)
     everywhere = ones(x._sparse_sizes, "bool").nonzero().t().astype(x._indices.dtype)
     quotients = divide_dense(x.to_dense(), y.to_dense()).flatten(0, x.sparse_dim() - 1)
     return SparseTensor(everywhere, quotients, x.shape, x._is_csr)

@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 
+from ..._core.integer_gradients import Twinned
 from ..._core.lod import flattened
 from ..._core.op_table import Slot
 from ..._graph.variable import GRAD
@@ -68,7 +69,7 @@ def _copy(x: torch.Tensor) -> torch.Tensor:
 
 def _call(kernel: Kernel, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]:
     if any(
-        type(x) not in (torch.Tensor, torch.nn.Parameter) or x.is_meta or x.is_sparse
+        type(x) not in (torch.Tensor, torch.nn.Parameter, Twinned) or x.is_meta or x.is_sparse
         for x in flattened(inputs)
     ):
         raise NotImplementedError(f"The custom op {kernel.name} needs dense tensors that hold their values.")
