@@ -21,6 +21,7 @@ from ._core.place import is_compiled_with_cuda as is_compiled_with_cuda
 from ._core.random import seed as seed
 from ._core.state import state as _state
 from ._core.tensor import Tensor as Tensor
+from ._formats.attach import attach_formats as _attach_formats
 from ._graph.modes import disable_static as disable_static
 from ._graph.modes import enable_static as enable_static
 from ._graph.modes import in_dynamic_mode as in_dynamic_mode
@@ -88,6 +89,7 @@ def load_ipython_extension(shell: Any) -> None:
     load_ipython_extension(shell)
 
 
+_attach_formats()
 _alias.install()
 if [name for name in _os.environ if name.startswith("FLAGS_")]:
     _find("set_flags")  # Loading the flags applies those in the environment.

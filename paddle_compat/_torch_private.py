@@ -8,7 +8,9 @@ import contextlib
 import functools
 import importlib
 import itertools
+import linecache
 import re
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -293,6 +295,13 @@ def compiler_errors_suppressed() -> contextlib.AbstractContextManager[Any]:
     """Within it, code that `torch.compile` fails on is logged, and runs uncompiled."""
     patch: contextlib.AbstractContextManager[Any] = torch._dynamo.config.patch(suppress_errors=True)
     return patch
+
+
+def forget_source_with(forward: Function) -> None:
+    """fx keeps the source of every graph for ever, and a script may lower a new program at each step."""
+    name, loader = forward.__code__.co_filename, getattr(torch.fx.graph_module, "_loader", None)
+    for sources in (getattr(loader, "eval_cache", {}), linecache.cache):
+        weakref.finalize(forward, sources.pop, name, None)
 
 
 after_backward = _bind("autograd.Variable._execution_engine.queue_callback")

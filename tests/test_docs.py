@@ -16,7 +16,7 @@ from paddle_compat.migrate import cli
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-FOLLOWED = ("README.md", "docs/migrating.md", "docs/scan.md", "docs/fluid.md")
+FOLLOWED = ("README.md", "docs/migrating.md", "docs/scan.md", "docs/fluid.md", "docs/fx.md")
 #: Stands for a real Paddle's interpreter: it passes `diff`'s check, and then runs the script on paddle_compat.
 OTHER_PYTHON = """#!/bin/sh
 [ "$1" = -c ] && exec echo real-paddle 2.6.2

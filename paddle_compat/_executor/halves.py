@@ -28,12 +28,9 @@ class Halves(Compiled):
             half.recompile()
         call, second = calls[-1]
         _take_a_list(second)
-        call.op, call.target, call.args = (
-            "call_function",
-            _put_off,
-            (call.graph.get_attr(call.target), [*call.args]),
-        )
-        call.prepend(call.args[0])
+        with call.graph.inserting_before(call):
+            call.args = (call.graph.get_attr(str(call.target)), list(call.args))
+        call.op, call.target = "call_function", _put_off
         self.module.recompile()
         self._run = self.module.forward
 

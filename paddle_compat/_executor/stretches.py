@@ -62,7 +62,7 @@ def _parts(
 ) -> tuple[dict[Node, int], set[int]]:
     """Each node's part, and the parts that are stretches. A tape that would leave one is kept outside."""
     while True:
-        parts, traced = {}, set()
+        parts, traced = dict[Node, int](), set[int]()
         apart = {node: node.meta.get("op") in outside or "is_store" in node.meta for node in nodes}
         for number, (is_outside, run) in enumerate(groupby(nodes, apart.__getitem__)):
             parts |= (members := dict.fromkeys(run, number))

@@ -98,7 +98,7 @@ def add_op(
         args.append(list(items) if slot.many and (items or not slot.optional) else next(iter(items), None))
     is_value = len(call.outputs) == 1 and not (call.is_grad or call.outputs[0].many)
     name = (op.outputs.get(call.outputs[0].name) or [op.type])[0] if is_value else op.type
-    node = graph.create_node("call_function", call, tuple(args), kwargs, identifier(name))
+    node = graph.create_node("call_function", call, tuple(args), {**kwargs}, identifier(name))
     node.meta["op"] = op
     return result(node) if is_value else node
 

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple, NoReturn
 from torch import nn
 from torch.fx import Graph, GraphModule, Node, map_arg
 from torch.fx import node as fx_node
+from torch.fx.graph import PythonCode
 
+from .. import _torch_private as private
 from .._core.dispatch import REFUSALS
 from .._core.errors import OpError
 from .._graph.operator import Operator
@@ -32,6 +34,11 @@ class Lowered(GraphModule):
         """`recompile` makes it run the nodes that it is then given."""
         return Lowered(nn.Module(), Graph(), "Program")
 
+    def recompile(self) -> PythonCode:
+        code = super().recompile()
+        private.forget_source_with(type(self).forward)
+        return code
+
     def __reduce__(self) -> tuple[Any, ...]:
         at = {node: _Index(i) for i, node in enumerate(self.graph.nodes)}
         rows = [_Row(n.op, n.target, map_arg((n.args, n.kwargs), at.__getitem__), n.name) for n in at]
@@ -45,8 +52,8 @@ def _unpickled(rows: list[_Row], state: dict[str, Any]) -> Lowered:
     module, nodes = Lowered.empty(), list[Node]()
     vars(module).update(state)
     for op, target, arguments, name in rows:
-        given: Any = fx_node.map_aggregate(arguments, lambda x: nodes[x] if isinstance(x, _Index) else x)
-        nodes.append(module.graph.create_node(op, target, *given, name))
+        args, kwargs = fx_node.map_aggregate(arguments, lambda x: nodes[x] if isinstance(x, _Index) else x)
+        nodes.append(module.graph.create_node(op, target, args, kwargs, name))
     module.recompile()
     return module
 

@@ -143,7 +143,7 @@ def listed(given: Any) -> list[Any]:
 
 def results(node: Node) -> dict[Position, Node]:
     """The nodes that exist for the op's results."""
-    call, found = call_at(node), {}
+    call, found = call_at(node), dict[Position, Node]()
     is_whole = len(call.outputs) == 1 and not call.is_grad
     for i, held in [(0, node)] if is_whole else _items(node):
         slot = call.outputs[i]

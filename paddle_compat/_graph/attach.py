@@ -28,12 +28,6 @@ def _sync_program(self: Program) -> None:
     self.blocks = vars(self).pop("_described_blocks", self.blocks)
 
 
-def _parsed(binary_str: bytes) -> Program:
-    from .._formats.program_reader import parse_program
-
-    return parse_program(binary_str)
-
-
 def _readable(self: Any, skip_op_callstack: bool = True) -> str:
     return self.to_string()
 
@@ -49,7 +43,6 @@ _MEMBERS: dict[type, dict[str, Any]] = {
     Program: {
         "desc": property(desc.ProgramDesc, _set_desc),
         "_sync_with_cpp": _sync_program,
-        "parse_from_string": staticmethod(_parsed),
         "state_dict": program_state.state_dict,
         "set_state_dict": program_state.set_state_dict,
         "_inference_optimize": pruning.for_inference,

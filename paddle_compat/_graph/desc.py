@@ -1,19 +1,17 @@
 """The `desc` of a program, block, op or variable: a live view with the methods of Paddle's C++ descriptions."""
 
 import hashlib
-from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
 
 from .._core.dtype import VarType, as_dtype
 from .._ops import find_op, load_all
 from .block import Block
 from .dataflow import seed_slot
 from .operator import Operator, OpRole, slot_names
+from .program import Program
 from .shapes import check_slots, infer_op
 from .variable import EMPTY, GRAD, Variable
-
-if TYPE_CHECKING:
-    from .program import Program
 
 
 def _text(name: str | bytes) -> str:
@@ -191,17 +189,18 @@ class BlockDesc(_View):
 
 
 class ProgramDesc(_View):
-    _target: "Program"
+    _target: Program
+
+    #: `_formats.attach` adds these.
+    serialize_to_string: Callable[..., bytes]
+    _version: Callable[..., int]
 
     num_blocks = _getter("num_blocks")
 
     def __init__(self, source: "Program | ProgramDesc | bytes | None" = None) -> None:
         """A view of a program, of a copy of another description's, of a serialized one, or of a new one."""
-        from .._formats.program_reader import parse_program
-        from .program import Program
-
         if isinstance(source, bytes):
-            source = parse_program(source)
+            source = Program.parse_from_string(source)
         super().__init__(source._target.clone() if isinstance(source, ProgramDesc) else source or Program())
 
     def block(self, index: int) -> BlockDesc:
@@ -211,17 +210,6 @@ class ProgramDesc(_View):
         blocks = self._target.blocks
         blocks.append(Block(self._target, len(blocks), parent.id))
         return BlockDesc(blocks[-1])
-
-    def serialize_to_string(self, legacy_format: bool = False) -> bytes:
-        from .._formats.program_writer import serialize
-
-        return serialize(self._target)
-
-    def _version(self) -> int:
-        """The release that `serialize_to_string` writes for."""
-        from .._formats.program_writer import release_number
-
-        return release_number()
 
     def flush(self) -> None:
         """Paddle copies edits to its protobuf here. A view has no second copy, and only notes the version."""

@@ -17,7 +17,7 @@ _TRAINING_ONLY = OpRole.Backward | OpRole.Optimize | OpRole.LRSched
 
 
 class Program:
-    #: `attach` adds these, which need modules above this one.
+    #: `attach` and `_formats.attach` add these, which need modules above this one.
     desc: Any
     parse_from_string: Any
 

@@ -52,7 +52,7 @@ class GemmEpilogue(Pass):
         return all(grad is None or editor.holds(value, grad) for value, grad in kept)
 
     def rewrite(self, match: list[Node], editor: Editor) -> None:
-        matmul, add, activation = (*match, None)[:3]
+        matmul, add, activation = match[0], match[1], next(iter(match[2:]), None)
         last, grad = match[-1], _grad(activation)
         outputs: dict[str, list[Output]] = {"Out": [(last, "Out")]}
         if activation and grad:

@@ -108,9 +108,8 @@ def register_pass(name: str) -> Callable[[_Registered], _Registered]:
     def register(given: _Registered) -> _Registered:
         if isinstance(given, type) and not issubclass(given, PassBase):
             raise TypeError(f"A pass's class must derive from PassBase, but {given.__name__} doesn't.")
-        cls = (
-            given if isinstance(given, type) else type(name, (_GraphPass,), {"function": staticmethod(given)})
-        )
+        fields = {"function": staticmethod(given)}
+        cls: type[PassBase] = given if isinstance(given, type) else type(name, (_GraphPass,), fields)
         _REGISTERED[name], cls.name = cls, name
         return given
 

@@ -1,3 +1,6 @@
+import gc
+import linecache
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -161,3 +164,15 @@ def test_a_pruned_run_starts_from_a_fed_intermediate(wrap):
     end = middle + 1
     (got,) = started().run(wrap(S.default_main_program()), {middle.name: ONES}, [end], use_prune=True)
     assert (got == 2).all()
+
+
+def test_a_program_that_is_dropped_leaves_no_source_behind():
+    def run_one():
+        with S.program_guard(program := S.Program()):
+            y = S.data("x", [1]) * 2
+        S.Executor().run(program, {"x": np.ones(1, "float32")}, [y])
+        del program, y
+        gc.collect()
+        return len(linecache.cache)
+
+    assert run_one() >= run_one()
