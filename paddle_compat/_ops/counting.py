@@ -10,6 +10,7 @@ from .._core.checks import check_axis
 from .._core.dtype import INT32_64, REAL, torch_dtype
 from .._core.op_table import Meta, op
 from .joining import with_size
+from .picking import masked
 from .reshaping import element_count
 
 
@@ -155,7 +156,7 @@ def histogram(
         raise ValueError("bins must be at least 1, and max must not be less than min.")
     low, high = _range(x, min, max)
     inside = (x >= low) & (x <= high)
-    values = x[inside] if x.is_floating_point() else x[inside].double()
+    values = masked(x, inside) if x.is_floating_point() else masked(x, inside).double()
     places = ((values - low) * bins / (high - low)).long().clamp(max=bins - 1)
     counts = torch.bincount(places, None if weight is None else weight.detach()[inside], bins)
     if density:

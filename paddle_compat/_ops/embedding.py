@@ -1,15 +1,19 @@
 """Ops that turn integer ids into vectors."""
 
+from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .._core.dtype import INT, INT32_64, torch_dtype
+from .._core.dtype import FLOAT32_64, INT, INT32_64, torch_dtype
 from .._core.lod import carry_lod
-from .._core.op_table import UNKNOWN, Meta, op
+from .._core.op_table import UNKNOWN, Meta, gradient, op
 from .._core.split_rows import SplitRows
+from .peeking import is_plain
+from .picking import true_places
 
 # These say where a parameter server keeps the table.
 _SERVER_ATTRS = """is_distributed remote_prefetch entry_config entry table_class table_names trainer_id slot
@@ -58,6 +62,17 @@ def lookup_table_v2(
         return table.rows(ids.masked_fill(padding, 0)).masked_fill(padding.unsqueeze(-1), 0)
     table = table.to_dense() if table.is_sparse else table
     is_sparse = is_sparse and table.is_leaf  # Most ops can't pass a sparse gradient on.
+    if (
+        is_plain(table, ids)
+        and not (is_sparse or scale_grad_by_freq)
+        and ids.numel() >= 256
+        and table.ndim == 2
+    ):
+        if -1 <= padding_idx < table.shape[0]:
+            rows = table.index_select(0, ids.flatten())  # Its gradient takes half the time of `embedding`'s.
+            if padding_idx != -1:
+                rows.index_fill_(0, true_places(ids == padding_idx), 0)
+            return rows.view(*ids.shape, table.shape[1])
     if padding_idx == -1:
         rows = F.embedding(ids, table, scale_grad_by_freq=scale_grad_by_freq, sparse=is_sparse)
         # torch loses a lone sparse value whose stride is 0, as a sum's gradient has. A product's is fresh.
@@ -80,6 +95,23 @@ def lookup_table_v2(
 def lookup_table(table: Tensor, ids: Tensor, *, padding_idx: int = -1, is_sparse: bool = False) -> Tensor:
     ids = ids.reshape(_without_column(ids.shape))
     return lookup_table_v2(table, ids, padding_idx=padding_idx, is_sparse=is_sparse)
+
+
+def _has_dense_gradient(is_sparse: bool = False, scale_grad_by_freq: bool = False, **attrs: Any) -> bool:
+    return (
+        not (is_sparse or scale_grad_by_freq or attrs.get("is_distributed"))
+        and attrs.get("padding_idx", -1) == -1
+    )
+
+
+@gradient("lookup_table", "W.shape Ids Out@GRAD", when=_has_dense_gradient)
+def lookup_table_grad(needs: Sequence[bool], shape: torch.Size, ids: Tensor, grad: Tensor, **_: Any) -> Any:
+    rows = grad.reshape(-1, shape[1])
+    if is_plain(grad) and grad.dtype in FLOAT32_64:
+        return grad.new_zeros(shape).index_add_(0, ids.flatten().long(), rows.contiguous()), None
+    return torch.ops.aten.embedding_dense_backward.default(
+        rows, ids.flatten().long(), shape[0], -1, False
+    ), None
 
 
 @op("lookup_table_dequant", "W Ids -> Out", differentiable=False)
@@ -106,10 +138,26 @@ _ONE_HOT: dict[str, Any] = {
 }
 
 
+_FEW_CLASSES = 64
+
+
+@cache
+def _identity(size: int, dtype: int) -> Tensor:
+    return torch.eye(size, dtype=torch_dtype(dtype), device="cpu")
+
+
 @op("one_hot_v2", "X -> Out", infer=_one_hot_rule, spellings="num_classes=depth", **_ONE_HOT)
 def one_hot_v2(ids: Tensor, *, depth: int = -1, dtype: int = 5, allow_out_of_range: bool = False) -> Tensor:
     if depth == -1:
         depth = int(ids.max()) + 1
+    if is_plain(ids) and ids.dtype in INT32_64:
+        try:
+            if depth <= _FEW_CLASSES:
+                return carry_lod(ids, torch.embedding(_identity(depth, dtype), ids))
+            zeros = ids.new_zeros(*ids.shape, depth, dtype=torch_dtype(dtype))
+            return carry_lod(ids, zeros.scatter_(-1, ids.unsqueeze(-1).long(), 1))
+        except (IndexError, RuntimeError):  # An id is out of range.
+            pass
     out = ids.unsqueeze(-1) == torch.arange(depth, device=ids.device)
     if not allow_out_of_range and ids.is_cpu and ((ids < 0) | (ids >= depth)).any():
         raise ValueError(f"one_hot needs ids in [0, {depth}), but they span [{ids.min()}, {ids.max()}].")

@@ -1,17 +1,20 @@
 """Ops that read or write the elements that an index tensor or a mask picks."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import reduce
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from .._core.checks import check_axis, check_choice
-from .._core.dtype import BOOL, INT32_64, NUMBER
+from .._core.dtype import BOOL, FLOAT32_64, INT32_64, NUMBER
 from .._core.lod import carry_lod
 from .._core.op_table import UNKNOWN, Meta, op
 from .joining import with_size
+from .native import shortcut
+from .peeking import is_plain, wants_gradient
+from .picking import MANY, chosen, flat_rows, masked
 from .shape_rules import broadcast_shapes, like_first
 
 _ANY = NUMBER | BOOL | {torch.int16, torch.uint8}
@@ -20,6 +23,8 @@ _ANY = NUMBER | BOOL | {torch.int16, torch.uint8}
 def _from_front(index: Tensor, size: int) -> Tensor:
     if index.dtype not in INT32_64:
         raise ValueError(f"An index must be int32 or int64, not {index.dtype}.")
+    if is_plain(index) and index.numel() and index.numpy().min() >= 0:
+        return index.long()
     return torch.where(index < 0, index + size, index).long()
 
 
@@ -31,8 +36,10 @@ def _as_vector(index: Tensor) -> Tensor:
 
 def _selected(x: Tensor, axis: int, index: Tensor) -> Tensor:
     if x.is_cpu:  # Elsewhere a negative index is fatal, and not an exception.
-        with suppress(IndexError, RuntimeError):
+        try:
             return x.index_select(axis, index)
+        except (IndexError, RuntimeError):
+            pass
     return x.index_select(axis, _from_front(index, x.shape[axis]))
 
 
@@ -74,7 +81,12 @@ def _gather_nd_rule(x: Meta, index: Meta) -> Meta:
 
 @op("gather_nd", "X Index -> Out", dtypes={"X": _ANY, "Index": INT32_64}, infer=_gather_nd_rule)
 def gather_nd(x: Tensor, index: Tensor) -> Tensor:
-    if index.shape[-1] == 0:
+    depth = index.shape[-1]
+    if depth < x.ndim and is_plain(x, index) and (rows := flat_rows(x, index)) is not None:
+        return x.flatten(0, depth - 1).index_select(0, rows).view(*index.shape[:-1], *x.shape[depth:])
+    if depth and index.ndim > 1:
+        return x[index.unbind(-1)]
+    if depth == 0:
         return x.expand(*index.shape[:-1], *x.shape).clone()
     return x[index[None].unbind(-1)].squeeze(0)  # With 0-D indices torch would give a view.
 
@@ -137,12 +149,44 @@ def put_along_axis(
 
 @op("scatter", "X Ids Updates -> Out", dtypes={"X": NUMBER, "Ids": INT32_64}, infer=like_first)
 def scatter(x: Tensor, index: Tensor, updates: Tensor, *, overwrite: bool = True) -> Tensor:
+    if is_plain(x, index, updates) and overwrite and x.numel() < MANY and not wants_gradient(x, updates):
+        try:  # So few rows are written in order, by one thread.
+            if index.ndim == 1 and updates.numel() < MANY:
+                return x.index_copy(0, index, updates)
+        except (IndexError, RuntimeError):
+            pass
     if index.ndim == 0 and updates.ndim < x.ndim:
         updates = updates[None]
     index = _from_front(_as_vector(index), len(x))
     updates = updates[: len(index)]
     if not overwrite:
-        return x.index_fill(0, index, 0).index_add(0, index, updates)
+        emptied = (
+            index.bincount().nonzero().flatten() if is_plain(x, index) and len(index) > len(x) else index
+        )
+        return x.index_fill(0, emptied, 0).index_add_(0, index, updates)
+    if is_plain(x, index, updates) and _fit_numpy(x, index, updates):
+        return shortcut(_overwritten_in_numpy, lambda *inputs: [_overwritten(*inputs)], x, index, updates)[0]
+    return _overwritten(x, index, updates)
+
+
+def _fit_numpy(x: Tensor, index: Tensor, updates: Tensor) -> bool:
+    fits = x.dtype is updates.dtype and x.dtype in FLOAT32_64 and updates.shape == (len(index), *x.shape[1:])
+    return fits and len(index) > 0 and index.numpy().min() >= 0
+
+
+def _overwritten_in_numpy(x: Tensor, index: Tensor, updates: Tensor) -> Any:
+    out, rows = x.detach().clone(), index.numpy()
+    out.numpy()[rows] = updates.numpy(force=True)
+
+    def backward(grad: Tensor) -> Any:
+        others = grad.clone(memory_format=torch.contiguous_format)
+        others.numpy()[rows] = 0
+        return others, None, grad.index_select(0, index)
+
+    return [out], backward
+
+
+def _overwritten(x: Tensor, index: Tensor, updates: Tensor) -> Tensor:
     # The last update of a row wins, but each of them takes the row's gradient.
     order = torch.arange(len(index), device=x.device)
     last = order.new_zeros(len(x)).scatter_reduce_(0, index, order, "amax")[index]
@@ -170,6 +214,9 @@ def scatter_nd_add(x: Tensor, index: Tensor, updates: Tensor) -> Tensor:
     _scatter_nd_rule(*(Meta(tuple(t.shape), t.dtype) for t in (x, index, updates)))
     if index.shape[-1] == 0:
         return x + updates.reshape(-1, *x.shape).sum(0, dtype=x.dtype)
+    if is_plain(x, index, updates) and (rows := flat_rows(x, index)) is not None:
+        table = x.flatten(0, index.shape[-1] - 1)
+        return table.index_add(0, rows, updates.reshape(-1, *table.shape[1:])).view(x.shape)
     return x.index_put(index[None].unbind(-1), updates, accumulate=True)
 
 
@@ -192,6 +239,8 @@ def _where_rule(condition: Meta, x: Meta, y: Meta) -> Meta:
 
 @op("where", "Condition X Y -> Out", dtypes={"Condition": BOOL, "X": _ANY, "Y": _ANY}, infer=_where_rule)
 def where(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    if is_plain() and condition.numel() >= MANY:
+        return chosen(condition, x, y)
     return torch.where(condition, x, y)
 
 
@@ -202,6 +251,8 @@ def where(condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
     infer=lambda x, _: Meta((-1,), x.dtype),
 )
 def masked_select(x: Tensor, mask: Tensor) -> Tensor:
+    if is_plain(x) and x.ndim and x.shape == mask.shape and mask.dtype is torch.bool:
+        return masked(x, mask)
     return x.masked_select(mask)
 
 

@@ -29,7 +29,9 @@ def _pooled(rows: Tensor, owners: Tensor, count: int, how: str) -> tuple[Tensor,
     index, values = owners.view(column).expand_as(rows), rows.detach()
     best = zeros.scatter_reduce(0, index, values, f"a{how.lower()}", include_self=False)
     if rows.requires_grad:  # Every row that ties gets the whole gradient, where torch would share it.
-        best = best.index_add(0, owners, (rows - values).nan_to_num() * (values == best[owners]))
+        best = best.index_add(
+            0, owners, (rows - values).nan_to_num() * (values == best.index_select(0, owners))
+        )
     return best, sizes
 
 

@@ -10,6 +10,7 @@ from torch import Tensor
 from .. import _torch_private as private
 from .._core.dtype import FLOAT, HALF, INT32_64
 from .._core.op_table import UNKNOWN, Meta, op
+from .peeking import is_plain
 from .windows import channels_first, image_meta, in_layout, split_shape
 
 _RANKS = {"linear": (1,), "bilinear": (2,), "bicubic": (2,), "trilinear": (3,), "nearest": (2, 3)}
@@ -93,6 +94,14 @@ def _blend_along(x: Tensor, axis: int, count: int, step: float, half_pixel: bool
     return out
 
 
+def _cheapest_first(axes: list[Any]) -> list[Any]:
+    """Picking along the last axis is the slowest, so that is done while the tensor is smallest."""
+    numbered = list(enumerate(axes, 2))
+    if is_plain() and axes[0][1] > axes[0][0]:
+        return numbered[::-1]
+    return numbered
+
+
 def _resized(
     x: Tensor, target: list[int], scales: list[Any], method: str, align_corners: bool, align_mode: int
 ) -> Tensor:
@@ -105,7 +114,7 @@ def _resized(
         whole = all(s is None or n * (s if s % 1 else int(s)) == count for n, count, s in axes)
         if whole and not align_corners and (x.dtype is torch.float32 or x.dtype in HALF):
             return private.upsample[f"nearest{rank}d"](x, target, *scales)
-        for axis, (n, count, s) in enumerate(axes, 2):
+        for axis, (n, count, s) in _cheapest_first(axes):
             x = _nearest_along(x, axis, count, _step(n, count, s, align_corners), align_corners)
         return x
     if not x.is_floating_point():
@@ -115,7 +124,7 @@ def _resized(
         half_pixel and all(s in (None, 1) if n == count else count > 1 for n, count, s in axes)
     ):
         return private.upsample[f"{method}{rank}d"](x, target, align_corners, *scales)
-    for axis, (n, count, s) in enumerate(axes, 2):
+    for axis, (n, count, s) in _cheapest_first(axes):
         x = _blend_along(x, axis, count, _step(n, count, s, align_corners), half_pixel, method == "bicubic")
     return x
 

@@ -10,6 +10,9 @@ from torch import Tensor
 from .._core.checks import check_choice
 from .._core.dtype import FLOAT, FLOAT32_64, INT
 from .._core.op_table import Meta, op
+from .native import shortcut
+from .peeking import is_plain
+from .picking import MANY
 from .shape_rules import like_first
 
 
@@ -28,6 +31,25 @@ def _constant(label: Tensor, x: Tensor) -> Tensor:
 def bce_loss(x: Tensor, label: Tensor) -> Tensor:
     """torch takes labels from 0 to 1 only. The loss is linear in the label, so two such losses give any other."""
     label = _constant(label, x)
+    if is_plain(x, label) and x.numel() >= MANY and x.dtype in FLOAT32_64 and _are_probabilities(x):
+        return shortcut(_bce_by_vectors, lambda *inputs: [_bce(*inputs)], x, label)[0]
+    return _bce(x, label)
+
+
+def _are_probabilities(x: Tensor) -> bool:
+    return x.detach().amin().item() >= 0 and x.detach().amax().item() <= 1
+
+
+def _bce_by_vectors(x: Tensor, label: Tensor) -> Any:
+    """torch's CPU kernel takes each logarithm on its own. The bounds are that kernel's, and Paddle's."""
+    p = x.detach()
+    loss = (
+        p.neg().log1p_().clamp_(min=-100).mul_(label - 1).addcmul_(p.log().clamp_(min=-100), label, value=-1)
+    )
+    return [loss], lambda grad: ((p - label).mul_(grad).div_((1 - p).mul_(p).clamp_(min=1e-12)), None)
+
+
+def _bce(x: Tensor, label: Tensor) -> Tensor:
     with torch.autocast(x.device.type, enabled=False):  # torch refuses this loss under autocast.
         if x.is_cpu and not torch.compiler.is_compiling():  # A GPU would not survive the refusal.
             with suppress(RuntimeError):
@@ -52,6 +74,8 @@ def sigmoid_cross_entropy_with_logits(
         loss = F.binary_cross_entropy_with_logits(x, label, reduction="none")
     else:
         loss = (1 - label) * x - pos_weight.detach() * F.logsigmoid(x)
+    if is_plain(label) and label.numel() >= MANY and label.amin() > ignore_index:
+        return loss / label.numel() if normalize else loss
     ignored = label == ignore_index
     loss = loss.masked_fill(ignored, 0)
     return loss / (~ignored).sum().clamp(min=1) if normalize else loss
@@ -86,6 +110,8 @@ def kldiv_loss(x: Tensor, target: Tensor, *, reduction: str = "mean", log_target
     target = _constant(target, x)
     if log_target:
         loss = target.exp() * (target - x)
+    elif is_plain(x, target) and x.numel() >= MANY and target.amin() > 0:
+        loss = target * (target.log() - x)
     else:
         target = target.clamp(min=0)
         loss = torch.xlogy(target, target) - target * x.masked_fill(target == 0, 0)
@@ -97,6 +123,8 @@ def kldiv_loss(x: Tensor, target: Tensor, *, reduction: str = "mean", log_target
 @op("huber_loss", "X Y -> Out Residual?", dtypes={"X": FLOAT, "Y": FLOAT})
 def huber_loss(x: Tensor, y: Tensor, *, delta: float = 1.0, all_outputs: bool = False) -> Any:
     _same_shape(x, y)
+    if is_plain(x, y) and delta > 0 and x.dtype is y.dtype and x.dtype in FLOAT32_64:
+        return F.huber_loss(x, y, reduction="none", delta=delta), (y - x).detach() if all_outputs else None
     residual = y - x
     size = residual.abs()
     loss = torch.where(size <= delta, 0.5 * residual.square(), delta * (size - 0.5 * delta))

@@ -1,15 +1,23 @@
 """Ops that move an image's pixels: shuffles, patches and sampling on a grid."""
 
+import math
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .._core.dtype import COMPLEX, FLOAT, REAL
+from .._core.dtype import COMPLEX, FLOAT, HALF, REAL
 from .._core.op_table import Meta, op
+from .native import shortcut
+from .peeking import is_plain
 from .shape_rules import like_first, sizes
+from .sliding import patches, summed_patches
 from .windows import channels_first, in_layout, padded
+
+#: From this many windows, a call for each place in them beats torch's CPU kernels.
+_MANY = 4096
 
 
 def _image(x: Tensor, layout: str, factor: int) -> Tensor:
@@ -69,6 +77,44 @@ def temporal_shift(
     return in_layout(torch.cat(parts, 2).flatten(0, 1), data_format)
 
 
+def _window_count(sizes: Sequence[int], kernel: Sequence[int], strides: Any, dilations: Any) -> int:
+    """Of the windows in a padded image, or 0 if the arguments are bad."""
+    if (
+        not len(sizes) == len(kernel) == len(strides) == len(dilations) == 2
+        or min(*kernel, *strides, *dilations) < 1
+    ):
+        return 0
+    down, across = (
+        max((n - d * (k - 1) - 1) // s + 1, 0) for n, k, s, d in zip(sizes, kernel, strides, dilations)
+    )
+    return int(down * across)
+
+
+def _columns(image: Tensor, window: Any) -> Tensor:
+    views = patches(image.detach(), *window)
+    out = image.new_empty(len(image), views.shape[1:4].numel(), views.shape[4:].numel())
+    out.view(views.shape).copy_(views)
+    return out
+
+
+def _unfolded(image: Tensor, *window: Any) -> Tensor:
+    (kernel, strides, dilations), sizes = window, image.shape[2:]
+    return shortcut(
+        lambda x: ([_columns(x, window)], lambda grad: [summed_patches(grad, sizes, *window)]),
+        lambda x: [F.unfold(x, kernel, dilations, 0, strides)],
+        image,
+    )[0]
+
+
+def _folded(columns: Tensor, sizes: tuple[int, int], *window: Any) -> Tensor:
+    kernel, strides, dilations = window
+    return shortcut(
+        lambda x: ([summed_patches(x, sizes, *window)], lambda grad: [_columns(grad, window)]),
+        lambda x: [F.fold(x, sizes, kernel, dilations, 0, strides)],
+        columns,
+    )[0]
+
+
 @op("unfold", "X -> Y", dtypes=FLOAT)
 def unfold(
     x: Tensor,
@@ -79,6 +125,10 @@ def unfold(
     dilations: Sequence[int],
 ) -> Tensor:
     top, left, bottom, right = paddings
+    if is_plain(x) and x.ndim == 4 and min(paddings) >= 0:
+        sizes = x.shape[2] + top + bottom, x.shape[3] + left + right
+        if _window_count(sizes, kernel_sizes, strides, dilations) * x.shape[:2].numel() >= _MANY:
+            return _unfolded(padded(x, [(top, bottom), (left, right)]), kernel_sizes, strides, dilations)
     if (top, left) != (bottom, right):
         x, top, left = padded(x, [(top, bottom), (left, right)]), 0, 0
     return F.unfold(x, tuple(kernel_sizes), tuple(dilations), (top, left), tuple(strides))
@@ -96,9 +146,16 @@ def fold(
 ) -> Tensor:
     (height, width), (top, left, bottom, right) = output_sizes, paddings
     window = tuple(kernel_sizes), tuple(dilations)
+    sizes = height + top + bottom, width + left + right
+    if is_plain(x) and x.ndim == 3 and min(*paddings, height - 1, width - 1) >= 0 and x.dtype not in HALF:
+        count, taps = _window_count(sizes, kernel_sizes, strides, dilations), math.prod(kernel_sizes)
+        if 0 < count == x.shape[2] and x.shape[1] % taps == 0 and x.numel() >= taps * _MANY:
+            return padded(
+                _folded(x, sizes, kernel_sizes, strides, dilations), [(-top, -bottom), (-left, -right)]
+            )
     if (top, left) == (bottom, right):
         return F.fold(x, (height, width), *window, (top, left), tuple(strides))
-    whole = F.fold(x, (height + top + bottom, width + left + right), *window, 0, tuple(strides))
+    whole = F.fold(x, sizes, *window, 0, tuple(strides))
     return padded(whole, [(-top, -bottom), (-left, -right)])
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .._core.dtype import FLOAT, HALF, INT32_64
+from .._core.dtype import FLOAT, FLOAT32_64, HALF, INT32_64
 from .._core.op_table import UNKNOWN, Meta, op
+from .native import shortcut
+from .peeking import is_plain, wants_gradient
 from .shape_rules import sizes as known_sizes
+from .sliding import combined, spread
 from .windows import (
     Pairs,
     channels_first,
@@ -23,6 +26,9 @@ from .windows import (
     split_shape,
     window_count,
 )
+
+#: From this many values for each place along a window's sides, whole-tensor calls beat torch's CPU kernels.
+_MANY = 1024
 
 
 def _kernel(name: str, x: Tensor) -> Any:
@@ -64,9 +70,11 @@ class _Windows:
 
     def covered(self, x: Tensor, value: Any) -> Tensor:
         """`x`, padded or cropped to exactly what the windows cover."""
-        return padded(
-            x, [(before, (count - 1) * s + k - n - before) for n, k, s, before, _, count in self.axes], value
-        )
+        pairs = [(before, (count - 1) * s + k - n - before) for n, k, s, before, _, count in self.axes]
+        return padded(x, pairs, value) if any(map(any, pairs)) else x
+
+    def are_many(self, x: Tensor) -> bool:
+        return x.numel() >= _MANY * sum(self.kernel) and x.dtype in FLOAT32_64
 
     def divisors(self, exclusive: bool) -> Tensor:
         """The size of each window. Where padding counts, Paddle takes the far side's to equal the near side's."""
@@ -85,21 +93,38 @@ def _lowest(x: Tensor) -> float:
 
 
 def _max(x: Tensor, windows: _Windows) -> Tensor:
+    if is_plain(x) and windows.are_many(x):
+        if wants_gradient(x):
+            if windows.torch_arguments():
+                return _max_with_index(x, windows)[0]
+        else:
+            x = windows.covered(x, -math.inf if windows.torch_arguments() else _lowest(x))
+            return combined(x, windows.kernel, windows.strides, torch.maximum)
     if arguments := windows.torch_arguments():
         return _kernel("max_pool", x)(x, *arguments, ceil_mode=windows.ceil_mode)
     return _kernel("max_pool", x)(windows.covered(x, _lowest(x)), windows.kernel, windows.strides)
 
 
+def _sliding_sum(windows: _Windows, x: Tensor) -> Any:
+    sizes, window = x.shape[2:], (windows.kernel, windows.strides)
+    return [combined(x, *window, torch.add)], lambda grad: [spread(grad, sizes, *window)]
+
+
 def _sum(x: Tensor, windows: _Windows) -> Tensor:
-    return _kernel("avg_pool", x)(
-        windows.covered(x, 0.0), windows.kernel, windows.strides, divisor_override=1
+    x = windows.covered(x, 0.0)
+    plain = partial(
+        _kernel("avg_pool", x), kernel_size=windows.kernel, stride=windows.strides, divisor_override=1
     )
+    if is_plain(x) and windows.are_many(x):
+        return shortcut(partial(_sliding_sum, windows), lambda x: [plain(x)], x)[0]
+    return plain(x)
 
 
 def _average(x: Tensor, windows: _Windows, exclusive: bool) -> Tensor:
     if x.ndim == 5 and x.is_cpu and x.dtype in HALF:  # torch has no such kernel.
         return _average(x.float(), windows, exclusive).to(x.dtype)
-    if arguments := windows.torch_arguments():
+    is_slow = is_plain(x) and windows.are_many(x) and x.is_contiguous()
+    if not is_slow and (arguments := windows.torch_arguments()):
         if x.is_cuda and x.requires_grad and any(arguments[2]):
             # With padding, torch's channels-last CUDA kernel gives a wrong gradient (seen in 2.11).
             x = x.to(memory_format=torch.contiguous_format)
@@ -118,9 +143,19 @@ def _positions(x: Tensor) -> Tensor:
     return torch.arange(math.prod(x.shape[2:]), dtype=torch.int32, device=x.device).reshape(x.shape[2:])
 
 
+def _at(x: Tensor, index: Tensor) -> Tensor:
+    """The values at flat places in each channel."""
+    return x.flatten(2).gather(2, index.flatten(2)).view(index.shape)
+
+
 def _max_with_index(x: Tensor, windows: _Windows) -> tuple[Tensor, Tensor]:
     pool = _kernel("max_pool", x)
     if arguments := windows.torch_arguments():
+        if is_plain(x) and windows.are_many(x) and x.is_contiguous() and x.shape[1] >= 8:
+            # torch's kernel uses vectors only along channels that lie side by side.
+            turned = x.detach().movedim(1, -1).contiguous().movedim(-1, 1)
+            index = pool(turned, *arguments, ceil_mode=windows.ceil_mode, return_indices=True)[1].contiguous()
+            return _at(x, index), index
         return pool(x, *arguments, ceil_mode=windows.ceil_mode, return_indices=True)
     out, index = pool(windows.covered(x, _lowest(x)), windows.kernel, windows.strides, return_indices=True)
     return out, windows.covered(_positions(x), -1).flatten()[index]
@@ -163,6 +198,15 @@ def _check_rank(x: Tensor, rank: int) -> None:
         raise ValueError(f"The input must have {rank + 2} dimensions and some values, not {list(x.shape)}.")
 
 
+def _suit_torch(x: Tensor, kernel: Sequence[int], strides: Sequence[int], paddings: Sequence[int]) -> bool:
+    """`torch_arguments` for a small image, whose pooling takes less time than making its `_Windows`."""
+    if not len(kernel) == len(strides) == len(paddings) == 2:
+        return False
+    _, _, height, width = x.shape
+    fits = 0 <= 2 * paddings[0] < kernel[0] <= height and 0 <= 2 * paddings[1] < kernel[1] <= width
+    return fits and strides[0] > 0 and strides[1] > 0
+
+
 def _fractional_windows(size: int, count: int, kernel: int, u: float) -> np.ndarray:
     """The indices in each window along an axis. A short window repeats its last. The arithmetic is float32."""
     if not 0 < count <= size - max(kernel - 1, 0):
@@ -194,8 +238,20 @@ def _register(rank: int, unpool_type: str) -> None:
         adaptive: bool = False,
         padding_algorithm: str = "EXPLICIT",
     ) -> Tensor:
+        if is_plain(x) and pooling_type == "max" and rank == 2 and x.ndim == 4 and 0 < x.numel() < 2 * _MANY:
+            is_usual = data_format == "NCHW" and padding_algorithm == "EXPLICIT"
+            if (
+                is_usual
+                and not (global_pooling or adaptive or ceil_mode)
+                and _suit_torch(x, ksize, strides, paddings)
+            ):
+                return torch.max_pool2d(x, ksize, strides, paddings)
         _check_rank(x, rank)
         x = channels_first(x, data_format)
+        if is_plain(x) and pooling_type == "max" and x.numel() >= 4 * _MANY and x.dtype in FLOAT32_64:
+            if x.is_contiguous() and (global_pooling or (adaptive and tuple(ksize) == ones)):
+                index = x.flatten(2).numpy(force=True).argmax(2).reshape(*x.shape[:2], *ones)
+                return in_layout(_at(x, torch.from_numpy(index)), data_format)
         if global_pooling or adaptive:
             out = _kernel(f"adaptive_{pooling_type}_pool", x)(x, ones if global_pooling else ksize)
         else:

@@ -2,13 +2,17 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from .._core.checks import check_axis
-from .._core.dtype import INT, REAL, torch_dtype
+from .._core.dtype import FLOAT32_64, INT, REAL, torch_dtype
 from .._core.op_table import UNKNOWN, Meta, op
 from .joining import with_size
+from .ordering import stable_order
+from .peeking import is_plain
+from .picking import MANY, true_places
 
 _ORDERED = REAL | INT
 
@@ -27,11 +31,22 @@ def _extreme_rule(x: Meta, *, axis: int, keepdims: bool, flatten: bool, dtype: i
     return Meta(shape, _index_type(dtype))
 
 
+def _extreme_of_many(x: Tensor, axis: int | None, keepdims: bool, is_max: bool) -> Tensor:
+    """torch's `argmax` uses no vectors, and across rows it is slower than its `max`."""
+    if axis is not None and x.stride(axis) != 1:
+        return (torch.max if is_max else torch.min)(x.detach(), axis, keepdims).indices
+    find = np.argmax if is_max else np.argmin
+    return torch.from_numpy(np.asarray(find(x.numpy(force=True), axis, keepdims=bool(keepdims))))
+
+
 def _enter_extreme(type: str, find: Any) -> None:
     @op(type, "X -> Out", dtypes=_ORDERED, infer=_extreme_rule, differentiable=False)
     def extreme(
         x: Tensor, *, axis: int = -1, keepdims: bool = False, flatten: bool = False, dtype: int = 3
     ) -> Tensor:
+        if is_plain(x) and x.numel() >= MANY and x.dtype in FLOAT32_64:
+            found = _extreme_of_many(x, None if flatten else axis, keepdims, find is torch.argmax)
+            return found.to(_index_type(dtype))
         x = x.to(torch.uint8) if x.dtype is torch.bool else x
         return find(x, None if flatten else axis, keepdims).to(_index_type(dtype))
 
@@ -46,6 +61,9 @@ def _with_indices(x: Meta, **_: Any) -> tuple[Meta, Meta]:
 
 @op("argsort", "X -> Out Indices", dtypes=_ORDERED, ignores="stable", infer=_with_indices)
 def argsort(x: Tensor, *, axis: int = -1, descending: bool = False) -> Any:
+    if is_plain(x) and x.numel() >= MANY and x.dtype is torch.float32:
+        order = stable_order(x.detach().movedim(axis, -1), descending).movedim(-1, axis).contiguous()
+        return x.gather(axis, order), order
     return x.sort(dim=axis, descending=descending, stable=True)
 
 
@@ -73,6 +91,11 @@ def kthvalue(x: Tensor, *, k: int = 1, axis: int = -1, keepdim: bool = False) ->
     """Of equal values the first is taken. Neither Paddle nor torch promises which."""
     if x.ndim == 0:
         return x.kthvalue(k, axis, keepdim)
+    if is_plain(x) and x.numel() >= MANY and x.dtype in FLOAT32_64 and 0 < k <= x.shape[axis]:
+        values = x.numpy(force=True)
+        kth = np.partition(values, k - 1, axis).take([k - 1], axis)
+        if not np.isnan(kth).any():
+            return _taken(x, axis, torch.from_numpy((values == kth).argmax(axis, keepdims=True)), keepdim)
     found = x.detach().kthvalue(k, axis, keepdim=True).values
     first = ((x == found) | (x.isnan() & found.isnan())).to(torch.uint8).argmax(axis, keepdim=True)
     return _taken(x, axis, first, keepdim)
@@ -133,4 +156,12 @@ def searchsorted(edges: Tensor, values: Tensor, *, out_int32: bool = False, righ
     own_lod=True,
 )
 def where_index(condition: Tensor) -> Tensor:
+    if is_plain(condition) and condition.numel() >= MANY and condition.dtype is torch.bool:
+        places = true_places(condition).numpy()
+        out = np.empty((len(places), condition.ndim), np.int64)
+        for axis in range(condition.ndim - 1, 0, -1):
+            rest = places // condition.shape[axis]
+            out[:, axis], places = places - rest * condition.shape[axis], rest
+        out[:, 0] = places
+        return torch.from_numpy(out)
     return condition.nonzero().contiguous()

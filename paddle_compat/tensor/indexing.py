@@ -16,6 +16,7 @@ from .._core.state import state
 from .._core.tensor import Tensor, wrap
 from .._graph.storage import change_to
 from .._ops import ops
+from .._ops.picking import indexed
 from .._ops.slicing import mirrored
 from ._arguments import view_by_level
 from ._index_ops import BadIndex, Position, axes_taken, near_end, read_with_ops, spelled_out, write_with_ops
@@ -116,7 +117,7 @@ def __getitem__(x: Tensor, key: Any) -> Tensor:
             kind is Tensor and key._t.dtype in _SELECTORS and key._t.ndim and key._t.shape != (1,)
         ):
             try:
-                value = x._t[key if is_view else key._t]
+                value = x._t[key] if is_view else indexed(x._t, key._t)
             except (ValueError, TypeError, IndexError, RuntimeError):
                 pass
             else:

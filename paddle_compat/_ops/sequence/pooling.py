@@ -1,20 +1,60 @@
 """Ops that combine all the steps of each sequence."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from ..._core.checks import check_choice
-from ..._core.dtype import FLOAT
+from ..._core.dtype import FLOAT, FLOAT32_64
 from ..._core.lod import carry_lod, lod_of, with_lod
-from ..._core.op_table import Meta, op
-from .segments import segments
+from ..._core.op_table import Meta, gradient, op
+from ..native import array_of, suits_native
+from .loops import first_greatest
+from .segments import Segments, segments
+
+_SUMS = ("AVERAGE", "SUM", "SQRT")
 
 
 def _pool_rule(x: Meta, **_: Any) -> tuple[Meta, Meta]:
     shape = (-1, *x.shape[1:])
     return Meta(shape, x.dtype, max(x.lod_level - 1, 0)), Meta(shape, torch.int32)
+
+
+def _per_row(values: Tensor, like: Tensor) -> Tensor:
+    return values.reshape(-1, *[1] * (like.ndim - 1))
+
+
+def _scaled(sums: Tensor, lengths: Tensor, pooltype: str) -> Tensor:
+    if pooltype == "SUM":
+        return sums
+    count = _per_row(lengths.clamp(min=1).to(sums.dtype), sums)
+    return sums / (count.sqrt() if pooltype == "SQRT" else count)
+
+
+def _rows_of_maxima(x: Tensor, parts: Segments) -> Tensor:
+    shape = (parts.lengths.shape[0], *x.shape[1:])
+    if suits_native(x) and x.dtype in FLOAT32_64:
+        values = array_of(x).reshape(len(x), -1)
+        found = np.zeros((shape[0], values.shape[1]), np.int64)
+        first_greatest(values, parts.starts.numpy(), parts.lengths.numpy(), found.astype(values.dtype), found)
+        return torch.from_numpy(found.reshape(shape))
+    index, x = _per_row(parts.owners, x).expand_as(x), x.detach()
+    best = x.new_zeros(shape).scatter_reduce(0, index, x, "amax", include_self=False)
+    rows = _per_row(torch.arange(len(x), device=x.device), x).masked_fill(x < best[parts.owners], len(x))
+    return rows.new_zeros(shape).scatter_reduce(0, index, rows, "amin", include_self=False)
+
+
+def _end_rows(x: Tensor, parts: Segments, pooltype: str) -> Tensor:
+    rows = parts.starts if pooltype == "FIRST" else parts.starts + parts.lengths - 1
+    return rows if parts.are_filled else rows.clamp(0, x.shape[0] - 1)
+
+
+def _filled(pooled: Tensor, parts: Segments, value: float) -> Tensor:
+    """`value` for each empty sequence."""
+    return pooled if parts.are_filled else pooled.masked_fill(_per_row(parts.lengths == 0, pooled), value)
 
 
 @op("sequence_pool", "X -> Out MaxIndex?", dtypes=FLOAT, infer=_pool_rule, own_lod=True)
@@ -23,34 +63,47 @@ def sequence_pool(
 ) -> tuple[Tensor, Tensor | None]:
     """An empty sequence gives `pad_value`. At a tie for MAX, the first row takes the gradient."""
     check_choice(pooltype, "pooltype", ("AVERAGE", "SUM", "SQRT", "MAX", "FIRST", "LAST"))
-    starts, lengths, owners = segments(x)
-    shape, column = (len(lengths), *x.shape[1:]), (-1, *[1] * (x.ndim - 1))
-    is_empty, winners = (lengths == 0).reshape(column), None
-    if len(x) == 0 or pooltype in ("AVERAGE", "SUM", "SQRT"):
-        out = x.new_zeros(shape).index_add(0, owners, x)
-        if pooltype != "SUM":
-            count = lengths.clamp(min=1).to(x.dtype).reshape(column)
-            out = out / (count.sqrt() if pooltype == "SQRT" else count)
+    parts, winners = segments(x), None
+    if x.shape[0] == 0 or pooltype in _SUMS:
+        sums = x.new_zeros(parts.lengths.shape[0], *x.shape[1:]).index_add_(0, parts.owners, x)
+        out = _scaled(sums, parts.lengths, pooltype)
     elif pooltype == "MAX":
-        index, values = owners.reshape(column).expand_as(x), x.detach()
-        best = values.new_zeros(shape).scatter_reduce(0, index, values, "amax", include_self=False)
-        rows = (
-            torch.arange(len(x), device=x.device).reshape(column).masked_fill(values < best[owners], len(x))
-        )
-        rows = rows.new_zeros(shape).scatter_reduce(0, index, rows, "amin", include_self=False)
-        out, winners = x.gather(0, rows), rows.masked_fill(is_empty, -1).int()
+        rows = _rows_of_maxima(x, parts)
+        out, winners = x.gather(0, rows), _filled(rows, parts, -1).int()
     else:
-        out = x[(starts if pooltype == "FIRST" else starts + lengths - 1).clamp(0, len(x) - 1)]
-    return with_lod(out.masked_fill(is_empty, pad_value), lod_of(x)[:-1]), winners
+        out = x.index_select(0, _end_rows(x, parts, pooltype))
+    out = _filled(out, parts, pad_value)
+    return with_lod(out, lod_of(x)[:-1]) if len(lod_of(x)) > 1 else out, winners
+
+
+@gradient("sequence_pool", "X Out@GRAD")
+def sequence_pool_grad(
+    needs: Sequence[bool], x: Tensor, grad: Tensor, *, pooltype: str = "AVERAGE", **_: Any
+) -> Any:
+    parts = segments(x)
+    if x.shape[0] == 0 or pooltype in _SUMS:
+        return [_scaled(grad, parts.lengths, pooltype).contiguous().index_select(0, parts.owners)]
+    grad, zeros = _filled(grad, parts, 0), x.new_zeros(x.shape)
+    if pooltype == "MAX":
+        return [zeros.scatter_add_(0, _rows_of_maxima(x, parts), grad)]
+    return [zeros.index_add_(0, _end_rows(x, parts, pooltype), grad)]
 
 
 @op("sequence_softmax", "X -> Out", dtypes=FLOAT, ignores="data_format", infer=lambda x: x)
 def sequence_softmax(x: Tensor) -> Tensor:
     if x.numel() != len(x):
         raise ValueError(f"Each step must be one number, but X has shape {list(x.shape)}.")
-    _, lengths, owners = segments(x)
-    values, zeros = x.reshape(-1), x.new_zeros(len(lengths))
-    powers = (
-        values - zeros.scatter_reduce(0, owners, values.detach(), "amax", include_self=False)[owners]
-    ).exp()
-    return carry_lod(x, (powers / zeros.index_add(0, owners, powers)[owners]).reshape(x.shape))
+    _, lengths, owners, _ = segments(x)
+    values, zeros = x.reshape(-1), x.new_zeros(lengths.shape[0])
+    most = zeros.scatter_reduce(0, owners, values.detach(), "amax", include_self=False)
+    powers = (values - most.index_select(0, owners)).exp()
+    return carry_lod(
+        x, (powers / zeros.index_add(0, owners, powers).index_select(0, owners)).reshape(x.shape)
+    )
+
+
+@gradient("sequence_softmax", "Out Out@GRAD")
+def sequence_softmax_grad(needs: Sequence[bool], out: Tensor, grad: Tensor) -> Any:
+    parts, weighed = segments(out), (grad * out).reshape(-1)
+    sums = out.new_zeros(parts.lengths.shape[0]).index_add_(0, parts.owners, weighed)
+    return [out * (grad - sums.index_select(0, parts.owners).view(out.shape))]

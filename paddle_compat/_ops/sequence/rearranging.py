@@ -10,8 +10,9 @@ from torch import Tensor
 
 from ..._core.dtype import FLOAT32_64, INT32_64, REAL
 from ..._core.lod import carry_lod, is_valid_lod, lod_of, with_lod
-from ..._core.op_table import Meta, op
+from ..._core.op_table import Meta, gradient, op
 from ..._core.samples import chosen_samples
+from ..picking import masked
 from .segments import offsets_of, segments
 
 
@@ -37,12 +38,15 @@ def sequence_concat(xs: Sequence[Tensor]) -> Tensor:
     for part in parts:
         _same_count("Each input", len(part.lengths), len(parts[0].lengths))
     order = torch.cat([part.owners for part in parts]).argsort(stable=True)
-    return with_lod(torch.cat(list(xs))[order], [offsets_of(torch.stack([p.lengths for p in parts]).sum(0))])
+    return with_lod(
+        torch.cat(list(xs)).index_select(0, order),
+        [offsets_of(torch.stack([p.lengths for p in parts]).sum(0))],
+    )
 
 
 @op("sequence_erase", "X -> Out", dtypes=INT32_64, infer=_rows_vary, differentiable=False, own_lod=True)
 def sequence_erase(x: Tensor, *, tokens: Sequence[int] = ()) -> Tensor:
-    _, lengths, owners = segments(x)
+    _, lengths, owners, _ = segments(x)
     kept = ~torch.isin(x.reshape(-1), x.new_tensor(tokens))
     return with_lod(x[kept], [*lod_of(x)[:-1], offsets_of(owners[kept].bincount(minlength=len(lengths)))])
 
@@ -65,9 +69,9 @@ def _expand_as_rule(x: Meta, y: Meta) -> Meta:
 
 @op("sequence_expand_as", "X Y -> Out", dtypes=REAL, no_grad="Y", infer=_expand_as_rule, own_lod=True)
 def sequence_expand_as(x: Tensor, y: Tensor) -> Tensor:
-    _, lengths, owners = segments(y, "Y")
+    _, lengths, owners, _ = segments(y, "Y")
     _same_count("X", len(x), len(lengths))
-    return with_lod(x[owners], lod_of(y))
+    return with_lod(x.index_select(0, owners), lod_of(y))
 
 
 def _pad_rule(x: Meta, value: Meta, *, padded_length: int) -> tuple[Meta, Meta]:
@@ -84,8 +88,13 @@ def sequence_pad(x: Tensor, value: Tensor, *, padded_length: int = -1) -> tuple[
     if -1 != padded_length < longest:
         raise ValueError(f"padded_length is {padded_length}, but the longest sequence has {longest} steps.")
     filler = value.detach().to(x.dtype).reshape(x.shape[1:] if value.numel() > 1 else ())
-    out = filler.expand(len(parts.lengths), max(padded_length, longest), *x.shape[1:])
-    return out.index_put((parts.owners, parts.steps()), x), parts.lengths
+    count, width = parts.lengths.shape[0], max(padded_length, longest)
+    places = torch.arange(x.shape[0], device=x.device)
+    sources = places.new_full((count * width,), x.shape[0]).scatter(
+        0, parts.owners * width + parts.steps(), places
+    )
+    out = torch.cat([x, filler.expand(1, *x.shape[1:])]).index_select(0, sources)
+    return out.unflatten(0, (count, width)), parts.lengths.clone()
 
 
 def _unpad_rule(x: Meta, lengths: Meta) -> Meta:
@@ -104,7 +113,7 @@ def sequence_unpad(x: Tensor, lengths: Tensor) -> Tensor:
     _same_count("Length", len(lengths), len(x))
     if ((lengths < 0) | (lengths > x.shape[1])).any():
         raise ValueError(f"Each length must be in [0, {x.shape[1]}].")
-    out = x[torch.arange(x.shape[1], device=x.device) < lengths[:, None]]
+    out = masked(x, torch.arange(x.shape[1], device=x.device) < lengths[:, None])
     return with_lod(out if x.ndim > 2 else out[:, None], [offsets_of(lengths)])
 
 
@@ -125,7 +134,13 @@ def sequence_reshape(x: Tensor, *, new_dim: int) -> Tensor:
 @op("sequence_reverse", "X -> Y", dtypes=FLOAT32_64 | INT32_64 | {torch.uint8, torch.int8}, infer=lambda x: x)
 def sequence_reverse(x: Tensor) -> Tensor:
     parts = segments(x)
-    return carry_lod(x, x[(parts.starts + parts.lengths - 1)[parts.owners] - parts.steps()])
+    ends = (2 * parts.starts + parts.lengths - 1).index_select(0, parts.owners)
+    return carry_lod(x, x.index_select(0, ends - torch.arange(x.shape[0], device=x.device)))
+
+
+@gradient("sequence_reverse", "Y Y@GRAD")
+def sequence_reverse_grad(needs: Sequence[bool], out: Tensor, grad: Tensor) -> Any:
+    return [sequence_reverse(with_lod(grad, lod_of(out)))]
 
 
 @op(
@@ -137,7 +152,7 @@ def sequence_reverse(x: Tensor) -> Tensor:
 )
 def sequence_scatter(x: Tensor, ids: Tensor, updates: Tensor) -> Tensor:
     """Add sequence i of Updates to row i of X, at the columns in sequence i of Ids."""
-    _, lengths, owners = segments(ids, "Ids")
+    _, lengths, owners, _ = segments(ids, "Ids")
     _same_count("X", len(x), len(lengths))
     return (
         x.flatten(1)
@@ -159,7 +174,7 @@ def sequence_slice(x: Tensor, offsets: Tensor, lengths: Tensor) -> Tensor:
     if ((offsets < 0) | (lengths < 0) | (offsets + lengths > parts.lengths)).any():
         raise ValueError("Each Offset and Length must lie inside its sequence.")
     inside = parts.steps() - offsets[parts.owners]
-    return with_lod(x[(inside >= 0) & (inside < lengths[parts.owners])], [offsets_of(lengths)])
+    return with_lod(masked(x, (inside >= 0) & (inside < lengths[parts.owners])), [offsets_of(lengths)])
 
 
 def _reset_rule(x: Meta, y: Meta | None, *, append: bool, **_: Any) -> Meta:

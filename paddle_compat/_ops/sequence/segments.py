@@ -1,11 +1,14 @@
 """The innermost sequences of a LoD tensor, as index tensors."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
-from ..._core.lod import is_valid_lod, lod_of
+from ..._core.lod import LoD, is_valid_lod, lod_of
+from ..peeking import is_plain
 
 
 class Segments(NamedTuple):
@@ -13,20 +16,37 @@ class Segments(NamedTuple):
     lengths: Tensor
     #: For each row, the index of its sequence.
     owners: Tensor
+    #: No sequence is empty. False also where that isn't known.
+    are_filled: bool = False
 
     def steps(self) -> Tensor:
         """For each row, its position in its sequence."""
-        return torch.arange(len(self.owners), device=self.owners.device) - self.starts[self.owners]
+        return torch.arange(len(self.owners), device=self.owners.device) - self.starts.index_select(
+            0, self.owners
+        )
 
 
 def offsets_of(lengths: Tensor) -> list[int]:
     return [0, *lengths.cumsum(0).tolist()]
 
 
+@lru_cache(maxsize=32)
+def _remembered(lod: LoD, rows: int, _in_inference_mode: bool) -> Segments | None:
+    """Most of a program's ops meet the same few LoDs. No op may change these tensors, or give one as a result."""
+    if not is_valid_lod(lod, rows):
+        return None
+    offsets = np.array(lod[-1], np.int64)
+    lengths = offsets[1:] - offsets[:-1]
+    parts = offsets[:-1], lengths, np.arange(len(lengths)).repeat(lengths)
+    return Segments(*map(torch.from_numpy, parts), are_filled=bool(lengths.all()))  # type: ignore[misc]
+
+
 def segments(x: Tensor, name: str = "X") -> Segments:
     lod = lod_of(x)
     if not lod:
         raise ValueError(f"{name} must have LoD. Declare it with lod_level=1, and feed a LoDTensor.")
+    if is_plain(x) and (parts := _remembered(lod, x.shape[0], torch.is_inference_mode_enabled())):
+        return parts
     if not is_valid_lod(lod, len(x)):
         raise ValueError(f"The LoD of {name}, {list(map(list, lod))!s:.200}, doesn't fit its {len(x)} rows.")
     offsets = torch.tensor(lod[-1], device=x.device)

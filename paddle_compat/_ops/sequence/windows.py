@@ -1,15 +1,32 @@
 """Ops that look at each step's neighbours within its sequence."""
 
+from functools import lru_cache
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from ..._core.dtype import FLOAT, INT32_64
-from ..._core.lod import carry_lod, lod_of
+from ..._core.lod import LoD, carry_lod, lod_of, with_lod
 from ..._core.op_table import Meta, op
+from ..native import Array
+from ..peeking import is_plain
 from ..shape_rules import like_first
 from .segments import segments
+
+
+def _window_rows(x: Tensor, start: int, length: int, spare: int) -> Tensor:
+    """The rows of each window, among those of `x` and then `spare` rows of padding."""
+    parts = segments(x)
+    steps = parts.steps()[:, None] + torch.arange(start, start + length, device=x.device)
+    past = steps - parts.lengths[parts.owners, None]
+    outside = (torch.where(steps < 0, steps, past) + max(-start, 0)).clamp(0, spare - 1)
+    return torch.where((steps < 0) | (past >= 0), len(x) + outside, parts.starts[parts.owners, None] + steps)
+
+
+@lru_cache(maxsize=8)
+def _recent_rows(lod: LoD, rows: int, start: int, length: int, spare: int) -> Array:
+    return _window_rows(with_lod(torch.empty(rows, 0, device="cpu"), lod), start, length, spare).numpy()
 
 
 def _windows(x: Tensor, start: int, length: int, padding: Tensor) -> Tensor:
@@ -17,12 +34,11 @@ def _windows(x: Tensor, start: int, length: int, padding: Tensor) -> Tensor:
 
     That is one row for all, or a row for each position before the sequence and then for each after it.
     """
-    parts = segments(x)
-    steps = parts.steps()[:, None] + torch.arange(start, start + length, device=x.device)
-    past = steps - parts.lengths[parts.owners, None]
-    outside = (torch.where(steps < 0, steps, past) + max(-start, 0)).clamp(0, len(padding) - 1)
-    rows = torch.where((steps < 0) | (past >= 0), len(x) + outside, parts.starts[parts.owners, None] + steps)
-    return torch.cat([x, padding])[rows]
+    if is_plain(x):
+        rows = torch.from_numpy(_recent_rows(lod_of(x), len(x), start, length, len(padding)))
+    else:
+        rows = _window_rows(x, start, length, len(padding))
+    return torch.cat([x, padding]).index_select(0, rows.flatten()).unflatten(0, rows.shape)
 
 
 def _conv_rule(x: Meta, padding: Any, filter: Meta, **_: Any) -> Meta:
