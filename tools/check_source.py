@@ -18,7 +18,8 @@ def modules_named_by_strings(source: str) -> Iterator[str]:
             continue
         function = ast.unparse(node.func)
         if function.endswith("lazy_names") and node.args[1:]:
-            yield from (f"paddle_compat.{module}" for module in ast.literal_eval(node.args[1]))
+            assert isinstance(table := node.args[1], ast.Dict), "A table of lazy names must be written out."
+            yield from (f"paddle_compat.{ast.literal_eval(key)}" for key in table.keys if key)
         elif function.endswith(("import_module", "__import__")) and isinstance(node.args[0], ast.Constant):
             root, _, module = str(node.args[0].value).partition(".")
             if root in ("paddle", "paddle_compat") and module:

@@ -31,6 +31,8 @@ class Level:
     kernels_take_legacy_calls: bool = True
     #: The release still has the ops of all of `fluid.layers`.
     has_fluid_ops: bool = False
+    #: `assign` in an export refuses a variable that no branch has set.
+    assign_refuses_unset: bool = False
     #: `train()` on what `jit.load` gives turns its dropouts and batch norms back to training.
     loaded_model_follows_mode: bool = True
     #: A pickled type has DataType's code, and a generator's state holds its engine.
@@ -324,6 +326,7 @@ _V2_4 = replace(
     scaler_defaults=(2.0**15, 1000, 2),
     adadelta_uses_learning_rate=False,
     old_op_signatures=True,
+    assign_refuses_unset=True,
     has_fluid_ops=True,
     instance_norm_affine_needs_attrs=False,
     mean_skips_negative_ignore_index=False,

@@ -69,6 +69,7 @@ class Op:
     own_lod: bool = False
     impure: bool = False
     only_reads: Callable[[Mapping[str, Any]], bool] | None = None
+    rereads: Mapping[str, str] = field(default_factory=dict)
     kernels: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     spellings: Mapping[str, str] = field(default_factory=dict)
 
@@ -125,6 +126,7 @@ def op(
     own_lod: bool = False,
     impure: bool = False,
     only_reads: Callable[[Mapping[str, Any]], bool] | None = None,
+    rereads: Mapping[str, str] | None = None,
     kernels: str | Mapping[str, Mapping[str, Any]] = "",
     spellings: str = "",
 ) -> Callable[[F], F]:
@@ -150,6 +152,7 @@ def op(
         own_lod: The function sets its results' LoD itself, so `share_lod` doesn't apply.
         impure: The op communicates, prints or reads, so it can't be run on trial, repeated or dropped.
         only_reads: Says from the attributes that the op leaves the inputs that it could overwrite as they are.
+        rereads: For an input of ours, the output in whose memory Paddle's kernel keeps state while it trains.
         kernels: The kernels that the op serves besides Paddle's own choice, perhaps each with attributes
             that it fixes. A kernel is a function of `_C_ops`, and an op of Paddle 3's programs.
         spellings: A kernel's arguments and results that Paddle's tables don't pair with ours, as `theirs=ours`.
@@ -183,6 +186,7 @@ def op(
                 own_lod=own_lod,
                 impure=impure,
                 only_reads=only_reads,
+                rereads=rereads or {},
                 kernels={kernel: {} for kernel in kernels.split()} if isinstance(kernels, str) else kernels,
                 spellings=dict(pair.split("=") for pair in spellings.split()),
             )

@@ -61,7 +61,7 @@ def lowered(
                     _lower_derivatives(block, differentiated)
                 for rewrite in (*[decompose] * _ROUNDS, _keep_one_axis):
                     _rewrite_block(block, rewrite, differentiated)
-    if is_model and state.level.name < "2.5":
+    if is_model and state.level.assign_refuses_unset:
         fill_before_copies(program)
     link_sub_blocks(program)
     return program

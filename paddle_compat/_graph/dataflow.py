@@ -1,7 +1,7 @@
 """The def-use form of a list of ops, which differentiation and lowering work on."""
 
 import re
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from .._core.errors import at_user_line
@@ -41,6 +41,15 @@ def stands_alone(grad: Operator) -> bool:
     gradient = entry.gradient if entry else None
     takes = gradient.takes if gradient and not gradient.when else None
     return takes is not None and all(take.removesuffix(".shape") in grad.inputs for take in takes)
+
+
+def _kept_state(op: Operator, rereads: Mapping[str, str]) -> dict[str, list[str]]:
+    """The persistable outputs that the op also reads, by their input slots."""
+    return {
+        slot: names
+        for slot, output in rereads.items()
+        if (names := op.output(output)) and op.block._var_recursive(names[0]).persistable
+    }
 
 
 def seed_slot(forward: Operator, output_slot: str) -> str:
@@ -84,6 +93,8 @@ class Dataflow:
             inputs = dict(self.inputs[forward])
             seeds = (seed_slot(forward, slot) for slot in forward.outputs)
             named = {slot: op.inputs[slot] for slot in seeds if slot in op.inputs}
+        elif (entry := load_all().get(op.type)) and entry.rereads and not op.attrs.get("is_test"):
+            named = _kept_state(op, entry.rereads) | named
         for slot, names in named.items():
             inputs[slot] = [None if name == EMPTY else self.latest(name) for name in names]
         for value in values_in(inputs):

@@ -93,6 +93,7 @@ _enter_family("quantize_dequantize", restore=True)
     "fake_quantize_range_abs_max",
     "X InScale Iter? InScales? -> Out OutScale OutScales?",
     dtypes=FLOAT,
+    rereads={"InScales": "OutScales"},
     differentiable=False,
 )
 def range_abs_max(
@@ -106,12 +107,12 @@ def range_abs_max(
     round_type: int = 1,
     is_test: bool = False,
 ) -> tuple[Tensor | None, ...]:
-    """Paddle keeps the window in an output's memory, which an entry can't read. Our pass gives it as InScales."""
+    """The scale is the largest magnitude of the last `window_size` steps."""
     scale = in_scale.clone()
     window = in_scale.new_zeros(window_size) if in_window is None else in_window.clone()
     if not is_test:
         if step is None or (in_window is None and int(step) >= window_size):
-            raise NotImplementedError("fake_quantize_range_abs_max needs an Iter below window_size.")
+            raise ValueError("Training needs Iter, and from step window_size on, a persistable OutScales.")
         position, current = int(step) % window_size, _abs_max(x)
         was_largest = (window[position] - scale).abs() < 1e-6
         window[position] = current[0]

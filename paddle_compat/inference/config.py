@@ -127,8 +127,9 @@ class Config:
     def model_from_memory(self) -> bool:
         return self._buffers is not None
 
-    def _read(self) -> models.Model:
-        return models.read_model(*(map(io.BytesIO, self._buffers) if self._buffers else self._files()))
+    def _sources(self) -> Sequence[str | io.BytesIO]:
+        """Those of the program and of its parameters."""
+        return list(map(io.BytesIO, self._buffers)) if self._buffers else self._files()
 
     def _files(self) -> tuple[str, str]:
         if os.path.isdir(self._program_file) and self._params_file:  # Paddle 3 takes a folder and a prefix.

@@ -41,11 +41,10 @@ def save_settings(
         file.write(json.dumps(settings, indent=1).encode())
 
 
-def with_saved_settings(config: Config) -> Config:
+def with_saved_settings(config: Config, program_file: str) -> Config:
     """The config itself, unless it names a converted model and has no TensorRT settings of its own."""
-    if config.model_from_memory() or config.tensorrt_engine_enabled():
+    if config.tensorrt_engine_enabled():
         return config
-    program_file = config._files()[0]
     if not os.path.isfile(path := program_file + _SUFFIX):
         return config
     try:

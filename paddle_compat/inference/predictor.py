@@ -21,6 +21,7 @@ from .._core.place import CPUPlace, CUDAPlace, Place, current_place, gpu_count, 
 from .._core.scalar_array import convertible
 from .._core.state import state
 from .._executor.executor import Storage, compiled
+from .._formats import models
 from .._formats.derivatives import has_derivatives
 from .._formats.models import Model
 from .._graph.scope import LoDTensor, Scope
@@ -170,7 +171,10 @@ def _torch_runner(model: Model, place: Place) -> tensorrt.Runner:
 class Predictor:
     def __init__(self, config: Config) -> None:
         check_type(config, "config", Config)
-        model, self._place, config = config._read(), _place(config), with_saved_settings(config)
+        program_file, params = config._sources()
+        model, self._place = models.read_model(program_file, params), _place(config)
+        if isinstance(program_file, str):
+            config = with_saved_settings(config, program_file)
         self._collector = ShapeCollector(config._collected_file) if config._collected_file else None
         self._program, self._feeds, self._fetches = model.program, model.feeds, model.fetches
         _drop_unused_feeds(model)

@@ -30,11 +30,11 @@ class _Children(dict[str, Any]):
         self.layer = layer
 
     def __setitem__(self, name: str, module: Any) -> None:
-        from ..interop.bridge import from_torch
+        from .torch_layer import layer_for
 
         layer = self.layer
         if module is not self.get(name, self):
-            layer._put(layer._sub_layers, name, None if module is None else from_torch(module))
+            layer._put(layer._sub_layers, name, None if module is None else layer_for(module, {}))
         super().__setitem__(name, module)
 
     def __delitem__(self, name: str) -> None:

@@ -93,3 +93,20 @@ def test_a_quantized_linear_keeps_its_scales():
 
 def test_a_function_as_a_layer():
     assert nn.quant.reshape()(paddle.to_tensor(X), [3, 2]).shape == [3, 2]
+
+
+def test_a_range_scale_forgets_what_leaves_its_window(static):
+    x, step = paddle.static.data("x", [1], "float32"), paddle.static.data("step", [1], "int64")
+    scale, window = (paddle.static.create_global_var([n], 0.0, "float32", persistable=True) for n in (1, 3))
+    outputs = {"Out": x.block.create_var(dtype="float32"), "OutScale": scale, "OutScales": window}
+    inputs = {"X": x, "InScale": scale, "Iter": step}
+    x.block.append_op(
+        type="fake_quantize_range_abs_max", inputs=inputs, outputs=outputs, attrs={"window_size": 3}
+    )
+    executor = paddle.static.Executor(paddle.CPUPlace())
+    executor.run(paddle.static.default_startup_program())
+    scales = [
+        executor.run(feed={"x": floats(value), "step": np.int64([i])}, fetch_list=[scale])[0].item()
+        for i, value in enumerate([2, -9, 3, 1, 1, 4, 2, 1, 1])
+    ]
+    assert scales == [2, 9, 9, 9, 3, 4, 4, 4, 2]

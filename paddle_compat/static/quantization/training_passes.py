@@ -179,8 +179,7 @@ class QuantizationTransformPass(_OperandPass):
                 first = block.program.global_block().ops[0]
                 insert(first, first, "increment", {"X": steps}, {"Out": steps}, step=1.0)
             window = self._kept(block, f"{scale.name}@window", scale.dtype, 0.0, self._window_size)
-            inputs |= {"Iter": steps, "InScales": window}
-            outputs["OutScales"] = window
+            inputs["Iter"], outputs["OutScales"] = steps, window
         attrs = {"bit_length": bits, "is_test": self._is_test, "window_size": self._window_size}
         insert(op, op, "fake_quantize_range_abs_max", inputs, outputs, **attrs)
 
