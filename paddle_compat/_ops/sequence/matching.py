@@ -101,7 +101,7 @@ def sequence_topk_avg_pooling(
     x: Tensor, row: Tensor, column: Tensor, *, topks: Sequence[int] = (), channel_num: int
 ) -> tuple[Tensor, Tensor]:
     """For each row, channel and k, the sum of the k largest cells over k. A short row counts as padded with 0."""
-    heights, widths, most, _ = segments(row, "ROW").lengths, segments(column, "COLUMN").lengths, max(topks)
+    heights, widths, most = segments(row, "ROW").lengths, segments(column, "COLUMN").lengths, max(topks)
     maps = _padded(x, _cells(channel_num, heights, widths), -torch.inf)
     best, places = F.pad(maps.transpose(1, 2)[_inside(heights)], (0, most), value=-torch.inf).topk(most)
     absent, counts = best.isneginf(), torch.tensor(topks, device=x.device)
