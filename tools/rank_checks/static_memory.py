@@ -7,6 +7,7 @@ import numpy as np
 import torch.distributed
 
 import paddle_compat as paddle
+from paddle_compat import _torch_private as private
 from paddle_compat import static
 from paddle_compat._core.state import state
 from paddle_compat.distributed import fleet
@@ -65,7 +66,7 @@ def recomputed_activations() -> str:
 
 @check()
 def overlap() -> str:
-    events, all_reduce, grad = list[str](), torch.distributed.all_reduce, torch.autograd.grad
+    events, all_reduce, grad = list[str](), torch.distributed.all_reduce, private.differentiate
 
     class Work:
         def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -84,7 +85,7 @@ def overlap() -> str:
     paddle.distributed.passes.new_pass("fuse_all_reduce", {"max_memory_size": 8192}).apply(
         [job.main], [job.startup]
     )
-    with patch.object(torch.distributed, "all_reduce", Work), patch.object(torch.autograd, "grad", replay):
+    with patch.object(torch.distributed, "all_reduce", Work), patch.object(private, "differentiate", replay):
         job.step(next(batches()))
     last = len(events) - events[::-1].index("gradient")
     early, buckets = events[:last].count("start"), events.count("start")
