@@ -8,10 +8,12 @@ from torch.fx import GraphModule, Node
 from .._core import unique_name
 from .._core.dispatch import plain
 from .._graph.block import Block
+from .._graph.dataflow import Dataflow, is_derived_grad
 from .._graph.operator import Operator
 from .._graph.shapes import infer_op
 from .._graph.tensor_attrs import slots_for, supplied_attrs
 from .._graph.variable import EMPTY, Variable
+from .._ops import find_op
 from .lowering import TAPE, lower, own_attrs
 from .module import Lowered, body_of, inputs_of, output_of
 from .nodes import attrs_of, call_at, forward_of, listed, op_at, op_nodes, operands, readers, results, written
@@ -19,18 +21,22 @@ from .nodes import attrs_of, call_at, forward_of, listed, op_at, op_nodes, opera
 LABELS = ("op_role", "op_device", "op_namescope")
 
 
-def lower_for_edits(block: Block, with_unread: bool = False) -> Lowered:
-    """Its results are what outlives the block, and `with_unread`, the first result of an op that none reads."""
-    kept = {name: None for op in block.ops if op.type == "fetch" for name in op.input_arg_names}
-    read = {name for op in block.ops for name in op.input_arg_names} if with_unread else None
-    for op in block.ops:
-        names = op.output_arg_names if op.type not in ("feed", "fetch") else []
-        if read is not None and read.isdisjoint(names):
-            kept |= dict.fromkeys(
-                [name for slot in op.outputs.values() for name in slot if name != EMPTY][:1]
-            )
-        kept |= {name: None for name in names if name not in block.vars or block.vars[name].persistable}
-    return lower(block, block.ops, [], list(kept), edits=True)
+def lower_for_edits(block: Block, with_fetchable: bool = False) -> Lowered:
+    """Its results are what outlives the block, and `with_fetchable`, the values that a pass must not lose."""
+    ops = [op for op in block.ops if op.type not in ("feed", "fetch")]
+    kept = [name for op in block.ops if op.type == "fetch" for name in op.input_arg_names]
+    names = (name for op in ops for name in op.output_arg_names)
+    kept += [name for name in names if name not in block.vars or block.vars[name].persistable]
+    for name, (*earlier, last) in Dataflow(ops).history.items() if with_fetchable else ():
+        # Without its last write, a fetch of a reassigned variable would give an earlier value.
+        if last.writer and (earlier or not (last.readers or _is_by_product(last.writer, name))):
+            kept.append(name)
+    return lower(block, ops, [], list(dict.fromkeys(kept)), edits=True)
+
+
+def _is_by_product(op: Operator, name: str) -> bool:
+    outputs = () if is_derived_grad(op) else find_op(op.type).outputs
+    return bool(outputs) and all(slot.optional or name not in op.output(slot.name) for slot in outputs)
 
 
 def write_back(module: GraphModule, block: Block) -> None:

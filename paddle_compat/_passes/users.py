@@ -1,6 +1,7 @@
 """Running a user's function of a `torch.fx.GraphModule` on a program."""
 
 from collections.abc import Callable
+from operator import getitem
 
 from torch.fx import Graph, GraphModule, Node
 
@@ -16,7 +17,7 @@ GraphPass = Callable[[GraphModule], object]
 
 
 def apply_graph_pass(function: GraphPass, program: Program) -> None:
-    given = lower_for_edits(program.global_block(), with_unread=True)
+    given = lower_for_edits(program.global_block(), with_fetchable=True)
     spell_out(given)
     before, names = _differentiated(given), dict(given.meta)
     returned = function(given)
@@ -35,20 +36,21 @@ def apply_graph_pass(function: GraphPass, program: Program) -> None:
     write_back(module, program.global_block())
 
 
-def _differentiated(module: GraphModule) -> dict[Node, object]:
+def _differentiated(module: GraphModule) -> dict[object, object]:
     """For each grad op, what its forward op reads and gives. An op that takes another's place takes its tape."""
 
-    def source(value: Node | None) -> Node | None:
-        tapes = (user for user in producer(value).users if user.target is tape_of) if value else ()
-        return next(iter(tapes), value)
+    def source(value: Node) -> object:
+        tape = next((user for user in producer(value).users if user.target is tape_of), value)
+        return tape.meta.get("op"), value.args[1] if value.target is getitem else tape.meta.get("name")
 
-    found: dict[Node, object] = {}
+    found: dict[object, object] = {}
     for grad in op_nodes(module.graph):
         if forward := forward_of(grad):
-            reads = [
-                (slot, *map(source, listed(given))) for slot, given in operands(forward).items() if given
-            ]
-            found[grad] = (*reads, *(slot.name for slot in call_at(forward).outputs))
+            slots = (
+                (slot, filter(None, listed(given))) for slot, given in operands(forward).items() if given
+            )
+            reads = [(slot, *map(source, values)) for slot, values in slots]
+            found[grad.meta.get("op")] = (*reads, *(slot.name for slot in call_at(forward).outputs))
     return found
 
 

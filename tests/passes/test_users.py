@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 import torch
@@ -109,6 +111,25 @@ def test_a_transformer_and_tensors_of_the_passs_own():
 
     apply(lambda module: Shifted(module).transform())
     assert run(y)[0].tolist() == [[21]]
+
+
+def test_removing_dead_code_from_a_copy_loses_nothing():
+    x = S.data("x", [-1, 3])
+    x.stop_gradient = False
+    first, second = paddle.split(x * 2, [1, 2], axis=1)
+    (dx,) = S.gradients(first.exp().sum(), x)
+    y = x + 1
+    z = y * 3
+    paddle.assign(x - 1, y)
+    expected = run(second, dx, y, z)
+
+    def tidy(module):
+        module = copy.deepcopy(module)
+        module.graph.eliminate_dead_code()
+        return module
+
+    apply(tidy)
+    assert [a.tolist() for a in run(second, dx, y, z)] == [a.tolist() for a in expected]
 
 
 def test_a_loops_body_is_a_sub_module():
