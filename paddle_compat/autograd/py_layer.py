@@ -103,6 +103,8 @@ class _Call:
 
     def _checked(self, results: list[Any]) -> list[torch.Tensor | None]:
         name, count = f"{self.layer.__name__}.backward", len(self.needs)
+        if not any(map(any, self.needs[len(results) :])):  # The last inputs need none, and may be left out.
+            results += [None] * (count - len(results))
         if len(results) != count:
             if len(results) != sum(map(len, self.needs)):
                 raise OpError(f"{name} must return {count} gradients, one for each tensor given to forward.")

@@ -18,15 +18,10 @@ from .._ops import ops
 from .hooks import HookRemoveHelper, with_options
 from .layer_helper import LayerObjectHelper
 from .layer_state import LayerState
-from .module_api import ModuleApi
+from .module_api import TORCHS_NAMES, ModuleApi, field_of
 from .parameters import ParamAttr, make_parameter
 from .twin import Mirror, Twin, to_paddle, to_torch
 
-#: Paddle 3 has these too.
-_TORCHS_NAMES = {
-    "_modules": "_sub_layers",
-    "_non_persistent_buffers_set": "_non_persistable_buffer_names_set",
-}
 _TABLES = {"_parameters": "_parameters", "_sub_layers": "_modules", "_buffers": "_buffers"}
 
 
@@ -154,12 +149,12 @@ class Layer(LayerState, ModuleApi):
                 return members[name]
         if name == "_helper":
             return LayerObjectHelper(self.full_name())
-        if name in _TORCHS_NAMES and state.level.sizes_as_in_torch:
-            return getattr(self, _TORCHS_NAMES[name])
+        if name in TORCHS_NAMES and (field := field_of(self, name)) != name:
+            return getattr(self, field)
         return object.__getattribute__(self, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        fields = vars(self)
+        fields, name = vars(self), field_of(self, name) if name in TORCHS_NAMES else name
         is_member = isinstance(value, Trainable | Layer)
         if isinstance(getattr(type(self), name, None), property) or not (is_member or "_twin" in fields):
             object.__setattr__(self, name, value)
@@ -169,8 +164,6 @@ class Layer(LayerState, ModuleApi):
             members = dict(value)
             fields[name].clear()
             fields[name].update(members)
-        elif name == "_modules" and isinstance(value, dict) and state.level.sizes_as_in_torch:
-            self._sub_layers = value
         elif is_member:
             self._put(self._sub_layers if isinstance(value, Layer) else self._parameters, name, value)
         elif name in self._parameters or name in self._sub_layers:

@@ -153,8 +153,11 @@ class LayerState:
             key = path if use_structured_name else target.name
             value = None if state_dict.get(key) is None else _as_torch(state_dict[key])
             if value is None or tuple(value.shape) != tuple(target.shape):
-                found = "is absent" if value is None else f"has shape {list(value.shape)}, not {target.shape}"
-                warnings.warn(f"Skip loading for {path}. The given {key} {found}.", stacklevel=2)
+                # PaddleNLP loads a shard at a time, and knows by these words which warnings are no error.
+                found = "is not found in the provided dict"
+                if value is not None:
+                    found = f"has shape {list(value.shape)}, not {list(target.shape)}"
+                warnings.warn(f"Skip loading for {path}. {key} {found}.", stacklevel=2)
                 missing.append(key)
                 continue
             _load(target, value.to(torch_dtype(target.dtype)))

@@ -6,6 +6,40 @@ from typing import Any, NamedTuple
 
 from .._core.dtype import as_dtype
 from .._core.parameter import Trainable
+from .._core.state import state
+
+#: The attributes that Paddle 3 took from torch. For each, the classes that have it, and their field that it stands for.
+TORCHS_NAMES = {
+    "_modules": {"Layer": "_sub_layers"},
+    "_non_persistent_buffers_set": {"Layer": "_non_persistable_buffer_names_set"},
+    "dilation": {"Fold": "dilations"},
+    "dim": {"CosineSimilarity": "_axis", "GLU": "_axis"},
+    "eps": {"PairwiseDistance": "epsilon"},
+    "kernel_size": {"Fold": "kernel_sizes"},
+    "lambd": {"Hardshrink": "_threshold", "Softshrink": "_threshold"},
+    "norm": {"PairwiseDistance": "p"},
+    "output_size": {
+        "Fold": "output_sizes",
+        "AdaptiveAvgPool2D": "_output_size",
+        "AdaptiveAvgPool3D": "_output_size",
+    },
+    "padding": {"Fold": "paddings"},
+    "padding_idx": {"Embedding": "_padding_idx"},
+    "return_indices": {
+        "AdaptiveMaxPool1D": "return_mask",
+        "AdaptiveMaxPool2D": "_return_mask",
+        "AdaptiveMaxPool3D": "_return_mask",
+    },
+    "stride": {"Fold": "strides"},
+}
+
+
+def field_of(layer: object, name: str) -> str:
+    """The field that one of `TORCHS_NAMES` stands for in this layer, or else the name itself."""
+    for kind in type(layer).__mro__ if state.level.sizes_as_in_torch else ():
+        if kind.__name__ in TORCHS_NAMES[name] and kind.__module__.startswith("paddle_compat.nn."):
+            return TORCHS_NAMES[name][kind.__name__]
+    return name
 
 
 class IncompatibleKeys(NamedTuple):

@@ -138,3 +138,20 @@ def test_a_batch_of_scalars_is_indexed_with_a_row_axis():
     slopes = jacobian(y, batch, batch_axis=0)
     assert (slopes.shape, slopes[:].tolist()) == ([2, 2], [[[3, 12]], [[27, 48]]])
     assert hessian(y, batch, batch_axis=0)[1].tolist() == [[18, 0], [0, 24]]
+
+
+def test_a_py_layer_may_leave_out_the_last_gradients_if_they_are_not_needed():
+    class Product(paddle.autograd.PyLayer):
+        @staticmethod
+        def forward(ctx, a, b):
+            return a * b
+
+        @staticmethod
+        def backward(ctx, grad):
+            return grad * 5
+
+    x = paddle.to_tensor([1.0], stop_gradient=False)
+    Product.apply(x, paddle.ones([1])).backward()
+    assert x.grad.item() == 5
+    with pytest.raises(ValueError, match="must return 2 gradients"):
+        Product.apply(x, x * 2).backward()

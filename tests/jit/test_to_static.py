@@ -111,7 +111,32 @@ def uses_a_py_layer(x):
     return Cube.apply(x) if x.sum() > 0 else x
 
 
+def doubled(options):
+    options["x"] = options["x"] * 2
+    return options
+
+
+def a_callee_changes_a_dict_and_returns_it(x):
+    options = alias = {"x": x}
+    while options["x"].abs().sum() < 50:
+        options = doubled(options)
+    if x.sum() > 0:
+        options = doubled(options)
+    return alias["x"]
+
+
+def a_loop_leaves_a_list_as_it_is(x):
+    parts, verbose = [x], False
+    while x.abs().sum() < 50:
+        x = x * 2
+        if verbose:
+            parts.append(x)
+    return x + parts[0]
+
+
 FUNCTIONS = [
+    a_callee_changes_a_dict_and_returns_it,
+    a_loop_leaves_a_list_as_it_is,
     branches,
     early_returns,
     loop_with_jumps,

@@ -25,7 +25,10 @@ def test_values_that_do_not_fit_are_reported():
     with pytest.warns(UserWarning, match="Skip loading"):
         keys = nn.Linear(2, 2).set_state_dict({"weight": np.ones((3, 3), "float32"), "other": 1})
     assert keys == (["weight", "bias"], ["weight", "other"])
-    with pytest.warns(UserWarning), pytest.raises(RuntimeError, match="bias"):
+    with (
+        pytest.warns(UserWarning, match="is not found in the provided dict"),
+        pytest.raises(RuntimeError, match="bias"),
+    ):
         nn.Linear(2, 2).load_state_dict({})
 
 

@@ -72,3 +72,12 @@ def test_a_layers_modules_are_its_sublayers():
     assert list(model._modules) == ["0"]
     model._modules = {"only": nn.ReLU()}
     close(model(wave(3)), [0.841, 0.427, 0])
+
+
+@pytest.mark.parametrize(("release", "is_padding"), [("3.3", True), ("2.6", False)])
+def test_a_layers_option_under_torchs_name(chosen, release, is_padding):
+    chosen(release)
+    table = nn.Embedding(3, 2, weight_attr=nn.initializer.Constant(1.0))
+    table.padding_idx = 1
+    assert table(paddle.to_tensor([1])).tolist() == [[0, 0] if is_padding else [1, 1]]
+    assert hasattr(nn.CosineSimilarity(), "dim") == is_padding

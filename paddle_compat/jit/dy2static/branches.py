@@ -10,7 +10,7 @@ from ..._graph.program import default_main_program
 from ..._graph.sub_blocks import conditional_block
 from ..._graph.variable import Variable
 from ..._ops import ops
-from .places import UNSET, Changes, Unusable, snapshot, watching
+from .places import UNSET, Changes, Unusable, watching
 from .values import (
     NUMBERS,
     as_array,
@@ -36,7 +36,7 @@ def branch(test: Any, if_true: Callable[[], Any], if_false: Callable[[], Any], c
     with watching(changes) as places:
         for condition, function in zip(conditions, (if_true, if_false)):
             for place in places.values():
-                place.set(snapshot(place.original) if place.is_container else place.original)
+                place.enter(place.original)
             with conditional_block([condition]) as block:
 
                 def exported(value: Any, block: Any = block) -> Any:
@@ -46,7 +46,7 @@ def branch(test: Any, if_true: Callable[[], Any], if_false: Callable[[], Any], c
                         else value
                     )
 
-                values = {_RESULT: function()} | {key: p.get() for key, p in places.items() if p.is_live}
+                values = {_RESULT: function()} | {key: p.leave() for key, p in places.items() if p.is_live}
                 outcomes.append({key: each_leaf(exported, value) for key, value in values.items()})
     selector = _Selector(conditions, mask)
     for key, place in places.items():

@@ -15,7 +15,7 @@ from ..._graph.sub_blocks import while_block
 from ..._graph.variable import Variable
 from ..._ops import ops
 from ...tensor.array import is_array
-from .places import UNSET, Changes, ConversionError, Place, Unusable, snapshot, watching
+from .places import UNSET, Changes, ConversionError, Place, Unusable, watching
 from .values import (
     NUMBERS,
     as_array,
@@ -53,8 +53,7 @@ def loop(test: Callable[[], Any], body: Callable[[], Any], changes: Changes, goi
 
 def _enter(places: dict[Any, Place], starts: dict[Any, Any]) -> None:
     for key, place in places.items():
-        start = starts.setdefault(key, place.original)
-        place.set(snapshot(start) if place.is_container else start)
+        place.enter(starts.setdefault(key, place.original))
 
 
 def _settle(step: Callable[[], Any], places: dict[Any, Place], carrier: "_Carrier") -> dict[Any, Any]:
@@ -67,7 +66,7 @@ def _settle(step: Callable[[], Any], places: dict[Any, Place], carrier: "_Carrie
         carrier.widened = False
         for key, place in places.items():
             start = starts.get(key, place.original)
-            starts[key] = carrier.covering(start, place.get()) if place.is_live else start
+            starts[key] = carrier.covering(start, place.leave()) if place.is_live else start
         if not carrier.widened:
             return starts
     raise ConversionError(at_user_line("The types of this loop's variables change at every step."))

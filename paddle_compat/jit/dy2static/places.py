@@ -65,7 +65,8 @@ class Place:
     label: str
 
     def __init__(self) -> None:
-        self.original = self.get()
+        self.original = self._entered = self.get()
+        self._is_rebound = False
 
     def get(self) -> Any:
         raise NotImplementedError
@@ -73,9 +74,21 @@ class Place:
     def set(self, value: Any) -> None:
         raise NotImplementedError
 
+    def enter(self, value: Any) -> None:
+        """Start a trace. It gets a copy of a list or dict, which any function that it calls may change."""
+        self._entered = snapshot(value)
+        self.set(self._entered)
+
+    def leave(self) -> Any:
+        """The value at the end of a trace."""
+        value = self.get()
+        self._is_rebound |= value is not self._entered
+        return value
+
     def finish(self, value: Any) -> None:
         """Store the statement's result, in the original container if others may hold that too."""
-        if self.is_container and type(value) is type(self.original) and isinstance(value, list | dict):
+        is_kept = (self.is_container or not self._is_rebound) and isinstance(value, list | dict)
+        if is_kept and type(value) is type(self.original) and value is not self.original:
             self.original.clear()
             (self.original.extend if isinstance(value, list) else self.original.update)(value)
             value = self.original
