@@ -5,6 +5,10 @@ Such a package can't import them, and its own code never uses them. The root sta
 
 #: For each module, the paths under `paddle` that give its names.
 LENT_DOWN = {
+    "incubate.nn.functional.grad_kernels": """_C_ops.fused_linear_param_grad_add _C_ops.fused_rms_norm_ext_grad
+        _C_ops.gather_grad _C_ops.matmul_grad _C_ops.put_along_axis_grad _C_ops.reshape_grad _C_ops.swiglu_grad
+        _C_ops.topk_grad""",
+    "incubate.nn.functional.pointwise": "_C_ops.fused_bias_act",
     "autograd": "framework.grad framework.no_grad framework.set_grad_enabled framework.is_grad_enabled",
     "fluid": "framework.core",
     "fluid.framework": """framework._current_expected_place framework._current_expected_place_

@@ -29,6 +29,9 @@ __getattr__ = _lazy_names(
         "distributed.environment": "parallel_helper._is_parallel_ctx_initialized",
         "distributed.communication.group": "collective._get_default_group collective._get_global_group",
         "distributed.alignment": "in_auto_parallel_align_mode",
+        "distributed.experts": """models.moe.utils._assign_pos models.moe.utils._limit_by_capacity
+            models.moe.utils._number_count models.moe.utils._prune_gate_by_capacity models.moe.utils._random_routing
+            utils.moe_utils.global_gather utils.moe_utils.global_scatter""",
         "distributed.spawning": "spawn",
         "distributed.split_layers": "split",
         "distributed.gloo": "gloo_barrier gloo_init_parallel_env gloo_release",

@@ -35,7 +35,14 @@ def _sparse_coo_tensor(indices: Any, values: Any, dense_shape: Any, stop_gradien
     return sparse_coo_tensor(indices, values, dense_shape, stop_gradient=stop_gradient)
 
 
+def _run_custom_op(op_type: str, *args: Any) -> list[Any]:
+    from ..utils.cpp_extension.library import run_custom_op
+
+    return run_custom_op(op_type, *args)
+
+
 eager = SimpleNamespace(
+    _run_custom_op=_run_custom_op,
     sparse_coo_tensor=_sparse_coo_tensor,
     Tensor=_tensor.Tensor,
     ops=SimpleNamespace(legacy=ops),

@@ -324,3 +324,12 @@ class StaticFunction:
             if isinstance(layer.forward, StaticFunction):
                 layer.forward.rollback()
         return self._function
+
+
+def unwrap_decorators(func: Any) -> tuple[list[StaticFunction], Any]:
+    """The `to_static` wrappers, outermost first, and the function inside them."""
+    wrappers = []
+    while isinstance(func, StaticFunction):
+        wrappers.append(func)
+        func = func._function
+    return wrappers, func

@@ -79,3 +79,6 @@ def test_setup_builds_a_module(custom, tmp_path, monkeypatch):
     extension = cpp_extension.CppExtension([SOURCE], extra_compile_args={"cxx": ["-O0"]})
     cpp_extension.setup(name="packaged", ext_modules=extension, script_args=["build_ext", "--inplace"])
     assert runpy.run_path(str(tmp_path / "packaged.py"))["cube"](paddle.ones([1]), 3.0).tolist() == [3]
+    module = cpp_extension.extension_utils._import_module_from_library("packaged", str(tmp_path))
+    assert module.cube(paddle.ones([1]), 2.0).tolist() == [2]
+    assert [x.tolist() for x in paddle.base.core.eager._run_custom_op("cube", paddle.ones([1]), 4.0)] == [[4]]

@@ -12,6 +12,8 @@ class Area(NamedTuple):
     works: list[tuple[str, str, dict[str, Any]]]
     #: The API level, and the one release that it is compared with.
     api: str = ""
+    #: The most that any one of its works may take, if that is less than usual.
+    worst: float | None = None
 
 
 def _lines(text: str) -> list[str]:
@@ -125,6 +127,14 @@ executor.run(paddle.static.default_startup_program())
 executor.run(feed={'x': numpy.ones([2, 3, 8, 8], 'float32')})
 """,
 }
+_SMALL_NET = {"code": "models.LeNet()", "shape": [2, 1, 28, 28]}
+_LARGE_NET = {"code": "models.mobilenet_v1(scale=0.5)", "shape": [8, 3, 96, 96]}
+_CLOUDS = {"200 points": ([8, 16, 16], 200), "20,000 points": ([40, 1600, 1400], 20000)}
+
+
+def _family(name: str, title: str, *works: tuple[str, str, dict[str, Any]]) -> Area:
+    return Area(name, title, 1.5, [(text, f"families.{f}", options) for text, f, options in works], worst=1.5)
+
 
 AREAS = (
     Area("calls", "Single calls, 24 × 24", 1.5, _calls(_SMALL, 24)),
@@ -145,5 +155,34 @@ AREAS = (
     Area(
         *("start", "Whole processes", 1.5),
         [(title, "areas.script", {"code": code}) for title, code in _SCRIPTS.items()],
+    ),
+    _family(
+        "custom",
+        "A custom op and its gradient",
+        *((f"{n:,} values", "custom_op", {"size": n}) for n in (16, 2**20)),
+    ),
+    _family(
+        *("quantized", "Quantization"),
+        *((f"Training step, `{net['code']}`", "quantized_step", net) for net in (_SMALL_NET, _LARGE_NET)),
+        *((f"Calibration, `{net['code']}`", "calibration", net) for net in (_SMALL_NET, _LARGE_NET)),
+    ),
+    _family(
+        *("sparse", "Sparse tensors"),
+        *(
+            (f"`{kind}`, {title}", "sparse_layer", {"kind": kind, "grid": grid, "points": points})
+            for kind in ("SubmConv3D", "Conv3D")
+            for title, (grid, points) in _CLOUDS.items()
+        ),
+        *((f"`add`, {n:,} values", "sparse_sum", {"side": n // 4, "count": n}) for n in (100, 100000)),
+    ),
+    _family(
+        *("audio", "Audio features"),
+        ("Log-mel, 0.1 s", "audio_features", {"kind": "LogMelSpectrogram", "shape": [1, 1600]}),
+        ("MFCC, 8 × 5 s", "audio_features", {"kind": "MFCC", "shape": [8, 80000]}),
+    ),
+    _family(
+        *("servers", "Whole parameter-server jobs"),
+        ("20 steps of 16 samples", "server_job", {"rows": 1000, "batch": 16, "steps": 20}),
+        ("300 steps of 512 samples", "server_job", {"rows": 10**6, "batch": 512, "steps": 300}),
     ),
 )

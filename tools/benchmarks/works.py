@@ -81,10 +81,12 @@ def _steps(mode: str) -> Work:
 
 def _in_area(area: Area) -> Iterator[Work]:
     for i, (title, function, options) in enumerate(area.works, 1):
-        is_process = function == "areas.script"
+        is_process = function in ("areas.script", "families.server_job")
         fields: dict[str, Any] = {"checked_steps": 1, "most_rounds": 3} if is_process else {"most_rounds": 5}
         fields |= {"api": area.api, "area": area, "wall_clock": is_process}
-        yield Work(f"{area.name}/{i}", title, function, options, None, WORST_IN_AN_AREA, **fields)
+        yield Work(
+            f"{area.name}/{i}", title, function, options, None, area.worst or WORST_IN_AN_AREA, **fields
+        )
 
 
 #: The most that one work of an area may take, as a multiple of Paddle's time.

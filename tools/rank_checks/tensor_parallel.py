@@ -7,7 +7,9 @@ import numpy as np
 import paddle_compat as paddle
 from paddle_compat import distributed, nn
 from paddle_compat.distributed import fleet
+from paddle_compat.distributed.experts import global_gather, global_scatter
 from paddle_compat.distributed.fleet import meta_parallel as mp
+from paddle_compat.distributed.fleet.meta_parallel import split_ops
 from paddle_compat.distributed.fleet.utils import sequence_parallel_utils as sequence
 
 from .comparison import Run, adamw, assert_same, mean_over_ranks, train, train_alone
@@ -103,3 +105,35 @@ def segments() -> str:
     optimizer = fleet.distributed_optimizer(adamw(model.parameters()))
     losses = train(fleet.distributed_model(model), optimizer, hcg.get_sep_parallel_rank(), 2)
     return assert_same(Run([2 * x for x in mean_over_ranks(losses)], whole_weights(model)), train_alone())
+
+
+@check()
+def experts() -> None:
+    """Each of two ranks has two experts. A row's value is ten times its rank, plus its expert's number."""
+    distributed.init_parallel_env()
+    rank, counts = distributed.get_rank(), np.array([[2, 1, 0, 1], [1, 2, 2, 0]])
+    rows = paddle.to_tensor(np.repeat(np.arange(4.0) + 10 * rank, counts[rank])[:, None], stop_gradient=False)
+    sent, received = (
+        paddle.to_tensor(counts[rank]),
+        paddle.to_tensor(counts[:, 2 * rank : 2 * rank + 2].ravel()),
+    )
+    gathered = global_scatter(rows, sent, received)
+    assert gathered is not None
+    assert gathered.flatten().tolist() == [[0, 0, 10, 1, 11, 11], [12, 12, 3]][rank]
+    back = global_gather(gathered * gathered, sent, received)
+    assert back is not None
+    back.sum().backward()
+    assert (back.tolist(), rows.grad.tolist()) == ((rows * rows).tolist(), (2 * rows).tolist())
+
+
+@check()
+def overlapped_products() -> None:
+    start(mp_degree=2)
+    group = fleet.get_hybrid_communicate_group().get_model_parallel_group()
+    weight = paddle.full([2, 1], group.rank + 1.0)
+    for product, rows in ((split_ops.InnerOverlapLinear, 1), (sequence.SPInnerOverlapLinear, 2)):
+        x, bias = (paddle.to_tensor(values, stop_gradient=False) for values in ([[1.0, 2.0]], [4.0]))
+        out = product.apply(x, weight, split_ops.MPScale.apply(bias, 2), False, False, False, group)
+        out.sum().backward()
+        assert out.tolist() == [[3 * (group.rank + 1) + 2]] * rows
+        assert (x.grad.tolist(), bias.grad.tolist()) == ([[3, 3]], [rows])

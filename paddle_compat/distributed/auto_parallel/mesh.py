@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..._core import ranks
-from ..._core.checks import check_type, require
+from ..._core.checks import check_axis, check_type, require
 from ..communication.group import Group, new_group
 
 __all__ = ["DistAttr", "Partial", "Placement", "ProcessMesh", "ReduceType", "Replicate", "Shard"]
@@ -156,3 +156,20 @@ class DistAttr:
     def placements(self) -> list[Placement]:
         axes = range(self.process_mesh.ndim)
         return [Shard(self.dims_mapping.index(i)) if i in self.dims_mapping else Replicate() for i in axes]
+
+
+def split_mesh(global_mesh: ProcessMesh, sub_mesh_dim: int) -> list[ProcessMesh]:
+    """A mesh for each position along an axis, which stays with size 1."""
+    members = np.reshape(global_mesh.process_ids, global_mesh.shape)
+    axis = check_axis(sub_mesh_dim, members.ndim, "sub_mesh_dim")
+    return [ProcessMesh(part, global_mesh.dim_names) for part in np.split(members, members.shape[axis], axis)]
+
+
+def _cal_local_shape(
+    global_shape: Sequence[int], mesh: ProcessMesh, placements: Sequence[Placement]
+) -> list[int]:
+    shape = list(global_shape)
+    for size, placement in zip(mesh.shape, placements):
+        if isinstance(placement, Shard):
+            shape[placement.get_dim()] //= size
+    return shape

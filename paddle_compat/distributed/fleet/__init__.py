@@ -39,7 +39,10 @@ __getattr__ = _lazy_names(
         "distributed.fleet.meta_parallel.split_ops": """layers.mpu.mp_ops._c_concat
             layers.mpu.mp_ops._c_identity layers.mpu.mp_ops._c_lookup_table
             layers.mpu.mp_ops._c_softmax_with_cross_entropy layers.mpu.mp_ops._c_split
-            layers.mpu.mp_ops._mp_allreduce""",
+            layers.mpu.mp_ops._mp_allreduce layers.mpu.mp_layers.InnerOverlapLinear
+            layers.mpu.mp_layers.MPScale""",
+        "distributed.sharding.levels": """
+            meta_optimizers.dygraph_optimizer.sharding_optimizer_stage2.ShardingOptimizerStage2""",
         "distributed.fleet.strategy_groups": """base.orthogonal_strategy.OrthogonalStrategy
             base.strategy_group.DPGroup base.strategy_group.MPGroup base.strategy_group.PPGroup
             base.strategy_group.ShardingGroup base.strategy_group.StrategyGroupBase""",

@@ -1,12 +1,14 @@
 """group_sharded_parallel, and saving what it made."""
 
 from collections.abc import Sequence
+from enum import Enum
 from pathlib import Path
 from typing import Any
 
 from ..._core import ranks
 from ..._core.checks import check_choice, check_type
 from ..._core.dtensors import whole
+from ..._core.dtype import VarType
 from ..._core.tensor import Tensor, wrap
 from ..._formats.files import together
 from ...amp.grad_scaler import any_rank
@@ -61,6 +63,17 @@ def GroupShardedScaler(scaler: Any) -> Any:
     """Makes every rank skip an update if one overflowed."""
     scaler.reduce_found_inf = any_rank
     return scaler
+
+
+#: Their names up to 2.4.
+ShardingScaler, ShardingStage2 = GroupShardedScaler, GroupShardedStage2
+ShardingOptimizerStage2 = GroupShardedOptimizerStage2
+
+
+class Type(Enum):
+    fp16 = VarType.FP16
+    bf16 = VarType.BF16
+    fp32 = VarType.FP32
 
 
 def group_sharded_parallel(

@@ -29,7 +29,7 @@ __getattr__ = _lazy_names(
         "amp.amp_lists": "amp.auto_cast.BF16_BLACK_LIST amp.auto_cast.BF16_WHITE_LIST",
         "amp.casting": "amp.auto_cast.amp_state",
         "jit.static_function": """dygraph_to_static.program_translator.ConcreteProgram
-            dygraph_to_static.program_translator.ProgramCache
+            dygraph_to_static.program_translator.ProgramCache dygraph_to_static.program_translator.unwrap_decorators
             dygraph_to_static.program_translator.StaticFunction dygraph_to_static.utils.func_to_source_code""",
         "jit.translated_layer": """io.INFER_MODEL_SUFFIX io.INFER_PARAMS_INFO_SUFFIX
             io.INFER_PARAMS_SUFFIX""",

@@ -3,11 +3,13 @@
 import os
 import shutil
 import subprocess
+import sys
 from collections.abc import Sequence
 from types import ModuleType
 
 import torch
 
+from ..._core.state import state
 from ...sysconfig import get_include
 from .library import module_of
 
@@ -22,6 +24,13 @@ def get_build_directory(verbose: bool = False) -> str:
 def run_cmd(command: str, verbose: bool = False) -> bool:
     """Run a shell command, and say whether it succeeded."""
     return not subprocess.run(command, shell=True, stdout=None if verbose else subprocess.DEVNULL).returncode
+
+
+def _jit_compile(file_path: str, verbose: bool = False) -> None:
+    """Run a `setup.py`'s build, in its folder."""
+    folder, name = os.path.split(os.path.abspath(file_path))
+    command = [sys.executable, "-m", "paddle_compat", "run", "--api", state.level.name, name, "build"]
+    subprocess.run(command, cwd=folder, check=True, stdout=None if verbose else subprocess.DEVNULL)
 
 
 def build(

@@ -6,19 +6,21 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from ..._core.dtype import FROM_TORCH, torch_dtype
 from ..._core.op_table import Meta, Op, Slot, parameter_name
 from ..._core.tensor import Tensor
+from ..._graph.by_slots import as_list
 from ..._graph.storage import write_to
 from ..._ops import load_all, ops
 from .host import answer
 from .kernels import Kernel, each, run
 
-#: The ops that libraries have entered. A later library may replace one.
-_entered: set[str] = set()
+#: The function of each op that a library has entered. A later library may replace one.
+_entered: dict[str, Callable[..., Any]] = {}
 
 
 def _slots(names: Sequence[str]) -> tuple[Slot, ...]:
@@ -106,7 +108,7 @@ def _function(kernel: Kernel) -> Callable[..., Any]:
 def functions_of(path: str) -> dict[str, Callable[..., Any]]:
     """Enter the ops of the library at `path`, and give their functions by name."""
     table, kernels = load_all(), _kernels_in(path)
-    if taken := sorted(kernels.keys() & table.keys() - _entered):
+    if taken := sorted(kernels.keys() & table.keys() - _entered.keys()):
         raise ValueError(f"{path} defines the op {taken[0]!r}, which exists already. Give it another name.")
     for name, kernel in kernels.items():
         rule, has_gradient = partial(_shape_rule, kernel), kernel.gradient is not None
@@ -115,8 +117,17 @@ def functions_of(path: str) -> dict[str, Callable[..., Any]]:
             name, partial(_entry, kernel), *slots, kernel.attrs, infer=rule, differentiable=has_gradient
         )
         vars(ops).pop(name, None)
-    _entered.update(kernels)
-    return {name: _function(kernel) for name, kernel in kernels.items()}
+    functions = {name: _function(kernel) for name, kernel in kernels.items()}
+    _entered.update(functions)
+    return functions
+
+
+def run_custom_op(op_type: str, *args: Any) -> list[Any]:
+    """All the results of a loaded op, in one flat list. Toolkits' own stubs call their ops so."""
+    if op_type not in _entered:
+        raise ValueError(f"No library with the custom op {op_type!r} has been loaded.")
+    results = _entered[op_type](*args)
+    return [x for slot in as_list(results) for x in (slot if isinstance(slot, list) else [slot])]
 
 
 def module_of(name: str, path: str) -> ModuleType:
@@ -128,3 +139,11 @@ def module_of(name: str, path: str) -> ModuleType:
 def load_op_meta_info_and_register_op(lib_filename: str) -> list[str]:
     """For a program that only loads a model with these ops. Returns their names."""
     return list(functions_of(lib_filename))
+
+
+def _import_module_from_library(module_name: str, build_directory: str, verbose: bool = False) -> ModuleType:
+    """The library that `load` or a `setup.py` last built under the folder."""
+    found = [path for end in ("", "_pd_") for path in Path(build_directory).rglob(f"{module_name}{end}.so")]
+    if not found:
+        raise FileNotFoundError(f"There is no library {module_name}.so under {build_directory}.")
+    return module_of(module_name, str(max(found, key=os.path.getmtime)))

@@ -4,6 +4,7 @@ from typing import Any
 
 from ...._core.tensor import Tensor
 from ...._ops import ops
+from ....nn.functional import linear
 from ...communication import Group, ReduceOp
 
 
@@ -58,3 +59,17 @@ def _c_softmax_with_cross_entropy(
         logits, label, ignore_index=ignore_index, **_place(group)
     )
     return (loss, softmax) if return_softmax else loss
+
+
+class MPScale:
+    @staticmethod
+    def apply(x: Tensor, mp_degree: int) -> Tensor:
+        """Each rank's share of a bias that is summed over them. Its gradient is not scaled."""
+        return x.detach() / mp_degree + (x - x.detach())
+
+
+class InnerOverlapLinear:
+    @staticmethod
+    def apply(x: Tensor, weight: Tensor, bias: Tensor | None, *switches_and_group: Any) -> Tensor:
+        """A column-split product. The four switches before the group only tune Paddle's engine."""
+        return linear(_c_identity(x, switches_and_group[-1]), weight, bias)

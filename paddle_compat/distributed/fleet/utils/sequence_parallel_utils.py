@@ -12,6 +12,7 @@ from ...._core.tensor import Tensor, wrap
 from ...._ops import ops
 from ...._ops.collective import reduced
 from ....nn import Layer
+from ....nn.functional import linear
 from ...communication import Group
 from ..meta_parallel.split_layers import ColumnLinear, RowLinear
 from ..meta_parallel.split_ops import _c_concat, _c_split
@@ -63,6 +64,13 @@ class AllGatherOp:
 
 class ReduceScatterOp:
     apply = staticmethod(reduce_scatter)
+
+
+class SPInnerOverlapLinear:
+    @staticmethod
+    def apply(x: Tensor, weight: Tensor, bias: Tensor | None, *switches_and_group: Any) -> Tensor:
+        """The three switches before the group only tune Paddle's engine."""
+        return linear(all_gather(x, switches_and_group[-1]), weight, bias)
 
 
 def mark_as_sequence_parallel_parameter(parameter: Any) -> None:
