@@ -47,6 +47,8 @@ class Gradient(NamedTuple):
     takes: tuple[str, ...]
     #: Says from the op's attributes whether the function serves it.
     when: Callable[..., bool] | None = None
+    #: It takes the gradient of a 0-D result also with one axis, as old levels give it.
+    reshapes: bool = False
 
 
 @dataclass(eq=False)
@@ -195,7 +197,9 @@ def op(
     return enter
 
 
-def gradient(type: str, takes: str, when: Callable[..., bool] | None = None) -> Callable[[F], F]:
+def gradient(
+    type: str, takes: str, when: Callable[..., bool] | None = None, reshapes: bool = False
+) -> Callable[[F], F]:
     """Give a hot op a hand-written backward for static programs, in place of its autograd tape.
 
     The function receives `needs` (a bool for each input slot), then the values named in `takes`
@@ -205,7 +209,7 @@ def gradient(type: str, takes: str, when: Callable[..., bool] | None = None) -> 
     """
 
     def enter(fn: F) -> F:
-        TABLE[type].gradient = Gradient(fn, tuple(takes.split()), when)
+        TABLE[type].gradient = Gradient(fn, tuple(takes.split()), when, reshapes)
         return fn
 
     return enter

@@ -48,7 +48,9 @@ def plan_gradients(graph: Graph) -> Tapes:
 def _has_own_gradient(grad: Node, forward: Node) -> bool:
     call, op, inputs = call_at(forward), op_at(forward), op_at(grad).inputs
     gradient = call.entry.gradient
-    if gradient is None or call.is_grad or call.one_axis or forward.kwargs or grads_of(grad):
+    if gradient is None or call.is_grad or forward.kwargs or grads_of(grad):
+        return False
+    if call.one_axis and not gradient.reshapes:
         return False
     seeds = {seed_slot(op, slot) for slot in op.outputs}.intersection(inputs)
     if not seeds <= set(gradient.takes) or (gradient.when and not gradient.when(**op.attrs)):

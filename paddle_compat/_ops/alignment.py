@@ -11,10 +11,11 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from .._core.dtype import FLOAT, FLOAT32_64, INT32_64
-from .._core.lod import LoD, lod_of, with_lod
+from .._core.lod import LoD, is_valid_lod, lod_of, with_lod
 from .._core.op_table import Meta, op
 from .alignment_loops import follow_beams
 from .native import array_of, shortcut, suits_native
+from .peeking import is_plain
 from .quick_alignment import crf, crf_setting, distances, transducer_loss, transducer_setting, viterbi
 from .sequence.segments import offsets_of, segments
 
@@ -26,6 +27,8 @@ def padded(x: Tensor, lengths: Tensor | None) -> tuple[Tensor, Tensor]:
     if not lod_of(x):
         raise ValueError("The input needs a LoD, or a tensor of lengths beside it.")
     sizes = [end - start for start, end in pairwise(lod_of(x)[-1])]
+    if is_plain(x) and is_valid_lod(lod_of(x), len(x)):
+        return segments(x).padded(x, max(sizes), x.new_zeros(())), torch.tensor(sizes, device=x.device)
     return pad_sequence(list(x.split(sizes)), batch_first=True), torch.tensor(sizes, device=x.device)
 
 

@@ -42,10 +42,10 @@ def follow_beams(ids: Array, parents: Array, out: Array) -> bool:
 @native
 def _best_sum(scores: Array, row: int, moves: Array, column: int) -> int:
     """The first tag with the greatest sum of its score and its move."""
-    best = 0
+    best, most = 0, scores[row, 0] + moves[0, column]
     for i in range(1, len(moves)):
-        if scores[row, i] + moves[i, column] > scores[row, best] + moves[best, column]:
-            best = i
+        total = scores[row, i] + moves[i, column]
+        best, most = i if total > most else best, max(most, total)
     return best
 
 
@@ -70,10 +70,12 @@ def best_paths(
         for t in range(last):
             for j in range(tags):
                 scores[t + 1, j] = -np.inf
-            for i in range(tags):
-                score = scores[t, i]
+            for i in range(0, tags, 4):  # Four tags at a time. Near the end, one comes up again.
+                p, q, r = min(i + 1, tags - 1), min(i + 2, tags - 1), min(i + 3, tags - 1)
+                a, b, c, d = scores[t, i], scores[t, p], scores[t, q], scores[t, r]
                 for j in range(tags):
-                    scores[t + 1, j] = max(scores[t + 1, j], score + moves[i, j])
+                    most = max(max(a + moves[i, j], b + moves[p, j]), max(c + moves[q, j], d + moves[r, j]))
+                    scores[t + 1, j] = max(scores[t + 1, j], most)
             for j in range(tags):
                 scores[t + 1, j] += x[first + t + 1, j]
         tag = _best_sum(scores, last, ends, 0 * last)

@@ -1,8 +1,10 @@
 """Batch normalization. `momentum` weighs the old value. The running variance is biased, except on a GPU."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor
@@ -11,9 +13,13 @@ from .. import _torch_private as private
 from .._core.dtype import FLOAT, HALF
 from .._core.op_table import Meta, op
 from .._core.place import follows_gpu_kernel
+from .native import Array, shortcut
+from .peeking import is_plain
 from .windows import channels_first, in_layout, per_channel, split_shape
 
 _SIGNATURE = "X Scale? Bias? Mean Variance -> Y MeanOut=Mean VarianceOut=Variance SavedMean? SavedVariance?"
+#: Summing each channel's pixels pays from this many values, and in float32 stays accurate up to that many pixels.
+_MANY, _FEW_PIXELS, _MOST_PIXELS = 2**16, 36, 2**16
 
 
 def _rule(
@@ -29,11 +35,66 @@ def _rule(
     return x, mean, variance, saved, saved
 
 
+def _moments(x: Tensor) -> tuple[Array, Array]:
+    """Each channel's mean and biased variance in float64, from float32 sums over each sample's pixels."""
+    rows = x.view(x.shape[0], x.shape[1], -1)
+    count = rows.shape[0] * rows.shape[2]
+
+    def mean_square(values: Tensor) -> Array:
+        lengths = torch.linalg.vector_norm(values, dim=2).numpy().astype(np.float64)
+        return np.einsum("nc,nc->c", lengths, lengths) / count
+
+    with np.errstate(all="ignore"):
+        mean = rows.sum(2).numpy().sum(0, dtype=np.float64) / count
+        variance = mean_square(rows) - mean * mean
+        if not (mean * mean <= 4 * variance).all():  # That difference has lost digits.
+            variance = mean_square(rows - torch.from_numpy(mean.astype(np.float32)[:, None]))
+    return mean, variance
+
+
+def _normalized_by_sums(epsilon: float, x: Tensor, scale: Any, bias: Any) -> Any:
+    """torch's CPU kernel finds the statistics without vectors, which takes it ten times the rest."""
+    needs = [v is not None and v.requires_grad for v in (x, scale, bias)]
+    mean, variance = (torch.from_numpy(v.astype(np.float32)) for v in _moments(x.detach()))
+    y = torch.native_batch_norm(x, scale, bias, mean, variance, False, 0.0, epsilon)[0]
+    inverse = variance.add_(epsilon).rsqrt_()
+
+    def backward(grad: Tensor, *_: Any) -> Any:
+        arguments = grad.contiguous(), x, scale, None, None, mean, inverse, True, epsilon, needs
+        return torch.ops.aten.native_batch_norm_backward.default(*arguments)
+
+    return [y, mean.clone(), inverse.clone()], backward
+
+
+def _suits_sums(x: Tensor, *affine: Tensor | None) -> bool:
+    pixels = x.shape[2:].numel()
+    fits = x.numel() >= _MANY and _FEW_PIXELS <= pixels <= _MOST_PIXELS and x.is_contiguous()
+    return fits and all(v is None or v.dtype is torch.float32 for v in (x, *affine))
+
+
+def instance_normalized(x: Tensor, scale: Any, bias: Any, epsilon: float) -> tuple[Tensor, ...]:
+    """`normalize_batch` for each sample on its own."""
+    if scale is None and bias is not None:  # torch's backward needs a scale beside a bias.
+        scale = torch.ones_like(bias)
+    rows = x.flatten(2).contiguous()
+    y, mean, inverse = torch.native_group_norm(rows, scale, bias, *rows.shape, rows.shape[1], epsilon)
+    return y.view(x.shape), mean.detach().flatten(), inverse.detach().flatten()
+
+
 def normalize_batch(x: Tensor, scale: Any, bias: Any, epsilon: float) -> tuple[Tensor, ...]:
     """The result, the batch's mean and its inverse standard deviation."""
     if x.is_cuda:  # This entry point may choose cuDNN.
         enabled = torch.backends.cudnn.enabled
         return private.batch_norm_any_backend(x, scale, bias, None, None, True, 0.0, epsilon, enabled)[:3]
+    if is_plain(x, scale, bias) and _suits_sums(x, scale, bias):
+        if x.shape[0] == 1:  # Each channel is then a group, and that kernel uses vectors.
+            return instance_normalized(x, scale, bias, epsilon)
+        y, mean, inverse = shortcut(
+            partial(_normalized_by_sums, epsilon),
+            lambda x, scale, bias: torch.native_batch_norm(x, scale, bias, None, None, True, 0.0, epsilon),
+            *(x, scale, bias),
+        )
+        return y, mean.detach(), inverse.detach()
     return torch.native_batch_norm(x, scale, bias, None, None, True, 0.0, epsilon)
 
 

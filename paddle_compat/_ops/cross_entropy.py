@@ -13,7 +13,7 @@ from .._core.checks import check_axis, check_choice
 from .._core.dtype import FLOAT, HALF
 from .._core.op_table import Meta, gradient, op
 from .activation import log_softmax
-from .peeking import can_peek, peek
+from .peeking import can_peek, is_plain, peek
 from .shape_rules import like_first
 
 #: What Paddle gives for the logarithm of 0.
@@ -74,6 +74,14 @@ def _from_probabilities(p: Tensor, label: Tensor, axis: int, soft_label: bool, i
     return -_safe_log((-picked(p, label, axis, ignore_index)).masked_fill(label == ignore_index, 1)) + 0.0
 
 
+def _is_distribution(label: Tensor, log_p: Tensor, axis: int) -> bool:
+    """Whether soft labels add up to 1, within rounding, and no class is impossible."""
+    if label.dtype is not log_p.dtype or label.dtype in HALF or not label.numel():
+        return False
+    excess = (label.sum(axis) - 1).abs_().amax().item()
+    return excess <= 8 * torch.finfo(label.dtype).eps and log_p.detach().amin().item() > -math.inf
+
+
 def _softmax_rule(x: Meta, label: Meta, *, axis: int, soft_label: bool, **_: Any) -> Any:
     return x, _loss_meta(x, label, axis, soft_label)
 
@@ -101,7 +109,9 @@ def softmax_with_cross_entropy(
     if not use_softmax:
         return logits, _from_probabilities(logits, label, axis, soft_label, ignore_index)
     log_p = log_softmax(logits, axis=axis)
-    if soft_label:
+    if soft_label and is_plain(logits, label) and _is_distribution(label, log_p, axis):
+        loss = -(label * log_p).sum(axis, keepdim=True)
+    elif soft_label:
         loss = -(label.to(log_p.dtype) * log_p.clamp(min=torch.finfo(log_p.dtype).min)).sum(
             axis, keepdim=True
         )

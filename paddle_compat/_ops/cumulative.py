@@ -10,6 +10,7 @@ from torch import Tensor
 from .._core.checks import check_axis
 from .._core.dtype import BOOL, FLOAT, HALF, INT, NUMBER, REAL, torch_dtype
 from .._core.op_table import Meta, op
+from .peeking import is_plain
 
 
 def _scan_rule(x: Meta, *, flatten: bool, **_: Any) -> Meta:
@@ -21,6 +22,13 @@ def _delayed(x: Tensor, axis: int, first: float) -> Tensor:
     if not x.numel():
         return x
     return (x.roll(1, axis) if x.ndim else x).index_fill(axis, x.new_zeros(1, dtype=torch.int64), first)
+
+
+def _cumsum(x: Tensor, axis: int) -> Tensor:
+    if is_plain(x) and x.dtype is torch.float32 and x.ndim and x.stride(axis) >= 256 and x.shape[axis] >= 64:
+        # torch walks down one column at a time, which misses the cache at every step.
+        return x.movedim(axis, -1).contiguous().cumsum(-1).movedim(-1, axis).contiguous()
+    return x.cumsum(axis)
 
 
 def _scan(
@@ -39,7 +47,7 @@ def _scan(
         return out.flip(axis) if reverse else out
 
 
-_scan("cumsum", torch.cumsum, lambda _: 0, NUMBER | INT | BOOL)
+_scan("cumsum", _cumsum, lambda _: 0, NUMBER | INT | BOOL)
 _scan("logcumsumexp", torch.logcumsumexp, lambda dtype: torch.finfo(dtype).min, FLOAT)
 
 

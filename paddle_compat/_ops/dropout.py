@@ -19,10 +19,10 @@ def _rule(x: Meta, *_: Any, **__: Any) -> Any:
     return x, x._replace(dtype=torch.uint8)
 
 
-def _kept(x: Tensor, p: float, axes: Sequence[int], seed: int = 0) -> Tensor:
-    """A mask that varies along `axes`, or along all of them if there are none."""
-    shape = [size if not axes or axis in axes else 1 for axis, size in enumerate(x.shape)]
-    return torch.rand(shape, device=x.device, generator=generator_for(seed, x.device)) >= p
+def _draws(x: Tensor, axes: Sequence[int], seed: int = 0) -> Tensor:
+    """Uniform numbers that vary along `axes`, or along all of them if there are none."""
+    shape = [size if axis in axes else 1 for axis, size in enumerate(x.shape)] if axes else x.shape
+    return torch.rand(shape, device=x.device, generator=generator_for(seed, x.device))
 
 
 @op("dropout dropout_nd", "X Seed? -> Out Mask?", dtypes=FLOAT, infer=_rule, ignores="rng_name")
@@ -50,8 +50,8 @@ def dropout(
     if x.is_cuda and upscale and not (axis or fix_seed):
         out, keep = torch.native_dropout(x, dropout_prob, True)
     else:
-        keep = _kept(x, dropout_prob, axis, seed + 1 if fix_seed else 0)  # A fixed seed may be 0.
-        factor = keep.to(x.dtype)
+        keep = _draws(x, axis, seed + 1 if fix_seed else 0).ge_(dropout_prob)  # A fixed seed may be 0.
+        factor = keep.to(x.dtype, copy=all_outputs)
         out = x * (factor.div_(1 - dropout_prob) if upscale and dropout_prob < 1 else factor)
     return out, keep.expand_as(x).to(torch.uint8) if all_outputs else None
 
@@ -61,4 +61,4 @@ def alpha_dropout(x: Tensor, *, p: float = 0.5, axis: Sequence[int] = (), is_tes
     if is_test or p == 1:
         return x if is_test else x * 0
     gain = ((1 - p) * (1 + p * _SELU_FLOOR**2)) ** -0.5
-    return gain * (torch.where(_kept(x, p, axis), x, _SELU_FLOOR) - _SELU_FLOOR * p)
+    return gain * (torch.where(_draws(x, axis) >= p, x, _SELU_FLOOR) - _SELU_FLOOR * p)

@@ -97,21 +97,27 @@ def lookup_table(table: Tensor, ids: Tensor, *, padding_idx: int = -1, is_sparse
     return lookup_table_v2(table, ids, padding_idx=padding_idx, is_sparse=is_sparse)
 
 
-def _has_dense_gradient(is_sparse: bool = False, scale_grad_by_freq: bool = False, **attrs: Any) -> bool:
-    return (
-        not (is_sparse or scale_grad_by_freq or attrs.get("is_distributed"))
-        and attrs.get("padding_idx", -1) == -1
-    )
-
-
-@gradient("lookup_table", "W.shape Ids Out@GRAD", when=_has_dense_gradient)
-def lookup_table_grad(needs: Sequence[bool], shape: torch.Size, ids: Tensor, grad: Tensor, **_: Any) -> Any:
-    rows = grad.reshape(-1, shape[1])
-    if is_plain(grad) and grad.dtype in FLOAT32_64:
-        return grad.new_zeros(shape).index_add_(0, ids.flatten().long(), rows.contiguous()), None
-    return torch.ops.aten.embedding_dense_backward.default(
-        rows, ids.flatten().long(), shape[0], -1, False
-    ), None
+@gradient("lookup_table", "W Ids Out@GRAD")
+def lookup_table_grad(
+    needs: Sequence[bool],
+    table: Tensor,
+    ids: Tensor,
+    grad: Tensor,
+    *,
+    padding_idx: int = -1,
+    is_sparse: bool = False,
+    **_: Any,
+) -> Any:
+    ids, rows = ids.flatten().long(), grad.flatten(0, -2) if grad.ndim > 1 else grad[None]
+    if padding_idx != -1:
+        padding = ids == padding_idx
+        rows = rows.masked_fill(padding[:, None], 0)
+        ids = ids if 0 <= padding_idx < len(table) else ids.masked_fill(padding, 0)
+    is_sparse = is_sparse and (isinstance(table, SplitRows) or table.is_leaf)
+    if is_plain(grad) and not is_sparse and grad.dtype in FLOAT32_64:
+        return grad.new_zeros(table.shape).index_add_(0, ids, rows.contiguous()), None
+    rows = rows.clone(memory_format=torch.contiguous_format) if is_sparse else rows
+    return torch.ops.aten.embedding_backward.default(rows, ids, len(table), -1, False, is_sparse), None
 
 
 @op("lookup_table_dequant", "W Ids -> Out", differentiable=False)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .._core.dtype import FLOAT, FLOAT32_64, HALF
 from .._core.op_table import Meta, op
-from .batch_norm import normalize_batch
+from .batch_norm import instance_normalized, normalize_batch
 from .peeking import is_plain
 from .shape_rules import like_first
 from .windows import channels_first, in_layout, per_channel
@@ -116,16 +116,8 @@ def instance_norm(x: Tensor, scale: Any, bias: Any, *, epsilon: float = 1e-5) ->
     _check_instances(x.shape)
     if any(v is not None and v.shape != x.shape[1:2] for v in (scale, bias)):
         raise ValueError(f"The scale and the bias must have shape [{x.shape[1]}].")
-    if (
-        is_plain(x, scale, bias) and x.dtype in FLOAT32_64 and x.ndim > 2
-    ):  # This kernel is far quicker on a CPU.
-        scale, bias = (
-            _affine(torch.ones_like(bias) if scale is None and bias is not None else scale, x),
-            _affine(bias, x),
-        )
-        sizes = x.shape[0], x.shape[1], math.prod(x.shape[2:])
-        y, mean, inverse = torch.native_group_norm(x.contiguous(), scale, bias, *sizes, x.shape[1], epsilon)
-        return y, mean.detach().flatten(), inverse.detach().flatten()
+    if is_plain(x, scale, bias) and x.dtype in FLOAT32_64 and x.ndim > 2:
+        return instance_normalized(x, _affine(scale, x), _affine(bias, x), epsilon)
     scale, bias = (None if v is None else v.repeat(len(x)) for v in (scale, bias))
     y, *statistics = normalize_batch(x.reshape(1, len(x) * x.shape[1], -1), scale, bias, epsilon)
     return y.reshape(x.shape), *(values.detach().to(_statistic_type(x.dtype)) for values in statistics)

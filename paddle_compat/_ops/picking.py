@@ -31,6 +31,18 @@ def masked(x: Tensor, mask: Tensor) -> Tensor:
     return x[mask]
 
 
+def fill_masked(x: Tensor, key: tuple[Any, ...], value: Any) -> bool:
+    """Does `x[key] = value` if that writes a number where a large mask holds, and says whether it did."""
+    mask = key[0] if len(key) == 1 else None
+    if type(value) is not float or not isinstance(mask, Tensor) or not is_plain(x, mask) or x.requires_grad:
+        return False
+    fits = mask.dtype is torch.bool and mask.shape == x.shape and x.numel() >= 4 * MANY
+    if not (fits and x.dtype is torch.float32 and x.is_contiguous()):
+        return False
+    x.copy_(chosen(mask, x.new_full((), value), x))
+    return True
+
+
 def indexed(x: Tensor, index: Tensor) -> Tensor:
     """`x[index]`, for a mask or for integers."""
     if index.dtype is torch.bool:

@@ -2,16 +2,20 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
 from .._core.checks import check_axis
-from .._core.dtype import BOOL, COMPLEX, FLOAT, HALF, INT, NUMBER, REAL, torch_dtype
+from .._core.dtype import BOOL, COMPLEX, FLOAT, FLOAT32_64, HALF, INT, NUMBER, REAL, torch_dtype
 from .._core.op_table import UNKNOWN, Meta, gradient, op
+from .native import shortcut
+from .peeking import is_plain
 
 Axes = list[int] | tuple[int, ...]
+_MANY = 2**18
 
 
 def reduced_axes(dim: Any, ndim: int, reduce_all: bool = False) -> list[int]:
@@ -97,7 +101,15 @@ def _sum(x: Tensor, axes: Axes, keep: bool) -> Tensor:
     return x.sum(axes, keep) if x.is_floating_point() else x.sum(axes, keep, dtype=x.dtype)
 
 
+def _mean_and_spread(axes: Axes, keep: bool, x: Tensor) -> Any:
+    """torch spreads the gradient and then divides every copy, without vectors."""
+    count = math.prod(x.shape[axis] for axis in axes)
+    return [x.mean(axes, keep)], lambda grad: [_spread(x, grad, axes, count)[0].contiguous()]
+
+
 def _mean(x: Tensor, axes: Axes, keep: bool) -> Tensor:
+    if x.requires_grad and is_plain(x) and x.dtype in FLOAT32_64 and x.numel() >= _MANY:
+        return shortcut(partial(_mean_and_spread, axes, keep), lambda x: [x.mean(axes, keep)], x)[0]
     if x.is_floating_point() or x.is_complex():
         return x.mean(axes, keep)
     return x.mean(axes, keep, dtype=torch.float64).to(x.dtype)
@@ -126,14 +138,14 @@ def _spread(x: Tensor, grad: Tensor, axes: Axes, divisor: int = 1) -> list[Tenso
     return [(kept if divisor == 1 else kept / divisor).expand(x.shape)]
 
 
-@gradient("reduce_sum", "X Out@GRAD")
+@gradient("reduce_sum", "X Out@GRAD", reshapes=True)
 def sum_grad(
     needs: Sequence[bool], x: Tensor, grad: Tensor, *, dim: Axes = (0,), reduce_all: bool = False, **_: Any
 ) -> Any:
     return _spread(x, grad, reduced_axes(dim, x.ndim, reduce_all))
 
 
-@gradient("reduce_mean", "X Out@GRAD")
+@gradient("reduce_mean", "X Out@GRAD", reshapes=True)
 def reduce_mean_grad(
     needs: Sequence[bool], x: Tensor, grad: Tensor, *, dim: Axes = (0,), reduce_all: bool = False, **_: Any
 ) -> Any:
@@ -146,7 +158,7 @@ def mean(x: Tensor) -> Tensor:
     return x.mean()
 
 
-@gradient("mean", "X.shape Out@GRAD")
+@gradient("mean", "X.shape Out@GRAD", reshapes=True)
 def mean_grad(needs: Sequence[bool], shape: torch.Size, grad: Tensor) -> Any:
     return [(grad.reshape(()) / math.prod(shape)).expand(shape)]
 

@@ -34,6 +34,13 @@ def _extreme_rule(x: Meta, *, axis: int, keepdims: bool, flatten: bool, dtype: i
 def _extreme_of_many(x: Tensor, axis: int | None, keepdims: bool, is_max: bool) -> Tensor:
     """torch's `argmax` uses no vectors, and across rows it is slower than its `max`."""
     if axis is not None and x.stride(axis) != 1:
+        values, size = x.numpy(force=True), x.shape[axis]
+        best = (values.max if is_max else values.min)(axis, keepdims=True)
+        if 0 < size < 256 and not np.isnan(best).any():  # The first match has the most places after it.
+            after = np.arange(size, 0, -1, dtype=np.uint8).reshape(-1, *[1] * (x.ndim - axis % x.ndim - 1))
+            return torch.from_numpy(
+                np.asarray(size - ((values == best) * after).max(axis, keepdims=bool(keepdims)))
+            )
         return (torch.max if is_max else torch.min)(x.detach(), axis, keepdims).indices
     find = np.argmax if is_max else np.argmin
     return torch.from_numpy(np.asarray(find(x.numpy(force=True), axis, keepdims=bool(keepdims))))

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from .._core.dtype import COMPLEX, FLOAT, REAL
 from .._core.op_table import Meta, op
+from .ordering import stable_order
 from .reduction import Axes, merged_last, reduced_axes, reduced_shape
 
 
@@ -41,7 +42,7 @@ def _ranked(x: Tensor, axis: Axes, skip_nan: bool) -> tuple[Tensor, Tensor, Tens
     rows = merged_last(x, reduced_axes(axis, x.ndim))
     if not rows.shape[-1]:
         raise ValueError("The input must not be empty.")
-    order = rows.argsort(dim=-1, stable=True)
+    order = stable_order(rows.detach())
     missing = rows.isnan().sum(-1, keepdim=True)
     if not skip_nan:
         order = torch.where(

@@ -16,7 +16,7 @@ from .._core.state import state
 from .._core.tensor import Tensor, wrap
 from .._graph.storage import change_to
 from .._ops import ops
-from .._ops.picking import indexed
+from .._ops.picking import fill_masked, indexed
 from .._ops.slicing import mirrored
 from ._arguments import view_by_level
 from ._index_ops import BadIndex, Position, axes_taken, near_end, read_with_ops, spelled_out, write_with_ops
@@ -190,7 +190,7 @@ def _store(target: torch.Tensor, items: list[Any], value: Any) -> None:
         flipped = target.flip(backwards)
         flipped[key] = value
         target.copy_(flipped.flip(backwards))
-    else:
+    elif not fill_masked(target, key, value):
         target[key] = value
 
 

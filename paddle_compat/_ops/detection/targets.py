@@ -36,9 +36,9 @@ def _anchor_targets(
 ) -> list[Tensor]:
     """The outputs for one image. `budget` is the anchors wanted, the share of objects, and whether to draw."""
     (positive, negative), (total, share, at_random) = bounds, budget
-    overlap = overlaps(anchors, truth, 1)
-    best, nearest = F.pad(overlap, (0, 1)).max(1)
-    champion = ((overlap - overlap.amax(0)).abs() < 1e-5).any(1)
+    overlap = overlaps(truth, anchors, 1)  # The long axis comes last, where torch uses vectors.
+    best, nearest = F.pad(overlap, (0, 0, 0, 1)).max(0)
+    champion = (overlap.amax(1, keepdim=True) - overlap).amin(0) < 1e-5 if len(truth) else best < 0
     limited = total > 0 and share > 0
     objects = _sampled(champion | (best >= positive), int(share * total) if limited else None, at_random)
     background = _sampled(best < negative, total - len(objects) if limited else None, at_random)
@@ -62,10 +62,11 @@ def _for_each_image(
     results, lengths = [], rows_per_image(truth)
     images = zip(truth.split(lengths), labels.split(lengths), crowd.flatten().split(lengths), infos)
     for image, (boxes, own_labels, is_crowd, info) in enumerate(images):
-        fits = ((anchors[:, :2] >= -margin) & (anchors[:, 2:] < info[:2].flip(0) + margin)).all(1)
+        left, top, right, bottom = anchors.unbind(1)
+        fits = (left.minimum(top) >= -margin) & (right < info[1] + margin) & (bottom < info[0] + margin)
         inside, single = (fits | (margin < 0)).nonzero().flatten(), is_crowd == 0
         located, scored, *rest = _anchor_targets(
-            anchors[inside], boxes[single] * info[2], own_labels[single], *rules
+            anchors.index_select(0, inside), boxes[single] * info[2], own_labels[single], *rules
         )
         results.append(
             [*((inside[index] + image * len(anchors)).int() for index in (located, scored)), *rest]
@@ -169,7 +170,7 @@ def generate_proposal_labels(
             boxes = boxes[(boxes[:, 2:] - boxes[:, :2] + 1 > 0).all(1) & (earlier[image] < 1)]
             boxes = boxes if len(boxes) else boxes.new_zeros(1, 4)
         boxes = torch.cat([true, boxes])
-        overlap, nearest = F.pad(overlaps(boxes, true, 1), (0, 1)).max(1)
+        overlap, nearest = F.pad(overlaps(true, boxes, 1), (0, 0, 0, 1)).max(0)
         best = overlap.where((F.pad(is_crowd, (0, len(boxes) - len(true))) == 0) & bool(len(proposed)), -1)
         objects = _sampled(
             best >= fg_thresh, None if is_cascade_rcnn else int(batch_size_per_im * fg_fraction), use_random

@@ -13,7 +13,7 @@ from ..._core.lod import carry_lod, lod_of, with_lod
 from ..._core.op_table import Meta, gradient, op
 from ..native import array_of, suits_native
 from .loops import first_greatest
-from .segments import Segments, segments
+from .segments import Segments, added_rows, segments
 
 _SUMS = ("AVERAGE", "SUM", "SQRT")
 
@@ -82,11 +82,13 @@ def sequence_pool_grad(
 ) -> Any:
     parts = segments(x)
     if x.shape[0] == 0 or pooltype in _SUMS:
-        return [_scaled(grad, parts.lengths, pooltype).contiguous().index_select(0, parts.owners)]
-    grad, zeros = _filled(grad, parts, 0), x.new_zeros(x.shape)
+        return [
+            carry_lod(x, _scaled(grad, parts.lengths, pooltype).contiguous().index_select(0, parts.owners))
+        ]
+    grad = _filled(grad, parts, 0)
     if pooltype == "MAX":
-        return [zeros.scatter_add_(0, _rows_of_maxima(x, parts), grad)]
-    return [zeros.index_add_(0, _end_rows(x, parts, pooltype), grad)]
+        return [carry_lod(x, x.new_zeros(x.shape).scatter_add_(0, _rows_of_maxima(x, parts), grad))]
+    return [added_rows(grad, _end_rows(x, parts, pooltype), x)]
 
 
 @op("sequence_softmax", "X -> Out", dtypes=FLOAT, ignores="data_format", infer=lambda x: x)
@@ -106,4 +108,4 @@ def sequence_softmax(x: Tensor) -> Tensor:
 def sequence_softmax_grad(needs: Sequence[bool], out: Tensor, grad: Tensor) -> Any:
     parts, weighed = segments(out), (grad * out).reshape(-1)
     sums = out.new_zeros(parts.lengths.shape[0]).index_add_(0, parts.owners, weighed)
-    return [out * (grad - sums.index_select(0, parts.owners).view(out.shape))]
+    return [carry_lod(out, out * (grad - sums.index_select(0, parts.owners).view(out.shape)))]

@@ -9,11 +9,12 @@ import torch
 from torch import Tensor
 
 from ..._core.dtype import FLOAT32_64, INT32_64, REAL
-from ..._core.lod import carry_lod, is_valid_lod, lod_of, with_lod
+from ..._core.lod import carry_lod, is_valid_lod, lengths_to_offsets, lod_of, with_lod
 from ..._core.op_table import Meta, gradient, op
 from ..._core.samples import chosen_samples
+from ..peeking import is_plain
 from ..picking import masked
-from .segments import offsets_of, segments
+from .segments import Segments, added_rows, offsets_of, segments
 
 
 def _rows_vary(x: Meta, *_: Any, **__: Any) -> Meta:
@@ -23,6 +24,13 @@ def _rows_vary(x: Meta, *_: Any, **__: Any) -> Meta:
 def _same_count(name: str, count: int, wanted: int) -> None:
     if count != wanted:
         raise ValueError(f"{name} must have one item for each of the {wanted} sequences, not {count}.")
+
+
+def _interleaving(parts: Sequence[Segments]) -> Tensor:
+    owners = torch.cat([part.owners for part in parts])
+    if is_plain(owners):  # NumPy merges sorted runs.
+        return torch.from_numpy(owners.numpy().argsort(kind="stable"))
+    return owners.argsort(stable=True)
 
 
 @op(
@@ -37,11 +45,19 @@ def sequence_concat(xs: Sequence[Tensor]) -> Tensor:
     parts = [segments(x) for x in xs]
     for part in parts:
         _same_count("Each input", len(part.lengths), len(parts[0].lengths))
-    order = torch.cat([part.owners for part in parts]).argsort(stable=True)
+    order = _interleaving(parts)
     return with_lod(
         torch.cat(list(xs)).index_select(0, order),
         [offsets_of(torch.stack([p.lengths for p in parts]).sum(0))],
     )
+
+
+@gradient("sequence_concat", "X Out@GRAD")
+def sequence_concat_grad(needs: Sequence[bool], xs: Sequence[Tensor], grad: Tensor) -> Any:
+    order = _interleaving([segments(x) for x in xs])
+    places = torch.empty_like(order).scatter_(0, order, torch.arange(len(order), device=order.device))
+    grad, parts = grad.contiguous(), places.split([len(x) for x in xs])
+    return [[carry_lod(x, grad.index_select(0, own)) for x, own in zip(xs, parts)]]
 
 
 @op("sequence_erase", "X -> Out", dtypes=INT32_64, infer=_rows_vary, differentiable=False, own_lod=True)
@@ -63,6 +79,14 @@ def sequence_expand(x: Tensor, y: Tensor, *, ref_level: int = -1) -> Tensor:
     return chosen_samples(x, lod_of(x), np.repeat(np.arange(len(times)), times))
 
 
+@gradient("sequence_expand", "X Y Out@GRAD")
+def sequence_expand_grad(
+    needs: Sequence[bool], x: Tensor, y: Tensor, grad: Tensor, *, ref_level: int = -1
+) -> Any:
+    numbers = with_lod(torch.arange(len(x), device=x.device), lod_of(x))
+    return added_rows(grad, sequence_expand(numbers, y, ref_level=ref_level), x), None
+
+
 def _expand_as_rule(x: Meta, y: Meta) -> Meta:
     return _rows_vary(x)._replace(lod_level=y.lod_level)
 
@@ -72,6 +96,11 @@ def sequence_expand_as(x: Tensor, y: Tensor) -> Tensor:
     _, lengths, owners, _ = segments(y, "Y")
     _same_count("X", len(x), len(lengths))
     return with_lod(x.index_select(0, owners), lod_of(y))
+
+
+@gradient("sequence_expand_as", "X Y Out@GRAD")
+def sequence_expand_as_grad(needs: Sequence[bool], x: Tensor, y: Tensor, grad: Tensor) -> Any:
+    return added_rows(grad, segments(y).owners, x), None
 
 
 def _pad_rule(x: Meta, value: Meta, *, padded_length: int) -> tuple[Meta, Meta]:
@@ -88,13 +117,12 @@ def sequence_pad(x: Tensor, value: Tensor, *, padded_length: int = -1) -> tuple[
     if -1 != padded_length < longest:
         raise ValueError(f"padded_length is {padded_length}, but the longest sequence has {longest} steps.")
     filler = value.detach().to(x.dtype).reshape(x.shape[1:] if value.numel() > 1 else ())
-    count, width = parts.lengths.shape[0], max(padded_length, longest)
-    places = torch.arange(x.shape[0], device=x.device)
-    sources = places.new_full((count * width,), x.shape[0]).scatter(
-        0, parts.owners * width + parts.steps(), places
-    )
-    out = torch.cat([x, filler.expand(1, *x.shape[1:])]).index_select(0, sources)
-    return out.unflatten(0, (count, width)), parts.lengths.clone()
+    return parts.padded(x, max(padded_length, longest), filler), parts.lengths.clone()
+
+
+@gradient("sequence_pad", "X Out@GRAD")
+def sequence_pad_grad(needs: Sequence[bool], x: Tensor, grad: Tensor, **_: Any) -> Any:
+    return carry_lod(x, grad.flatten(0, 1).index_select(0, segments(x).places(grad.shape[1]))), None
 
 
 def _unpad_rule(x: Meta, lengths: Meta) -> Meta:
@@ -111,10 +139,16 @@ def _unpad_rule(x: Meta, lengths: Meta) -> Meta:
 def sequence_unpad(x: Tensor, lengths: Tensor) -> Tensor:
     lengths = lengths.reshape(-1)
     _same_count("Length", len(lengths), len(x))
-    if ((lengths < 0) | (lengths > x.shape[1])).any():
+    sizes = lengths.tolist()
+    if sizes and not 0 <= min(sizes) <= max(sizes) <= x.shape[1]:
         raise ValueError(f"Each length must be in [0, {x.shape[1]}].")
     out = masked(x, torch.arange(x.shape[1], device=x.device) < lengths[:, None])
-    return with_lod(out if x.ndim > 2 else out[:, None], [offsets_of(lengths)])
+    return with_lod(out if x.ndim > 2 else out[:, None], lengths_to_offsets([sizes]))
+
+
+@gradient("sequence_unpad", "X.shape Out Out@GRAD")
+def sequence_unpad_grad(needs: Sequence[bool], shape: torch.Size, out: Tensor, grad: Tensor) -> Any:
+    return segments(out).padded(grad, shape[1], grad.new_zeros(())).view(shape), None
 
 
 @op(
@@ -129,6 +163,11 @@ def sequence_reshape(x: Tensor, *, new_dim: int) -> Tensor:
     if (sizes % new_dim).any():
         raise ValueError(f"new_dim={new_dim} must divide the number of elements in each sequence.")
     return with_lod(x.reshape(-1, new_dim).clone(), [offsets_of(sizes // new_dim)])
+
+
+@gradient("sequence_reshape", "X Out@GRAD")
+def sequence_reshape_grad(needs: Sequence[bool], x: Tensor, grad: Tensor, **_: Any) -> Any:
+    return [with_lod(grad.reshape(x.shape), lod_of(x))]
 
 
 @op("sequence_reverse", "X -> Y", dtypes=FLOAT32_64 | INT32_64 | {torch.uint8, torch.int8}, infer=lambda x: x)

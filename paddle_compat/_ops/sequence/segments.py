@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..._core.lod import LoD, is_valid_lod, lod_of
+from ..._core.lod import LoD, carry_lod, is_valid_lod, lod_of
 from ..peeking import is_plain
 
 
@@ -24,6 +24,27 @@ class Segments(NamedTuple):
         return torch.arange(len(self.owners), device=self.owners.device) - self.starts.index_select(
             0, self.owners
         )
+
+    def places(self, width: int) -> Tensor:
+        """For each row, its place once every sequence has been padded to `width` steps."""
+        return self.owners * width + self.steps()
+
+    def padded(self, x: Tensor, width: int, filler: Tensor) -> Tensor:
+        """`[sequences, width, ...]`, with one number or one step as the `filler`."""
+        count, rows = self.lengths.shape[0], torch.arange(x.shape[0], device=x.device)
+        sources = rows.new_full((count * width,), x.shape[0]).scatter(0, self.places(width), rows)
+        return (
+            torch.cat([x, filler.expand(1, *x.shape[1:])])
+            .index_select(0, sources)
+            .unflatten(0, (count, width))
+        )
+
+
+def added_rows(grad: Tensor, rows: Tensor, x: Tensor) -> Tensor:
+    """The gradient of `x.index_select(0, rows)`."""
+    return carry_lod(
+        x, grad.new_zeros(x.shape).index_add_(0, rows, grad.reshape(len(rows), *x.shape[1:]).contiguous())
+    )
 
 
 def offsets_of(lengths: Tensor) -> list[int]:
