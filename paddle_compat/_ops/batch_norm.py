@@ -13,6 +13,7 @@ from .. import _torch_private as private
 from .._core.dtype import FLOAT, HALF
 from .._core.op_table import Meta, op
 from .._core.place import follows_gpu_kernel
+from .constants import float32
 from .native import Array, shortcut
 from .peeking import is_plain
 from .windows import channels_first, in_layout, per_channel, split_shape
@@ -163,7 +164,12 @@ def _register(type: str, normalize: Callable[..., tuple[Tensor, ...]]) -> Callab
         if not 2 <= x.ndim <= 5 or 0 in x.shape[1:]:
             raise ValueError(f"The input must have 2 to 5 dimensions and some values, not {list(x.shape)}.")
         x = channels_first(x, data_layout)
-        if mean.shape[0] != x.shape[1] or any(v is not None and v.shape != mean.shape for v in (scale, bias)):
+        size = mean.shape
+        if (
+            size[0] != x.shape[1]
+            or (scale is not None and scale.shape != size)
+            or (bias is not None and bias.shape != size)
+        ):
             raise ValueError(f"The scale, the bias and the statistics must have shape [{x.shape[1]}].")
         shape = x.shape if _layout_is_ambiguous(x) else None
         if shape:
@@ -180,13 +186,17 @@ def _register(type: str, normalize: Callable[..., tuple[Tensor, ...]]) -> Callab
             )
         else:
             y, batch_mean, inverse = normalize(x, scale, bias, epsilon)
-            batch_variance = inverse.to(variance.dtype).pow(-2).sub_(epsilon)
+            if is_plain(inverse) and inverse.dtype is mean.dtype is variance.dtype is torch.float32:
+                batch_variance = torch.addcdiv(float32(-epsilon), float32(1), inverse * inverse)
+            else:
+                batch_mean = batch_mean.to(mean.dtype)
+                batch_variance = inverse.to(variance.dtype).pow(-2).sub_(epsilon)
             if normalize is normalize_batch and follows_gpu_kernel(x):  # As cuDNN does.
                 count = x.numel() // x.shape[1]
                 batch_variance.mul_(count / (count - 1))
-            mean.lerp_(batch_mean.to(mean.dtype), 1 - momentum)
+            mean.lerp_(batch_mean, 1 - momentum)
             variance.lerp_(batch_variance, 1 - momentum)
-            saved = (batch_mean.to(mean.dtype), inverse.to(mean.dtype)) if all_outputs else (None, None)
+            saved = (batch_mean, inverse.to(mean.dtype)) if all_outputs else (None, None)
         return in_layout(y.reshape(shape) if shape else y, data_layout), mean, variance, *saved
 
     return batch_norm

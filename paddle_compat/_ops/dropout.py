@@ -10,6 +10,8 @@ from .._core.checks import check_choice
 from .._core.dtype import FLOAT
 from .._core.op_table import Meta, op
 from .._core.random import generator_for
+from .constants import float32
+from .peeking import is_plain
 
 #: What SELU gives for a very negative input.
 _SELU_FLOOR = -1.6732632423543772 * 1.0507009873554805
@@ -23,6 +25,11 @@ def _draws(x: Tensor, axes: Sequence[int], seed: int = 0) -> Tensor:
     """Uniform numbers that vary along `axes`, or along all of them if there are none."""
     shape = [size if axis in axes else 1 for axis, size in enumerate(x.shape)] if axes else x.shape
     return torch.rand(shape, device=x.device, generator=generator_for(seed, x.device))
+
+
+def _is_usual(x: Tensor) -> bool:
+    """Whether `rand_like` draws what `_draws` does."""
+    return x.dtype is torch.float32 is torch.get_default_dtype() and x.is_contiguous()
 
 
 @op("dropout dropout_nd", "X Seed? -> Out Mask?", dtypes=FLOAT, infer=_rule, ignores="rng_name")
@@ -49,6 +56,14 @@ def dropout(
         seed, fix_seed = int(seed_tensor), True
     if x.is_cuda and upscale and not (axis or fix_seed):
         out, keep = torch.native_dropout(x, dropout_prob, True)
+    elif (
+        is_plain(x)
+        and upscale
+        and dropout_prob < 1
+        and not (axis or fix_seed or all_outputs)
+        and _is_usual(x)
+    ):
+        return x * torch.rand_like(x).ge_(float32(dropout_prob)).div_(float32(1 - dropout_prob)), None
     else:
         keep = _draws(x, axis, seed + 1 if fix_seed else 0).ge_(dropout_prob)  # A fixed seed may be 0.
         factor = keep.to(x.dtype, copy=all_outputs)

@@ -149,9 +149,9 @@ def put_along_axis(
 
 @op("scatter", "X Ids Updates -> Out", dtypes={"X": NUMBER, "Ids": INT32_64}, infer=like_first)
 def scatter(x: Tensor, index: Tensor, updates: Tensor, *, overwrite: bool = True) -> Tensor:
-    if is_plain(x, index, updates) and overwrite and x.numel() < MANY and not wants_gradient(x, updates):
+    if is_plain(x, updates) and overwrite and index.ndim == 1 and updates.numel() < MANY:
         try:  # So few rows are written in order, by one thread.
-            if index.ndim == 1 and updates.numel() < MANY:
+            if not wants_gradient(x, updates):
                 return x.index_copy(0, index, updates)
         except (IndexError, RuntimeError):
             pass

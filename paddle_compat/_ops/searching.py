@@ -53,9 +53,11 @@ def _enter_extreme(type: str, find: Any) -> None:
     ) -> Tensor:
         if is_plain(x) and x.numel() >= MANY and x.dtype in FLOAT32_64:
             found = _extreme_of_many(x, None if flatten else axis, keepdims, find is torch.argmax)
-            return found.to(_index_type(dtype))
-        x = x.to(torch.uint8) if x.dtype is torch.bool else x
-        return find(x, None if flatten else axis, keepdims).to(_index_type(dtype))
+        else:
+            found = find(
+                x.to(torch.uint8) if x.dtype is torch.bool else x, None if flatten else axis, keepdims
+            )
+        return found if dtype == 3 and found.dtype is torch.int64 else found.to(_index_type(dtype))
 
 
 _enter_extreme("arg_max", torch.argmax)

@@ -6,7 +6,7 @@ from both_routes import assert_routes_agree
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from paddle_compat._core.lod import lengths_to_offsets, with_lod
+from paddle_compat._core.lod import flattened, lengths_to_offsets, with_lod
 from paddle_compat._ops import find_op
 
 few = settings(max_examples=10)
@@ -120,3 +120,36 @@ def test_bad_indices_are_errors_and_never_reach_a_kernel():
         find_op("gather_tree").fn(torch.zeros(2, 1, 2).long(), torch.full((2, 1, 2), 2))
     with pytest.raises(RuntimeError):
         find_op("crf_decoding").fn(rows(x, [9]), moves, None, None)
+
+
+@pytest.mark.parametrize("lengths", [[2, 3, 1], [0, 6, 0]])
+def test_hand_written_gradients_are_autograds(lengths):
+    x, y, three = (
+        rows(torch.randint(0, 3, (6, 2)).float(), lengths),
+        rows(torch.rand(6, 1), lengths),
+        torch.rand(3, 2),
+    )
+    ids, kinds = torch.tensor([[1], [2], [1]]), "SUM AVERAGE SQRT MAX FIRST LAST".split()
+    cases = [
+        *(("sequence_pool", [x], {"pooltype": kind, "pad_value": 2.0}) for kind in kinds),
+        *(("lookup_table", [three, ids], {"padding_idx": n, "is_sparse": n > 1}) for n in (-1, 1, 2)),
+        ("sequence_softmax", [y], {}),
+        ("sequence_reverse", [x], {}),
+        ("sequence_reshape", [x], {"new_dim": 1}),
+        ("sequence_expand", [x, y], {}),
+        ("sequence_expand", [three, y], {}),
+        ("sequence_expand_as", [three, y], {}),
+        ("sequence_pad", [x, torch.ones(1)], {"padded_length": 7}),
+        ("sequence_unpad", [torch.rand(3, 6), torch.tensor(lengths)], {}),
+        ("sequence_concat", [[x, rows(three, [1, 0, 2])]], {}),
+    ]
+    for op_type, inputs, attrs in cases:
+        entry, leaves = find_op(op_type), [leaf.requires_grad_() for leaf in flattened(inputs[:1])]
+        out = flattened([entry.fn(*inputs, **attrs)])[0]
+        seed, first = torch.rand(out.shape), entry.outputs[0].name
+        values = {slot.name: value for slot, value in zip(entry.inputs, inputs)}
+        values |= {first: out, f"{first}@GRAD": seed, "X.shape": leaves[0].shape}
+        got = entry.gradient.fn([True], *(values[name] for name in entry.gradient.takes), **attrs)
+        for own, wanted in zip(flattened(got[:1]), torch.autograd.grad(out, leaves, seed), strict=True):
+            torch.testing.assert_close(own.to_dense(), wanted.to_dense())
+    assert_routes_agree("sequence_pool", x, orders=(0, 1), pooltype="MAX")
