@@ -288,6 +288,67 @@ def loader_workers(batches: Iterator[Any]) -> list[Any]:
     return list(getattr(batches, "_workers", ()))
 
 
+# Symbolic sizes, under `torch.export`.
+
+#: Tells the tracer that something holds.
+assume = _bind("_check")
+
+
+def _shape_env() -> Any:
+    return torch._guards.detect_fake_mode().shape_env  # type: ignore[union-attr]
+
+
+@contextlib.contextmanager
+def assuming(usual_truth: Callable[[Any], bool | None]) -> Iterator[None]:
+    """Where the tracer can't tell a fact about sizes, it takes this function's word for the sympy expression."""
+    from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
+
+    env = _shape_env()
+    evaluate = env.evaluate_expr
+
+    def answering(*args: object, **kwargs: object) -> object:
+        try:
+            return evaluate(*args, **kwargs)
+        except GuardOnDataDependentSymNode as error:
+            is_flag = any(env.var_to_range[symbol].upper <= 1 for symbol in error.cond.free_symbols)
+            if is_flag or (truth := usual_truth(error.cond)) is None:
+                raise
+            assume(env.create_symboolnode(error.cond if truth else ~error.cond))
+            return truth
+
+    env.evaluate_expr = answering
+    try:
+        yield
+    finally:
+        del env.evaluate_expr
+
+
+@contextlib.contextmanager
+def off_the_record() -> Iterator[None]:
+    """Ops give results of the right shapes, and add nothing to the graph."""
+    from torch.fx.experimental.proxy_tensor import disable_proxy_modes_tracing
+
+    with _shape_env().ignore_fresh_unbacked_symbols(), disable_proxy_modes_tracing():
+        yield
+
+
+def shape_cache_off() -> contextlib.AbstractContextManager[Any]:
+    """With symbolic sizes, the cache of ops' result shapes costs more than it saves."""
+    patch: contextlib.AbstractContextManager[Any] = importlib.import_module("torch._dynamo.config").patch(
+        fake_tensor_cache_enabled=False
+    )
+    return patch
+
+
+def drop_assumptions(program: Any) -> None:
+    """A program checks that no size is one of those for which the tracer met a shortcut, such as 0 or 1."""
+    program._guards_code = [guard for guard in program._guards_code if "!=" not in guard]
+    checks = "_assert_scalar", "_assert_tensor_metadata", "sym_constrain_range_for_size"
+    for node in reversed(program.graph.nodes):
+        if getattr(node.target, "_opname", None) in checks:
+            program.graph.erase_node(node)
+
+
 # Others that have no public route.
 
 

@@ -1,10 +1,12 @@
 """Exporting a Layer to ONNX, through torch's exporter."""
 
 import os
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from .interop.exporting import write_onnx
+from .interop.checking import Reference
+from .interop.writing import write_onnx
 from .jit.saving import model_of
 
 __all__ = ["export"]
@@ -23,4 +25,8 @@ def export(
         raise ValueError(f"onnx.export has no option {min(unknown)!r}.")
     if opset_version != 9 and opset_version < _OLDEST:
         raise NotImplementedError(f"opset_version must be at least {_OLDEST}, not {opset_version}.")
-    write_onnx(f"{path}.onnx", model_of(layer, input_spec, configs), opset=max(opset_version, _OLDEST))
+    model = model_of(layer, input_spec, configs)
+    reference = Reference(model)
+    report = write_onnx(f"{path}.onnx", model, reference, max(opset_version, _OLDEST))
+    if not reference.samples:
+        warnings.warn(report.partition("\n")[0], stacklevel=2)

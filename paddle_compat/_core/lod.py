@@ -16,9 +16,9 @@ def lod_of(value: Any) -> LoD:
 
 
 def with_lod(value: torch.Tensor, lod: Sequence[Iterable[int]]) -> torch.Tensor:
-    """The same values under other offsets. `value` keeps its own."""
-    alias = value.view_as(value)
-    alias.paddle_lod = tuple(tuple(map(int, level)) for level in lod)  # type: ignore[attr-defined]
+    """The same values under other offsets. `value` keeps its own. Under `torch.export` a level is a tensor."""
+    alias, is_traced = value.view_as(value), torch.compiler.is_exporting()
+    alias.paddle_lod = tuple(level if is_traced else tuple(map(int, level)) for level in lod)  # type: ignore[attr-defined]
     return alias
 
 

@@ -1,6 +1,7 @@
 """Resizing. torch's kernels serve where their sampling points are Paddle's, and gathers along each axis elsewhere."""
 
 from collections.abc import Sequence
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,9 @@ def _scales(scale: Any, rank: int) -> list[Any]:
 
 
 def _scaled(size: int, scale: float) -> int:
-    """A whole scale leaves a symbolic size symbolic, for `torch.export`."""
+    if isinstance(size, torch.SymInt):  # It stays symbolic, for `torch.export`.
+        share = Fraction(scale).limit_denominator(4096)
+        return size * share.numerator // share.denominator
     return size * int(scale) if scale % 1 == 0 else int(np.float32(size) * np.float32(scale))
 
 

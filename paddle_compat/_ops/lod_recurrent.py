@@ -164,6 +164,34 @@ def _clipped(x: Tensor, bound: float) -> Tensor:
     return clamp_closed(x, -bound, bound) if bound > 0 else x
 
 
+def lstm_step(
+    weight: Tensor,
+    projection: Tensor | None,
+    bias: Tensor,
+    use_peepholes: bool,
+    gate_activation: str,
+    cell_activation: str,
+    candidate_activation: str,
+    proj_activation: str = "tanh",
+    cell_clip: float = 0.0,
+    proj_clip: float = 0.0,
+) -> Callable[..., Any]:
+    size, gate = weight.shape[1] // 4, ACTIVATIONS[gate_activation]
+    peepholes = bias.reshape(-1, size)[4:]
+
+    def step(x: Tensor, h: Tensor, c: Tensor) -> Any:
+        new, enter, forget, leave = torch.addmm(x, h, weight).chunk(4, 1)
+        if use_peepholes:
+            enter, forget = enter + peepholes[0] * c, forget + peepholes[1] * c
+        c = _clipped(gate(forget) * c + gate(enter) * ACTIVATIONS[candidate_activation](new), cell_clip)
+        h = gate(leave + peepholes[2] * c if use_peepholes else leave) * ACTIVATIONS[cell_activation](c)
+        return h if projection is None else _clipped(
+            ACTIVATIONS[proj_activation](h @ projection), proj_clip
+        ), c
+
+    return step
+
+
 @op(
     "lstmp",
     "Input H0? C0? Weight ProjWeight Bias -> Projection Cell",
@@ -188,19 +216,11 @@ def lstmp(
     proj_activation: str = "tanh",
 ) -> Any:
     """The gates are in the order candidate, input, forget, output. The bias ends with the peephole weights."""
-    size, gate = weight.shape[1] // 4, ACTIVATIONS[gate_activation]
-    bias, peepholes = bias.reshape(-1)[: 4 * size], bias.reshape(-1, size)[4:]
-
-    def step(x: Tensor, h: Tensor, c: Tensor) -> Any:
-        new, enter, forget, leave = torch.addmm(x, h, weight).chunk(4, 1)
-        if use_peepholes:
-            enter, forget = enter + peepholes[0] * c, forget + peepholes[1] * c
-        c = _clipped(gate(forget) * c + gate(enter) * ACTIVATIONS[candidate_activation](new), cell_clip)
-        h = gate(leave + peepholes[2] * c if use_peepholes else leave) * ACTIVATIONS[cell_activation](c)
-        return h if projection is None else _clipped(
-            ACTIVATIONS[proj_activation](h @ projection), proj_clip
-        ), c
-
+    step = lstm_step(
+        weight, projection, bias, use_peepholes, gate_activation, cell_activation, candidate_activation,
+        proj_activation, cell_clip, proj_clip,
+    )  # fmt: skip
+    size, bias = weight.shape[1] // 4, bias.reshape(-1)[: weight.shape[1]]
     (h, c), rows = _scan(
         x, bias, [_first_state(h0, x, len(weight)), _first_state(c0, x, size)], is_reverse, step
     )

@@ -29,7 +29,7 @@ def _rule(x: Meta, states: Sequence[Meta], *_: Any, is_bidirec: bool, **__: Any)
     return Meta((x.shape[0], batch, states[0].shape[2] * (1 + is_bidirec)), x.dtype), finals
 
 
-def _by_cell(weights: Sequence[Tensor], cells: int) -> list[Tensor]:
+def by_cell(weights: Sequence[Tensor], cells: int) -> list[Tensor]:
     """Paddle lists every cell's two weights, then the biases, then any projections. torch goes cell by cell."""
     ordered = []
     for i in range(cells):
@@ -68,7 +68,7 @@ def rnn(
         )
     if (given := [list(s.shape) for s in states]) != (wanted := [[cells, x.shape[1], n] for n in widths]):
         raise ValueError(f"The initial states must have shapes {wanted}, not {given}.")
-    ordered, dropout = _by_cell(weights, cells), 0.0 if is_test else dropout_prob
+    ordered, dropout = by_cell(weights, cells), 0.0 if is_test else dropout_prob
     training = not is_test or torch.is_grad_enabled()  # cuDNN has a backward in training mode only.
     fused = partial(
         _fused, mode, (len(weights) > 2 * cells, num_layers, dropout, training, is_bidirec), lengths
@@ -124,6 +124,12 @@ def packed_lstm_shapes(inputs: int, hidden: int, layers: int, directions: int) -
     return [*matrices, *[(4 * hidden,)] * len(matrices)]
 
 
+def unpacked_weights(packed: Tensor, inputs: int, hidden: int, layers: int, directions: int) -> list[Tensor]:
+    shapes = packed_lstm_shapes(inputs, hidden, layers, directions)
+    parts = packed.reshape(-1).split([torch.Size(shape).numel() for shape in shapes])
+    return [part.view(shape) for part, shape in zip(parts, shapes)]
+
+
 def _lstm_rule(x: Meta, h: Meta, c: Meta, *_: Any, is_bidirec: bool, **__: Any) -> Any:
     out, finals = _rule(x, [h, c], is_bidirec=is_bidirec)
     return out, *finals
@@ -153,9 +159,7 @@ def cudnn_lstm(
     if not weights:
         if packed is None:
             raise ValueError("cudnn_lstm needs W or WeightList.")
-        shapes = packed_lstm_shapes(x.shape[2], hidden_size, num_layers, 1 + is_bidirec)
-        parts = packed.reshape(-1).split([torch.Size(shape).numel() for shape in shapes])
-        weights = [part.view(shape) for part, shape in zip(parts, shapes)]
+        weights = unpacked_weights(packed, x.shape[2], hidden_size, num_layers, 1 + is_bidirec)
     out, finals = rnn(
         *(x, [h, c], weights, lengths),
         dropout_prob=dropout_prob,

@@ -1,19 +1,15 @@
-"""Turning a model into files that need neither Paddle nor this package."""
+"""A model with no loops or branches as one graph of torch's operators, for TensorRT."""
 
-import importlib.util
-import io
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import torch
 
 from .._core.dtype import TO_TORCH
-from .._formats.files import Location, writing
 from .._formats.models import Model
 from .._passes import Stage, passes_at
 from .._passes.applying import rewrite
 from .program_module import ProgramModule
-from .sizes import inline_sizes
 
 Shapes = Mapping[str, Sequence[int]]
 
@@ -51,27 +47,6 @@ def exported_program(
         free = [{axis: auto(min=a, max=b) for axis, (a, b) in sizes if a < b} for sizes in bounds]
     model = Model(model.program.clone(), {name: value.detach().cpu() for name, value in model.values.items()})
     rewrite(model.program.global_block(), passes_at(Stage.LOAD), model.values)
-    inline_sizes(model)
     module = ProgramModule(model).eval().to(device)
     with torch.no_grad():
         return torch.export.export(module, tuple(inputs), dynamic_shapes=(tuple(free),), strict=False)
-
-
-def write_pt2(location: Location, model: Model, shapes: Shapes | None = None) -> None:
-    program = exported_program(model, shapes)
-    torch.export.save(program, buffer := io.BytesIO())
-    with writing(location) as file:
-        file.write(buffer.getbuffer())
-
-
-def write_onnx(
-    location: Location, model: Model, shapes: Shapes | None = None, opset: int | None = None
-) -> None:
-    if not (importlib.util.find_spec("onnx") and importlib.util.find_spec("onnxscript")):
-        raise ImportError("Writing ONNX needs onnx and onnxscript: pip install 'paddle_compat[onnx]'.")
-    names: dict[str, Any] = {"input_names": model.feeds, "output_names": model.fetches}
-    result: Any = torch.onnx.export(
-        exported_program(model, shapes), opset_version=opset, verbose=False, **names
-    )
-    with writing(location) as file:
-        file.write(result.model_proto.SerializeToString())

@@ -57,8 +57,12 @@ def model_of(layer: jit.TranslatedLayer) -> Model:
 
 def lower_model(model: Model, training: bool = False) -> Lowered:
     """Its inputs after the feeds are the model's values, each in `meta["value"]`. It is ready for a tracer."""
-    block = in_mode(model.program, training).global_block()
-    module = lower(block, block.ops, model.feeds, model.fetches)
+    return lower_for_tracing(Model(in_mode(model.program, training), model.values), model.fetches)
+
+
+def lower_for_tracing(model: Model, fetches: Sequence[str]) -> Lowered:
+    block = model.program.global_block()
+    module = lower(block, block.ops, model.feeds, fetches)
     for node in inputs_of(module)[len(model.feeds) :]:
         if node.meta["name"] in model.values:
             node.meta["value"] = model.values[node.meta["name"]]

@@ -10,7 +10,6 @@ from .._fx.finishing import close
 from .._fx.module import Lowered, explain, inputs_of
 from .._fx.standalone import add_value, finish_alone
 from .graphs import lower_model
-from .sizes import with_symbolic_sizes
 
 
 class ProgramModule(torch.nn.Module):
@@ -22,7 +21,6 @@ class ProgramModule(torch.nn.Module):
         # A graph for each mode, with the weights that it takes after the inputs. They are not children.
         self._graphs: list[tuple[Lowered, list[str]]] = []
         keys = {name: add_value(self, name, value) for name, value in model.values.items()}
-        model = Model(with_symbolic_sizes(model.program), model.values)
         for training in (False, True):
             graph = lower_model(model, training)
             others = inputs_of(graph)[len(model.feeds) :]

@@ -2,7 +2,10 @@
 
 import argparse
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import torch
 
 
 def _shape(text: str) -> tuple[str, list[int]]:
@@ -22,8 +25,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME=2,3,64,96",
-        help="an input shape to trace with; a free size stays free unless it is given as 1",
+        help="an input shape to trace and check with; a free size stays free unless it is given as 1",
     )
+    parser.add_argument(
+        "--inputs", metavar="FILE.npz", help="real inputs by name, for a model that refuses made-up ones"
+    )
+    parser.add_argument("--fixed", action="store_true", help="fix every size that --shape or --inputs gives")
+
+
+def _example(path: str) -> "dict[str, torch.Tensor]":
+    import zipfile
+
+    import numpy as np
+
+    from .._core.arrays import from_numpy
+
+    with open(path, "rb") as file:
+        if not zipfile.is_zipfile(file):
+            raise ValueError(f"{path} is not a .npz file. Write one with numpy.savez(path, name=array).")
+    with np.load(path) as arrays:
+        return {name: from_numpy(array) for name, array in arrays.items()}
 
 
 def _weights(path: str, is_checkpoint: bool) -> dict[str, Any]:
@@ -41,8 +62,10 @@ def _weights(path: str, is_checkpoint: bool) -> dict[str, Any]:
 def main(args: argparse.Namespace) -> int:
     from .._formats import models
     from .._formats.safetensors_files import write_safetensors
-    from ..interop import exporting
+    from ..interop.checking import Reference
 
+    if args.fixed and not (args.shape or args.inputs):
+        args.parser.error("--fixed needs --shape or --inputs")
     try:
         is_checkpoint = args.to == "safetensors" and args.model.endswith(".pdparams")
         source, params = (args.model, "") if is_checkpoint else models.locate(args.model)
@@ -50,8 +73,11 @@ def main(args: argparse.Namespace) -> int:
         if args.to == "safetensors":
             write_safetensors(output, _weights(source, is_checkpoint))
         else:
-            write = exporting.write_pt2 if args.to == "pt2" else exporting.write_onnx
-            write(output, models.read_model(source, params), dict(args.shape))
+            from ..interop.writing import write_onnx, write_pt2
+
+            model = models.read_model(source, params)
+            reference = Reference(model, dict(args.shape), args.fixed, args.inputs and _example(args.inputs))
+            print((write_pt2 if args.to == "pt2" else write_onnx)(output, model, reference))
     except (ValueError, OSError, NotImplementedError, ImportError) as error:
         args.parser.exit(1, f"paddle-compat convert: {error}\n")
     print(f"Wrote {output}")

@@ -18,6 +18,8 @@ GROWTH_LIMIT = math.log(1000 / 16)
 
 def rows_per_image(x: Tensor, counts: Tensor | None = None) -> list[int]:
     """From a tensor of counts, or else from the LoD. Rows with neither belong to one image."""
+    if torch.compiler.is_exporting() and (counts is not None or lod_of(x)):  # A trace keeps them in a tensor.
+        return torch.as_tensor(lod_of(x)[-1]).diff() if counts is None else counts.flatten()  # type: ignore[return-value]
     if counts is None:
         return [end - start for start, end in pairwise(lod_of(x)[-1])] if lod_of(x) else [len(x)]
     lengths = counts.flatten().tolist()

@@ -82,6 +82,14 @@ _register("generate_proposals", "ImInfo", 3)
 _register("generate_proposals_v2", "ImShape", 2)
 
 
+def pyramid_levels(
+    rois: Tensor, min_level: int, max_level: int, refer_level: int, refer_scale: int, pixel_offset: bool
+) -> Tensor:
+    sides = rois[:, 2:] - rois[:, :2]
+    area = (sides + int(pixel_offset)).prod(-1) * (sides >= 0).all(-1)
+    return (torch.log2(area.sqrt() / refer_scale + 1e-6) + refer_level).floor().clamp(min_level, max_level)
+
+
 def _distribute_rule(rois: Meta, _: Any, *, min_level: int, max_level: int, **__: Any) -> tuple[Any, ...]:
     levels = max_level - min_level + 1
     return [some_rows(4, rois.dtype)] * levels, some_rows(1, torch.int32, 0), [COUNTS] * levels
@@ -103,9 +111,8 @@ def distribute_fpn_proposals(
     refer_scale: int,
     pixel_offset: bool = True,
 ) -> tuple[Any, ...]:
-    lengths, sides = rows_per_image(rois, counts), rois[:, 2:] - rois[:, :2]
-    area = (sides + int(pixel_offset)).prod(-1) * (sides >= 0).all(-1)
-    level = (torch.log2(area.sqrt() / refer_scale + 1e-6) + refer_level).floor().clamp(min_level, max_level)
+    lengths = rows_per_image(rois, counts)
+    level = pyramid_levels(rois, min_level, max_level, refer_level, refer_scale, pixel_offset)
     order, levels = stable_order(level), max_level - min_level + 1
     cells = (level.long() - min_level) * len(lengths) + image_of_rows(lengths, rois.device)
     sizes = cells.bincount(minlength=levels * len(lengths)).reshape(levels, -1).int()

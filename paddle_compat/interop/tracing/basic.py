@@ -1,0 +1,161 @@
+"""Forms of everyday ops whose entries would fix a free size, or read a value."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from ..._core.dtype import torch_dtype
+from ..._ops import find_op
+from ..._ops.windows import channels_first, in_layout
+from .arrays import Array, sliced_array
+from .forms import for_onnx, form, is_fixed, size_from
+
+#: Paddle writes the largest int32 or int64 for "to the end".
+_ENDLESS = 2**31 - 1
+
+
+@form("fill_constant")
+def fill_constant(*, shape: Sequence[int], value: float, str_value: str, dtype: int) -> Tensor:
+    """The tracer knows the value of a small `torch.tensor`, so a list with such indices stays a list."""
+    kind = torch_dtype(dtype)
+    if (
+        kind.is_floating_point
+        or kind.is_complex
+        or not is_fixed(value, *shape)
+        or list(shape) not in ([], [1])
+    ):
+        return NotImplemented  # type: ignore[no-any-return]
+    whole = int(str_value) if str_value.lstrip("-").isdigit() else int(float(str_value or value))
+    return torch.tensor([whole] if shape else whole).to(kind)
+
+
+@form("range")
+def range_(start: Tensor, end: Tensor, step: Tensor) -> Tensor:
+    if is_fixed(*(x.item() for x in (start, end, step))):
+        return NotImplemented  # type: ignore[no-any-return]
+    count = ((end - start) / step).ceil() if start.is_floating_point() else -((start - end) // step)
+    return torch.arange(size_from(count.clamp(min=0))).to(start.dtype) * step.reshape(()) + start.reshape(())
+
+
+@form("linspace")
+def linspace(start: Tensor, stop: Tensor, num: Tensor, *, dtype: int) -> Tensor:
+    first, last = (x.to(torch_dtype(dtype)).double().reshape(()) for x in (start, stop))
+    count = size_from(num)
+    return (first + torch.arange(count) * ((last - first) / (num.reshape(()) - 1).clamp(min=1))).to(
+        torch_dtype(dtype)
+    )
+
+
+def _bound(bound: int, size: int) -> int:
+    """An index from 0 to `size`. A bound within 2 of either end is taken to fit, as torch takes it."""
+    if not is_fixed(bound):
+        return bound
+    if abs(bound) >= _ENDLESS:
+        return size if bound > 0 else 0
+    if abs(bound) <= 2:
+        return bound
+    return torch.sym_min(bound, size) if bound > 0 else torch.sym_max(size + bound, 0)  # type: ignore[no-any-return]
+
+
+def _cut(x: Tensor, axis: int, start: int, end: int, step: int) -> Tensor:
+    size = x.shape[axis]
+    if step > 0:
+        return torch.ops.aten.slice(x, axis, _bound(start, size), _bound(end, size), step)  # type: ignore[no-any-return]
+    through_first = is_fixed(end) and end == -1
+    return _cut(x.flip(axis), axis, -1 - start, _ENDLESS if through_first else -1 - end, -step)
+
+
+def _part(
+    x: Tensor,
+    axes: Sequence[int],
+    starts: Sequence[int],
+    ends: Sequence[int],
+    steps: Sequence[int],
+    dropped: Sequence[int],
+) -> Tensor:
+    parts = sorted(zip(axes, starts, ends, steps or [1] * len(axes)), key=lambda part: -(part[0] % x.ndim))
+    for axis, start, end, step in [(axis % x.ndim, *rest) for axis, *rest in parts]:
+        is_dropped = axis in dropped or axis - x.ndim in dropped
+        x = x.select(axis, start) if is_dropped else _cut(x, axis, start, end, step)
+    return x
+
+
+@form("slice strided_slice")
+def slice_(
+    x: Tensor | Array,
+    *,
+    axes: Sequence[int],
+    starts: Sequence[int],
+    ends: Sequence[int],
+    decrease_axis: Sequence[int],
+    strides: Sequence[int] = (),
+) -> Tensor | Array:
+    if isinstance(x, Tensor):
+        return _part(x, axes, starts, ends, strides, [axis % x.ndim for axis in decrease_axis])
+    if (isinstance(x, list) and is_fixed(*starts, *ends)) or any(step != 1 for step in strides):
+        return NotImplemented  # type: ignore[no-any-return]
+    return sliced_array(x, starts[0], ends[0], bool(decrease_axis))
+
+
+@form("set_value")
+def set_value(
+    x: Tensor,
+    value: Tensor | None,
+    *,
+    axes: Sequence[int],
+    starts: Sequence[int],
+    ends: Sequence[int],
+    steps: Sequence[int],
+    decrease_axes: Sequence[int],
+    none_axes: Sequence[int],
+    **given: object,
+) -> Tensor:
+    """The values go to the flat places that the same slice takes from a tensor of all places."""
+    if is_fixed(*starts, *ends, *steps, *x.shape):
+        return NotImplemented  # type: ignore[no-any-return]
+    if value is None:
+        shape: Sequence[int] = given["shape"]  # type: ignore[assignment]
+        value = find_op("set_value").fn(x.new_zeros(shape), None, **given)
+    dropped = [axis % x.ndim for axis in decrease_axes]
+    places = _part(torch.arange(x.numel()).reshape(x.shape), axes, starts, ends, steps, dropped)
+    for axis in none_axes:
+        places = places.unsqueeze(axis - sum(other < axis for other in dropped))
+    value = value.to(x.dtype).reshape(value.shape[max(value.ndim - places.ndim, 0) :])
+    return x.flatten().scatter(0, places.flatten(), value.expand(places.shape).flatten()).reshape(x.shape)
+
+
+def _adaptive_along(x: Tensor, axis: int, count: int, is_max: bool) -> Tensor:
+    size = x.shape[axis]
+    if count == 1:
+        return x.amax(axis, keepdim=True) if is_max else x.mean(axis, keepdim=True)
+    bins, places = torch.arange(count)[:, None], torch.arange(size)
+    covered = (places >= bins * size // count) & (places < ((bins + 1) * size + count - 1) // count)
+    x = x.movedim(axis, -1)
+    if is_max:
+        return x.unsqueeze(-2).masked_fill(~covered, -torch.inf).amax(-1).movedim(-1, axis)
+    weights = covered.to(x.dtype)
+    return (x @ (weights / weights.sum(1, keepdim=True)).T).movedim(-1, axis)
+
+
+@form("pool2d pool3d")
+def pool(
+    x: Tensor,
+    *,
+    ksize: Sequence[int],
+    adaptive: bool,
+    global_pooling: bool,
+    data_format: str,
+    pooling_type: str,
+    **_: object,
+) -> Tensor:
+    """ONNX has no adaptive pooling."""
+    if not (for_onnx.get() and (adaptive or global_pooling)):
+        return NotImplemented  # type: ignore[no-any-return]
+    x = channels_first(x, data_format)
+    axes = list(range(2, x.ndim))
+    if global_pooling or set(ksize) == {1}:
+        return in_layout(x.amax(axes, True) if pooling_type == "max" else x.mean(axes, True), data_format)
+    for axis, count in zip(axes, ksize):
+        x = _adaptive_along(x, axis, count, pooling_type == "max")
+    return in_layout(x, data_format)

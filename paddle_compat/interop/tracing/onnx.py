@@ -1,0 +1,158 @@
+"""Making a flat trace into an ONNX model: its markers become `Loop` and `If`."""
+
+from collections.abc import Callable, Sequence
+
+import onnx_ir as ir
+import torch
+from onnx_ir.passes.common import NameFixPass, RemoveUnusedNodesPass, TopologicalSortPass
+from onnxscript import opset18 as op
+from torch.export import ExportedProgram
+
+from .markers import GIVEN, MARK, inside
+from .translations import TRANSLATIONS
+
+_DOMAIN = "paddle_compat"
+
+
+def _marker(kind: str, inputs: Sequence[ir.Value], index: int = 0) -> ir.Value:
+    """The exporter records only operators that it knows, so one of those is renamed."""
+    value: ir.Value = op.Sum(*inputs)
+    node = value.producer()
+    assert node is not None
+    node.domain, node.op_type, node.meta["index"] = _DOMAIN, kind, index
+    return value
+
+
+def _mark(kind: str, inputs: Sequence[ir.Value]):  # type: ignore[no-untyped-def]
+    return _marker(kind, inputs[1:])
+
+
+def _given(marker: ir.Value, index: int, sizes: Sequence[int], dtype: int):  # type: ignore[no-untyped-def]
+    return _marker("given", [marker], index)
+
+
+def translate(
+    program: ExportedProgram, inputs: Sequence[str], outputs: Sequence[str], opset: int | None
+) -> ir.Model:
+    table: dict[Callable[..., object], Callable[..., object]] = {MARK: _mark, GIVEN: _given, **TRANSLATIONS}
+    result = torch.onnx.export(
+        program, custom_translation_table=table, opset_version=opset, optimize=False, verbose=False
+    )
+    assert result is not None
+    model = result.model
+    RemoveUnusedNodesPass()(model)
+    for node in list(model.graph):
+        if node.domain == _DOMAIN and node.op_type in _CUTS:
+            _CUTS[node.op_type](node)
+    model.opset_imports.pop(_DOMAIN, None)
+    TopologicalSortPass()(model)
+    NameFixPass()(model)
+    result.optimize()
+    _name_ends(result.model, inputs, outputs)
+    return result.model
+
+
+def _name_ends(model: ir.Model, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+    graph = model.graph
+    for i, (value, name) in enumerate(zip(list(graph.outputs), outputs)):
+        if value.producer() is None or value in graph.outputs[:i]:
+            graph.append(copy := ir.node("Identity", [value], outputs=[_like(value)]))
+            graph.outputs[i] = copy.outputs[0]
+        graph.outputs[i].name = name
+    for value, name in zip(graph.inputs, inputs):
+        value.name = name
+    for node in graph.all_nodes():
+        node.metadata_props.clear()  # It holds stack traces, with this machine's paths.
+    NameFixPass()(model)
+
+
+def _like(value: ir.Value) -> ir.Value:
+    return ir.Value(type=value.type, shape=value.shape)
+
+
+def _inputs(node: ir.Node) -> list[ir.Value]:
+    return [value for value in node.inputs if value is not None]
+
+
+def _producer(value: ir.Value) -> ir.Node:
+    node = value.producer()
+    assert node is not None
+    return node
+
+
+def _given_by(marker: ir.Node) -> dict[int, ir.Node]:
+    return {node.meta["index"]: node for node in marker.outputs[0].consumers() if node.op_type == "given"}
+
+
+def _users(node: ir.Node) -> list[ir.Node | None]:
+    """A node in a body that has been cut out counts as the node that holds the body."""
+    users: list[ir.Node | None] = [None for value in node.outputs if value.is_graph_output()]
+    for user in node.successors():
+        while user.graph is not None and user.graph is not node.graph:
+            user = user.graph.meta["holder"]
+        users.append(user)
+    return users
+
+
+def _span(start: ir.Node, stop: ir.Node, end: ir.Node) -> list[ir.Node]:
+    assert start.graph is not None
+    nodes = list(start.graph)
+    between = nodes[nodes.index(start) + 1 : nodes.index(stop)]
+    return inside(between, _users, [end])  # type: ignore[arg-type]
+
+
+def _body(
+    graph: ir.Graph, inputs: Sequence[ir.Value], nodes: Sequence[ir.Node], outputs: Sequence[ir.Value]
+) -> ir.Graph:
+    graph.remove(nodes)
+    copies = [ir.node("Identity", [value], outputs=[_like(value)]) for value in outputs]
+    return ir.Graph(inputs, [copy.outputs[0] for copy in copies], nodes=[*nodes, *copies], name="body")
+
+
+def _put(end: ir.Node, type: str, inputs: Sequence[ir.Value | None], count: int, **bodies: ir.Graph) -> None:
+    """Put a node in place of the end marker."""
+    assert end.graph is not None
+    graph, node = end.graph, ir.node(type, inputs, bodies, num_outputs=count)
+    for body in bodies.values():
+        body.meta["holder"] = node
+    graph.insert_before(end, node)
+    for index, given in _given_by(end).items():
+        node.outputs[index].type, node.outputs[index].shape = given.outputs[0].type, given.outputs[0].shape
+        given.domain, given.op_type = "", "Identity"
+        given.replace_input_with(0, node.outputs[index])
+    graph.remove(end, safe=True)
+
+
+def _cut_loop(end: ir.Node) -> None:
+    graph, (marker, *outputs) = end.graph, _inputs(end)
+    assert graph is not None
+    start = _producer(marker)
+    first, read, nodes = _inputs(start), _given_by(start), _span(start, end, end)
+    carried = [
+        _like(read[i].outputs[0]) if i in read else ir.Value(type=x.type) for i, x in enumerate(first[1:])
+    ]
+    for index, given in read.items():
+        given.domain, given.op_type = "", "Identity"
+        given.replace_input_with(0, carried[index])
+    step = ir.Value(type=ir.TensorType(ir.DataType.INT64), shape=ir.Shape([]))
+    body = _body(graph, [step, _like(first[0]), *carried], nodes, outputs)
+    _put(end, "Loop", [None, *first], len(carried), body=body)
+    graph.remove(start, safe=True)
+
+
+def _cut_branches(end: ir.Node) -> None:
+    graph, (first, second, *outputs) = end.graph, _inputs(end)
+    assert graph is not None
+    then, otherwise, count = _producer(first), _producer(second), len(outputs) // 2
+    spans = _span(then, otherwise, end), _span(otherwise, end, end)
+    sides = _body(graph, [], spans[0], outputs[:count]), _body(graph, [], spans[1], outputs[count:])
+    _put(end, "If", _inputs(then), count, then_branch=sides[0], else_branch=sides[1])
+    graph.remove([otherwise, then], safe=True)
+
+
+def _cut_same(marker: ir.Node) -> None:
+    _inputs(marker)[0].shape = None
+    _put(marker, "Identity", _inputs(marker), 1)
+
+
+_CUTS = {"end_loop": _cut_loop, "end_if": _cut_branches, "same": _cut_same}

@@ -1,0 +1,16 @@
+"""ONNX for the torch operators that torch's exporter lacks, or writes in a way that ONNX Runtime can't run."""
+
+from collections.abc import Callable
+
+import torch
+from onnxscript import opset18 as op
+
+aten = torch.ops.aten
+
+
+def _sort(self, *, stable=None, dim: int = -1, descending: bool = False):  # type: ignore[no-untyped-def]
+    """TopK keeps ties in their order."""
+    return op.TopK(self, op.Gather(op.Shape(self), [dim]), axis=dim, largest=descending, sorted=True)
+
+
+TRANSLATIONS: dict[Callable[..., object], Callable[..., object]] = {aten.sort.stable: _sort}
