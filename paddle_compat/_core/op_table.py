@@ -69,6 +69,7 @@ class Op:
     sparse_grad: Callable[..., Collection[str]] | None = None
     view: bool = False
     own_lod: bool = False
+    makes_lod: bool = False
     impure: bool = False
     only_reads: Callable[[Mapping[str, Any]], bool] | None = None
     rereads: Mapping[str, str] = field(default_factory=dict)
@@ -126,6 +127,7 @@ def op(
     sparse_grad: Callable[..., Collection[str]] | None = None,
     view: bool = False,
     own_lod: bool = False,
+    passes_lod: bool = False,
     impure: bool = False,
     only_reads: Callable[[Mapping[str, Any]], bool] | None = None,
     rereads: Mapping[str, str] | None = None,
@@ -152,6 +154,7 @@ def op(
         sparse_grad: Gives, from the attributes, the input slots whose gradients are sparse rows.
         view: The result may share memory with the first input.
         own_lod: The function sets its results' LoD itself, so `share_lod` doesn't apply.
+        passes_lod: The same, for an op whose results have none unless an input has some.
         impure: The op communicates, prints or reads, so it can't be run on trial, repeated or dropped.
         only_reads: Says from the attributes that the op leaves the inputs that it could overwrite as they are.
         rereads: For an input of ours, the output in whose memory Paddle's kernel keeps state while it trains.
@@ -185,7 +188,8 @@ def op(
                 no_grad=no_grad.split(),
                 sparse_grad=sparse_grad,
                 view=view,
-                own_lod=own_lod,
+                own_lod=own_lod or passes_lod,
+                makes_lod=own_lod,
                 impure=impure,
                 only_reads=only_reads,
                 rereads=rereads or {},

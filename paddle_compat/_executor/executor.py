@@ -22,14 +22,6 @@ from .function import Compiled
 
 #: The lowered graphs that a program keeps.
 CACHE_SIZE = 32
-#: Common ops that have their own rule for LoD, but give none to a result unless an input has some.
-_MAKE_NO_LOD = frozenset(
-    """while conditional_block select_input write_to_array read_from_array pop_from_array lod_array_length
-    rows_to_array shape size concat stack unbind unstack is_unset fill_constant_batch_size_like range linspace
-    logspace meshgrid cartesian_prod combinations unique unique_with_counts unique_consecutive where_index
-    uniform_random_batch_size_like gaussian_random_batch_size_like prior_box
-    density_prior_box anchor_generator""".split()
-)
 
 
 class UnsetVariable(ValueError, RuntimeError):
@@ -87,8 +79,8 @@ class Storage:
 
 def uses_lod(program: Program) -> bool:
     table = load_all()
-    types = {op.type for block in program.blocks for op in block.ops} & table.keys() - _MAKE_NO_LOD
-    return any(table[type].own_lod for type in types) or any(var.lod_level for var in program.list_vars())
+    types = {op.type for block in program.blocks for op in block.ops} & table.keys()
+    return any(table[type].makes_lod for type in types) or any(var.lod_level for var in program.list_vars())
 
 
 def compiled(

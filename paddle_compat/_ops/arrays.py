@@ -21,7 +21,7 @@ def _write_rule(x: Meta, index: Meta, array: Meta | None) -> Meta:
     return x._replace(is_array=True)
 
 
-@op("write_to_array", "X I Array? -> Out", infer=_write_rule, own_lod=True, kernels="array_write")
+@op("write_to_array", "X I Array? -> Out", infer=_write_rule, passes_lod=True, kernels="array_write")
 def write_to_array(x: Tensor, index: Tensor, array: list[Any] | None) -> list[Any]:
     """Writing past the end leaves gaps."""
     at = int(index.item())
@@ -34,7 +34,7 @@ def write_to_array(x: Tensor, index: Tensor, array: list[Any] | None) -> list[An
     "read_from_array",
     "X I -> Out",
     infer=lambda x, _: x._replace(is_array=False),
-    own_lod=True,
+    passes_lod=True,
     kernels="slice_array_dense array_read",
     spellings="starts=I",
 )
@@ -46,7 +46,7 @@ def read_from_array(array: list[Any], index: Tensor) -> Tensor:
     "pop_from_array",
     "X I -> Out Item",
     infer=lambda x, _: (x, x._replace(is_array=False)),
-    own_lod=True,
+    passes_lod=True,
     kernels="array_pop",
     spellings="index=I array_out=Out out=Item",
 )
@@ -60,13 +60,13 @@ def pop_from_array(array: list[Any], index: Tensor) -> tuple[list[Any], Tensor]:
     "X -> Out",
     infer=lambda _: Meta((1,), torch.int64),
     differentiable=False,
-    own_lod=True,
+    passes_lod=True,
     kernels="array_length",
 )
 def array_length(array: list[Any]) -> Tensor:
     return torch.tensor([len(array)], device=current_device())
 
 
-@op("rows_to_array", "X -> Out", infer=lambda x: Meta(x.shape[1:], x.dtype, 0, True), own_lod=True)
+@op("rows_to_array", "X -> Out", infer=lambda x: Meta(x.shape[1:], x.dtype, 0, True), passes_lod=True)
 def rows_to_array(x: Tensor) -> list[Tensor]:
     return list(x.unbind(0))

@@ -8,7 +8,7 @@ from torch import Tensor
 from .._core.op_table import Meta, op
 
 
-@op("while", "X* Condition -> Out*", own_lod=True, impure=True)
+@op("while", "X* Condition -> Out*", passes_lod=True, impure=True)
 def while_(values: list[Any], condition: Tensor, *, sub_block: Any) -> list[Any]:
     while condition.item():
         values = sub_block.forward(*values)
@@ -16,7 +16,7 @@ def while_(values: list[Any], condition: Tensor, *, sub_block: Any) -> list[Any]
     return [values[i] for i in sub_block.meta["outputs"]]
 
 
-@op("conditional_block", "Input* Cond* -> Out*", own_lod=True, impure=True)
+@op("conditional_block", "Input* Cond* -> Out*", passes_lod=True, impure=True)
 def conditional_block(
     values: list[Any], conditions: Sequence[Tensor], *, sub_block: Any, is_scalar_condition: bool = False
 ) -> list[Any]:
@@ -33,6 +33,6 @@ def _either(xs: Sequence[Meta], mask: Meta) -> Meta:
     return widest._replace(shape=tuple(n[0] if len(set(n)) == 1 else -1 for n in zip(*(x.shape for x in xs))))
 
 
-@op("select_input", "X* Mask -> Out", infer=_either, own_lod=True)
+@op("select_input", "X* Mask -> Out", infer=_either, passes_lod=True)
 def select_input(xs: Sequence[Any], mask: Tensor) -> Any:
     return xs[int(mask.item())]

@@ -44,7 +44,7 @@ def _first_positions(inverse: Tensor, count: int) -> Tensor:
     infer=_unique_rule,
     kernels={"unique": {"is_sorted": True}},
     differentiable=False,
-    own_lod=True,
+    passes_lod=True,
 )
 def unique(
     x: Tensor,
@@ -78,7 +78,7 @@ def unique(
     dtypes=REAL,
     infer=_distinct_rule,
     differentiable=False,
-    own_lod=True,
+    passes_lod=True,
 )
 def unique_with_counts(x: Tensor, *, dtype: int = 2) -> Any:
     values, _, inverse, counts = unique(x, dtype=dtype)
@@ -92,7 +92,7 @@ def unique_with_counts(x: Tensor, *, dtype: int = 2) -> Any:
     ignores="return_inverse return_counts",
     infer=_distinct_rule,
     differentiable=False,
-    own_lod=True,
+    passes_lod=True,
 )
 def unique_consecutive(x: Tensor, *, axis: Sequence[int] = (), dtype: int = 3) -> Any:
     along = axis[0] if axis and x.ndim else None

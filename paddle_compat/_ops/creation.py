@@ -38,7 +38,7 @@ def batch_shape_rule(
     "Input -> Out",
     infer=batch_shape_rule,
     differentiable=False,
-    own_lod=True,
+    passes_lod=True,
 )
 def fill_constant_batch_size_like(
     x: Tensor,
@@ -84,7 +84,7 @@ def range_length(start: float, end: float, step: float, dtype: torch.dtype) -> i
     return max(0, int(-((start - end) // step)) if number is int else math.ceil((end - start) / step))
 
 
-@op("range", "Start End Step -> Out", infer=_range_rule, differentiable=False, own_lod=True)
+@op("range", "Start End Step -> Out", infer=_range_rule, differentiable=False, passes_lod=True)
 def range_(start: Tensor, end: Tensor, step: Tensor) -> Tensor:
     first, stride = start.item(), step.item()
     count = range_length(first, end.item(), stride, start.dtype)
@@ -105,12 +105,12 @@ def _evenly_spaced(start: Tensor, stop: Tensor, num: Tensor, dtype: torch.dtype)
     return torch.linspace(first, last, count, dtype=torch.float64, device=start.device)
 
 
-@op("linspace", "Start Stop Num -> Out", infer=_space_rule, differentiable=False, own_lod=True)
+@op("linspace", "Start Stop Num -> Out", infer=_space_rule, differentiable=False, passes_lod=True)
 def linspace(start: Tensor, stop: Tensor, num: Tensor, *, dtype: int = 5) -> Tensor:
     return _evenly_spaced(start, stop, num, torch_dtype(dtype)).to(torch_dtype(dtype))
 
 
-@op("logspace", "Start Stop Num Base -> Out", infer=_space_rule, differentiable=False, own_lod=True)
+@op("logspace", "Start Stop Num Base -> Out", infer=_space_rule, differentiable=False, passes_lod=True)
 def logspace(start: Tensor, stop: Tensor, num: Tensor, base: Tensor, *, dtype: int = 5) -> Tensor:
     target = torch_dtype(dtype)
     return torch.pow(base.to(target).item(), _evenly_spaced(start, stop, num, target)).to(target)
@@ -174,12 +174,12 @@ def _meshgrid_rule(xs: Sequence[Meta]) -> list[Meta]:
     return [Meta(shape, x.dtype) for x in xs]
 
 
-@op("meshgrid", "X* -> Out*", dtypes=NUMBER, infer=_meshgrid_rule, own_lod=True)
+@op("meshgrid", "X* -> Out*", dtypes=NUMBER, infer=_meshgrid_rule, passes_lod=True)
 def meshgrid(xs: Sequence[Tensor]) -> list[Tensor]:
     return [grid.clone(memory_format=torch.contiguous_format) for grid in torch.meshgrid(*xs, indexing="ij")]
 
 
-@op("cartesian_prod", "X* -> Out", dtypes=NUMBER, own_lod=True)
+@op("cartesian_prod", "X* -> Out", dtypes=NUMBER, passes_lod=True)
 def cartesian_prod(xs: Sequence[Tensor]) -> Tensor:
     return torch.cartesian_prod(*xs).clone()
 
@@ -191,7 +191,7 @@ def _combinations_rule(x: Meta, *, r: int, with_replacement: bool) -> Meta:
     return Meta((-1 if n == -1 else math.comb(n + (r - 1) * with_replacement, r), r), x.dtype)
 
 
-@op("combinations", "X -> Out", dtypes=NUMBER, infer=_combinations_rule, own_lod=True)
+@op("combinations", "X -> Out", dtypes=NUMBER, infer=_combinations_rule, passes_lod=True)
 def combinations(x: Tensor, *, r: int = 2, with_replacement: bool = False) -> Tensor:
     return torch.combinations(x, r, with_replacement)
 

@@ -65,7 +65,7 @@ def assert_(
         raise ValueError(f"The assertion failed. {message}{shown}".strip())
 
 
-@op("is_unset", "X -> Out", infer=lambda _: Meta((), torch.bool), differentiable=False, own_lod=True)
+@op("is_unset", "X -> Out", infer=lambda _: Meta((), torch.bool), differentiable=False, passes_lod=True)
 def is_unset(x: Tensor | None) -> Tensor:
     """Whether a variable that only some paths write has no value."""
     return torch.tensor(x is None)

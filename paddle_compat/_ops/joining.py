@@ -47,7 +47,7 @@ def _concat_rule(xs: Sequence[Meta], *, axis: int) -> Meta:
     dtypes=_JOINABLE,
     attr_slots={"axis": "AxisTensor"},
     infer=_concat_rule,
-    own_lod=True,
+    passes_lod=True,
 )
 def concat(xs: Sequence[Tensor], *, axis: int = 0) -> Tensor:
     try:
@@ -111,7 +111,7 @@ def _stack_rule(xs: Sequence[Meta], *, axis: int) -> Meta:
     return Meta(tuple(shape), xs[0].dtype)
 
 
-@op("stack", "X* -> Y", dtypes=NUMBER | INT | BOOL, infer=_stack_rule, own_lod=True)
+@op("stack", "X* -> Y", dtypes=NUMBER | INT | BOOL, infer=_stack_rule, passes_lod=True)
 def stack(xs: Sequence[Tensor], *, axis: int = 0) -> Tensor:
     return torch.stack(list(xs), axis)
 
@@ -140,12 +140,12 @@ def _unbind_rule(x: Meta, *, axis: int, num: int = 0) -> list[Meta]:
     return [Meta(with_size(x.shape, axis), x.dtype)] * count
 
 
-@op("unbind", "X -> Out*", dtypes=NUMBER | BOOL, infer=_unbind_rule, view=True, own_lod=True)
+@op("unbind", "X -> Out*", dtypes=NUMBER | BOOL, infer=_unbind_rule, view=True, passes_lod=True)
 def unbind(x: Tensor, *, axis: int = 0) -> Any:
     return list(x.unbind(axis))
 
 
-@op("unstack", "X -> Y*", infer=_unbind_rule, own_lod=True)
+@op("unstack", "X -> Y*", infer=_unbind_rule, passes_lod=True)
 def unstack(x: Tensor, *, axis: int = 0, num: int = 0) -> Any:
     if num and num != x.shape[axis]:
         raise ValueError(f"num is {num}, but axis {axis} has size {x.shape[axis]}.")

@@ -75,7 +75,7 @@ def truncated_gaussian_random(
     return out.erfinv_().mul_(root).clamp_(low, high).mul_(std).add_(mean).to(target)
 
 
-_BATCH_SIZED: dict[str, Any] = {"infer": batch_shape_rule, "differentiable": False, "own_lod": True}
+_BATCH_SIZED: dict[str, Any] = {"infer": batch_shape_rule, "differentiable": False, "passes_lod": True}
 
 
 @op("uniform_random_batch_size_like", "Input -> Out", **_BATCH_SIZED)

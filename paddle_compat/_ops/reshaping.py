@@ -151,14 +151,14 @@ def _shape_rule(x: Meta) -> Meta:
     return Meta((len(x.shape),), torch.int32)
 
 
-@op("shape", "Input -> Out", infer=_shape_rule, differentiable=False, own_lod=True)
+@op("shape", "Input -> Out", infer=_shape_rule, differentiable=False, passes_lod=True)
 def shape_of(x: Tensor) -> Tensor:
     return torch.tensor(
         (private.sparse_values(x) if x.is_sparse else x).shape, dtype=torch.int32, device=x.device
     )
 
 
-@op("size", "Input -> Out", infer=lambda x: Meta((), torch.int64), differentiable=False, own_lod=True)
+@op("size", "Input -> Out", infer=lambda x: Meta((), torch.int64), differentiable=False, passes_lod=True)
 def size(x: Tensor) -> Tensor:
     return torch.tensor(x.numel(), device=x.device)
 

@@ -162,7 +162,7 @@ def searchsorted(edges: Tensor, values: Tensor, *, out_int32: bool = False, righ
     "Condition -> Out",
     infer=lambda x: Meta((-1, len(x.shape)), torch.int64),
     differentiable=False,
-    own_lod=True,
+    passes_lod=True,
 )
 def where_index(condition: Tensor) -> Tensor:
     if is_plain(condition) and condition.numel() >= MANY and condition.dtype is torch.bool:

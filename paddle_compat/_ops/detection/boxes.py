@@ -80,7 +80,7 @@ def _tiled(priors: _Priors, x: Tensor) -> tuple[Tensor, Tensor]:
     return _tiles(priors, *grid)
 
 
-@op("prior_box", "Input Image -> Boxes Variances", differentiable=False, own_lod=True)
+@op("prior_box", "Input Image -> Boxes Variances", differentiable=False, passes_lod=True)
 def prior_box(
     x: Tensor,
     image: Tensor,
@@ -119,7 +119,7 @@ def prior_box(
     "Input Image -> Boxes Variances",
     dtypes=FLOAT32_64,
     differentiable=False,
-    own_lod=True,
+    passes_lod=True,
 )
 def density_prior_box(
     x: Tensor,
@@ -148,7 +148,9 @@ def density_prior_box(
     return (boxes.reshape(-1, 4), spread.reshape(-1, 4)) if flatten_to_2d else (boxes, spread)
 
 
-@op("anchor_generator", "Input -> Anchors Variances", dtypes=FLOAT32_64, differentiable=False, own_lod=True)
+@op(
+    "anchor_generator", "Input -> Anchors Variances", dtypes=FLOAT32_64, differentiable=False, passes_lod=True
+)
 def anchor_generator(
     x: Tensor,
     *,
