@@ -21,13 +21,15 @@ __all__ = [
 
 
 def _constructor(dtype: str) -> Callable[..., Tensor]:
-    def make(*args: Any) -> Tensor:
+    """A class, since programs write annotations such as `LongTensor | None`."""
+
+    def make(_: type, *args: Any) -> Tensor:
         if all(isinstance(size, int) for size in args):
             return tensor.zeros(list(args) or [0], dtype)
         (data,) = args
         return tensor.to_tensor(data, dtype)
 
-    return make
+    return type(f"{dtype.title()}Tensor", (), {"__new__": make})
 
 
 HalfTensor, BFloat16Tensor = _constructor("float16"), _constructor("bfloat16")

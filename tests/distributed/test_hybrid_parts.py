@@ -105,6 +105,12 @@ def test_named_random_streams():
         pass
 
 
+def test_a_group_made_by_hand_for_one_rank():
+    alone, x = distributed.communication.group.Group(0, None, [0]), paddle.ones([1])
+    distributed.all_reduce(x, group=alone)
+    assert (alone.rank, alone.nranks, x.item()) == (0, 1, 1)
+
+
 def test_process_mesh():
     mesh = distributed.ProcessMesh([[0, 1], [2, 3]], ["x", "y"])
     assert (mesh[:, 1].process_ids, mesh[:, 1].dim_names, mesh[0][1].dim_names) == ([1, 3], ["x"], ["d0"])

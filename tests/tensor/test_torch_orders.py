@@ -64,7 +64,8 @@ def test_an_axis_before_the_index():
 def test_the_constructor_takes_sizes_or_makes_floats():
     assert (paddle.Tensor(2, 3).shape, paddle.Tensor(2).shape, paddle.Tensor().shape) == ([2, 3], [2], [0])
     assert paddle.Tensor([1, 2]).dtype == paddle.Tensor(data=[[1.5]], device="cpu").dtype == paddle.float32
-    assert paddle.Tensor(np.array([1, 2])).dtype == paddle.int64
+    assert paddle.Tensor(np.array([1, 2])).dtype == paddle.LongTensor([1.0]).dtype == paddle.int64
+    assert isinstance(None, paddle.LongTensor | None)
 
 
 def test_a_layers_modules_are_its_sublayers():

@@ -9,7 +9,7 @@ import torch
 import torch.distributed as dist
 
 from ..._core import ranks as job
-from ..._core.checks import check_choice
+from ..._core.checks import check_choice, require
 from ..._core.place import current_device
 from ..._core.state import state
 from ..._core.tensor import Tensor
@@ -31,9 +31,16 @@ __all__ = [
 class Group:
     """A view of one ring. To a rank outside it, `rank` and `nranks` are -1."""
 
-    def __init__(self, id: int) -> None:
-        self.id, self.ranks, self.name = id, list(job.ring_ranks(id)), f"_default_pg{id or ''}"
-        self.rank = self.get_group_rank(job.rank())
+    def __init__(self, id: int, ring: int | None = None, ranks: Sequence[int] | None = None) -> None:
+        """`Group(id)`, or Paddle's `Group(rank, id, ranks)`. Programs write `Group(0, None, [0])` for one rank alone."""
+        if ranks is None:
+            ring = id
+        elif ring is None:
+            require(len(ranks) == 1, "A group of several ranks must come from new_group.")
+            ring = job.ring_among([[job.rank()]], "alone")
+        self.id, self.name = ring, f"_default_pg{ring or ''}"
+        self.ranks = list(job.ring_ranks(ring) if ranks is None else ranks)
+        self.rank = self.get_group_rank(job.rank()) if ranks is None else id
         self.nranks = self.world_size = len(self.ranks) if self.is_member() else -1
 
     @property
