@@ -32,7 +32,7 @@ class Group:
     """A view of one ring. To a rank outside it, `rank` and `nranks` are -1."""
 
     def __init__(self, id: int, ring: int | None = None, ranks: Sequence[int] | None = None) -> None:
-        """`Group(id)`, or Paddle's `Group(rank, id, ranks)`. Programs write `Group(0, None, [0])` for one rank alone."""
+        """`Group(id)`, or Paddle's `Group(rank, id, ranks)`. `Group(0, None, [0])` is one rank alone."""
         if ranks is None:
             ring = id
         elif ring is None:
