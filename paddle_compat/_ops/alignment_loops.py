@@ -64,7 +64,7 @@ def best_paths(
     tags = len(moves)
     scores, ends = np.empty((len(x) + 1, tags), x.dtype), stop.reshape(tags, 1)
     for n in range(len(starts)):
-        first, last = max(starts[n], 0), max(lengths[n] - 1, 0)
+        first, last = max(min(starts[n], len(x) - 1), 0), max(lengths[n] - 1, 0)
         for j in range(tags):
             scores[0, j] = x[first, j] + start[j]
         for t in range(last):

@@ -179,6 +179,29 @@ def gru_forward(
 
 
 @native_sums
+def projected_gru_states(
+    x: Array, into: Array, bias: Array, weight: Array, h: Array, keeps: bool,
+    rows: Array, before: Array, bounds: Array,
+) -> None:  # fmt: skip
+    """`gru_forward` on `x @ into + bias`. The flat `weight` holds the gates' matrix and then the candidate's."""
+    count, size = len(x), h.shape[1]
+    whole = np.zeros((count, 3 * size), x.dtype)
+    _add_products(whole, rows, x, rows, bounds[0], bounds[-1], into)
+    gates, new = np.empty((count, 2 * size), x.dtype), np.empty((count, size), x.dtype)
+    for r in range(count):
+        for j in range(2 * size):
+            gates[r, j] = whole[r, j] + bias[j]
+        for j in range(size):
+            new[r, j] = whole[r, 2 * size + j] + bias[2 * size + j]
+    for_gates, for_new = (
+        weight[: 2 * size * size].reshape(size, 2 * size),
+        weight[2 * size * size :].reshape(size, size),
+    )
+    side = np.empty((count, size), x.dtype)
+    gru_forward(gates, new, side, h, for_gates, for_new, np.bool_(True), keeps, rows, before, bounds)
+
+
+@native_sums
 def gru_backward(
     gates: Array, new: Array, side: Array, h: Array, for_gates: Array, for_new: Array,
     resets_first: bool, keeps: bool, dgates: Array, dnew: Array, dside: Array, dh: Array,

@@ -77,7 +77,9 @@ def native_sums(function: Callable[..., Any]) -> Kernel:
 
 def array_of(x: Tensor) -> Array:
     """The values in C order, since each other layout would compile a kernel again. They may be `x`'s memory."""
-    return x.contiguous().numpy(force=True)
+    if x.requires_grad or not (x.is_cpu and x.is_contiguous()) or x.is_neg():
+        return x.contiguous().numpy(force=True)
+    return x.numpy()
 
 
 #: From an op's output gradients, each of which may be None, to its inputs'.

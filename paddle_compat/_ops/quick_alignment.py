@@ -1,5 +1,6 @@
 """Distances, best paths and CRFs on the CPU by kernels. Each gives None for arguments that they can't trust."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import torch
 from torch import Tensor, from_numpy
 
 from .._core.dtype import FLOAT32_64
-from .._core.lod import lod_of
+from .._core.lod import is_valid_lod, lod_of
 from .alignment_loops import best_paths, crf_backward, crf_forward, edit_distances, transducer
 from .native import Array, array_of
 
@@ -22,9 +23,13 @@ def spans_of(x: Tensor, lengths: Tensor | None) -> Array | None:
             return None
         sizes = array_of(lengths).reshape(-1).astype(np.int64)
         return np.array([np.arange(len(sizes)) * x.shape[1], np.minimum(np.maximum(sizes, 0), x.shape[1])])
-    edges = np.array(lod_of(x)[-1] if lod_of(x) else (1,))
-    spans = np.array([edges[:-1], edges[1:] - edges[:-1]])
-    return spans if edges[0] == 0 and edges[-1] == x.shape[0] and not (spans[1] < 0).any() else None
+    return _lod_spans(lod_of(x)[-1], x.shape[0]) if lod_of(x) else None
+
+
+@lru_cache(maxsize=64)
+def _lod_spans(offsets: tuple[int, ...], rows: int) -> Array | None:
+    edges = np.array(offsets)
+    return np.array([edges[:-1], edges[1:] - edges[:-1]]) if is_valid_lod((offsets,), rows) else None
 
 
 def _tokens(x: Tensor, lengths: Tensor | None, ignored: Any) -> tuple[Array, Array] | None:
@@ -47,7 +52,7 @@ def distances(
         return None
     out = np.empty(first[1].shape[1], np.float32)
     edit_distances(*first, *second, out)
-    return from_numpy(out[:, None]), from_numpy(second[1][1])
+    return from_numpy(out[:, None]), from_numpy(second[1][1].copy())
 
 
 def _scores_tags(x: Tensor, lengths: Tensor | None, moves: Tensor, extra_rows: int) -> bool:
@@ -64,12 +69,8 @@ def viterbi(
         return None
     rows, table = array_of(x).reshape(-1, x.shape[-1]), array_of(moves)
     start, stop = [table[end] for end in ends] if ends else [np.zeros_like(table[0])] * 2
-    starts, totals, path = (
-        np.minimum(spans[0], len(rows) - 1),
-        np.empty(spans.shape[1], rows.dtype),
-        np.zeros(len(rows), np.int64),
-    )
-    best_paths(rows, table[skipped:], start, stop, starts, spans[1], totals, path)
+    totals, path = np.empty(spans.shape[1], rows.dtype), np.zeros(len(rows), np.int64)
+    best_paths(rows, table[skipped:], start, stop, spans[0], spans[1], totals, path)
     return from_numpy(totals), from_numpy(path.reshape(x.shape[:-1]))
 
 

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, from_numpy
 
 from .. import _torch_private as private
-from .cell_loops import gru_backward, gru_forward, lstm_backward, lstm_forward, schedule
+from .._core.lod import is_valid_lod, lod_of
+from .cell_loops import gru_backward, gru_forward, lstm_backward, lstm_forward, projected_gru_states, schedule
 from .native import Array, array_of
 
 #: Past this many products in a step, torch's matrix routines and threads outrun the kernels.
@@ -31,7 +32,7 @@ class Plan(NamedTuple):
         return states.index_select(0, from_numpy(by_row))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=128)
 def lod_plan(offsets: tuple[int, ...], is_reverse: bool) -> Plan:
     """Each step takes the longest sequences first."""
     edges = np.array(offsets, np.int64)
@@ -145,6 +146,45 @@ def lod_gru(
     states, batched = h.numpy(), (np.concatenate([gates, new], 1), parts[2].numpy())
     results = states[:count].copy(), *(part.take(plan.rows, 0) for part in (*batched, states))
     return [from_numpy(result) for result in results], backward
+
+
+@lru_cache(maxsize=256)
+def _fits_projection(offsets: tuple[int, ...], *shapes: Any) -> bool:
+    x, into, shift, within, bias, h0 = shapes
+    if len(x) < 2 or len(within) != 2 or not is_valid_lod((offsets,), x[0]):
+        return False
+    width = 3 * within[0]
+    fits = (
+        into == (x[1:].numel(), width) and within[1] == width and h0 in (None, (len(offsets) - 1, within[0]))
+    )
+    return fits and all(shape is None or shape.numel() == width for shape in (shift, bias))
+
+
+def projected_states(is_reverse: bool, origin_mode: bool, *inputs: Any) -> Tensor | None:
+    """The op `projected_gru` with no gradient, in one call to a kernel. None if its arguments don't suit."""
+    x, into, shift, within, bias, h0 = inputs
+    lod = lod_of(x)
+    if not (lod and _fits_projection(lod[-1], *[None if v is None else v.shape for v in inputs])):
+        return None
+    count, size, plan = x.shape[0], within.shape[0], lod_plan(lod[-1], is_reverse)
+    if not are_small_floats(count, into, x, shift, within, bias, h0):
+        return None
+    h, shifts = np.zeros((count + len(plan.last), size), np.float32), np.zeros(3 * size, np.float32)
+    if h0 is not None:
+        h[count:] = array_of(h0)
+    for part in shift, bias:
+        if part is not None:
+            shifts += array_of(part).ravel()
+    projected_gru_states(
+        array_of(x).reshape(count, -1),
+        array_of(into),
+        shifts,
+        array_of(within).ravel(),
+        h,
+        origin_mode,
+        *plan[:3],
+    )
+    return from_numpy(h[:count])
 
 
 def _lstm_layer(plan: Plan, x: Tensor, firsts: Sequence[Tensor], weights: Sequence[Tensor]) -> Any:

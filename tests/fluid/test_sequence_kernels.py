@@ -1,13 +1,18 @@
 """The compiled loops over sequences, against the torch routes that GPUs and traces take."""
 
+from unittest import mock
+
+import numpy as np
 import pytest
 import torch
 from both_routes import assert_routes_agree
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from paddle_compat import fluid
 from paddle_compat._core.lod import flattened, lengths_to_offsets, with_lod
 from paddle_compat._ops import find_op
+from paddle_compat._ops.sequence import fusions
 
 few = settings(max_examples=10)
 seeds, flags = st.integers(0, 2**16), st.booleans()
@@ -153,3 +158,25 @@ def test_hand_written_gradients_are_autograds(lengths):
         for own, wanted in zip(flattened(got[:1]), torch.autograd.grad(out, leaves, seed), strict=True):
             torch.testing.assert_close(own.to_dense(), wanted.to_dense())
     assert_routes_agree("sequence_pool", x, orders=(0, 1), pooltype="MAX")
+
+
+@pytest.mark.cpu
+@pytest.mark.parametrize(
+    "attrs", [{}, {"is_reverse": True, "origin_mode": True}, {"candidate_activation": "relu"}]
+)
+def test_a_gru_takes_in_its_fc_unless_that_is_fetched(static, attrs):
+    words = fluid.data("words", [None, 1, 5], lod_level=1)
+    projected = fluid.layers.fc(words, 12, bias_attr=fluid.initializer.Uniform())
+    first = fluid.layers.create_parameter([2, 4], "float32")
+    out = fluid.layers.dynamic_gru(projected, 4, bias_attr=fluid.initializer.Uniform(), h_0=first, **attrs)
+    executor = fluid.Executor(fluid.CPUPlace())
+    executor.run(fluid.default_startup_program())
+    feed = {"words": fluid.create_lod_tensor(torch.randn(7, 1, 5).numpy(), [[3, 4]], fluid.CPUPlace())}
+    with mock.patch.object(fusions, "wants_gradient", wraps=fusions.wants_gradient) as fused_calls:
+        joined, apart = (
+            executor.run(feed=feed, fetch_list=wanted, return_numpy=False)[0]
+            for wanted in ([out], [out, projected])
+        )
+    assert fused_calls.call_count == ("candidate_activation" not in attrs)
+    assert joined.lod() == apart.lod() == [[0, 3, 7]]
+    np.testing.assert_allclose(np.array(joined), np.array(apart), atol=1e-6)

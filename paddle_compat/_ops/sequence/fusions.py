@@ -6,12 +6,16 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ... import kernels
 from ..._core.dtype import FLOAT, INT
 from ..._core.lod import carry_lod
 from ..._core.op_table import Meta, op
 from ..click_models import cvm
 from ..embedding import lookup_table_v2
 from ..lod_recurrent import ACTIVATIONS, gru, lstm
+from ..native import suits_native
+from ..peeking import wants_gradient
+from ..quick_cells import projected_states
 from .pooling import sequence_pool
 from .segments import segments
 from .windows import sequence_conv
@@ -44,7 +48,39 @@ def fusion_gru(
     origin_mode: bool = False,
 ) -> Tensor:
     options: Any = {"activation": activation, "gate_activation": gate_activation, "origin_mode": origin_mode}
-    return gru(carry_lod(x, x.flatten(1) @ into), h0, within, bias, is_reverse=is_reverse, **options)[-1]
+    return projected_gru(x, h0, into, None, within, bias, is_reverse=is_reverse, **options)
+
+
+@op(
+    "projected_gru",
+    "X H0? WeightX BiasX? WeightH Bias? -> Hidden",
+    infer=lambda x, h0, into, shift, within, bias, **_: _as_wide_as(x, within.shape[0], x),
+)
+def projected_gru(
+    x: Tensor,
+    h0: Tensor | None,
+    into: Tensor,
+    shift: Tensor | None,
+    within: Tensor,
+    bias: Tensor | None,
+    *,
+    activation: str = "tanh",
+    gate_activation: str = "sigmoid",
+    is_reverse: bool = False,
+    origin_mode: bool = False,
+) -> Tensor:
+    """`fusion_gru`, with the projection's own bias kept apart."""
+    inputs, is_usual = (
+        (x, into, shift, within, bias, h0),
+        activation == "tanh" and gate_activation == "sigmoid",
+    )
+    if suits_native(*inputs) and is_usual and not wants_gradient(*inputs):
+        if (out := projected_states(bool(is_reverse), bool(origin_mode), *inputs)) is not None:
+            return out
+    options: Any = {"activation": activation, "gate_activation": gate_activation, "origin_mode": origin_mode}
+    given = kernels.matmul(x.flatten(1), into)
+    given = carry_lod(x, given if shift is None else given + shift)
+    return gru(given, h0, within, bias, is_reverse=is_reverse, **options)[-1]
 
 
 def _fused_lstm(op_type: str, slots: str, project: Any) -> None:
