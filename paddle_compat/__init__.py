@@ -5,8 +5,9 @@ import sys as _sys
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING, Any
 
-from . import signal
+from . import _core, signal
 from ._core import alias as _alias
+from ._core.children import set_imports_aside as _set_imports_aside
 from ._core.dtype import VarType as dtype
 from ._core.dtype import get_default_dtype as get_default_dtype
 from ._core.dtype import set_default_dtype as set_default_dtype
@@ -91,5 +92,6 @@ def load_ipython_extension(shell: Any) -> None:
 
 _attach_formats()
 _alias.install()
+_set_imports_aside()
 if [name for name in _os.environ if name.startswith("FLAGS_")]:
     _find("set_flags")  # Loading the flags applies those in the environment.

@@ -18,12 +18,13 @@ import torch
 from torch import Tensor
 from torch.optim.adamw import adamw
 from torch.optim.sgd import sgd
-from torch.utils import _pytree
+from torch.utils import _python_dispatch, _pytree
 
 Function = Callable[..., Any]
 Tensors = Sequence[Tensor]
 
 pytree = _pytree
+DispatchMode = _python_dispatch.TorchDispatchMode
 #: The paths that this torch lacks, for `doctor`.
 absent: list[str] = []
 #: The public route for each path that has one.
@@ -66,6 +67,11 @@ dispatch_modes = _bind("_C._len_torch_dispatch_stack", lambda: 1)
 in_transform = _bind("_C._are_functorch_transforms_active", lambda: True)
 is_zero_tensor = _bind("Tensor._is_zerotensor", lambda _: True)
 has_storage = _bind("_C._has_storage", lambda _: False)
+
+
+def arguments_of(kernel: Any) -> list[tuple[str, bool]]:
+    """The name of each of a kernel's arguments, and whether it is changed in place."""
+    return [(x.name, bool(x.alias_info and x.alias_info.is_write)) for x in kernel._schema.arguments]
 
 
 def in_forward_ad() -> bool:

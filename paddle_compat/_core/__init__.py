@@ -1,1 +1,3 @@
 """Tensors, types, places, API levels, the op table and its dispatch point."""
+
+from . import first_import

@@ -1,5 +1,7 @@
 """Passing the alias, the API level and the switches on to child processes."""
 
+import atexit
+import gc
 import os
 import sys
 from pathlib import Path
@@ -29,3 +31,10 @@ def export_to_children() -> None:
 def may_tune_process() -> bool:
     """Whether malloc and the garbage collector are ours to set, as under `paddle-compat run`."""
     return os.environ.get(TUNE) == "1"
+
+
+def set_imports_aside() -> None:
+    """If the process is ours, spare each full collection a tenth of a second's walk over torch's objects."""
+    if may_tune_process():
+        gc.freeze()
+        atexit.register(gc.unfreeze)  # The last collection closes the files that a program left open.

@@ -103,7 +103,7 @@ def with_one_axis(out: Any) -> Any:
     """A 0-D result as the `[1]` that Paddle gave before 2.5."""
     if isinstance(out, _LISTS):
         return [with_one_axis(x) for x in out]
-    return out.reshape(1) if isinstance(out, torch.Tensor) and out.ndim == 0 else out
+    return out.unsqueeze(0) if isinstance(out, torch.Tensor) and out.ndim == 0 else out
 
 
 def plain(value: Any, default: Any = None) -> Any:

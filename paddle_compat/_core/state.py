@@ -13,13 +13,13 @@ from .level import LEVELS, Level, level_from_environment
 if TYPE_CHECKING:
     from .place import Place
 
-COMPILE = "PADDLE_COMPAT_COMPILE"
+COMPILE, CUDA_GRAPHS = "PADDLE_COMPAT_COMPILE", "PADDLE_COMPAT_CUDA_GRAPHS"
 
 
-def _compile_from_environment() -> bool:
-    text = os.environ.get(COMPILE, "").strip()
+def _is_on(switch: str) -> bool:
+    text = os.environ.get(switch, "").strip()
     if text not in ("", "0", "1"):
-        raise ValueError(f"{COMPILE} is {text!r}, but must be 0 or 1.")
+        raise ValueError(f"{switch} is {text!r}, but must be 0 or 1.")
     return text == "1"
 
 
@@ -110,6 +110,7 @@ class State(_Modes):
         "old_level",
         "program_level",
         "record",
+        "replays",
         "training",
         "virtual_gpus",
     )
@@ -123,7 +124,9 @@ class State(_Modes):
         self.training = True
         self.virtual_gpus = 0
         #: Programs run through `torch.compile`.
-        self.compiles = _compile_from_environment()
+        self.compiles = _is_on(COMPILE)
+        #: Programs and predictors are replayed as CUDA graphs.
+        self.replays = _is_on(CUDA_GRAPHS)
         #: True if a mode is on, so that the dispatchers must leave their fast path. The common call reads no more.
         self.detour: object = False
         #: Some thread is at a level without 0-D tensors, so a fast path must look at its result.

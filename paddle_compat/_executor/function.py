@@ -32,6 +32,7 @@ class Store(Protocol):
 @dataclass(frozen=True)
 class _ForScope(Finish):
     compiles: bool = False
+    replays: bool = False
 
     def prepare(self, module: GraphModule) -> None:
         if not self.observers:
@@ -46,13 +47,14 @@ class _ForScope(Finish):
 
     def for_body(self, is_taped: bool) -> Finish:
         """A tape may be replayed twice, which a compiled one can't."""
-        return replace(self, connected=self.connected or is_taped, compiles=self.compiles and not is_taped)
+        compiles = self.compiles and not is_taped
+        return replace(self, connected=self.connected or is_taped, compiles=compiles, replays=False)
 
     def complete(self, module: GraphModule) -> None:
-        if self.compiles:
-            from .stretches import compile_stretches
+        if self.compiles or self.replays:
+            from .stretches import compile_stretches, replay_stretches
 
-            compile_stretches(module)
+            (compile_stretches if self.compiles else replay_stretches)(module)
 
 
 def _found(name: str, make: Callable[[], object], storage: Store) -> object:
@@ -103,7 +105,8 @@ class Compiled:
             return None if connected else saved
 
         compiles = may_compile and state.compiles and not (lod or state.observers)
-        finish = _ForScope(lod, connected, state.observers, in_place=True, compiles=compiles)
+        replays = may_compile and state.replays and not (lod or connected or state.observers)
+        finish = _ForScope(lod, connected, state.observers, in_place=True, compiles=compiles, replays=replays)
         finish(module, list(filter(is_persistable, loaded)), stored)
         self._compile(finish)
 

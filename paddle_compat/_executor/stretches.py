@@ -24,6 +24,7 @@ from .._graph.dataflow import entry_type
 from .._graph.operator import Operator
 from .._graph.tensor_attrs import supplied_attrs
 from .._ops import find_op
+from .replay import Replayed
 from .splitting import split
 
 #: A shorter stretch gains less than the call into compiled code costs.
@@ -35,6 +36,17 @@ _numbers = count()
 
 def compile_stretches(module: GraphModule, refused: frozenset[Operator] = frozenset()) -> None:
     """Put one call in place of each stretch. The ops in `refused` stay out of stretches."""
+    _replace_stretches(module, refused, lambda part: _Stretch(part, refused))
+
+
+def replay_stretches(module: GraphModule) -> None:
+    """The same stretches, as CUDA graphs."""
+    _replace_stretches(module, frozenset(), lambda part: Replayed(part.forward))
+
+
+def _replace_stretches(
+    module: GraphModule, refused: frozenset[Operator], make: Callable[[GraphModule], Callable[..., Any]]
+) -> None:
     nodes = [node for node in module.graph.nodes if node.op not in ("placeholder", "output")]
     ops = {node.meta.get("op") for node in nodes}
     outside = {op for op in ops if op is None or op in refused or not _is_traceable(op)}
@@ -43,7 +55,7 @@ def compile_stretches(module: GraphModule, refused: frozenset[Operator] = frozen
     if traced:
         for call, part in split(module, parts.__getitem__):
             is_traced = int(str(call.target).rpartition("_")[2]) in traced
-            run = _Stretch(part, refused) if is_traced else part.forward
+            run = make(part) if is_traced else part.forward
             call.op, call.target = "call_function", Bound(run).named("stretch" if is_traced else "part")
 
 

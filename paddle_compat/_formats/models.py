@@ -9,6 +9,7 @@ from pathlib import Path
 
 from .._core.dtype import FLOAT, TO_TORCH, VarType
 from .._core.state import state
+from .._graph.collector import collector_paused
 from .._graph.dataflow import entry_type
 from .._graph.program import Program
 from .._graph.pruning import prune_with_input
@@ -106,6 +107,7 @@ def _in_folder(folder: str, filename: str | None) -> str:
     return _with_suffix(os.path.join(folder, stems.pop()))
 
 
+@collector_paused()
 def read_program(location: Location) -> Program:
     """A ProgramDesc or PIR program that we can run."""
     with reading(location) as source:

@@ -1,13 +1,16 @@
-"""Turning a model's convolutions, and the cheap ops after them, into `packed_conv2d` ops."""
+"""Turning a model's convolutions and linear layers, with the cheap ops after them, into oneDNN's packed ops."""
 
 from typing import Any
 
 import torch
 from torch.fx import Node
 
-from .._fx.nodes import attrs_of, op_type, operands, readers
+from .._core.dtype import TO_TORCH
+from .._fx.nodes import attrs_of, call_at, op_type, operands, readers
 from .editor import Editor
 from .matcher import Chain, Pass, Stage
+
+_ACTIVATIONS = "relu sigmoid tanh relu6 leaky_relu silu swish hard_swish"
 
 
 def _activation(node: Node) -> tuple[str, list[float]] | None:
@@ -35,7 +38,7 @@ class PackedConvolutions(Pass):
     name, order, stages = "conv_activation_onednn_fuse_pass", 10, Stage.ONEDNN
     pattern = Chain(
         "conv2d depthwise_conv2d",
-        then="relu sigmoid tanh relu6 leaky_relu silu swish hard_swish elementwise_add elementwise_mul",
+        then=f"{_ACTIVATIONS} elementwise_add elementwise_mul",
     )
 
     def check(self, match: list[Node], editor: Editor) -> bool:
@@ -99,3 +102,43 @@ def _is_spent(value: Node, last: Node, editor: Editor) -> bool:
             for x in others
         )
     )
+
+
+class PackedLinears(Pass):
+    name, order, stages = "fc_fuse_pass", 20, Stage.ONEDNN
+    pattern = Chain("matmul_v2 matmul mul", then=f"{_ACTIVATIONS} gelu elementwise_add", most=2)
+
+    def check(self, match: list[Node], editor: Editor) -> bool:
+        return _linear(match, editor) is not None
+
+    def rewrite(self, match: list[Node], editor: Editor) -> None:
+        inputs, attrs = _linear(match, editor) or ({}, {})
+        editor.add(match[-1], "packed_linear", inputs, {"Out": [(match[-1], "Out")]}, attrs)
+        editor.erase(*match)
+
+
+def _linear(match: list[Node], editor: Editor) -> tuple[dict[str, Any], dict[str, Any]] | None:
+    """The inputs and attributes of the one op that does what the chain does, if there is one."""
+    product, *rest = match
+    x, weight = operands(product).values()
+    value, var = _float32(weight, editor), x.meta.get("var")
+    usual = call_at(product).entry.attrs
+    changed = {name for name, given in attrs_of(product).items() if given != usual[name] and given != []}
+    if value is None or value.ndim != 2 or changed - {"x_num_col_dims"} or var is None or len(var.shape) < 2:
+        return None
+    if value.shape[0] == 0 or TO_TORCH[var.dtype] is not torch.float32:
+        return None
+    inputs, attrs = {"Input": x, "W": weight}, {"leading": attrs_of(product).get("x_num_col_dims", 0)}
+    if rest and op_type(rest[0]) == "elementwise_add":
+        added = rest.pop(0)
+        bias, last = _float32(operands(added)["Y"], editor), attrs["leading"] or len(var.shape) - 1
+        if bias is None or bias.shape != value.shape[1:] or attrs_of(added)["axis"] not in (-1, last):
+            return None
+        inputs["Bias"] = operands(added)["Y"]
+    if not rest:
+        return inputs, attrs
+    gelu = ("gelu_tanh" if attrs_of(rest[0]).get("approximate") else "gelu", [])
+    activation = gelu if op_type(rest[0]) == "gelu" else _activation(rest[0])
+    if activation is None or len(rest) > 1:
+        return None
+    return inputs, attrs | dict(zip(("activation", "bounds"), activation))

@@ -166,7 +166,7 @@ class Config:
         """Compile through torch-tensorrt. Without that or a GPU, the predictor says so and runs on torch."""
         if precision_mode == PrecisionType.Int8:
             raise NotImplementedError("precision_mode=Int8 is not supported.")
-        self._settings |= {"tensorrt": True, "workspace": workspace_size}
+        self._settings |= {"tensorrt": True, "workspace": workspace_size, "cuda_graph": use_cuda_graph}
         self._settings |= {"min_subgraph": min_subgraph_size, "trt_precision": PrecisionType(precision_mode)}
 
     def set_trt_dynamic_shape_info(
@@ -213,6 +213,10 @@ class Config:
     def exp_enable_mixed_precision_ops(self, white_list: Collection[str]) -> None:
         self._narrow_ops = _op_names(white_list)
 
+    def set_bfloat16_op(self, op_list: Collection[str]) -> None:
+        """The only op types for `enable_mkldnn_bfloat16` to change."""
+        self._settings["bfloat16_ops"] = _op_names(op_list)
+
     def tensorrt_dynamic_shape_enabled(self) -> bool:
         return bool(self._shape_ranges)
 
@@ -229,6 +233,7 @@ class Config:
     disable_gpu, use_gpu = _switch("gpu", False), _setting("gpu")
     gpu_device_id, memory_pool_init_size_mb = _setting("device_id", 0), _setting("pool", 100)
     switch_ir_optim, ir_optim = _switch("ir_optim"), _setting("ir_optim", True)
+    enable_mkldnn_bfloat16 = enable_onednn_bfloat16 = _switch("bfloat16")
     enable_low_precision_io = _switch("low_io")
     tuned_tensorrt_dynamic_shape, trt_allow_build_at_runtime = _setting("tuned"), _setting("rebuild")
     tensorrt_engine_enabled = _setting("tensorrt")
@@ -250,7 +255,7 @@ class Config:
     enable_new_ir, new_ir_enabled = _switch("new_ir"), _setting("new_ir")
     enable_memory_optim = enable_new_executor = enable_ort_optimization = enable_cinn = enable_cudnn = _hint
     set_mkldnn_cache_capacity = set_onednn_cache_capacity = set_mkldnn_op = disable_mkldnn_fc_passes = _hint
-    enable_mkldnn_bfloat16 = enable_onednn_bfloat16 = set_bfloat16_op = set_optimization_level = _hint
+    set_optimization_level = _hint
     switch_ir_debug = enable_profile = set_optim_cache_dir = enable_save_optim_model = _hint
     enable_tensorrt_memory_optim = enable_tensorrt_inspector = exp_disable_tensorrt_ops = _hint
     disable_onednn_fc_passes = set_onednn_op = _hint

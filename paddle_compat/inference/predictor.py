@@ -1,10 +1,12 @@
 """Predictor: runs one exported model, through handles on its inputs and outputs."""
 
 import copy
+import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import nullcontext
 from enum import IntEnum
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -24,9 +26,13 @@ from .._executor.executor import Storage, compiled
 from .._formats import models
 from .._formats.derivatives import has_derivatives
 from .._formats.models import Model
+from .._graph.dataflow import entry_type
+from .._graph.operator import Operator
 from .._graph.scope import LoDTensor, Scope
+from .._ops import find_op
 from .._passes import Stage, passes_at
 from .._passes.applying import rewrite
+from ..kernels.half_matmul import EMULATED_DTYPES
 from . import tensorrt
 from .config import LOW_PRECISIONS, Config, PrecisionType
 from .converted import with_saved_settings
@@ -42,6 +48,13 @@ __all__ = [
     "get_num_bytes_of_data_type",
     "get_version",
 ]
+
+
+#: The ops that oneDNN runs, with Paddle's names for what each stands for.
+_PACKED = {
+    "packed_conv2d": "conv2d depthwise_conv2d fused_conv2d",
+    "packed_linear": "fc mul matmul matmul_v2 fused_matmul",
+}
 
 
 class DataType(IntEnum):
@@ -123,7 +136,9 @@ def _drop_unused_feeds(model: Model) -> None:
 
 def _can_pack(device: torch.device) -> bool:
     """`torch.compile` can't take a packed filter."""
-    has_onednn = private.has_onednn_convolution and torch.backends.mkldnn.enabled
+    has_onednn = (
+        private.has_onednn_convolution and private.has_onednn_linear and torch.backends.mkldnn.enabled
+    )
     is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
     return bool(device.type == "cpu" and has_onednn and is_x86 and not state.compiles)
 
@@ -144,14 +159,53 @@ def _runner(model: Model, config: Config, place: Place) -> tensorrt.Runner:
             config.pass_builder().all_passes(),
         )
         rewrite(model.program.global_block(), [each for each in passes if each.name in chosen], model.values)
+    if config._settings.get("bfloat16") and place.device.type == "cpu":
+        _narrow_packed_ops(model, config._settings.get("bfloat16_ops"))
     if may_rewrite and precision in LOW_PRECISIONS:
         from .mixed_precision import lower_precision
 
         keep_io_types = not config._settings.get("low_io")
         lower_precision(model, PrecisionType(precision), keep_io_types, wide, config._narrow_ops)
-    if not compiler:
-        return _torch_runner(model, place)
-    return tensorrt.Engines(model, config, place.device, compiler, lambda: _torch_runner(model, place))
+    plain = partial(_torch_runner, model, place)
+    run = tensorrt.Engines(model, config, place.device, compiler, plain) if compiler else plain()
+    if config._settings.get("cuda_graph") and not any(map(_is_impure, model.program.global_block().ops)):
+        from .._executor.replay import Replayed
+
+        run = Replayed(run)
+    threads = config._settings.get("threads")
+    return (
+        run if threads is None else partial(_on_threads, min(max(int(threads), 1), os.cpu_count() or 1), run)
+    )
+
+
+def _is_impure(op: Operator) -> bool:
+    return op.type not in ("feed", "fetch") and find_op(entry_type(op)).impure
+
+
+def _on_threads(count: int, run: tensorrt.Runner, feeds: dict[str, Any]) -> list[Any]:
+    """torch's count is the calling thread's, so it is put back after the run."""
+    before = torch.get_num_threads()
+    if before == count:
+        return run(feeds)
+    torch.set_num_threads(count)
+    try:
+        return run(feeds)
+    finally:
+        torch.set_num_threads(before)
+
+
+def _narrow_packed_ops(model: Model, chosen: Collection[str] | None) -> None:
+    """Their operands are rounded to bfloat16. Results, and all other ops, stay in float32."""
+    types = {
+        type for type, names in _PACKED.items() if not chosen or not set(chosen).isdisjoint(names.split())
+    }
+    packed = [op for op in model.program.global_block().ops if op.type in _PACKED]
+    if torch.bfloat16 in EMULATED_DTYPES or not packed:
+        why = "this CPU has no bfloat16 instructions" if packed else "no op of the model runs on oneDNN"
+        warnings.warn(f"The model runs in float32: {why}.", stacklevel=5)
+        return
+    for op in packed:
+        op._set_attr("bfloat16", op.type in types)
 
 
 def _torch_runner(model: Model, place: Place) -> tensorrt.Runner:

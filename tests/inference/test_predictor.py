@@ -6,6 +6,8 @@ import torch
 
 import paddle_compat as paddle
 from paddle_compat import fluid, inference
+from paddle_compat._core.state import state
+from paddle_compat.kernels import half_matmul, onednn_matmul
 
 
 def predict(predictor, array):
@@ -112,3 +114,74 @@ def test_packed_convolutions_keep_the_results_as_shapes_change(tmp_path):
         np.testing.assert_allclose(predict(predictor, x), net(paddle.to_tensor(x)), atol=1e-5)
     with pytest.raises(ValueError, match="4 channels"):
         predict(predictor, np.zeros((1, 3, 5, 5), "float32"))
+
+
+class Dense(paddle.nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.conv, self.layers = paddle.nn.Conv2D(128, 128, 1), paddle.nn.LayerList()
+        self.layers.extend(paddle.nn.Linear(128, 128, bias_attr=bias) for bias in (None, None, None, False))
+
+    def forward(self, x):
+        F, (first, second, third, bare) = paddle.nn.functional, self.layers
+        h = F.gelu(second(F.gelu(first(x))), approximate=True)
+        h = (
+            F.relu6(third(h) * 9)
+            + F.leaky_relu(bare(h), 0.3)
+            + paddle.matmul(h, bare.weight, transpose_y=True)
+        )
+        return F.swish(first(h)) + F.hardswish(self.conv(h.mean(1)[:, :, None, None])).flatten(1)[:, None]
+
+
+@pytest.mark.skipif(
+    not torch.backends.cpu.get_cpu_capability().startswith("AVX"), reason="oneDNN is for x86."
+)
+@pytest.mark.parametrize("has_quick_onednn", [True, False])
+def test_packed_linears_keep_the_results(has_quick_onednn, tmp_path, monkeypatch):
+    monkeypatch.setattr(onednn_matmul, "IS_FASTER", has_quick_onednn)
+    net = Dense()
+    paddle.jit.save(net, tmp_path / "m", [paddle.static.InputSpec([-1, -1, 128], name="x")])
+    predictor = inference.create_predictor(inference.Config(tmp_path))
+    types = [op.type for op in predictor._program.global_block().ops]
+    assert [types.count(type) for type in ("packed_linear", "matmul_v2", "gelu")] == [5, 1, 0]
+    for shape in (1, 1, 128), (3, 11, 128), (1, 64, 128), (0, 4, 128):
+        x = np.random.default_rng(0).normal(size=shape).astype("float32")
+        np.testing.assert_allclose(predict(predictor, x), net(paddle.to_tensor(x)), atol=2e-5)
+    with pytest.raises(ValueError, match="128 elements"):
+        predict(predictor, np.zeros((1, 2, 64), "float32"))
+
+
+@pytest.mark.skipif(torch.bfloat16 in half_matmul.EMULATED_DTYPES, reason="This CPU has no bfloat16.")
+@pytest.mark.parametrize(("make", "shape"), [(Dense, (3, 11, 128)), (Branches, (2, 4, 7, 5))])
+def test_bfloat16_is_used_when_asked_for(make, shape, tmp_path):
+    net, x = make(), np.random.default_rng(0).normal(size=shape).astype("float32")
+    paddle.jit.save(net, tmp_path / "m", [paddle.static.InputSpec(shape, name="x")])
+    exact, errors = net(paddle.to_tensor(x)).numpy(), []
+    for types in {"conv2d", "fc"}, {"pool2d"}:
+        config = inference.Config(tmp_path)
+        config.enable_mkldnn_bfloat16()
+        config.set_bfloat16_op(types)
+        predictor = inference.create_predictor(config)
+        errors.append(
+            max(np.linalg.norm(predict(predictor, x) - exact) for _ in range(3)) / np.linalg.norm(exact)
+        )
+    assert errors[1] < 1e-5 < errors[0] < 0.03
+
+
+def test_bfloat16_without_instructions_says_so(prefix, monkeypatch):
+    monkeypatch.setattr("paddle_compat.inference.predictor.EMULATED_DTYPES", {torch.bfloat16})
+    config = inference.Config(prefix)
+    config.enable_mkldnn_bfloat16()
+    with pytest.warns(UserWarning, match="runs in float32"):
+        inference.create_predictor(config)
+
+
+def test_a_predictor_runs_on_its_own_threads(prefix, image, monkeypatch):
+    monkeypatch.setattr("os.cpu_count", lambda: 64)
+    before, seen, config = torch.get_num_threads(), set(), inference.Config(prefix)
+    config.set_cpu_math_library_num_threads(before + 1)
+    with state.changed(observers=(lambda *_: seen.add(torch.get_num_threads()),)):
+        predictor = inference.create_predictor(config)
+        seen.clear()
+        predict(predictor, image)
+    assert (seen, torch.get_num_threads()) == ({before + 1}, before)

@@ -1,8 +1,8 @@
 """The GPU functions, under their older names."""
 
-from . import streams as _streams
-from .gpu import *  # noqa: F403
-from .streams import Stream, current_stream, stream_guard, synchronize  # noqa: F401
+from .. import streams as _streams
+from ..gpu import *
+from ..streams import Stream, current_stream, stream_guard, synchronize
 
 
 class Event(_streams.Event):
