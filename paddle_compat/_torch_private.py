@@ -371,5 +371,17 @@ def forget_source_with(forward: Function) -> None:
         weakref.finalize(forward, sources.pop, name, None)
 
 
+def build_library(program: torch.export.ExportedProgram, path: str, options: dict[str, Any]) -> str:
+    inductor = importlib.import_module("torch._inductor")
+    return str(inductor.aoti_compile_and_package(program, package_path=path, inductor_configs=dict(options)))
+
+
+def load_library(path: str) -> Callable[[list[Tensor]], list[Tensor]]:
+    """`aoti_load_package` would import all of the compiler."""
+    run: Callable[[list[Tensor]], list[Tensor]] = _library_loader(path, "model", False, 1, -1).run
+    return run
+
+
+_library_loader = _bind("_C._aoti.AOTIModelPackageLoader")
 after_backward = _bind("autograd.Variable._execution_engine.queue_callback")
 strong_wolfe = _bind("_strong_wolfe", root=importlib.import_module("torch.optim.lbfgs"))

@@ -1,6 +1,5 @@
 """Counting what a piece of work asks of the host: its calls to torch, and those that would wait for a GPU."""
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -33,9 +32,7 @@ class HostTraffic(DispatchMode):  # type: ignore[misc, valid-type]
         #: The addresses of the memory that was changed in place.
         self.written: set[int] = set()
 
-    def __torch_dispatch__(
-        self, kernel: Any, types: object, args: Any = (), kwargs: Any = None
-    ) -> Any:
+    def __torch_dispatch__(self, kernel: Any, types: object, args: Any = (), kwargs: Any = None) -> Any:
         result = kernel(*args, **(kwargs or {}))
         given, made = tensors_in((args, kwargs)), tensors_in(result)
         self.calls += not kernel.is_view and bool(made or result is None)

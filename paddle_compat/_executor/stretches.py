@@ -24,6 +24,7 @@ from .._graph.dataflow import entry_type
 from .._graph.operator import Operator
 from .._graph.tensor_attrs import supplied_attrs
 from .._ops import find_op
+from .kept import Signature, kept, signature
 from .replay import Replayed
 from .splitting import split
 
@@ -31,6 +32,8 @@ from .splitting import split
 _FEWEST_OPS = 2
 #: Random ops draw as they do uncompiled.
 _OPTIONS: dict[str, Any] = {"fallback_random": True}
+#: A stretch is built ahead of time for this many shapes. Others go to `torch.compile`, which leaves sizes free.
+_KEPT_SHAPES = 1
 _numbers = count()
 
 
@@ -98,8 +101,18 @@ class _Stretch:
         self._culprit: Operator | None = None
         self._compiled: Callable[..., Any] | None = None
         self._instead: Callable[..., Any] | None = None
+        #: For the first shapes that came: a library that is kept on disk, or None.
+        self._libraries: dict[Signature | None, Callable[..., Any] | None] = {None: None}
 
     def __call__(self, *values: Any) -> Any:
+        shapes = signature(values)
+        if shapes not in self._libraries and len(self._libraries) <= _KEPT_SHAPES:
+            self._libraries[shapes] = self._library(values)
+        if library := self._libraries.get(shapes):
+            try:
+                return library(*values)
+            except RuntimeError:  # The ops say what is wrong with the values.
+                return self._module.forward(*values)
         if self._instead is not None:
             return self._instead(*values)
         self._compiled = self._compiled or self._compile()
@@ -117,12 +130,22 @@ class _Stretch:
             warnings.warn(f"torch.compile failed, so some ops run uncompiled: {reason}", stacklevel=2)
         return results
 
-    def _compile(self) -> Callable[..., Any]:
-        # A trace must see a write to a batch norm's statistics, which `unversioned` would hide.
+    def _library(self, values: tuple[Any, ...]) -> Callable[..., Any] | None:
+        try:
+            return kept(self._for_tracing(), values, _OPTIONS)
+        except Exception:  # `torch.compile` then tries, and says what is wrong.
+            return None
+
+    def _for_tracing(self) -> GraphModule:
+        """A trace must see a write to a batch norm's statistics, which `unversioned` would hide."""
         module = copy.deepcopy(self._module)
         for node in module.graph.find_nodes(op="call_function", target=unversioned):
             node.target = _same
         module.recompile()
+        return module
+
+    def _compile(self) -> Callable[..., Any]:
+        module = self._for_tracing()
 
         def traced(*values: Any) -> Any:
             try:

@@ -63,11 +63,8 @@ def packed_conv2d(
         # oneDNN checks less than torch, which gives the empty result or says what is wrong.
         return torch.conv2d(x, weight, bias, strides, paddings, dilations, groups)
     shape, last = (given[0], filters, rows, columns), torch.channels_last
-    if (
-        residual is None
-        and given[2] == given[3] == rows == columns == high == wide == groups == 1
-        and not any(paddings)
-    ):
+    is_product = given[2] == given[3] == high == wide == groups == 1 and not any(paddings)
+    if is_product and residual is None:
         out = on_blas(x.flatten(1), weight.flatten(1).t(), bias, activation, bounds).view(shape)
     else:
         x = x.to(torch.bfloat16, memory_format=last) if bfloat16 else x

@@ -1,16 +1,43 @@
 """The compile switch. Inductor takes a minute to build C++, so it runs only with TEST_INDUCTOR=1."""
 
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 
 import paddle_compat as paddle
+from paddle_compat import _torch_private as private
 from paddle_compat import nn, static
 from paddle_compat._core.state import state
 
 pytestmark = pytest.mark.filterwarnings("error:torch.compile failed")
+
+
+@pytest.fixture(autouse=True)
+def nothing_kept(monkeypatch):
+    monkeypatch.setenv("PADDLE_COMPAT_COMPILE_CACHE", "0")
+
+
+@pytest.fixture
+def libraries(monkeypatch, tmp_path, nothing_kept):
+    """The paths of the libraries that have been built."""
+    built, programs, real = [], {}, private.build_library
+
+    def build(program, path, options):
+        built.append(path)
+        if os.environ.get("TEST_INDUCTOR"):
+            return real(program, path, options)
+        programs[Path(path).name] = program.module()
+        Path(path).touch()
+        return path
+
+    monkeypatch.setenv("PADDLE_COMPAT_COMPILE_CACHE", str(tmp_path))
+    monkeypatch.setattr(private, "build_library", build)
+    if not os.environ.get("TEST_INDUCTOR"):
+        monkeypatch.setattr(private, "load_library", lambda path: lambda xs: programs[Path(path).name](*xs))
+    return built
 
 
 @pytest.fixture
@@ -140,3 +167,25 @@ def test_a_layer_compiles_with_no_graph_break_even_on_first_use_of_its_ops(monke
         monkeypatch.delitem(vars(paddle.ops), type)
     compiled = torch.compile(network, fullgraph=True, backend="eager")
     np.testing.assert_allclose(compiled(x).numpy(), expected, atol=1e-6)
+
+
+def test_a_stretch_is_built_once_for_equal_programs(libraries, graphs):
+    def run(slope):
+        def network(x):
+            layers = nn.Linear(4, 3), nn.BatchNorm1D(3), nn.Dropout(0.3), nn.LeakyReLU(slope)
+            return nn.Sequential(*layers)(x).square().mean()
+
+        assert_switch_changes_nothing(lambda: trained(network, [batch(5)] * 2))
+        return len(libraries), len(graphs)
+
+    assert [run(0.1), run(0.1), run(0.2)] == [(1, 0), (1, 0), (2, 0)]
+
+
+def test_a_damaged_library_is_passed_over_and_built_again(libraries, graphs, tmp_path):
+    def run():
+        assert_switch_changes_nothing(lambda: trained(lambda x: nn.Linear(4, 2)(x).mean(), [batch(2)]))
+        return len(libraries), len(graphs)
+
+    run()
+    next(tmp_path.glob("*.json")).write_text("[")
+    assert [run(), run()] == [(1, 1), (2, 1)]

@@ -49,6 +49,4 @@ class CUDAGraph:
         self._graph.reset()
 
     def print_to_dot_files(self, dirname: str | os.PathLike[str], flags: int | None = None) -> None:
-        raise NotImplementedError(
-            "CUDAGraph.print_to_dot_files is not supported."
-        )
+        raise NotImplementedError("CUDAGraph.print_to_dot_files is not supported.")
