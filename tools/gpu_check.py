@@ -14,7 +14,7 @@ import traceback
 from collections.abc import Callable, Iterator
 
 import torch
-from gpu_checks import kernel_speed, kernel_values, lifecycle, ranks, tensorrt, training
+from gpu_checks import kernel_speed, kernel_values, lifecycle, models, programs, ranks, tensorrt, training
 from gpu_checks.machine import Machine, Skipped
 
 CHECKS: dict[str, Callable[[Machine], Iterator[str]]] = {
@@ -23,10 +23,13 @@ CHECKS: dict[str, Callable[[Machine], Iterator[str]]] = {
     "kernel-large": kernel_values.over_32_bits,
     "amp": training.mixed_precision,
     "fused-pass": training.fused_pass,
+    "compile": programs.compile_switch,
+    "cuda-graphs": programs.cuda_graphs,
     "lifecycle": lifecycle.train_save_serve,
     "tensorrt": tensorrt.predictor,
     "ranks": ranks.over_nccl,
     "kernel-speed": kernel_speed.benchmark,
+    "model-speed": models.speed,
 }
 
 

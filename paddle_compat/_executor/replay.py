@@ -71,7 +71,6 @@ class Replayed:
         self._gpu: Cuda | None = None
         #: Why it isn't replayed, once that is known.
         self.refusal = ""
-        self.replays = 0
 
     def __call__(self, *values: Any) -> Any:
         leaves, layout = pytree.tree_flatten(values)
@@ -141,7 +140,6 @@ class Replayed:
             if isinstance(own, Tensor) and own.data_ptr() != given.data_ptr():
                 own.copy_(given)
         graph.replay()
-        self.replays += 1
         # The next replay overwrites the graph's own memory.
         return pytree.tree_map_only(
             Tensor, lambda x: x if memory_of(x) in graph.kept_memory else x.clone(), graph.results
