@@ -1,7 +1,7 @@
 """Tensors that outlive a call, in either mode: making them, and writing to them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -120,7 +120,7 @@ def _write_variable(target: Tensor, value: Any) -> Variable:
 @contextmanager
 def initializing(block: Block | None = None) -> Iterator[None]:
     """Ops make first values: they go to the startup program, without AMP, and take no gradient."""
-    with state.changed(cast_inputs=None), torch.no_grad():
+    with state.changed(cast_inputs=None) if state.cast_inputs else nullcontext(), torch.no_grad():
         if state.static:
             with block_guard(block or default_startup_program().global_block()):
                 yield

@@ -93,7 +93,7 @@ def cast(x: Tensor, *, out_dtype: int) -> Tensor:
         x = x.real
     if target in FLOAT8:  # Paddle saturates.
         x = x.float().clamp(torch.finfo(target).min, torch.finfo(target).max)
-    return x.to(target, copy=True)
+    return x.to(dtype=target, copy=True)
 
 
 @gradient("cast", "X Out@GRAD")

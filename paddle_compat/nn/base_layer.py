@@ -41,6 +41,19 @@ def _can_take(buffer: Tensor | None, value: object) -> bool:
     return (list(buffer.shape), buffer.dtype) == (list(value.shape), value.dtype)
 
 
+class OwnParameter:
+    """Declares a parameter that every call reads. Python reaches `__getattr__` only by way of an exception."""
+
+    def __set_name__(self, _: type, name: str) -> None:
+        self.name = name
+
+    def __get__(self, layer: "Layer | None", _: type) -> Any:
+        try:
+            return self if layer is None else layer.__dict__["_parameters"][self.name]
+        except KeyError:
+            raise AttributeError(f"{type(layer).__name__!r} object has no attribute {self.name!r}") from None
+
+
 class Layer(LayerState, ModuleApi):
     _parameters: Mirror
     _sub_layers: Mirror

@@ -9,7 +9,7 @@ from .._core.checks import check_choice, check_type
 from .._core.place import as_place, on_place
 from .._core.tensor import Tensor
 from . import functional as F
-from .base_layer import Layer
+from .base_layer import Layer, OwnParameter
 from .functional.conv import convolve, convolve_transposed, window_attrs
 from .functional.window_args import LAYOUTS, per_axis
 from .initializer import Normal
@@ -84,6 +84,9 @@ class _ConvNd(Layer):
                 sides + self._kernel_size, weight_attr, dtype, False, initializer
             )
             self.bias = self.create_parameter([out_channels], bias_attr, dtype, is_bias=True)
+
+    weight: Any = OwnParameter()
+    bias: Any = OwnParameter()
 
     # What a subclass's own `forward` passes to `_conv_nd`.
     _use_cudnn = False

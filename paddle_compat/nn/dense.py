@@ -4,12 +4,15 @@ from typing import Any
 
 from .._core.tensor import Tensor
 from . import functional as F
-from .base_layer import Layer
+from .base_layer import Layer, OwnParameter
 
 __all__ = ["Bilinear", "Linear"]
 
 
 class Linear(Layer):
+    weight: Any = OwnParameter()
+    bias: Any = OwnParameter()
+
     def __init__(
         self,
         in_features: int,

@@ -115,8 +115,12 @@ class LayerState:
     ) -> Any:
         found, prefix = OrderedDict() if destination is None else destination, structured_name_prefix
         hidden = () if include_non_persistable_buffer else self._non_persistable_buffer_names_set
-        found.update((prefix + k, v) for k, v in self._parameters.items() if v is not None)
-        found.update((prefix + k, v) for k, v in self._buffers.items() if v is not None and k not in hidden)
+        for key, value in self._parameters.items():
+            if value is not None:
+                found[prefix + key] = value
+        for key, value in self._buffers.items():
+            if value is not None and key not in hidden:
+                found[prefix + key] = value
         for name, layer in self._sub_layers.items() if include_sublayers else ():
             if layer is not None:
                 found = layer._state_dict_impl(
@@ -160,7 +164,7 @@ class LayerState:
                 warnings.warn(f"Skip loading for {path}. {key} {found}.", stacklevel=2)
                 missing.append(key)
                 continue
-            _load(target, value.to(torch_dtype(target.dtype)))
+            _load(target, value if value.dtype is (dtype := torch_dtype(target.dtype)) else value.to(dtype))
             matched.add(key)
         return missing, [key for key in state_dict if key not in matched]
 

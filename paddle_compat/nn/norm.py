@@ -11,7 +11,7 @@ from .._core.state import state
 from .._core.tensor import Tensor
 from .._ops import ops
 from . import functional as F
-from .base_layer import Layer
+from .base_layer import Layer, OwnParameter
 from .function_layer import FunctionLayer
 from .functional.norm import norm_layout
 from .initializer import Constant, Normal
@@ -316,6 +316,9 @@ class GroupNorm(Layer):
 
 class LayerNorm(Layer):
     """Its weight and bias are flat, whatever `normalized_shape` is."""
+
+    weight: Any = OwnParameter()
+    bias: Any = OwnParameter()
 
     def __init__(
         self,

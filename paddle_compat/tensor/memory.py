@@ -41,6 +41,11 @@ def rebind(x: Tensor, value: torch.Tensor) -> None:
 @method
 def set_value(x: Tensor, value: Any, scope: Any = None) -> None:
     """Overwrite the values with those of an array or a tensor of the same shape and type, unseen by autograd."""
+    if type(value) is Tensor and not x._is_variable:
+        old, given = x._t, value._t
+        if old.shape == given.shape and old.dtype is given.dtype:
+            overwrite(old, given.detach() if given.requires_grad else given)
+            return
     if not hasattr(value, "__array__"):
         raise TypeError(f"value must be an array or a Tensor, not {type(value).__name__}.")
     new = value._t.detach() if isinstance(value, Tensor) else from_numpy(value, copy=False)

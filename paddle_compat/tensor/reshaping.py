@@ -55,23 +55,23 @@ def _spread(first: Any, *rest: Any) -> Any:
     return [first, *rest] if rest or isinstance(first, INTEGER) else first
 
 
-def _is_plain(shape: Any) -> bool:
-    """Whether torch reads the sizes as Paddle does. An error of torch's would take 20 microseconds."""
+def _plain_sizes(x: Tensor, shape: Any) -> Any:
+    """The sizes for torch, or None if some aren't ints. An error of torch's would take 20 microseconds."""
     for size in shape:
-        if type(size) is not int or size == 0:
-            return False
-    return True
+        if type(size) is not int:
+            return None
+    return [size or x._t.shape[i] for i, size in enumerate(shape)] if 0 in shape else shape
 
 
 @method
 def reshape(x: Tensor, shape: Any, name: Any = None, *more: Any) -> Tensor:
     """One size may be -1, and a 0 copies `x`'s size at that position."""
-    if not state.detour and type(shape) in (list, tuple) and _is_plain(shape):
+    if not state.detour and type(shape) in (list, tuple):
         try:  # The dispatch point would cost as much again as the op.
-            value = x._t.reshape(*shape)
-        except (RuntimeError, TypeError, AttributeError):
-            pass
-        else:
+            value = x._t.reshape(*sizes) if (sizes := _plain_sizes(x, shape)) else None
+        except (RuntimeError, TypeError, AttributeError, IndexError):
+            value = None
+        if value is not None:
             is_right = value.numel() and (not value.requires_grad or torch.is_grad_enabled())
             if is_right and (not state.old_level or is_final(value, x._t)):
                 out = object.__new__(Tensor)
@@ -87,9 +87,11 @@ def transpose(x: Tensor, perm: Sequence[int], name: Any = None) -> Tensor:
     if isinstance(perm, INTEGER) and isinstance(name, INTEGER) and state.level.sizes_as_in_torch:
         return swapaxes(x, int(perm), int(name))
     order = integers(perm, "perm")
-    if state.level.strided_views and (not state.static or state.tracing) and len(order) < x.ndim:
+    if not state.level.strided_views:
+        return view_by_level(ops.transpose2(x, axis=order))
+    if (not state.static or state.tracing) and len(order) < x.ndim:
         order = [*order, *range(len(order), x.ndim)]  # The axes that a short `perm` leaves out stay.
-    return view_by_level(ops.transpose2(x, axis=order))
+    return ops.transpose2(x, axis=order)
 
 
 @method

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..._core.checks import check_choice, check_type
+from ..._core.state import state
 from ..._core.tensor import Tensor
 from ..._graph.storage import write_to
 from ..._ops import ops
@@ -35,6 +36,8 @@ def dropout(
         if p == 0:
             return x
     check_choice(mode, "mode", ("upscale_in_train", "downscale_in_infer"))
+    if not (training or state.detour or inplace) and axis is None and mode == "upscale_in_train":
+        return ops.assign(x)
     seed = op_seed()
     attrs: dict[str, Any] = {"dropout_prob": p, "is_test": not training, "fix_seed": seed != 0, "seed": seed}
     attrs["dropout_implementation"] = "downgrade_in_infer" if mode == "downscale_in_infer" else mode

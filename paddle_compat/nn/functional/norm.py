@@ -77,8 +77,11 @@ def batch_norm(
 
 def _trailing_shape(x: Tensor, normalized_shape: Any) -> list[int]:
     check_type(x, "x", Tensor)
-    check_type(normalized_shape, "normalized_shape", (list, tuple, Integral))
-    shape = list(normalized_shape) if isinstance(normalized_shape, list | tuple) else [normalized_shape]
+    if isinstance(normalized_shape, (list, tuple)):
+        shape = list(normalized_shape)
+    else:
+        check_type(normalized_shape, "normalized_shape", (list, tuple, Integral))
+        shape = [normalized_shape]
     if list(x.shape[-len(shape) :]) != shape:
         raise ValueError(f"The shape of x must end with normalized_shape, {shape}, but is {list(x.shape)}.")
     return shape

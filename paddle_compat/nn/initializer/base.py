@@ -1,6 +1,7 @@
 """The initializer protocol, and the global defaults."""
 
 from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from ..._core.checks import check_type
@@ -27,7 +28,10 @@ class Initializer:
         """Set `param`. For a static variable, returns the op that does it."""
         block = (block or param.block) if param._is_variable else None
         casts = param.dtype in self._cast_to
-        with state.changed(static=param._is_variable), initializing(block):
+        mode = (
+            nullcontext() if state.static == param._is_variable else state.changed(static=param._is_variable)
+        )
+        with mode, initializing(block):
             value = self._make(list(param.shape), VarType.FP32 if casts else param.dtype)
             written = write_to(param, ops.cast(value, out_dtype=param.dtype) if casts else value)
         if casts and param._is_variable:
