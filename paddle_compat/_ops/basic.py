@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .. import _torch_private as private
 from .._core.arrays import from_numpy
 from .._core.dtype import BOOL, FLOAT8, INT, NUMBER, torch_dtype
 from .._core.op_table import Meta, gradient, op
@@ -125,6 +126,8 @@ def _add_gradients(a: Any, b: Any) -> Any:
         return b if a is None else a
     if isinstance(a, list):
         return [_add_gradients(*pair) for pair in zip_longest(a, b)]
+    if a.shape == b.shape and not a.is_sparse:
+        return a + b
     scalar = a.numel() == b.numel() == 1 and 0 in (a.ndim, b.ndim)
     if a.shape != b.shape and a.numel() and b.numel() and not scalar:
         raise ValueError(f"The shapes {list(a.shape)} and {list(b.shape)} must be equal.")
@@ -133,12 +136,25 @@ def _add_gradients(a: Any, b: Any) -> Any:
     return b + a if a.is_sparse else a + b
 
 
+def _is_rows_like(x: object, first: Tensor) -> bool:
+    if not (isinstance(x, Tensor) and x.is_sparse and x.sparse_dim() == 1) or x.requires_grad:
+        return False
+    return x.shape == first.shape and x.dtype is first.dtype
+
+
 def _sum_rule(xs: Sequence[Meta]) -> Meta:
     return min(xs, key=lambda x: (x.shape.count(-1), not x.shape))
 
 
 @op("sum", "X* -> Out", dtypes=NUMBER, infer=_sum_rule, kernels="add_n_array")
 def add_n(xs: Sequence[Tensor]) -> Tensor:
+    if len(xs) > 2 and all(
+        _is_rows_like(x, xs[0]) for x in xs
+    ):  # Adding them in turn would copy each many times.
+        indices, values = map(private.sparse_indices, xs), map(private.sparse_values, xs)
+        return torch.sparse_coo_tensor(
+            torch.cat([*indices], 1), torch.cat([*values]), xs[0].shape, check_invariants=False
+        )
     return assign(xs[0]) if len(xs) == 1 else reduce(_add_gradients, xs)
 
 

@@ -207,3 +207,9 @@ def test_an_old_level_gives_an_axis_and_passes_lod_on(function):
     with state.changed(level=LEVELS["2.4"]):
         assert not state.detour
         assert_same_without_shortcuts(run)
+
+
+def test_many_sparse_gradients_add_up():
+    dense = [torch.tensor([[0.0, 0], [1, 2], [0, 0]]).roll(i % 2, 0) * i for i in range(1, 5)]
+    total = find_op("sum").fn([x.to_sparse(1) for x in dense])
+    assert total.is_sparse and torch.equal(total.to_dense(), sum(dense))
