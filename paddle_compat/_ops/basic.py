@@ -14,6 +14,7 @@ from .._core.arrays import from_numpy
 from .._core.dtype import BOOL, FLOAT8, INT, NUMBER, torch_dtype
 from .._core.op_table import Meta, gradient, op
 from .._core.place import current_device
+from .peeking import can_peek
 from .shape_rules import like_first, sizes
 
 SHAPE_SLOTS = {"shape": "ShapeTensor ShapeTensorList*"}
@@ -148,9 +149,8 @@ def _sum_rule(xs: Sequence[Meta]) -> Meta:
 
 @op("sum", "X* -> Out", dtypes=NUMBER, infer=_sum_rule, kernels="add_n_array")
 def add_n(xs: Sequence[Tensor]) -> Tensor:
-    if len(xs) > 2 and all(
-        _is_rows_like(x, xs[0]) for x in xs
-    ):  # Adding them in turn would copy each many times.
+    if len(xs) > 2 and can_peek(xs[0]) and all(_is_rows_like(x, xs[0]) for x in xs):
+        # Adding them in turn would copy each many times.
         indices, values = map(private.sparse_indices, xs), map(private.sparse_values, xs)
         return torch.sparse_coo_tensor(
             torch.cat([*indices], 1), torch.cat([*values]), xs[0].shape, check_invariants=False

@@ -29,7 +29,7 @@ _constants: dict[float, torch.Tensor] = {}
 
 def _operand(number: float, a: torch.Tensor) -> torch.Tensor | float:
     """A number beside float32 as a kept 0-D tensor. torch's converting it takes as long as a small op."""
-    if a.dtype is not torch.float32 or is_dynamo_compiling() or private.dispatch_modes():
+    if a.dtype is not torch.float32 or not a.is_cpu or is_dynamo_compiling() or private.dispatch_modes():
         return number
     if type(a) is not torch.Tensor and type(a) is not torch.nn.Parameter:
         return number
