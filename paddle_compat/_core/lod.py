@@ -31,13 +31,19 @@ def carry_lod(source: Any, value: torch.Tensor) -> torch.Tensor:
 
 def share_lod(inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
     """The default rule: a result with as many rows as the first LoD input takes its offsets."""
-    for source in flattened(inputs):
-        if lod := getattr(source, "paddle_lod", ()):
-            rows = source.shape[:1]
-            for out in flattened(outputs):
-                if isinstance(out, torch.Tensor) and not lod_of(out) and out.shape[:1] == rows:
-                    out.paddle_lod = lod  # type: ignore[attr-defined]
-            return
+    for slot in inputs:
+        for source in slot if isinstance(slot, _LISTS) else (slot,):
+            if lod := getattr(source, "paddle_lod", ()):
+                return _give(lod, source.shape[:1], outputs)
+
+
+def _give(lod: LoD, rows: Sequence[int], outputs: Sequence[Any]) -> None:
+    for out in outputs:
+        if isinstance(out, torch.Tensor):
+            if not getattr(out, "paddle_lod", ()) and out.shape[:1] == rows:
+                out.paddle_lod = lod  # type: ignore[attr-defined]
+        elif isinstance(out, _LISTS):
+            _give(lod, rows, [item for item in out if isinstance(item, torch.Tensor)])
 
 
 def flattened(slots: Sequence[Any]) -> list[Any]:

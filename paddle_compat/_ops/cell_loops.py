@@ -145,13 +145,14 @@ def gru_forward(
     gates: Array, new: Array, side: Array, h: Array, for_gates: Array, for_new: Array,
     resets_first: bool, keeps: bool, rows: Array, before: Array, bounds: Array,
 ) -> None:  # fmt: skip
-    """Activates `gates`, which are update and reset, and the candidate `new` in place.
+    """Activates the two `gates` and the candidate `new` in place.
 
-    If it `resets_first`, `side` gets the reset state. Otherwise the state's product is added to `side`, and that
-    is reset. If it `keeps`, the update gate weighs the old state, and otherwise the candidate.
+    If it `resets_first`, the update gate comes first, and `side` gets the reset state. Otherwise the reset gate
+    does, and applies to `side` plus the state's product. If it `keeps`, the update gate weighs the old state.
     """
     size = h.shape[1]
     g = gates.reshape(len(gates), 2, size)
+    update, reset = (0, 1) if resets_first else (1, 0)
     for t in range(len(bounds) - 1):
         first, stop = bounds[t], bounds[t + 1]
         _add_products(gates, rows, h, before, first, stop, for_gates)
@@ -163,10 +164,10 @@ def gru_forward(
                 gates[r, j] = _sigmoid(gates[r, j])
             if resets_first:
                 for j in range(size):
-                    side[r, j] = g[r, 1, j] * h[p, j]
+                    side[r, j] = g[r, reset, j] * h[p, j]
             else:
                 for j in range(size):
-                    new[r, j] += g[r, 1, j] * side[r, j]
+                    new[r, j] += g[r, reset, j] * side[r, j]
         if resets_first:
             _add_products(new, rows, side, rows, first, stop, for_new)
         for k in range(first, stop):
@@ -174,7 +175,7 @@ def gru_forward(
             for j in range(size):
                 new[r, j] = _tanh(new[r, j])
             for j in range(size):
-                share = _ONE - g[r, 0, j] if keeps else g[r, 0, j]
+                share = _ONE - g[r, update, j] if keeps else g[r, update, j]
                 h[r, j] = h[p, j] + share * (new[r, j] - h[p, j])
 
 
@@ -210,16 +211,17 @@ def gru_backward(
     """The weights are transposed. `dside` starts as zeros, and `dh` is added to."""
     size = h.shape[1]
     g, d = gates.reshape(len(gates), 2, size), dgates.reshape(len(gates), 2, size)
+    update, reset = (0, 1) if resets_first else (1, 0)
     for t in range(len(bounds) - 2, -1, -1):
         first, stop = bounds[t], bounds[t + 1]
         for k in range(first, stop):
             r, p = rows[k], before[k]
             for j in range(size):
-                gate = g[r, 0, j]
+                gate = g[r, update, j]
                 slope = dh[r, j] * (new[r, j] - h[p, j]) * gate * (_ONE - gate)
-                d[r, 0, j] = -slope if keeps else slope
+                d[r, update, j] = -slope if keeps else slope
             for j in range(size):
-                share, grad = _ONE - g[r, 0, j] if keeps else g[r, 0, j], dh[r, j]
+                share, grad = _ONE - g[r, update, j] if keeps else g[r, update, j], dh[r, j]
                 dnew[r, j] = grad * share * (_ONE - new[r, j] * new[r, j])
                 dh[p, j] += grad * (_ONE - share)
         if resets_first:
@@ -228,13 +230,13 @@ def gru_backward(
             r, p = rows[k], before[k]
             if resets_first:
                 for j in range(size):
-                    gate, grad = g[r, 1, j], dside[r, j]
-                    d[r, 1, j] = grad * h[p, j] * gate * (_ONE - gate)
+                    gate, grad = g[r, reset, j], dside[r, j]
+                    d[r, reset, j] = grad * h[p, j] * gate * (_ONE - gate)
                     dh[p, j] += grad * gate
             else:
                 for j in range(size):
-                    gate, grad = g[r, 1, j], dnew[r, j]
-                    d[r, 1, j] = grad * side[r, j] * gate * (_ONE - gate)
+                    gate, grad = g[r, reset, j], dnew[r, j]
+                    d[r, reset, j] = grad * side[r, j] * gate * (_ONE - gate)
                     dside[r, j] = grad * gate
         if not resets_first:
             _add_products(dh, before, dside, rows, first, stop, for_new)

@@ -30,7 +30,7 @@ def _pooled(rows: Tensor, owners: Tensor, count: int, how: str) -> tuple[Tensor,
     best = zeros.scatter_reduce(0, index, values, f"a{how.lower()}", include_self=False)
     if rows.requires_grad:  # Every row that ties gets the whole gradient, where torch would share it.
         best = best.index_add(
-            0, owners, (rows - values).nan_to_num() * (values == best.index_select(0, owners))
+            0, owners, (rows - values).nan_to_num() * best.index_select(0, owners).eq_(values)
         )
     return best, sizes
 

@@ -32,7 +32,7 @@ class Plan(NamedTuple):
         return states.index_select(0, from_numpy(by_row))
 
 
-@lru_cache(maxsize=128)
+@lru_cache(maxsize=64)
 def lod_plan(offsets: tuple[int, ...], is_reverse: bool) -> Plan:
     """Each step takes the longest sequences first."""
     edges = np.array(offsets, np.int64)
@@ -46,6 +46,11 @@ def are_small_floats(batch: int, weight: Tensor, *others: Tensor | None) -> bool
         if x is not None and (x.dtype is not torch.float32 or not x.numel()):
             return False
     return batch * weight.numel() * torch.get_num_threads() <= _MOST_PRODUCTS and not private.may_autocast()
+
+
+def _matrix(weight: Tensor) -> Array:
+    """A copy. Memory that NumPy has seen can't be resized, as FSDP does to a weight's."""
+    return weight.detach().clone(memory_format=torch.contiguous_format).numpy()
 
 
 def _states(count: int, first: Tensor) -> Tensor:
@@ -78,7 +83,7 @@ def _lstm(
 
     def backward(dh: Tensor, dc: Tensor) -> tuple[Tensor, ...]:
         dgates, dpeepholes = torch.empty_like(gates), np.zeros_like(peepholes)
-        saved = gates.numpy(), c.numpy(), array_of(weight.T), peepholes, places
+        saved = gates.numpy(), c.numpy(), _matrix(weight.T), peepholes, places
         lstm_backward(*saved, dgates.numpy(), dh.numpy(), dc.numpy(), dpeepholes, *plan[:3])
         return dgates, dh[count:], dc[count:], plan.earlier(h).T @ dgates, from_numpy(dpeepholes)
 
@@ -101,7 +106,7 @@ def _gru(
             torch.zeros_like(parts[2]),
         )
         grads = [x.numpy() for x in (dgates, dnew, dside, dh)]
-        gru_backward(*arrays, *(array_of(w.T) for w in weights), *form, *grads, *plan[:3])
+        gru_backward(*arrays, *(_matrix(w.T) for w in weights), *form, *grads, *plan[:3])
         met = plan.earlier(h).T
         return dgates, dnew, dside, dh[count:], met @ dgates, parts[2].T @ dnew if form[0] else met @ dside
 
@@ -191,7 +196,12 @@ def _lstm_layer(plan: Plan, x: Tensor, firsts: Sequence[Tensor], weights: Sequen
     w_ih, w_hh, b_ih, b_hh = weights
     no_peepholes = np.zeros((3, w_hh.shape[1]), np.float32)
     *states, back = _lstm(
-        plan, (0, 1, 2, 3), torch.addmm(b_ih + b_hh, x, w_ih.T), *firsts, w_hh.T, no_peepholes
+        plan,
+        (0, 1, 2, 3),
+        torch.addmm(b_ih + b_hh, x, w_ih.T),
+        *firsts,
+        from_numpy(_matrix(w_hh.T)),
+        no_peepholes,
     )
 
     def backward(dh: Tensor, dc: Tensor) -> Any:
@@ -203,19 +213,11 @@ def _lstm_layer(plan: Plan, x: Tensor, firsts: Sequence[Tensor], weights: Sequen
 
 
 def _gru_layer(plan: Plan, x: Tensor, firsts: Sequence[Tensor], weights: Sequence[Tensor]) -> Any:
-    """The weights' parts are reset, update and candidate. The kernel has the update gate first."""
-
-    def split(whole: Tensor) -> tuple[Tensor, Tensor]:
-        reset, update, new = whole.chunk(3)
-        return torch.cat([update, reset]), new
-
-    def whole(gates: Tensor, new: Tensor) -> Tensor:
-        return torch.cat([*gates.chunk(2)[::-1], new])
-
-    w_ih, w_hh, b_ih, b_hh = map(split, weights)
+    size = firsts[0].shape[1]
+    w_ih, w_hh, b_ih, b_hh = (whole.split_with_sizes([2 * size, size]) for whole in weights)
     gates, new = torch.addmm(b_ih[0] + b_hh[0], x, w_ih[0].T), torch.addmm(b_ih[1], x, w_ih[1].T)
     parts = gates, new, b_hh[1].expand_as(new).clone(memory_format=torch.contiguous_format)
-    h, back = _gru(plan, (False, True), parts, firsts[0], [w.T for w in w_hh])
+    h, back = _gru(plan, (False, True), parts, firsts[0], [from_numpy(_matrix(w.T)) for w in w_hh])
 
     def backward(dh: Tensor) -> Any:
         dgates, dnew, dside, dh0, for_gates, for_new = back(dh)
@@ -226,7 +228,7 @@ def _gru_layer(plan: Plan, x: Tensor, firsts: Sequence[Tensor], weights: Sequenc
             (sums, dnew.sum(0)),
             (sums, dside.sum(0)),
         )
-        return (dgates @ w_ih[0]).addmm_(dnew, w_ih[1]), [dh0], [whole(*pair) for pair in pairs]
+        return (dgates @ w_ih[0]).addmm_(dnew, w_ih[1]), [dh0], [torch.cat(pair) for pair in pairs]
 
     return [h], backward
 
@@ -234,7 +236,7 @@ def _gru_layer(plan: Plan, x: Tensor, firsts: Sequence[Tensor], weights: Sequenc
 def network(is_lstm: bool, directions: int, lengths: Array, x: Tensor, *rest: Tensor) -> Any:
     """The `rnn` op, on the rows within the lengths. `rest` is the first states, then four weights for each cell."""
     (steps, batch, _), kinds = x.shape, 1 + is_lstm
-    firsts, weights = [s.detach() for s in rest[:kinds]], [w.detach().clone() for w in rest[kinds:]]
+    firsts, weights = [s.detach() for s in rest[:kinds]], [w.detach() for w in rest[kinds:]]
     live = from_numpy(np.arange(steps * batch).reshape(steps, batch).T[np.arange(steps) < lengths[:, None]])
     plans = [lod_plan((0, *lengths.cumsum().tolist()), bool(way)) for way in range(directions)]
     rows, cells = x.detach().flatten(0, 1).index_select(0, live), []

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from paddle_compat import fluid
-from paddle_compat._core.lod import flattened, lengths_to_offsets, with_lod
+from paddle_compat._core.lod import carry_lod, flattened, lengths_to_offsets, with_lod
 from paddle_compat._ops import find_op
 from paddle_compat._ops.sequence import fusions
 
@@ -154,10 +154,12 @@ def test_hand_written_gradients_are_autograds(lengths):
         seed, first = torch.rand(out.shape), entry.outputs[0].name
         values = {slot.name: value for slot, value in zip(entry.inputs, inputs)}
         values |= {first: out, f"{first}@GRAD": seed, "X.shape": leaves[0].shape}
-        got = entry.gradient.fn([True], *(values[name] for name in entry.gradient.takes), **attrs)
+        with torch.no_grad():
+            got = entry.gradient.fn([True], *(values[name] for name in entry.gradient.takes), **attrs)
         for own, wanted in zip(flattened(got[:1]), torch.autograd.grad(out, leaves, seed), strict=True):
             torch.testing.assert_close(own.to_dense(), wanted.to_dense())
     assert_routes_agree("sequence_pool", x, orders=(0, 1), pooltype="MAX")
+    assert_routes_agree("sequence_softmax", carry_lod(y, y.detach() * 200))
 
 
 @pytest.mark.cpu

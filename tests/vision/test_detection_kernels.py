@@ -137,3 +137,14 @@ def test_changing_prior_boxes_leaves_the_next_call_alone():
 
     priors().zero_()
     assert priors()[0, 0, 0].tolist() == [0, 0, 0.5, 0.5]
+
+
+@seeded
+@given(seeds, st.integers(0, 30), st.booleans())
+def test_dealing_boxes_to_pyramid_levels(seed, count, pixel_offset):
+    torch.manual_seed(seed)
+    levels = {"min_level": 2, "max_level": 5, "refer_level": 4, "refer_scale": 8}
+    counts = torch.tensor([count, 0, 3])
+    assert_routes_agree(
+        "distribute_fpn_proposals", boxes(count + 3, 40), counts, pixel_offset=pixel_offset, **levels
+    )

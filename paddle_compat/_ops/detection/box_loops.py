@@ -190,3 +190,30 @@ def merge_runs(boxes: Array, scores: Array, settings: Array, room: Array | None)
             scores[last], scores[row] = total, -np.inf
         else:
             last = row
+
+
+@native
+def deal(rois: Array, lengths: Array, settings: Array, sizes: Array, out: Array, places: Array) -> None:
+    """Sorts float32 boxes by pyramid level. `sizes` gets each level's count for each image, and starts as zeros.
+
+    `settings` holds the offset, and a reference's scale and level, and the lowest level.
+    """
+    levels, starts, row = np.empty(len(rois), np.int64), np.zeros(len(sizes) + 1, np.int64), 0
+    for image in range(len(lengths)):
+        for _ in range(lengths[image]):
+            width, height = rois[row, 2] - rois[row, 0], rois[row, 3] - rois[row, 1]
+            area = (width + settings[0]) * (height + settings[0]) * np.float32(width >= 0 and height >= 0)
+            level = (
+                np.floor(np.log2(np.sqrt(area) / settings[1] + np.float32(1e-6)) + settings[2]) - settings[3]
+            )
+            levels[row] = int(min(level, len(sizes) - 1)) if level > 0 else 0
+            sizes[levels[row], image] += 1
+            starts[levels[row] + 1] += 1
+            row += 1
+    for i in range(len(sizes)):
+        starts[i + 1] += starts[i]
+    for row in range(len(rois)):
+        places[row, 0] = place = starts[levels[row]]
+        starts[levels[row]] += 1
+        for i in range(4):
+            out[place, i] = rois[row, i]

@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from ..._core.dtype import FLOAT32_64
 from ..._core.op_table import Meta, op
+from ..native import array_of, suits_native
 from ..ordering import stable_order
 from ..rounding import rounded
+from .box_loops import deal
 from .geometry import (
     COUNTS,
     GROWTH_LIMIT,
@@ -90,6 +93,16 @@ def pyramid_levels(
     return (torch.log2(area.sqrt() / refer_scale + 1e-6) + refer_level).floor().clamp(min_level, max_level)
 
 
+def _dealt_by_kernel(rois: Tensor, lengths: list[int], levels: int, settings: list[int]) -> tuple[Any, ...]:
+    boxes, sizes = array_of(rois), np.zeros((levels, len(lengths)), np.int32)
+    out, places, parts = np.empty_like(boxes), np.empty((len(boxes), 1), np.int32), []
+    deal(boxes, np.array(lengths), np.array(settings, np.float32), sizes, out, places)
+    for own in sizes.tolist():
+        parts.append(with_lengths(torch.from_numpy(out[: sum(own)]), own))
+        out = out[sum(own) :]
+    return parts, torch.from_numpy(places), [torch.from_numpy(own) for own in sizes]
+
+
 def _distribute_rule(rois: Meta, _: Any, *, min_level: int, max_level: int, **__: Any) -> tuple[Any, ...]:
     levels = max_level - min_level + 1
     return [some_rows(4, rois.dtype)] * levels, some_rows(1, torch.int32, 0), [COUNTS] * levels
@@ -112,8 +125,14 @@ def distribute_fpn_proposals(
     pixel_offset: bool = True,
 ) -> tuple[Any, ...]:
     lengths = rows_per_image(rois, counts)
+    levels = max_level - min_level + 1
+    if suits_native(rois) and rois.dtype is torch.float32 and rois.shape == (sum(lengths), 4):
+        if levels > 0 and min(lengths, default=-1) >= 0:
+            return _dealt_by_kernel(
+                rois, lengths, levels, [pixel_offset, refer_scale, refer_level, min_level]
+            )
     level = pyramid_levels(rois, min_level, max_level, refer_level, refer_scale, pixel_offset)
-    order, levels = stable_order(level), max_level - min_level + 1
+    order = stable_order(level)
     cells = (level.long() - min_level) * len(lengths) + image_of_rows(lengths, rois.device)
     sizes = cells.bincount(minlength=levels * len(lengths)).reshape(levels, -1).int()
     listed = sizes.tolist()

@@ -182,8 +182,11 @@ def generate_proposal_labels(
         chosen = torch.cat([objects, background])
         labels = F.pad(own_classes[nearest[objects]], (0, len(background)))[:, None]
         deltas = encoded(boxes[objects], true[nearest[objects]], 1) / boxes.new_tensor(bbox_reg_weights)
-        column = torch.arange(4 * class_nums, device=boxes.device) // 4
-        weights = ((column == (1 if is_cls_agnostic else labels)) & (labels > 0)).to(boxes.dtype)
-        targets = F.pad(deltas, (0, 0, 0, len(background))).repeat(1, class_nums) * weights
+        own = labels[: len(objects), 0].long()
+        rows = ((own > 0) & (is_cls_agnostic or own < class_nums)).nonzero().flatten()
+        cells = rows, torch.ones_like(rows) if is_cls_agnostic else own[rows]
+        targets, weights = (boxes.new_zeros(len(chosen), class_nums, 4) for _ in range(2))
+        targets[cells], weights[cells] = deltas[rows], 1
+        targets, weights = targets.flatten(1), weights.flatten(1)
         results.append([boxes[chosen] * scale, labels.int(), targets, weights, weights, overlap[chosen]])
     return tuple(map(joined, zip(*results)))

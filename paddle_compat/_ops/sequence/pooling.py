@@ -11,8 +11,9 @@ from ..._core.checks import check_choice
 from ..._core.dtype import FLOAT, FLOAT32_64
 from ..._core.lod import carry_lod, lod_of, with_lod
 from ..._core.op_table import Meta, gradient, op
-from ..native import array_of, suits_native
-from .loops import first_greatest
+from ..native import Kernel, array_of, suits_native
+from ..peeking import wants_gradient
+from .loops import first_greatest, softmax, softmax_backward
 from .segments import Segments, added_rows, segments
 
 _SUMS = ("AVERAGE", "SUM", "SQRT")
@@ -91,12 +92,20 @@ def sequence_pool_grad(
     return [added_rows(grad, _end_rows(x, parts, pooltype), x)]
 
 
+def _by_kernel(kernel: Kernel, parts: Segments, *columns: Tensor) -> Tensor:
+    out = np.empty(columns[0].shape, np.float32)
+    kernel(*[array_of(x).ravel() for x in columns], parts.starts.numpy(), parts.lengths.numpy(), out.ravel())
+    return torch.from_numpy(out)
+
+
 @op("sequence_softmax", "X -> Out", dtypes=FLOAT, ignores="data_format", infer=lambda x: x)
 def sequence_softmax(x: Tensor) -> Tensor:
     if x.numel() != len(x):
         raise ValueError(f"Each step must be one number, but X has shape {list(x.shape)}.")
-    _, lengths, owners, _ = segments(x)
-    values, zeros = x.reshape(-1), x.new_zeros(lengths.shape[0])
+    parts = segments(x)
+    if suits_native(x) and x.dtype is torch.float32 and x.numel() and not wants_gradient(x):
+        return carry_lod(x, _by_kernel(softmax, parts, x))
+    values, zeros, owners = x.reshape(-1), x.new_zeros(parts.lengths.shape[0]), parts.owners
     most = zeros.scatter_reduce(0, owners, values.detach(), "amax", include_self=False)
     powers = (values - most.index_select(0, owners)).exp()
     return carry_lod(
@@ -106,6 +115,9 @@ def sequence_softmax(x: Tensor) -> Tensor:
 
 @gradient("sequence_softmax", "Out Out@GRAD")
 def sequence_softmax_grad(needs: Sequence[bool], out: Tensor, grad: Tensor) -> Any:
-    parts, weighed = segments(out), (grad * out).reshape(-1)
+    parts = segments(out)
+    if suits_native(out, grad) and out.dtype is grad.dtype is torch.float32 and not wants_gradient(out, grad):
+        return [carry_lod(out, _by_kernel(softmax_backward, parts, out, grad.reshape(out.shape)))]
+    weighed = (grad * out).reshape(-1)
     sums = out.new_zeros(parts.lengths.shape[0]).index_add_(0, parts.owners, weighed)
     return [carry_lod(out, out * (grad - sums.index_select(0, parts.owners).view(out.shape)))]

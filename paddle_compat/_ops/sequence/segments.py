@@ -1,5 +1,6 @@
 """The innermost sequences of a LoD tensor, as index tensors."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -47,7 +48,9 @@ def added_rows(grad: Tensor, rows: Tensor, x: Tensor) -> Tensor:
     )
 
 
-def offsets_of(lengths: Tensor) -> list[int]:
+def offsets_of(lengths: Tensor) -> Iterable[int]:
+    if torch.compiler.is_exporting():  # A level of a LoD is then a tensor.
+        return torch.cat([lengths.new_zeros(1), lengths.cumsum(0)])
     return [0, *lengths.cumsum(0).tolist()]
 
 
@@ -68,8 +71,8 @@ def segments(x: Tensor, name: str = "X") -> Segments:
         raise ValueError(f"{name} must have LoD. Declare it with lod_level=1, and feed a LoDTensor.")
     if is_plain(x) and (parts := _remembered(lod, x.shape[0], torch.is_inference_mode_enabled())):
         return parts
-    if not is_valid_lod(lod, len(x)):
+    if not torch.compiler.is_exporting() and not is_valid_lod(lod, len(x)):
         raise ValueError(f"The LoD of {name}, {list(map(list, lod))!s:.200}, doesn't fit its {len(x)} rows.")
-    offsets = torch.tensor(lod[-1], device=x.device)
+    offsets = torch.as_tensor(lod[-1], device=x.device)
     lengths = offsets.diff()
-    return Segments(offsets[:-1], lengths, torch.repeat_interleave(lengths, output_size=len(x)))
+    return Segments(offsets[:-1], lengths, torch.repeat_interleave(lengths, output_size=x.shape[0]))
