@@ -56,6 +56,7 @@ _find = _lazy_names(
         "utils": "check_shape disable_signal_handler",
         "reader": "batch",
         "interop": "from_torch to_fx to_torch",
+        "interop.source": "to_source",
         "audio.functional.window": "bartlett_window blackman_window hamming_window hann_window kaiser_window",
         "autograd": "grad",
         "distributed": "DataParallel",

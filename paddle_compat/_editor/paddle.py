@@ -67,6 +67,7 @@ from ..distributed import (DataParallel)
 from ..framework import (CustomPlace, IPUPlace, MLUPlace, NPUPlace, XPUPlace, get_flags, set_flags)
 from ..hapi import (Model, callbacks, flops, summary)
 from ..interop import (from_torch, to_fx, to_torch)
+from ..interop.source import (to_source)
 from ..io.checkpoints import (async_save, clear_async_save_task_queue, load, save)
 from ..nn.functional import (adaptive_avg_pool1d, conv1d, conv2d, conv3d, group_norm, layer_norm)
 from ..nn.lazy import (LazyGuard)
@@ -93,5 +94,5 @@ __all__ = ["BFloat16Tensor", "BoolTensor", "ByteTensor", "CPUPlace", "CUDAPinned
     "kaiser_window", "layer_norm", "linalg", "load", "metric", "nn", "onnx", "ops", "optimizer", "pir",
     "pir_utils", "profiler", "quantization", "random", "reader", "register_op", "regularizer", "save", "seed",
     "set_default_dtype", "set_device", "set_flags", "signal", "sparse", "static", "summary", "supported",
-    "sysconfig", "tensor", "tensorrt", "testing", "text", "to_dlpack", "to_fx", "to_torch", "utils",
-    "version", "vision"]
+    "sysconfig", "tensor", "tensorrt", "testing", "text", "to_dlpack", "to_fx", "to_source", "to_torch",
+    "utils", "version", "vision"]

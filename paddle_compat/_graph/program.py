@@ -253,7 +253,13 @@ def name_scope(prefix: str | None = None) -> Iterator[None]:
     before = _defaults.name_scope
     count = _defaults.scopes_seen[before + prefix]
     _defaults.scopes_seen[before + prefix] += 1
-    _defaults.name_scope += f"{prefix}_{count}/" if count else f"{prefix}/"
+    with labelled(before + (f"{prefix}_{count}/" if count else f"{prefix}/")):
+        yield
+
+
+@contextmanager
+def labelled(path: str) -> Iterator[None]:
+    before, _defaults.name_scope = _defaults.name_scope, path
     try:
         yield
     finally:

@@ -54,7 +54,7 @@ def save(layer: Any, path: str, input_spec: Sequence[Any] | None = None, **confi
         raise NotImplementedError(
             "jit.save can't write property=True values, which only Paddle's C++ loader reads."
         )
-    specs = each_leaf(_as_spec, input_spec)
+    specs = as_specs(input_spec)
     programs = {
         name: _exported(traced, specs, configs)
         for name, traced in _traces(layer, specs, configs.get("skip_forward"))
@@ -64,9 +64,19 @@ def save(layer: Any, path: str, input_spec: Sequence[Any] | None = None, **confi
 
 def model_of(layer: Any, input_spec: Sequence[Any] | None, configs: dict[str, Any]) -> models.Model:
     """What `save` would write for `forward`, in memory."""
-    specs = each_leaf(_as_spec, input_spec)
-    program = _exported(trace(layer, specs), specs, configs)
+    specs = as_specs(input_spec)
+    return model_from(trace(layer, specs), specs, configs)
+
+
+def model_from(
+    traced: ConcreteProgram, specs: Any = None, configs: dict[str, Any] | None = None
+) -> models.Model:
+    program = _exported(traced, specs, configs or {})
     return models.Model(program, parameters.values_of(parameters.persistables(program), Scope()))
+
+
+def as_specs(input_spec: Sequence[Any] | None) -> Any:
+    return each_leaf(_as_spec, input_spec)
 
 
 def _as_spec(value: Any) -> Any:

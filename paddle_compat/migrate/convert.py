@@ -1,8 +1,8 @@
-"""Convert an exported model, or a checkpoint, to a file that needs no Paddle."""
+"""Convert an exported model, or a checkpoint, to torch source or a file that needs no Paddle."""
 
 import argparse
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     import torch
@@ -17,8 +17,15 @@ def _shape(text: str) -> tuple[str, list[int]]:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="a model's folder, prefix or file; for safetensors, also a .pdparams")
-    parser.add_argument("--to", required=True, choices=("pt2", "onnx", "safetensors"))
-    parser.add_argument("-o", "--output", help="the file to write (default: beside the model)")
+    parser.add_argument("--to", required=True, choices=("torch", "pt2", "onnx", "safetensors"))
+    parser.add_argument(
+        "-o", "--output", help="the file to write, or for torch the folder (default: beside the model)"
+    )
+    parser.add_argument(
+        "--layout",
+        choices=("paddle", "torch"),
+        help="for safetensors: whose layout and names (default: paddle)",
+    )
     parser.add_argument(
         "--shape",
         type=_shape,
@@ -47,37 +54,61 @@ def _example(path: str) -> "dict[str, torch.Tensor]":
         return {name: from_numpy(array) for name, array in arrays.items()}
 
 
-def _weights(path: str, is_checkpoint: bool) -> dict[str, Any]:
+def _write_weights(output: str, path: str, is_checkpoint: bool, layout: str | None) -> None:
     import numpy as np
 
     from .._core.arrays import from_numpy
+    from .._formats.checkpoint import NAME_TABLE
+    from .._formats.functions import read_functions
+    from .._formats.models import PARAMS_SUFFIX
+    from .._formats.safetensors_files import write_safetensors
     from ..io.checkpoints import exported_arrays, load
 
-    content = load(path, return_numpy=True) if is_checkpoint else exported_arrays(path, {})
+    content = (
+        load(path, return_numpy=True, keep_name_table=True) if is_checkpoint else exported_arrays(path, {})
+    )
+    names = content.pop(NAME_TABLE, {}) if isinstance(content, dict) else {}
     if not isinstance(content, dict) or not all(isinstance(value, np.ndarray) for value in content.values()):
         raise ValueError(f"{path} holds more than named arrays, and safetensors holds only those.")
-    return {name: from_numpy(array, copy=False) for name, array in content.items()}
+    tensors = {name: from_numpy(array, copy=False) for name, array in content.items()}
+    if layout == "torch":
+        from ..interop.torch_layout import in_torch_layout
+
+        export = path.removesuffix(".pdparams") + PARAMS_SUFFIX if is_checkpoint else path
+        functions, details = read_functions(export, None, None) if os.path.exists(export) else ({}, {})
+        relaid = in_torch_layout(tensors, names, functions.get("forward"), details)
+        tensors = relaid.tensors
+        print(relaid.report())
+    write_safetensors(output, tensors)
 
 
 def main(args: argparse.Namespace) -> int:
     from .._formats import models
-    from .._formats.safetensors_files import write_safetensors
+    from .._formats.functions import read_functions
     from ..interop.checking import Reference
 
     if args.fixed and not (args.shape or args.inputs):
         args.parser.error("--fixed needs --shape or --inputs")
+    if args.layout and args.to != "safetensors":
+        args.parser.error("--layout is for --to safetensors")
     try:
         is_checkpoint = args.to == "safetensors" and args.model.endswith(".pdparams")
-        source, params = (args.model, "") if is_checkpoint else models.locate(args.model)
-        output = args.output or f"{os.path.splitext(source)[0]}.{args.to}"
+        source = args.model if is_checkpoint else models.locate(args.model)[0]
+        output = args.output or f"{os.path.splitext(source)[0]}{'_' if args.to == 'torch' else '.'}{args.to}"
         if args.to == "safetensors":
-            write_safetensors(output, _weights(source, is_checkpoint))
+            _write_weights(output, source, is_checkpoint, args.layout)
         else:
-            from ..interop.writing import write_onnx, write_pt2
-
-            model = models.read_model(source, params)
+            functions, details = read_functions(source, None, None)
+            model = functions["forward"]
             reference = Reference(model, dict(args.shape), args.fixed, args.inputs and _example(args.inputs))
-            print((write_pt2 if args.to == "pt2" else write_onnx)(output, model, reference))
+            if args.to == "torch":
+                from ..interop.source import write_source
+
+                print(write_source(output, model, details, reference))
+            else:
+                from ..interop.writing import write_onnx, write_pt2
+
+                print((write_pt2 if args.to == "pt2" else write_onnx)(output, model, reference))
     except (ValueError, OSError, NotImplementedError, ImportError) as error:
         args.parser.exit(1, f"paddle-compat convert: {error}\n")
     print(f"Wrote {output}")

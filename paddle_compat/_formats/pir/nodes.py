@@ -56,6 +56,14 @@ def attributes_of(node: Node, key: str = "A") -> dict[str, Any]:
     return {item["N"]: _attribute(item["AT"]) for item in node.get(key, ())}
 
 
+def layers_of(node: Node) -> str:
+    """The classes of the layers that made an op, as `/ResNet/Sequential_1/Conv2D/`."""
+    labels = (
+        item["AT"]["D"] for item in node.get("A", ()) if isinstance(item, dict) and item["N"] == "struct_name"
+    )
+    return str(next(labels, "/"))
+
+
 _CODES = {dtype: code for code, dtype in ELEMENTS.items()}
 _TAGS = {
     "Bool": "a_bool",

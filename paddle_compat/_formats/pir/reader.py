@@ -19,7 +19,7 @@ from ..._graph.block import Block
 from ..._graph.by_slots import as_list
 from ..._graph.composed_kernels import COMPOSED
 from ..._graph.operator import Operator
-from ..._graph.program import Program, block_guard
+from ..._graph.program import Program, block_guard, labelled
 from ..._graph.tensor_attrs import move_tensor_attrs_to_slots
 from ..._graph.variable import StaticParameter, Variable
 from ..._ops import load_all
@@ -27,7 +27,7 @@ from ..ends import append_fetch_ops, prepend_feed_ops
 from ..files import FormatError
 from ..program_reader import link_sub_blocks, refusal
 from .gradients import append_gradient
-from .nodes import ELEMENTS, HOLDERS, RELEASES, Node, all_ops, attributes_of, body_of, name_of
+from .nodes import ELEMENTS, HOLDERS, RELEASES, Node, all_ops, attributes_of, body_of, layers_of, name_of
 
 #: Ops that the reader turns into variables, ends or blocks, each with its method.
 STRUCTURE = {"p": "_parameter", "data": "_data", "feed": "_data", "fetch": "_fetch", "create_array": "_array"}
@@ -110,7 +110,8 @@ class _Reader:
             if name == "yield":
                 return operands
             if name in STRUCTURE:
-                getattr(self, STRUCTURE[name])(block, node, operands)
+                with labelled(layers_of(node)):
+                    getattr(self, STRUCTURE[name])(block, node, operands)
             elif node["#"] == "0.combine":
                 self.names[node["O"][0]["%"]] = operands
             elif node["#"] in ("0.split", "0.slice"):
@@ -119,7 +120,8 @@ class _Reader:
             elif name in _SKIPPED:
                 self.names.update(dict.fromkeys(item["%"] for item in node["O"]))
             else:
-                self._op(block, node, operands)
+                with labelled(layers_of(node)):
+                    self._op(block, node, operands)
         return []
 
     def _declare(self, block: Block, type: Node, name: str | None = None, **fields: Any) -> Any:
