@@ -220,3 +220,13 @@ def all_reduce(x: Tensor, ring_id: int, reduce_type: int) -> Tensor:
 @composes("reduce")
 def reduce(x: Tensor, ring_id: int, root_id: int, reduce_type: int) -> Tensor:
     return getattr(ops, f"c_reduce_{_reduction(reduce_type)}")(x, ring_id=ring_id, root_id=root_id)
+
+
+@composes("moe_combine_grad")
+def moe_combine_grad(x: Tensor, combine_weights: Tensor, scatter_index: Tensor, y_grad: Tensor) -> Any:
+    """ERNIE's PyLayer calls this, and sums the weights' gradient over its last axis itself."""
+    shape, grad = [*combine_weights.shape, 1], ops.unsqueeze2(y_grad, axes=[1])
+    rows, weights = ops.reshape2(scatter_index, shape=shape), ops.reshape2(combine_weights, shape=shape)
+    shares = ops.elementwise_mul(grad, _cast(weights, grad.dtype))
+    x_grad = ops.scatter_nd_add(ops.fill_zeros_like(x), rows, shares)
+    return x_grad, _cast(ops.elementwise_mul(grad, ops.gather_nd(x, rows)), weights.dtype)

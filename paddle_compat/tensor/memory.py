@@ -312,13 +312,30 @@ for _name in ("process_mesh", "placements", "dist_attr"):
 
 @method
 def _is_initialized(x: Tensor) -> bool:
-    return x._t.shape != (0,) and not x._t.is_meta
+    return x._t.shape != (0,) and not x._t.is_meta and not hasattr(x._t.grad_fn, "is_cleared")
+
+
+class _Cleared(torch.autograd.Function):
+    """A result's place in the graph, with its shape and without its values."""
+
+    @staticmethod
+    def forward(node: Any, value: torch.Tensor) -> torch.Tensor:
+        node.is_cleared = True
+        return value.new_full((), torch.nan).expand(value.shape)
+
+    @staticmethod
+    def backward(node: Any, grad: torch.Tensor) -> torch.Tensor:
+        return grad
 
 
 @method
 def _clear_data(x: Tensor) -> None:
-    """Let go of the memory."""
-    rebind(x, x._t.new_empty(0))
+    """Let go of the memory. A backward pass can still start from a result."""
+    if x._t.grad_fn is None:
+        rebind(x, x._t.new_empty(0))
+    else:
+        with torch.enable_grad():
+            x._t, x._connected, x._family = _Cleared.apply(x._t), None, None
 
 
 @method

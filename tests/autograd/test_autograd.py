@@ -155,3 +155,13 @@ def test_a_py_layer_may_leave_out_the_last_gradients_if_they_are_not_needed():
     assert x.grad.item() == 5
     with pytest.raises(ValueError, match="must return 2 gradients"):
         Product.apply(x, x * 2).backward()
+
+
+def test_a_backward_pass_can_start_from_a_result_whose_memory_is_gone():
+    x = paddle.to_tensor([1.0, 1.0], stop_gradient=False)
+    y = x * 3
+    kept = y.detach()
+    y._clear_dataptr()
+    assert not y._is_initialized() and not y.stop_gradient
+    paddle.autograd.backward([y], [paddle.ones([2])])
+    assert x.grad.tolist() == kept.tolist() == [3, 3]

@@ -70,3 +70,14 @@ def test_rows_laid_out_by_rank():
     x = paddle.to_tensor([[1.0], [2.0], [3.0], [4.0]])
     y, *_ = fused.moe_gate_dispatch_permute(x, paddle.eye(4), None, 1, 1, 2)
     assert (y.shape, y.flatten().tolist()) == ([2, 2, 1, 1], [1, 3, 2, 4])
+
+
+def test_the_backward_kernel_of_combining():
+    paddle.seed(0)
+    x, weights, seed = paddle.randn([4, 3]), paddle.randn([2, 2]), paddle.randn([2, 3])
+    x.stop_gradient = weights.stop_gradient = False
+    rows = paddle.to_tensor([[3, 0], [1, 0]], "int32")
+    want = paddle.grad(fused.moe_combine(x, weights, rows), [x, weights], seed)
+    x_grad, weights_grad = paddle._C_ops.moe_combine_grad(x, weights, rows, seed)
+    np.testing.assert_allclose(x_grad, want[0], atol=1e-6)
+    np.testing.assert_allclose(weights_grad.sum(-1), want[1], atol=1e-6)
