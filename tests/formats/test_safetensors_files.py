@@ -40,3 +40,10 @@ def test_a_mapped_slice_shares_memory_and_spares_the_file(tmp_path):
     assert storage.get_slice()[0].item() == 9 and path.read_bytes() == data
     with pytest.raises(ValueError):
         storage.get_slice(stop=99)
+
+
+def test_tied_weights_and_views_are_each_written(tmp_path):
+    weight = paddle.arange(4.0).reshape([2, 2])
+    paddle.save({"a": weight, "b": weight, "t": weight.t()}, tmp_path / "w", safetensors=True)
+    loaded = paddle.load(tmp_path / "w", safetensors=True)
+    assert loaded["a"].tolist() == loaded["b"].tolist() == loaded["t"].t().tolist() == weight.tolist()

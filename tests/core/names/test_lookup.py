@@ -12,6 +12,7 @@ from paddle_compat._core.level import LEVELS
 from paddle_compat._core.names import lookup
 from paddle_compat._core.names.inventory import release
 from paddle_compat._core.namespace import LENT, PACKAGE
+from paddle_compat._lent_down import LENT_DOWN
 
 
 def test_any_path_to_an_object_gives_it():
@@ -91,3 +92,12 @@ def test_every_name_of_a_release_imports(level, data):
         module += "." + data.draw(st.sampled_from([m for m in known.submodules(module) if m != "_ops"]))
     for name in list(known.entries(module))[:10]:
         exec(f"from {module} import {name}", {})
+
+
+def test_the_root_lends_names_to_lower_packages():
+    for home, paths in LENT_DOWN.items():
+        for path in paths.split():
+            module, _, name = f"paddle.{path}".rpartition(".")
+            own = getattr(importlib.import_module(f"{PACKAGE}.{home}"), name)
+            assert getattr(importlib.import_module(module), name) is own, path
+    assert "ParallelExecutor" in paddle.static.__all__ and "core" in dir(paddle.framework)
