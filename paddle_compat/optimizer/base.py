@@ -21,7 +21,7 @@ from .._ops import find_op, load_all, ops
 from .._ops.updates import together
 from .._ops.updates.packs import lay_side_by_side
 from ..nn.clip import ClipGradBase, Pairs, append_gradient_clip_ops
-from ..regularizer import L2Decay
+from ..regularizer import L1Decay, L2Decay
 from .accumulators import Accumulators
 from .lr import LRScheduler
 from .rates import Rates
@@ -67,19 +67,20 @@ def gradients_of(parameters: Iterable[Tensor]) -> Pairs:
 
 
 def _decayed_together(pairs: Pairs, regularizers: list[Any]) -> Pairs | None:
-    """The pairs with L2 decay added by one call for each coefficient, or None if they need an op each."""
+    """The pairs with weight decay added by one call for each coefficient, or None if they need an op each."""
     rows = defaultdict(list)
     for i, regularizer in enumerate(regularizers):
         if regularizer is not None:
-            if type(regularizer) is not L2Decay or type(regularizer._coeff) is not float:
+            if type(regularizer) not in (L1Decay, L2Decay) or type(regularizer._coeff) is not float:
                 return None
-            rows[regularizer._coeff].append(i)
+            rows[type(regularizer), regularizer._coeff].append(i)
     decayed = list(pairs)
-    for coeff, some in rows.items():
+    for (kind, coeff), some in rows.items():
         weights, grads = ([pairs[i][side]._t for i in some] for side in (0, 1))
         if not together.are_plain(weights + grads):
             return None
-        for i, grad in zip(some, private.foreach_add(grads, weights, alpha=coeff)):
+        terms = weights if kind is L2Decay else [weight.sign() for weight in weights]
+        for i, grad in zip(some, private.foreach_add(grads, terms, alpha=coeff)):
             decayed[i] = pairs[i][0], wrap(grad)
     return decayed
 
