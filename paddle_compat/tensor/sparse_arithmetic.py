@@ -3,18 +3,16 @@
 from .._core.tensor import Tensor
 from .._ops import ops
 from .arithmetic import divide as divide_dense
-from .attributes import is_same_shape
 from .creation import ones
-from .joining import concat
 from .sparsity import SparseTensor, sparse_operand
 
 
 def _pair(x: Tensor, y: Tensor) -> tuple[SparseTensor, SparseTensor]:
     x = sparse_operand(x)
     y = sparse_operand(y, x._is_csr)
-    if not is_same_shape(x, y) or x.sparse_dim() != y.sparse_dim():
+    if x._shape != y._shape or x._values.ndim != y._values.ndim:
         raise ValueError(f"The shapes {x.shape} and {y.shape}, and their sparse axes, must be equal.")
-    return x, y._with(y._values.astype(x.dtype))
+    return x, y if y._values.dtype is x._values.dtype else y._with(y._values.astype(x.dtype))
 
 
 def add(x: Tensor, y: Tensor, name: str | None = None) -> SparseTensor:
@@ -22,8 +20,8 @@ def add(x: Tensor, y: Tensor, name: str | None = None) -> SparseTensor:
     if not isinstance(y, SparseTensor):
         return sparse_operand(x)._with(x.values() + y)
     x, y = _pair(x, y)
-    indices = concat([x._indices, y._indices.astype(x._indices.dtype)], 1)
-    return SparseTensor(indices, concat([x._values, y._values]), x.shape)._merged(x._is_csr)
+    indices, values = ops.sparse_add_stored(x._indices, x._values, y._indices, y._values, sizes=x._shape)
+    return SparseTensor(indices, values, x._shape, x._is_csr)
 
 
 def subtract(x: Tensor, y: Tensor, name: str | None = None) -> SparseTensor:

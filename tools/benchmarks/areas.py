@@ -173,7 +173,7 @@ AREAS = (
             for kind in ("SubmConv3D", "Conv3D")
             for title, (grid, points) in _CLOUDS.items()
         ),
-        *((f"`add`, {n:,} values", "sparse_sum", {"side": n // 4, "count": n}) for n in (100, 100000)),
+        *((f"`add`, {n:,} values", "sparse_sum", {"side": n // 4, "count": n}) for n in (100, 20000)),
     ),
     _family(
         *("audio", "Audio features"),

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +23,16 @@ Step = Callable[[], Any]
 _HERE = Path(__file__).parent
 
 
-def custom_op(size: int) -> Step:
+@cache
+def _square() -> Any:
+    """Paddle can load a library only once."""
     from paddle.utils.cpp_extension import load
 
-    square = load("benchmark_square", [str(_HERE / "square.cc")]).benchmark_square
+    return load(f"square_{paddle.__name__}", [str(_HERE / "square.cc")]).benchmark_square
+
+
+def custom_op(size: int) -> Step:
+    square = _square()
     x = paddle.to_tensor(noise(size), stop_gradient=False)
     return lambda: paddle.grad(square(x), x)
 
@@ -63,7 +70,10 @@ def sparse_layer(kind: str, grid: list[int], points: int) -> Step:
 
     def step() -> Any:
         loss = (
-            layer(paddle.sparse.sparse_coo_tensor(indices, values, [1, *grid, 16])).values().square().mean()
+            layer(paddle.sparse.sparse_coo_tensor(indices, values, [1, *grid, 16], stop_gradient=False))
+            .values()
+            .square()
+            .mean()
         )
         loss.backward()
         return loss
@@ -99,11 +109,15 @@ def server_job(rows: int, batch: int, steps: int) -> Step:
             shared = os.environ | {
                 "PADDLE_PSERVERS_IP_PORT_LIST": server,
                 "PADDLE_TRAINER_ENDPOINTS": ",".join(workers),
+                "POD_IP": "127.0.0.1",
                 "PADDLE_TRAINERS_NUM": "2",
                 "PADDLE_GLOO_HTTP_ENDPOINT": meeting,
             }
-            roles = [{"TRAINING_ROLE": "PSERVER", "POD_IP": "127.0.0.1", "PADDLE_PORT": str(ports[0])}]
-            roles += [{"TRAINING_ROLE": "TRAINER", "PADDLE_TRAINER_ID": str(i)} for i in range(2)]
+            roles = [{"TRAINING_ROLE": "PSERVER", "PADDLE_PORT": str(ports[0])}]
+            roles += [
+                {"TRAINING_ROLE": "TRAINER", "PADDLE_TRAINER_ID": str(i), "PADDLE_PORT": str(ports[i + 1])}
+                for i in range(2)
+            ]
             command = [
                 sys.executable,
                 _HERE / "server_job.py",

@@ -78,6 +78,24 @@ def merge(indices: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
     return positions, values.new_zeros(positions.shape[1], *values.shape[1:]).index_add_(0, places, values)
 
 
+@op("sparse_add_stored", "Indices Values YIndices YValues -> OutIndices OutValues", infer=recounted)
+def add_stored(
+    indices: Tensor, values: Tensor, y_indices: Tensor, y_values: Tensor, *, sizes: Sequence[int] = ()
+) -> tuple[Tensor, Tensor]:
+    """`sizes` is the whole shape. The gradient of torch's own sum may take the dense size, so it has none here."""
+    positions, rows = torch.cat([indices, y_indices], 1), torch.cat([values, y_values])
+    if (
+        rows.requires_grad
+        or positions.dtype is not torch.int64
+        or not rows.is_floating_point()
+        or -1 in sizes
+    ):
+        positions, rows = merge(positions, rows)
+        return positions.to(indices.dtype), rows
+    merged = torch.sparse_coo_tensor(positions, rows, sizes, check_invariants=False).coalesce()
+    return merged.indices(), merged.values()
+
+
 def _lookup_rule(indices: Meta, values: Meta, wanted: Meta) -> Meta:
     return values._replace(shape=(wanted.shape[1], *values.shape[1:]))
 

@@ -10,6 +10,8 @@ from ..._core.op_table import Meta, op
 from .structure import distinct, found, keys_of, recounted
 
 Sizes = Sequence[int]
+#: Up to here, one product of whole windows, zeros and all, is quicker than one for each tap.
+_FEW_PRODUCTS = 1 << 23
 
 
 def _reach(
@@ -26,7 +28,7 @@ def _reach(
         fits = (shifted >= 0) & (shifted < size * stride) & (shifted % stride == 0)
         lands = (lands[:, None] & fits).flatten(0, 1)
     tap, point = lands.nonzero().T
-    cells = [target[part, point] for target, part in zip(targets, torch.unravel_index(tap, tuple(kernel)))]
+    cells = [target[tap // math.prod(kernel[i + 1 :]) % kernel[i], point] for i, target in enumerate(targets)]
     return tap, point, torch.stack([indices[0, point].long(), *cells])
 
 
@@ -54,10 +56,14 @@ def convolve(
         tap, point, positions = tap[hits], point[hits], indices
     else:
         positions, places = distinct(cells)
-    counts = torch.bincount(tap, minlength=math.prod(kernel)).tolist()
-    parts = zip(values.index_select(0, point).split(counts), weight.flatten(0, -3))
-    products = torch.cat([rows @ matrix for rows, matrix in parts])
-    out = products.new_zeros(positions.shape[1], weight.shape[-1]).index_add_(0, places, products)
+    seen, taps, count = values.index_select(0, point), math.prod(kernel), positions.shape[1]
+    if count * weight.numel() <= _FEW_PRODUCTS:
+        windows = seen.new_zeros(count * taps, seen.shape[1]).index_add_(0, places * taps + tap, seen)
+        out = windows.view(count, taps * seen.shape[1]) @ weight.flatten(0, -2)
+    else:
+        parts = zip(seen.split(torch.bincount(tap, minlength=taps).tolist()), weight.flatten(0, -3))
+        products = torch.cat([rows @ matrix for rows, matrix in parts])
+        out = products.new_zeros(count, weight.shape[-1]).index_add_(0, places, products)
     return positions.to(indices.dtype), out
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ from ..._graph.variable import GRAD
 
 #: It takes the inputs and attributes in a list, and gives its results and those arguments as it left them.
 Function = Callable[[list[Any]], tuple[list[Any], list[Any]]]
+_DENSE = (torch.Tensor, torch.nn.Parameter, Twinned)
 
 
 @dataclass
@@ -32,6 +34,8 @@ class Kernel:
 
     def arranged(self, made: list[Any], inputs: Sequence[Any]) -> list[Any]:
         """A value for each output slot, from the function's results, which leave out those written in place."""
+        if not self.in_place and len(made) == len(self.outputs) and not self.outputs[0].many:
+            return made
         given = {slot.name: value for slot, value in zip(self.inputs, inputs)}
         own = [slot for slot in self.outputs if slot.name not in self.in_place]
         results = [made] if len(own) == 1 and own[0].many else made
@@ -45,40 +49,37 @@ class Kernel:
 
 def each(function: Callable[[Any], Any], slot: Any) -> Any:
     """A slot's value, list of values or None, with `function` applied to each value."""
-    return (
-        [each(function, item) for item in slot]
-        if isinstance(slot, list)
-        else None
-        if slot is None
-        else function(slot)
-    )
+    if type(slot) is list:
+        return [function(item) for item in slot]
+    return None if slot is None else function(slot)
 
 
-def _refilled(slots: Sequence[Any], values: Sequence[Any]) -> list[Any]:
+def _refilled(counts: Sequence[Any], values: Sequence[Any]) -> list[Any]:
+    """The slots that `_counts` described, from their values in one list."""
     rest = iter(values)
-    return [each(lambda _: next(rest), slot) for slot in slots]
+    return [next(rest) if n is True else None if n is None else list(islice(rest, n)) for n in counts]
 
 
-def _plain(x: torch.Tensor) -> torch.Tensor:
-    return x.detach().resolve_conj().resolve_neg().contiguous()
+def _counts(slots: Sequence[Any]) -> list[Any]:
+    """For each slot, True if it is one value, the length of its list, or None."""
+    return [len(slot) if type(slot) is list else None if slot is None else True for slot in slots]
+
+
+def _readable(x: torch.Tensor) -> torch.Tensor:
+    if type(x) not in _DENSE or x.is_meta or x.is_sparse:
+        raise NotImplementedError("A custom op needs dense tensors that hold their values.")
+    x = x.detach().contiguous()
+    return x.resolve_conj().resolve_neg() if x.is_conj() or x.is_neg() else x
 
 
 def _copy(x: torch.Tensor) -> torch.Tensor:
-    return _plain(x).clone()
+    return _readable(x).clone()
 
 
 def _call(kernel: Kernel, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]:
-    if any(
-        type(x) not in (torch.Tensor, torch.nn.Parameter, Twinned) or x.is_meta or x.is_sparse
-        for x in flattened(inputs)
-    ):
-        raise NotImplementedError(f"The custom op {kernel.name} needs dense tensors that hold their values.")
     written = kernel.in_place.values()
-
-    given = [
-        each(_copy if slot.name in written else _plain, value) for slot, value in zip(kernel.inputs, inputs)
-    ]
-    made, after = kernel.function(given + [attrs[name] for name in kernel.attrs])
+    given = [each(_copy if slot.name in written else _readable, x) for slot, x in zip(kernel.inputs, inputs)]
+    made, after = kernel.function([*given, *map(attrs.__getitem__, kernel.attrs)])
     return kernel.arranged(made, after)
 
 
@@ -89,7 +90,7 @@ class _Differentiable(torch.autograd.Function):
     ) -> Any:
         """`layout` holds the inputs' nesting, and gains that of the results."""
         outputs = _call(kernel, _refilled(layout[0], values), attrs)
-        layout.append([each(id, slot) for slot in outputs])
+        layout.append(_counts(outputs))
         ctx.kernel, ctx.attrs, ctx.layout = kernel, attrs, layout
         results = [x.detach() for x in flattened(outputs)]
         ctx.save_for_backward(*values, *results)
@@ -106,9 +107,11 @@ class _Differentiable(torch.autograd.Function):
         results = run(gradient, [known[slot.name] for slot in gradient.inputs], ctx.attrs)
         found = {slot.name.removesuffix(GRAD): result for slot, result in zip(gradient.outputs, results)}
         flat = []
-        for slot, given in zip(kernel.inputs, inputs):
-            count = len(flattened([given]))
-            flat += [*flattened([found.get(slot.name)]), *[None] * count][:count]
+        for slot, count in zip(kernel.inputs, inputs):
+            if count is True:
+                flat.append(found.get(slot.name))
+            elif count:
+                flat += [*flattened([found.get(slot.name)]), *[None] * count][:count]
         return None, None, None, *flat
 
 
@@ -117,6 +120,6 @@ def run(kernel: Kernel, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[An
     values = flattened(inputs)
     if not (torch.is_grad_enabled() and any(x.requires_grad for x in values)):
         return _call(kernel, inputs, attrs)
-    layout = [[each(id, slot) for slot in inputs]]
+    layout = [_counts(inputs)]
     results = _Differentiable.apply(kernel, attrs, layout, *values)
     return _refilled(layout[1], results)
