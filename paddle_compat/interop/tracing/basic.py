@@ -7,9 +7,8 @@ from torch import Tensor
 
 from ..._core.dtype import torch_dtype
 from ..._ops import find_op
-from ..._ops.windows import channels_first, in_layout
 from .arrays import Array, sliced_array
-from .forms import for_onnx, form, is_fixed, size_from
+from .forms import form, is_fixed, size_from
 
 #: Paddle writes the largest int32 or int64 for "to the end".
 _ENDLESS = 2**31 - 1
@@ -123,39 +122,3 @@ def set_value(
         places = places.unsqueeze(axis - sum(other < axis for other in dropped))
     value = value.to(x.dtype).reshape(value.shape[max(value.ndim - places.ndim, 0) :])
     return x.flatten().scatter(0, places.flatten(), value.expand(places.shape).flatten()).reshape(x.shape)
-
-
-def _adaptive_along(x: Tensor, axis: int, count: int, is_max: bool) -> Tensor:
-    size = x.shape[axis]
-    if count == 1:
-        return x.amax(axis, keepdim=True) if is_max else x.mean(axis, keepdim=True)
-    bins, places = torch.arange(count)[:, None], torch.arange(size)
-    covered = (places >= bins * size // count) & (places < ((bins + 1) * size + count - 1) // count)
-    x = x.movedim(axis, -1)
-    if is_max:
-        return x.unsqueeze(-2).masked_fill(~covered, -torch.inf).amax(-1).movedim(-1, axis)
-    weights = covered.to(x.dtype)
-    return (x @ (weights / weights.sum(1, keepdim=True)).T).movedim(-1, axis)
-
-
-@form("pool2d pool3d")
-def pool(
-    x: Tensor,
-    *,
-    ksize: Sequence[int],
-    adaptive: bool,
-    global_pooling: bool,
-    data_format: str,
-    pooling_type: str,
-    **_: object,
-) -> Tensor:
-    """ONNX has no adaptive pooling."""
-    if not (for_onnx.get() and (adaptive or global_pooling)):
-        return NotImplemented  # type: ignore[no-any-return]
-    x = channels_first(x, data_format)
-    axes = list(range(2, x.ndim))
-    if global_pooling or set(ksize) == {1}:
-        return in_layout(x.amax(axes, True) if pooling_type == "max" else x.mean(axes, True), data_format)
-    for axis, count in zip(axes, ksize):
-        x = _adaptive_along(x, axis, count, pooling_type == "max")
-    return in_layout(x, data_format)

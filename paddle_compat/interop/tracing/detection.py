@@ -11,6 +11,7 @@ from ..._core.lod import lod_of
 from ..._ops.detection.geometry import GROWTH_LIMIT, centres_and_sizes, clipped, decoded, descending, overlaps
 from ..._ops.detection.proposals import pyramid_levels
 from ..._ops.detection.suppression import detections
+from ..._ops.rounding import rounded
 from .forms import Unconvertible, for_onnx, form, lengths_of, owners_of, padded_rows, size_from, under
 from .markers import FREE, branch, loop, repeat, with_sizes
 
@@ -269,6 +270,38 @@ form("generate_proposals")(partial(_generate_proposals, 3))
 form("generate_proposals_v2")(partial(_generate_proposals, 2))
 
 
+@form("retinanet_detection_output")
+def retinanet_detection_output(
+    deltas: Sequence[Tensor],
+    scores: Sequence[Tensor],
+    anchors: Sequence[Tensor],
+    infos: Tensor,
+    *,
+    score_threshold: float,
+    nms_top_k: int,
+    nms_threshold: float,
+    nms_eta: float,
+    keep_top_k: int,
+) -> Tensor:
+    images, _, classes = scores[0].shape
+    levels, scale = [], infos[:, None, 2:]
+    for level, (delta, score, anchor) in enumerate(zip(deltas, scores, anchors)):
+        flat = score.flatten(1)
+        best, alive = _best(flat, flat > (score_threshold if level < len(scores) - 1 else 0.0), nms_top_k)
+        boxes = decoded(anchor[best // classes], _boxes_at(delta, best // classes), 1) / scale
+        boxes = clipped(boxes, rounded(infos[:, None, :2] / scale), 1)
+        levels.append((best % classes, flat.gather(1, best), boxes, alive))
+    labels, score, boxes, alive = (torch.cat(parts, 1) for parts in zip(*levels))
+    order, alive = _best(score, alive, -1)
+    labels, score, boxes = labels.gather(1, order), score.gather(1, order), _boxes_at(boxes, order)
+    by_class = (alive[:, None] & (labels[:, None] == torch.arange(classes)[:, None])).flatten(0, 1)
+    kept = _kept(boxes.repeat_interleave(classes, 0), by_class, nms_threshold, 1, nms_eta, keep_top_k)
+    kept = kept.reshape(images, classes, order.shape[1]).any(1)
+    kept = kept & (kept.long().cumsum(1) <= keep_top_k) if keep_top_k >= 0 else kept
+    image, place = kept.nonzero().unbind(1)
+    return under(detections(labels[image, place] + 1, score[image, place], boxes[image, place]), kept.sum(1))
+
+
 def _tally(images: Tensor, flags: Tensor, like: Tensor) -> Tensor:
     return torch.zeros_like(like).scatter_add(0, images, flags.long())
 
@@ -327,3 +360,23 @@ def roi_align(
     inputs = [x, rois.to(x.dtype), owners_of(_counts(rois, counts), rois.shape[0])]
     shape = [rois.shape[0], x.shape[1], pooled_height, pooled_width]
     return torch.onnx.ops.symbolic("RoiAlign", inputs, attrs, dtype=x.dtype, shape=shape)
+
+
+@form("roi_pool")
+def roi_pool(
+    x: Tensor,
+    rois: Tensor,
+    counts: Tensor | None,
+    *,
+    spatial_scale: float,
+    pooled_height: int,
+    pooled_width: int,
+) -> tuple[Tensor, None]:
+    if not for_onnx.get():
+        return NotImplemented  # type: ignore[no-any-return]
+    images = owners_of(_counts(rois, counts), rois.shape[0])
+    inputs = [x, torch.cat([images[:, None].to(x.dtype), rois.to(x.dtype)], 1)]
+    size = [pooled_height, pooled_width]
+    attrs: dict[str, float | list[int]] = {"pooled_shape": size, "spatial_scale": float(spatial_scale)}
+    shape = [rois.shape[0], x.shape[1], *size]
+    return torch.onnx.ops.symbolic("MaxRoiPool", inputs, attrs, dtype=x.dtype, shape=shape), None

@@ -20,7 +20,7 @@ from ..._fx.standalone import add_value
 from ..checking import ConversionError, first_line
 from ..graphs import lower_for_tracing
 from ..samples import LENGTHS, feeds_of
-from . import basic, detection, recurrent, sequences  # noqa: F401  (They enter their forms.)
+from . import basic, detection, recurrent, sequences, steps, windows  # noqa: F401  (They enter their forms.)
 from .control_flow import Value, either, while_loop
 from .forms import FORMS, Unconvertible, for_onnx, is_fixed, lengths_of, same_rows, under
 from .symbolic import SymbolicCalls, usual_truth, with_valid_inputs

@@ -61,6 +61,9 @@ def _name_ends(model: ir.Model, inputs: Sequence[str], outputs: Sequence[str]) -
         graph.outputs[i].name = name
     for value, name in zip(graph.inputs, inputs):
         value.name = name
+    for body in graph.subgraphs():  # ONNX Runtime would warn of each.
+        for name in [name for name, value in body.initializers.items() if not value.uses()]:
+            del body.initializers[name]
     for node in graph.all_nodes():
         node.metadata_props.clear()  # It holds stack traces, with this machine's paths.
     NameFixPass()(model)

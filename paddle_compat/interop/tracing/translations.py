@@ -1,5 +1,6 @@
 """ONNX for the torch operators that torch's exporter lacks, or writes in a way that ONNX Runtime can't run."""
 
+import operator
 from collections.abc import Callable
 
 import torch
@@ -13,4 +14,12 @@ def _sort(self, *, stable=None, dim: int = -1, descending: bool = False):  # typ
     return op.TopK(self, op.Gather(op.Shape(self), [dim]), axis=dim, largest=descending, sorted=True)
 
 
-TRANSLATIONS: dict[Callable[..., object], Callable[..., object]] = {aten.sort.stable: _sort}
+def _floor_divide(self, other):  # type: ignore[no-untyped-def]
+    """Of sizes. The exporter writes Div, which rounds a negative quotient up."""
+    return op.Div(op.Sub(self, op.Mod(self, other)), other)
+
+
+TRANSLATIONS: dict[Callable[..., object], Callable[..., object]] = {
+    aten.sort.stable: _sort,
+    operator.floordiv: _floor_divide,
+}
