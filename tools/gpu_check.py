@@ -14,7 +14,17 @@ import traceback
 from collections.abc import Callable, Iterator
 
 import torch
-from gpu_checks import kernel_speed, kernel_values, lifecycle, models, programs, ranks, tensorrt, training
+from gpu_checks import (
+    detection,
+    kernel_speed,
+    kernel_values,
+    lifecycle,
+    models,
+    programs,
+    ranks,
+    tensorrt,
+    training,
+)
 from gpu_checks.machine import Machine, Skipped
 
 CHECKS: dict[str, Callable[[Machine], Iterator[str]]] = {
@@ -25,6 +35,7 @@ CHECKS: dict[str, Callable[[Machine], Iterator[str]]] = {
     "fused-pass": training.fused_pass,
     "compile": programs.compile_switch,
     "cuda-graphs": programs.cuda_graphs,
+    "nms": detection.nms_on_device,
     "lifecycle": lifecycle.train_save_serve,
     "tensorrt": tensorrt.predictor,
     "ranks": ranks.over_nccl,

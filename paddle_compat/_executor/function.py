@@ -7,13 +7,13 @@ from typing import Any, Protocol
 from torch.fx import GraphModule, Node
 
 from .. import _torch_private as private
+from .._core.collector import collector_paused
 from .._core.state import state
 from .._fx.finishing import Finish, first_step, is_persistable
 from .._fx.lowering import lower, placeholder
 from .._fx.module import explain, inputs_of
 from .._fx.nodes import after, before, bound, op_at, redirect
 from .._graph.block import Block
-from .._graph.collector import collector_paused
 from .._graph.operator import Operator
 from .._passes import Stage, passes_at
 from .._passes.editor import Editor

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._core.collector import collector_paused
 from .._core.dtype import FLOAT, TO_TORCH, VarType
 from .._core.state import state
-from .._graph.collector import collector_paused
 from .._graph.dataflow import entry_type
 from .._graph.program import Program
 from .._graph.pruning import prune_with_input

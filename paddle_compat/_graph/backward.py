@@ -6,11 +6,11 @@ from typing import Any
 
 from .._core import unique_name
 from .._core.checks import check_type
+from .._core.collector import collector_paused
 from .._core.dtype import COMPLEX, FLOAT, TO_TORCH, VarType
 from .._core.errors import at_user_line
 from .._ops import find_op
 from .block import Block
-from .collector import collector_paused
 from .dataflow import Dataflow, Value, is_derived_grad, seed_slot, values_in
 from .operator import Operator, OpRole
 from .passes.recompute import recompute

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from .._core.collector import collect_less_often
 from .._core.errors import at_user_line, nearest
 from .._core.parameter import Trainable
-from .collector import collect_less_often
 from .operator import Operator, slot_names
 from .shapes import infer_op
 from .tensor_attrs import move_tensor_attrs_to_slots

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from .._core.collector import collector_paused
 from .peeking import is_plain, wants_gradient
 
 Array = np.ndarray[Any, Any]
@@ -22,7 +23,8 @@ Array = np.ndarray[Any, Any]
 @cache
 def _numba() -> ModuleType | None:
     try:
-        import numba
+        with collector_paused():
+            import numba
     except (ImportError, OSError) as error:  # It refuses a NumPy newer than itself.
         warnings.warn(
             f"Detection and sequence ops run slowly, since numba doesn't load: {error}", stacklevel=2
@@ -62,7 +64,10 @@ class Kernel:
             return numba.njit(linked, **options)
 
     def __call__(self, *args: Any) -> Any:
-        return self.compiled(*args)
+        if "compiled" in self.__dict__:
+            return self.compiled(*args)
+        with collector_paused():  # Loading the code imports the rest of numba.
+            return self.compiled(*args)
 
 
 def native(function: Callable[..., Any]) -> Kernel:

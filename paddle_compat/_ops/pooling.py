@@ -148,6 +148,14 @@ def _at(x: Tensor, index: Tensor) -> Tensor:
     return x.flatten(2).gather(2, index.flatten(2)).view(index.shape)
 
 
+def _over_all(x: Tensor, pooling_type: str) -> Tensor:
+    """Pools each channel of a plain tensor whole."""
+    if pooling_type == "avg":
+        return x.mean(list(range(2, x.ndim)), keepdim=True)
+    index = x.flatten(2).numpy(force=True).argmax(2)
+    return _at(x, torch.from_numpy(index.reshape(*index.shape, *[1] * (x.ndim - 2))))
+
+
 def _max_with_index(x: Tensor, windows: _Windows) -> tuple[Tensor, Tensor]:
     pool = _kernel("max_pool", x)
     if arguments := windows.torch_arguments():
@@ -248,10 +256,12 @@ def _register(rank: int, unpool_type: str) -> None:
                 return torch.max_pool2d(x, ksize, strides, paddings)
         _check_rank(x, rank)
         x = channels_first(x, data_format)
-        if is_plain(x) and pooling_type == "max" and x.numel() >= 4 * _MANY and x.dtype in FLOAT32_64:
-            if x.is_contiguous() and (global_pooling or (adaptive and tuple(ksize) == ones)):
-                index = x.flatten(2).numpy(force=True).argmax(2).reshape(*x.shape[:2], *ones)
-                return in_layout(_at(x, torch.from_numpy(index)), data_format)
+        if is_plain(x) and x.numel() >= 4 * _MANY and x.dtype in FLOAT32_64 and x.is_contiguous():
+            is_unpadded = padding_algorithm == "EXPLICIT" and list(paddings) == list(zeros)
+            fills = is_unpadded and x.shape[2:] == tuple(ksize) and len(strides) == rank and min(strides) > 0
+            if global_pooling or (tuple(ksize) == ones if adaptive else fills):
+                if pooling_type in ("max", "avg"):
+                    return in_layout(_over_all(x, pooling_type), data_format)
         if global_pooling or adaptive:
             out = _kernel(f"adaptive_{pooling_type}_pool", x)(x, ones if global_pooling else ksize)
         else:

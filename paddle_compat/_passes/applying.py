@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import torch
 
+from .._core.collector import collector_paused
 from .._fx.module import inputs_of
 from .._fx.write_back import lower_for_edits, write_back
 from .._graph.block import Block
-from .._graph.collector import collector_paused
 from . import passes_at
 from .editor import Editor
 from .matcher import Pass, Stage

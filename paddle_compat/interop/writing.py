@@ -14,10 +14,10 @@ from torch import Tensor
 from torch.export import ExportedProgram
 
 from .. import _torch_private as private
+from .._core.collector import collector_paused
 from .._core.place import CPUPlace, on_place
 from .._formats.files import Location, writing
 from .._formats.models import Model
-from .._graph.collector import collector_paused
 from .._passes import Stage, passes_at
 from .._passes.applying import rewrite
 from .checking import ConversionError, Reference, first_line

@@ -44,6 +44,7 @@ def test_other_pools():
     assert_routes_agree("max_pool2d_with_index", x, **window)
     assert_routes_agree("pool2d", ties(2, 8, 24, 24), orders=ALL, pooling_type="max", global_pooling=True)
     for kind in "max", "avg":
+        assert_routes_agree("pool2d", ties(4, 32, 6, 7), orders=(0, 1), ksize=[6, 7], pooling_type=kind)
         cube = ties(2, 8, 8, 9, 10)
         assert_routes_agree("pool3d", cube, orders=ALL, ksize=[2, 3, 2], strides=[2, 1, 2], pooling_type=kind)
 

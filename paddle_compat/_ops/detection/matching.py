@@ -40,13 +40,13 @@ def bipartite_match(
 ) -> tuple[Tensor, Tensor]:
     if similarity.ndim != 2:
         raise ValueError(f"The similarities must be a matrix, not of shape {list(similarity.shape)}.")
-    images = [array_of(own) for own in by_image(similarity)]
+    images = [array_of(own if own.dtype in FLOAT32_64 else own.float()) for own in by_image(similarity)]
     best = np.zeros((len(images), similarity.shape[1]), images[0].dtype)
     rows = np.full(best.shape, -1, np.int32)
     threshold = best.dtype.type(dist_threshold if match_type == "per_prediction" else np.inf)
     for own, own_rows, own_best in zip(images, rows, best):
         match(own, threshold, own_rows, own_best)
-    return torch.from_numpy(rows).to(similarity.device), torch.from_numpy(best).to(similarity.device)
+    return torch.from_numpy(rows).to(similarity.device), torch.from_numpy(best).to(similarity)
 
 
 def _assign_rule(x: Meta, matches: Meta, *_: Any, **__: Any) -> tuple[Meta, Meta]:

@@ -125,19 +125,20 @@ def sensitive_means(
 ) -> None:
     """Each bin's mean over a plane of its own. Backward, it adds `out`'s gradient to the planes'."""
     regions, channels, rows, columns = out.shape
-    for r in range(regions):
-        for i in range(rows):
-            for j in range(columns):
+    cell, bins = np.empty(channels, np.float32), rows * columns
+    for i in range(rows):
+        for j in range(columns):
+            for r in range(regions):
                 top, bottom, left, right = max(ys[r, i, 0], 0), ys[r, i, 1], max(xs[r, j, 0], 0), xs[r, j, 1]
-                area = np.float32(max(max(bottom - top, 0) * max(right - left, 0), 1))
+                n, area = max(images[r], 0), np.float32(max(max(bottom - top, 0) * max(right - left, 0), 1))
                 for c in range(channels):
-                    n, plane, total = images[r], (c * rows + i) * columns + j, _ZERO
-                    share = out[r, c, i, j] / area if is_backward else _ZERO
-                    for y in range(top, bottom):
-                        for x in range(left, right):
+                    cell[c] = out[r, c, i, j] / area if is_backward else _ZERO
+                for y in range(top, bottom):
+                    for x in range(left, right):
+                        for c in range(channels):
                             if is_backward:
-                                planes[n, plane, y, x] += share
+                                planes[n, c * bins + i * columns + j, y, x] += cell[c]
                             else:
-                                total += planes[n, plane, y, x]
-                    if not is_backward:
-                        out[r, c, i, j] = total / area
+                                cell[c] += planes[n, c * bins + i * columns + j, y, x]
+                for c in range(0 if is_backward else channels):
+                    out[r, c, i, j] = cell[c] / area

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 import torch
 
+from ..._core.collector import collector_paused
 from ..._formats.models import Model
 from ..._fx.lowering import lower
 from ..._graph.block import Block
-from ..._graph.collector import collector_paused
 from ..._graph.operator import Operator
 from ..._graph.variable import StaticParameter
 from ..._ops import load_all

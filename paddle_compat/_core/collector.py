@@ -4,7 +4,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .._core.children import may_tune_process
+from .children import may_tune_process
 
 
 def collect_less_often() -> None:
@@ -16,7 +16,7 @@ def collect_less_often() -> None:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """An analysis makes dozens of objects for each op and no garbage cycles.
+    """For an analysis or an import, which makes many objects and few garbage cycles.
 
     Each quarter by which they grow the heap would have the collector walk the whole program again.
     """
