@@ -181,8 +181,8 @@ AREAS = (
         ("MFCC, 8 × 5 s", "audio_features", {"kind": "MFCC", "shape": [8, 80000]}),
     ),
     _family(
-        *("servers", "Whole parameter-server jobs"),
+        *("servers", "Whole parameter-server jobs, at `--api 2.4`"),
         ("20 steps of 16 samples", "server_job", {"rows": 1000, "batch": 16, "steps": 20}),
-        ("300 steps of 512 samples", "server_job", {"rows": 10**6, "batch": 512, "steps": 300}),
-    ),
+        ("100 steps of 512 samples", "server_job", {"rows": 10**6, "batch": 512, "steps": 100}),
+    )._replace(api="2.4"),
 )

@@ -102,16 +102,15 @@ def server_job(rows: int, batch: int, steps: int) -> Step:
 
     def step() -> Any:
         with ExitStack() as stack:
-            listeners = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(4)]
+            listeners = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(3)]
             ports = [listener.getsockname()[1] for listener in listeners]
-        server, *workers, meeting = (f"127.0.0.1:{port}" for port in ports)
+        server, *workers = (f"127.0.0.1:{port}" for port in ports)
         with tempfile.TemporaryDirectory() as folder:
             shared = os.environ | {
                 "PADDLE_PSERVERS_IP_PORT_LIST": server,
                 "PADDLE_TRAINER_ENDPOINTS": ",".join(workers),
                 "POD_IP": "127.0.0.1",
                 "PADDLE_TRAINERS_NUM": "2",
-                "PADDLE_GLOO_HTTP_ENDPOINT": meeting,
             }
             roles = [{"TRAINING_ROLE": "PSERVER", "PADDLE_PORT": str(ports[0])}]
             roles += [
@@ -126,12 +125,13 @@ def server_job(rows: int, batch: int, steps: int) -> Step:
             ]
             processes = [subprocess.Popen(command, env=shared | role, cwd=folder) for role in roles]
             try:
-                statuses = [process.wait(600) for process in reversed(processes)]
+                for process in processes[1:]:  # Paddle's server runs until its launcher ends it.
+                    if status := process.wait(600):
+                        raise RuntimeError(f"A process of the job ended with status {status}.")
             finally:
                 for process in processes:
                     process.kill()
-        if any(statuses):
-            raise RuntimeError(f"The job's processes ended with {statuses}.")
+                    process.wait()
         return 0
 
     return step

@@ -11,7 +11,7 @@ def main(package: str, rows: int, batch: int, steps: int) -> None:
     fleet, static = importlib.import_module("paddle.distributed.fleet"), paddle.static
     paddle.enable_static()
     fleet.init()
-    found = static.nn.sparse_embedding(static.data("ids", [None, 8, 1], "int64"), [rows, 16])
+    found = static.nn.sparse_embedding(static.data("ids", [None, 1], "int64"), [rows, 16])
     hidden = static.nn.fc(found.reshape([-1, 8 * 16]), 256, activation="relu")
     loss = (static.nn.fc(hidden, 1) - 1).square().mean()
     strategy = fleet.DistributedStrategy()
@@ -25,7 +25,7 @@ def main(package: str, rows: int, batch: int, steps: int) -> None:
     executor.run(static.default_startup_program())
     fleet.init_worker()
     for _ in range(steps):
-        executor.run(feed={"ids": rng.integers(0, rows, (batch, 8, 1))}, fetch_list=[loss])
+        executor.run(feed={"ids": rng.integers(0, rows, (8 * batch, 1))}, fetch_list=[loss])
     fleet.barrier_worker()
     fleet.stop_worker()
 

@@ -16,6 +16,7 @@ from functools import partial, reduce
 from multiprocessing.util import Finalize
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 import torch.distributed as dist
 
@@ -45,6 +46,31 @@ class _Request(NamedTuple):
     detail: Any
     #: The shape and type of each shared value that the script has replaced, as a startup program or a load does.
     replaced: dict[str, tuple[torch.Size, torch.dtype]]
+
+
+class _Packed(NamedTuple):
+    """A tensor as arrays, which pickle many times quicker. A sparse one has the positions of its values."""
+
+    data: np.ndarray
+    dtype: torch.dtype
+    shape: tuple[int, ...]
+    positions: np.ndarray | None
+
+    @staticmethod
+    def of(x: torch.Tensor) -> "_Packed":
+        x = (x.coalesce() if x.is_sparse else x).detach().cpu()
+        data = (x.values() if x.is_sparse else x).flatten().contiguous().view(torch.uint8).numpy()
+        return _Packed(data, x.dtype, tuple(x.shape), x.indices().numpy() if x.is_sparse else None)
+
+    def tensor(self) -> torch.Tensor:
+        values = (
+            torch.tensor(self.data).view(self.dtype) if self.data.size else torch.empty(0, dtype=self.dtype)
+        )
+        if self.positions is None:
+            return values.reshape(self.shape)
+        rows = values.reshape(self.positions.shape[1], *self.shape[len(self.positions) :])
+        positions = torch.from_numpy(self.positions)
+        return torch.sparse_coo_tensor(positions, rows, self.shape, check_invariants=False, is_coalesced=True)
 
 
 class _OwnRows(Storage):
@@ -117,12 +143,10 @@ class Worker:
 
     def _send(self, index: int, values: Sequence[torch.Tensor]) -> None:
         self._device = values[0].device
-        self._ask(
-            _Want.UPDATE, index, [x.coalesce().cpu() if x.is_sparse else x.cpu().clone() for x in values]
-        )
+        self._ask(_Want.UPDATE, index, list(map(_Packed.of, values)))
 
     def _pull(self, name: str, ids: torch.Tensor) -> torch.Tensor:
-        return self._ask(_Want.ROWS, (name, ids))
+        return self._ask(_Want.ROWS, (name, _Packed.of(ids)))
 
     def _replaced(self) -> dict[str, Any]:
         values = {name: self.scope.load(name) for update in self._updates for name in update.shared}
@@ -156,7 +180,7 @@ class Worker:
                 index = min(asking.values())
                 asking = {i: index for i in asking if asking[i] == index}
                 sent = gathered(payload if self.member.index in asking else None)
-                self._update(self._updates[index], [sent[i] for i in asking])
+                self._update(self._updates[index], [[x.tensor() for x in sent[i]] for i in asking])
             elif urgent == _Want.GATHER:
                 sent = gathered(payload if want == urgent else None)
                 result = [sent[i] for i in asking]
@@ -177,9 +201,10 @@ class Worker:
             self.scope.store(name, value.to(self._device) if isinstance(value, torch.Tensor) else value)
             self._agreed[name] = self.scope.load(name)
 
-    def _serve_rows(self, asking: dict[int, tuple[str, torch.Tensor]]) -> torch.Tensor | None:
+    def _serve_rows(self, asking: dict[int, tuple[str, _Packed]]) -> torch.Tensor | None:
         me, count, result = self.member.index, self.member.workers, None
-        for asker, (name, ids) in asking.items():
+        for asker, (name, packed) in asking.items():
+            ids = packed.tensor()
             own, owners = self._agreed[name].own, ids % count
             if asker != me:
                 if len(wanted := ids[owners == me]):
