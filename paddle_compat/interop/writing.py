@@ -73,7 +73,7 @@ def _traced(model: Model, reference: Reference) -> tuple[ExportedProgram, list[s
         except ConversionError as error:
             if reference.samples:
                 raise
-            raise ConversionError(reference.why_unchecked) from error
+            raise ConversionError(f"{first_line(error)}.\n{reference.why_unchecked}") from error
         traced = program.graph.find_nodes(op="placeholder")[-len(inputs) :]
         fixed = [
             f"axis {axis} of {name!r} at {inputs[i].shape[axis]}"

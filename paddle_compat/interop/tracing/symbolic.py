@@ -45,9 +45,11 @@ def usual_truth(question: sympy.Basic) -> bool | None:
     symbols = sorted(question.free_symbols, key=str)
     if not isinstance(question, Boolean) or isinstance(question, sympy.Symbol):
         return None
-    if isinstance(question, sympy.Eq | sympy.Ne) and not {question.lhs, question.rhs} & {-1, 0, 1}:
+    is_about_emptiness = not {-1, 0, 1}.isdisjoint(question.args)
+    if isinstance(question, sympy.Eq | sympy.Ne) and not is_about_emptiness:
         return isinstance(question, sympy.Eq)
-    trials = [(2, 2), (1009, 7), (7, 1009), (1009, 1009)]
+    small = 1009 if is_about_emptiness else 2
+    trials = [(small, small), (small, 70001), (70001, small), (70001, 70001)]
     answers = {question.subs({x: trial[i % 2] for i, x in enumerate(symbols)}) for trial in trials}
     return bool(answers.pop()) if len(answers) == 1 else None
 

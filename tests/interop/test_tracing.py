@@ -1,0 +1,99 @@
+"""Whole models as `.pt2` and ONNX. Each conversion checks itself too, at other inputs than these."""
+
+import numpy as np
+import pytest
+import torch
+from converting import assert_same, converted, exported, noise, onnx_operators
+
+import paddle_compat as paddle
+from paddle_compat import fluid, nn
+from paddle_compat.vision import ops
+
+pytestmark = pytest.mark.cpu
+BOTH = pytest.mark.parametrize("kind", ["pt2", "onnx"])
+
+
+@BOTH
+def test_a_loop_with_a_branch_grows_a_tensor_and_fills_a_list(kind, tmp_path):
+    def build(x):
+        def body(step, seen, items):
+            row = x[step]
+            row = paddle.static.nn.cond(row.sum() > 0, lambda: linear(row), lambda: row * 2)
+            paddle.tensor.array_write(seen, step, items)
+            return step + 1, paddle.concat([seen, row]), items
+
+        linear, count = nn.Linear(2, 2), paddle.shape(x)[0].astype("int64")
+        first = [paddle.zeros([], "int64"), paddle.ones([1]), paddle.tensor.create_array("float32")]
+        _, seen, items = paddle.static.nn.while_loop(lambda step, *_: step < count, body, first)
+        return [seen, paddle.tensor.manipulation.tensor_array_to_tensor(items, 0)[0]]
+
+    prefix = exported(tmp_path, build, x=([None, 2],))
+    seen, items = assert_same(prefix, converted(prefix, kind), x=noise(6, 2))
+    assert (len(seen), len(items)) == (13, 36)
+    assert kind == "pt2" or {"Loop", "If"} <= onnx_operators(prefix)
+
+
+@BOTH
+def test_suppression_finds_many_boxes_or_none(kind, tmp_path):
+    def build(boxes, scores):
+        return list(paddle._C_ops.multiclass_nms3(boxes, scores, None, 0.5, 20, 9, 0.3, True, 1.0, 0))
+
+    prefix = exported(tmp_path, build, boxes=([2, 30, 4],), scores=([2, 3, 30],))
+    run, boxes = converted(prefix, kind), np.abs(noise(2, 30, 2, 2)).cumsum(2).reshape(2, 30, 4)
+    ties = noise(2, 3, 30).round()
+    assert assert_same(prefix, run, boxes=boxes, scores=ties)[2].sum() > 9
+    assert assert_same(prefix, run, boxes=boxes, scores=ties - 9)[0].shape == (0, 6)
+    assert kind == "pt2" or "NonMaxSuppression" in onnx_operators(prefix)
+
+
+def test_proposals_go_through_a_pyramid(tmp_path):
+    def build(scores, deltas, anchors):
+        size, ones = paddle.full([2, 2], 60.0), paddle.ones_like(anchors)
+        rois, _, counts = ops.generate_proposals(
+            scores, deltas, size, anchors, ones, 8, 5, 0.5, return_rois_num=True
+        )
+        levels, restore, counts = ops.distribute_fpn_proposals(rois, 2, 3, 3, 20, rois_num=counts)
+        return [*levels, restore, *counts]
+
+    shapes = {"scores": [2, 1, 3, 3], "deltas": [2, 4, 3, 3], "anchors": [3, 3, 1, 4]}
+    prefix = exported(tmp_path, build, **{name: (shape,) for name, shape in shapes.items()})
+    anchors = 15 * np.abs(noise(3, 3, 2, 2)).cumsum(2).reshape(3, 3, 1, 4)
+    inputs = {"scores": noise(2, 1, 3, 3), "deltas": noise(2, 4, 3, 3) / 4, "anchors": anchors}
+    small, large, *_ = assert_same(prefix, converted(prefix, "pt2"), **inputs)
+    assert len(small) and len(large)
+
+
+@BOTH
+def test_a_recurrent_layer_keeps_its_length_free(kind, tmp_path):
+    prefix = exported(tmp_path, lambda x: [nn.LSTM(3, 4, direction="bidirect")(x)[0]], x=([None, None, 3],))
+    assert_same(prefix, converted(prefix, kind), x=noise(4, 7, 3))
+    assert kind == "pt2" or "LSTM" in onnx_operators(prefix)
+
+
+def test_a_lod_input_and_result_come_with_their_lengths(tmp_path):
+    def build(x):
+        hidden = fluid.layers.dynamic_gru(x, 3, is_reverse=True)
+        return [fluid.layers.ctc_greedy_decoder(hidden, blank=0), fluid.layers.sequence_pool(hidden, "max")]
+
+    prefix = exported(tmp_path, build, x=([None, 9], "float32", 1))
+    inputs = {"x": noise(11, 9), "x_lengths": np.array([4, 0, 7])}
+    tokens, _, lengths = assert_same(prefix, converted(prefix, "pt2"), **inputs)
+    assert lengths.sum() == len(tokens) > 1 and lengths[1] == 0
+
+
+def test_onnx_pads_odd_and_even_sizes_as_paddle_does(tmp_path):
+    def build(x):
+        x = nn.Conv2D(1, 1, 3, 2, "SAME")(x)
+        return [nn.functional.adaptive_avg_pool2d(nn.functional.avg_pool2d(x, 3, 2, ceil_mode=True), [1, 3])]
+
+    prefix = exported(tmp_path, build, x=([1, 1, 9, None],))
+    run = converted(prefix, "onnx")
+    for width in range(20, 24):
+        assert_same(prefix, run, x=noise(1, 1, 9, width))
+
+
+def test_a_pt2_keeps_its_weights_as_parameters(net, prefix):
+    converted(prefix, "pt2")
+    module = torch.export.load(f"{prefix}.pt2").module()
+    weights = [p for p in net.parameters() if not p.stop_gradient]
+    assert sorted(p.numel() for p in module.parameters()) == sorted(int(p.numel()) for p in weights)
