@@ -306,11 +306,14 @@ def _shape_env() -> Any:
 
 @contextlib.contextmanager
 def assuming(usual_truth: Callable[[Any], bool | None]) -> Iterator[None]:
-    """Where the tracer can't tell a fact about sizes, it takes this function's word for the sympy expression."""
+    """Where the tracer can't tell a fact about sizes, it takes this function's word for the sympy expression.
+
+    It remembers the answers only if the block succeeds, so that another try may give others.
+    """
     from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
     env = _shape_env()
-    evaluate = env.evaluate_expr
+    evaluate, facts = env.evaluate_expr, []
 
     def answering(*args: object, **kwargs: object) -> object:
         try:
@@ -319,7 +322,7 @@ def assuming(usual_truth: Callable[[Any], bool | None]) -> Iterator[None]:
             is_flag = any(env.var_to_range[symbol].upper <= 1 for symbol in error.cond.free_symbols)
             if is_flag or (truth := usual_truth(error.cond)) is None:
                 raise
-            assume(env.create_symboolnode(error.cond if truth else ~error.cond))
+            facts.append(error.cond if truth else ~error.cond)
             return truth
 
     env.evaluate_expr = answering
@@ -327,6 +330,8 @@ def assuming(usual_truth: Callable[[Any], bool | None]) -> Iterator[None]:
         yield
     finally:
         del env.evaluate_expr
+    for fact in dict.fromkeys(facts):
+        assume(env.create_symboolnode(fact))
 
 
 @contextlib.contextmanager

@@ -1,5 +1,6 @@
 """Made-up inputs for a model, at several of the sizes that it leaves free."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -106,7 +107,10 @@ def drawn(feeds: Sequence[Feed], sizes: Sizes, style: Style, seed: int) -> list[
         if feed.dtype is torch.bool:
             values = torch.rand(shape, generator=generator) < 0.7
         elif not (feed.dtype.is_floating_point or feed.dtype.is_complex):
-            values = torch.randint(style.least, style.most + 1, shape, generator=generator)
+            least = (
+                max(style.least, style.most > 0) if math.prod(shape) == 1 else style.least
+            )  # It may be a size.
+            values = torch.randint(least, style.most + 1, shape, generator=generator)
         elif style.is_positive:
             values = torch.rand(shape, generator=generator) * 0.8 + 0.1
         else:

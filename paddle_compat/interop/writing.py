@@ -82,8 +82,8 @@ def _traced(model: Model, reference: Reference) -> tuple[ExportedProgram, list[s
             if str(traced[i].meta["val"].shape[axis]).isdecimal() and reference.varies(i, axis)
         ]
         if not fixed:
-            return program, module.output_names
-    culprit = f" The op {module.fixed_by} does that." if module.fixed_by else ""
+            return program, module.findings.output_names
+    culprit = f" The op {module.findings.fixed_by} does that." if module.findings.fixed_by else ""
     raise ConversionError(
         f"Tracing fixes {' and '.join(fixed)}, which the model leaves free.{culprit}\n"
         "Nothing was written. To convert it for one size, pass --shape and --fixed, or try --to torch."

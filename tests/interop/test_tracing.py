@@ -52,7 +52,7 @@ def test_proposals_go_through_a_pyramid(tmp_path):
         rois, _, counts = ops.generate_proposals(
             scores, deltas, size, anchors, ones, 8, 5, 0.5, return_rois_num=True
         )
-        levels, restore, counts = ops.distribute_fpn_proposals(rois, 2, 3, 3, 20, rois_num=counts)
+        levels, restore, counts = ops.distribute_fpn_proposals(rois, 2, 3, 3, 10, rois_num=counts)
         return [*levels, restore, *counts]
 
     shapes = {"scores": [2, 1, 3, 3], "deltas": [2, 4, 3, 3], "anchors": [3, 3, 1, 4]}

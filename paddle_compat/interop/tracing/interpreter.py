@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from torch.fx import GraphModule, Node, map_arg, traceback
 from torch.fx.experimental.symbolic_shapes import is_concrete_int
 
-from ... import _torch_private as private
 from ..._core.dispatch import as_slots, with_one_axis
 from ..._core.lod import carry_lod, flattened, lod_of
 from ..._formats.models import Model
@@ -23,7 +22,7 @@ from ..samples import LENGTHS, feeds_of
 from . import basic, detection, recurrent, sequences, steps, windows  # noqa: F401  (They enter their forms.)
 from .control_flow import Value, either, while_loop
 from .forms import FORMS, Unconvertible, for_onnx, is_fixed, lengths_of, same_rows, under
-from .symbolic import SymbolicCalls, usual_truth, with_valid_inputs
+from .symbolic import SymbolicCalls, with_usual_sizes, with_valid_inputs
 
 Env = dict[Node, Any]
 
@@ -44,6 +43,14 @@ def refusal(what: str, why: str) -> ConversionError:
     )
 
 
+class Findings:
+    """What a trace shows. torch undoes changes to a module's own attributes."""
+
+    output_names: list[str]
+    #: The first op that made a free size of an input a fixed one.
+    fixed_by = ""
+
+
 class Traced(nn.Module):
     """It takes the feeds, each with its lengths if it has LoD, and gives the results and then their lengths."""
 
@@ -51,9 +58,7 @@ class Traced(nn.Module):
         super().__init__()
         ops = [op for owner in model.program.blocks for op in owner.ops]
         changed = {name for op in ops if not op.type.startswith(_MEASURING) for name in op.output_arg_names}
-        self.feeds, self.fetches, self.output_names = feeds_of(model), model.fetches, list(model.fetches)
-        #: The first op that made a free size of an input a fixed one.
-        self.fixed_by = ""
+        self.feeds, self.fetches, self.findings = feeds_of(model), model.fetches, Findings()
         self.state = [name for name in model.values if name in changed]
         # In a list, so that they don't become submodules.
         self.graphs = [lower_for_tracing(model, [*model.fetches, *self.state])]
@@ -76,10 +81,10 @@ class Traced(nn.Module):
         free = [size for x in inputs for size in x.shape if not is_fixed(size)]
 
         def after(type: str) -> None:
-            if not self.fixed_by and any(map(is_concrete_int, free)):
-                self.fixed_by = type
+            if not self.findings.fixed_by and any(map(is_concrete_int, free)):
+                self.findings.fixed_by = type
 
-        with SymbolicCalls(), private.assuming(usual_truth), traceback.preserve_node_meta():
+        with SymbolicCalls(), traceback.preserve_node_meta():
             values: list[Any] = _Run(self.graphs[0], weights, after)(feeds)
             results, changed = values[: len(self.fetches)], values[len(self.fetches) :]
             read = {node.meta["name"] for node in inputs_of(self.graphs[0]) if node.users}
@@ -89,7 +94,7 @@ class Traced(nn.Module):
                 if name in read:
                     weights[name].copy_(value)
             with_lod = [(name, x) for name, x in zip(self.fetches, results) if lod_of(x)]
-            self.output_names[len(self.fetches) :] = [name + LENGTHS for name, _ in with_lod]
+            self.findings.output_names = self.fetches + [name + LENGTHS for name, _ in with_lod]
             results += [lengths_of(x) for _, x in with_lod]
         return results[0] if len(results) == 1 else tuple(results)
 
@@ -188,7 +193,7 @@ class _Run:
         if op_type(node) == "while":
             return self._loop(node, *args)
         if not isinstance(node.target, Call):
-            return node.target(*args, **kwargs)  # type: ignore[operator]
+            return with_usual_sizes(lambda: node.target(*args, **kwargs))  # type: ignore[operator]
         call = call_at(node)
         if call.is_grad or call.entry.impure and call.type not in FORMS:
             raise Unconvertible(
@@ -206,7 +211,7 @@ class _Run:
             return call.entry.fn(*args, **call.keywords, **kwargs) if result is NotImplemented else result
 
         with traceback.annotate({SOURCE: call.type}):
-            result = with_valid_inputs(run)
+            result = with_usual_sizes(lambda: with_valid_inputs(run))
             result = with_one_axis(result) if call.one_axis else result
         self.after(call.type)
         if not call.entry.own_lod:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence, Sized
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from typing import Any, TypeVar
 
 import sympy
@@ -40,14 +41,18 @@ def symbolic_len() -> Iterator[None]:
             vars(module).pop("len", None)
 
 
-def usual_truth(question: sympy.Basic) -> bool | None:
-    """The answer for sizes above 1, as torch assumes of an input's. Sizes that an op compares are equal."""
+def _usual_truth(equal: list[bool], question: sympy.Basic) -> bool | None:
+    """The answer for sizes above 1, as torch assumes of an input's.
+
+    Whether two are equal is `equal[0]`, and `equal` grows by an item each time that it is asked.
+    """
     symbols = sorted(question.free_symbols, key=str)
     if not isinstance(question, Boolean) or isinstance(question, sympy.Symbol):
         return None
     is_about_emptiness = not {-1, 0, 1}.isdisjoint(question.args)
     if isinstance(question, sympy.Eq | sympy.Ne) and not is_about_emptiness:
-        return isinstance(question, sympy.Eq)
+        equal.append(equal[0])
+        return equal[0] == isinstance(question, sympy.Eq)
     small = 1009 if is_about_emptiness else 2
     trials = [(small, small), (small, 70001), (70001, small), (70001, 70001)]
     answers = {question.subs({x: trial[i % 2] for i, x in enumerate(symbols)}) for trial in trials}
@@ -80,6 +85,22 @@ def _is_refused(function: Callable[[], object], answers: Sequence[bool]) -> bool
     except Exception as error:
         return isinstance(error, ValueError | LookupError | ArithmeticError)
     return False
+
+
+def with_usual_sizes(function: Callable[[], T]) -> T:
+    """Call it, and answer its questions about sizes that only the run will tell, such as a count of boxes.
+
+    Two sizes that it compares differ, which leads to the general path, unless it refuses that.
+    """
+    equal = [False]
+    try:
+        with private.assuming(partial(_usual_truth, equal)):
+            return function()
+    except Exception:
+        if len(equal) == 1:
+            raise
+    with private.assuming(partial(_usual_truth, [True])):
+        return function()
 
 
 def with_valid_inputs(function: Callable[[], T], answers: Sequence[bool] = ()) -> T:
