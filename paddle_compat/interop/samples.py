@@ -108,7 +108,7 @@ def drawn(feeds: Sequence[Feed], sizes: Sizes, style: Style, seed: int) -> list[
             values = torch.rand(shape, generator=generator) < 0.7
         elif not (feed.dtype.is_floating_point or feed.dtype.is_complex):
             least = (
-                max(style.least, style.most > 0) if math.prod(shape) == 1 else style.least
+                max(style.least, min(style.most, 1)) if math.prod(shape) == 1 else style.least
             )  # It may be a size.
             values = torch.randint(least, style.most + 1, shape, generator=generator)
         elif style.is_positive:
