@@ -64,12 +64,21 @@ _LARGE = """
     F.unfold(image, 3)
     F.interpolate(image, scale_factor=1.5, mode='bilinear')
     F.silu(x)
+    paddle.sort(x, descending=True)
+    image.argmax(1)
+    F.avg_pool2d(image, 3, 1, 1)
+    F.instance_norm(image)
+    paddle.gather_nd(x, ids.unsqueeze(1))
+    F.smooth_l1_loss(x, y)
 """
 _DETECTION = """
     ops.nms(boxes, 0.4, x[0])
     ops.roi_align(image, boxes, counts, 5, 0.25)
     ops.roi_pool(image, boxes, counts, 5, 0.25)
     ops.matrix_nms(boxes[None], x[None, :20] ** 9, 0.1, 0.1, 200, 50, normalized=False)[0]
+    ops.nms(boxes, 0.4, x[0], ids % 8, list(range(8)), 100)
+    ops.psroi_pool(image, boxes, counts, 2, 0.25)
+    ops.distribute_fpn_proposals(boxes, 2, 5, 4, 64, rois_num=counts)[1]
     ops.yolo_box(image, sides, [12, 16, 40, 28], 3, 0.3, 8)
 """
 _UPDATES = """
@@ -114,6 +123,7 @@ _PROGRAMS = """
     layers.dynamic_gru(layers.fc(words, 144), 48, is_reverse=True)
     layers.linear_chain_crf(layers.fc(words, 12), tags, fluid.ParamAttr('moves'))
     layers.fc(layers.fc(layers.sequence_last_step(words), 48, act='tanh'), 2)
+    layers.sequence_softmax(layers.fc(words, 1))
     recurrent(words)
 """
 _SCRIPTS = {
