@@ -174,7 +174,10 @@ def _extend(
         return False
     is_item = layer.path[:-1] == homes[at - 1] and layer.path[-1].isdigit()
     if (
-        is_item and statement.module and homes[at] == homes[at - 1][: len(homes[at])]
+        is_item
+        and statement.module
+        and statement.module.callee != "nn.Flatten"
+        and homes[at] == homes[at - 1][: len(homes[at])]
     ):  # The end of a Sequential.
         homes[at] = homes[at - 1]
         return True

@@ -1,6 +1,7 @@
 """`to_source`: classes, names, training and the two modes."""
 
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,6 +23,8 @@ def test_resnet18_is_short_and_clean_and_takes_the_layers_training_step(tmp_path
     assert "BasicBlock(64, 128, stride=2, downsample=True)" in text and "paddle_compat" not in text
     for command in (["check"], ["format", "--check"]):
         subprocess.run([find_ruff_bin(), *command, "--isolated", "--no-cache", tmp_path], check=True)
+    guide = (Path(__file__).parents[3] / "docs/migrating.md").read_text(encoding="utf-8")
+    assert text.replace("nn.Linear(512, 4)", "nn.Linear(512, 1000)") in guide
     assert layer.training and not module.training
 
     x, labels = torch.randn(8, 3, 32, 32), torch.arange(8) % 4
