@@ -37,7 +37,7 @@ def suits(a: Tensor, b: Tensor) -> bool:
     if a.shape[-1] != inner or min(inner, columns) < 16 or a.numel() < max(4 * inner, SMALLEST / columns):
         return False
     is_dense = a.layout is b.layout is torch.strided and not (a.is_neg() or b.is_neg())
-    return is_dense and torch.backends.mkldnn.enabled and not private.may_autocast()
+    return is_dense and bool(torch.backends.mkldnn.enabled) and not private.may_autocast()
 
 
 def product(a: Tensor, b: Tensor) -> Tensor:

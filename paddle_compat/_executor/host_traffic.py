@@ -18,7 +18,7 @@ def memory_of(x: Tensor) -> int:
     return x.untyped_storage().data_ptr()
 
 
-class HostTraffic(DispatchMode):  # type: ignore[misc, valid-type]
+class HostTraffic(DispatchMode):
     """Within it, torch's kernels are counted, but for views, which launch nothing.
 
     It works on a CPU too, where `device` is "cpu".

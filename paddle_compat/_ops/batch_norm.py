@@ -78,7 +78,8 @@ def instance_normalized(x: Tensor, scale: Any, bias: Any, epsilon: float) -> tup
     if scale is None and bias is not None:  # torch's backward needs a scale beside a bias.
         scale = torch.ones_like(bias)
     rows = x.flatten(2).contiguous()
-    y, mean, inverse = torch.native_group_norm(rows, scale, bias, *rows.shape, rows.shape[1], epsilon)
+    samples, channels, size = rows.shape
+    y, mean, inverse = torch.native_group_norm(rows, scale, bias, samples, channels, size, channels, epsilon)
     return y.view(x.shape), mean.detach().flatten(), inverse.detach().flatten()
 
 

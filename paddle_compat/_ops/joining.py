@@ -100,7 +100,7 @@ def _split_rule(x: Meta, *, sections: Sequence[int], num: int, axis: int) -> lis
 def split(x: Tensor, *, sections: Sequence[int] = (), num: int = 0, axis: int = 0) -> Any:
     sizes = _section_sizes(x.shape[axis], sections, num)
     if can_peek(x) and not private.in_transform():  # Tracers and transforms know the other form better.
-        return list(torch.split_with_sizes_copy(x, sizes, axis))
+        return list(torch.split_with_sizes_copy(x, sizes, axis))  # type: ignore[call-overload, func-returns-value]
     pieces = x.split_with_sizes(sizes, axis)
     return [piece.clone(memory_format=torch.contiguous_format) for piece in pieces]
 

@@ -253,7 +253,7 @@ def _register(rank: int, unpool_type: str) -> None:
                 and not (global_pooling or adaptive or ceil_mode)
                 and _suit_torch(x, ksize, strides, paddings)
             ):
-                return torch.max_pool2d(x, ksize, strides, paddings)
+                return torch.max_pool2d(x, ksize, strides, paddings)  # type: ignore[arg-type]
         _check_rank(x, rank)
         x = channels_first(x, data_format)
         if is_plain(x) and x.numel() >= 4 * _MANY and x.dtype in FLOAT32_64 and x.is_contiguous():

@@ -199,7 +199,8 @@ def _lstm_layer(plan: Plan, x: Tensor, firsts: Sequence[Tensor], weights: Sequen
         plan,
         (0, 1, 2, 3),
         torch.addmm(b_ih + b_hh, x, w_ih.T),
-        *firsts,
+        firsts[0],
+        firsts[1],
         from_numpy(_matrix(w_hh.T)),
         no_peepholes,
     )
@@ -258,7 +259,8 @@ def network(is_lstm: bool, directions: int, lengths: Array, x: Tensor, *rest: Te
 
     def backward(dout: Tensor | None, *dfinals: Tensor | None) -> Any:
         above: Any = None if dout is None else dout.flatten(0, 1).index_select(0, live)
-        dfirsts, dweights = [], []
+        dfirsts: list[Sequence[Tensor]] = []
+        dweights: list[Tensor] = []
         for start in reversed(range(0, len(cells), directions)):
             parts, below = [None] * directions if above is None else above.chunk(directions, 1), []
             for way in reversed(range(directions)):

@@ -137,8 +137,8 @@ def _linear(match: list[Node], editor: Editor) -> tuple[dict[str, Any], dict[str
         inputs["Bias"] = operands(added)["Y"]
     if not rest:
         return inputs, attrs
-    gelu = ("gelu_tanh" if attrs_of(rest[0]).get("approximate") else "gelu", [])
-    activation = gelu if op_type(rest[0]) == "gelu" else _activation(rest[0])
+    gelu = "gelu_tanh" if attrs_of(rest[0]).get("approximate") else "gelu"
+    activation = (gelu, []) if op_type(rest[0]) == "gelu" else _activation(rest[0])
     if activation is None or len(rest) > 1:
         return None
     return inputs, attrs | dict(zip(("activation", "bounds"), activation))

@@ -178,7 +178,7 @@ def _supply(node: Node, key: str, source: Node, editor: Editor) -> None:
 
     given, like = source.args
     value = item(given, like is not None) if isinstance(given, Node) else list(map(item, listed(given)))
-    source.args = (value, like)  # type: ignore[assignment]
+    source.args = (value, like)
     if not source.all_input_nodes:
         call = call_at(node)
         node.target = call_of(call.type, call.keywords | {key.removesuffix("_"): value}, call.one_axis)

@@ -182,7 +182,7 @@ __getattr__ = _lazy_names(
         "_core.place": "CUDAPinnedPlace is_compiled_with_cuda",
         "_core.random": "GeneratorState default_cpu_generator default_cuda_generator",
         "device.gpu": "device_memory_stat_current_value device_memory_stat_peak_value",
-        "_graph.ir_graph": "Graph",
+        "static.ir_graph": "Graph",
         "_graph.desc": "BlockDesc OpDesc ProgramDesc VarDesc get_grad_op_desc",
         "_core.flat_storage": "assign_group_by_size eager_assign_group_by_size size_of_dtype",
         "fluid.dygraph.parallel": "ParallelStrategy",

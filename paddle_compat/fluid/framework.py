@@ -140,7 +140,7 @@ __getattr__ = _lazy_names(
     __name__,
     {
         "_graph.block": "Block",
-        "_graph.ir_graph": "IrGraph IrNode IrOpNode IrVarNode",
+        "static.ir_graph": "IrGraph IrNode IrOpNode IrVarNode",
         "_graph.operator": "Operator",
         "_graph.program": """default_startup_program device_guard name_scope
             program_guard switch_main_program switch_startup_program""",

@@ -102,7 +102,7 @@ def write_pt2(location: Location, model: Model, reference: Reference) -> str:
     def run(*inputs: Tensor) -> Tensor:
         for name, value in module.named_buffers():
             value.copy_(first[name])
-        return module(*inputs)  # type: ignore[no-any-return]
+        return module(*inputs)
 
     report = reference.check(run)
     with writing(location) as file:

@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import torch
@@ -67,7 +67,7 @@ def _write_weights(output: str, path: str, is_checkpoint: bool, layout: str | No
     content = (
         load(path, return_numpy=True, keep_name_table=True) if is_checkpoint else exported_arrays(path, {})
     )
-    names = content.pop(NAME_TABLE, {}) if isinstance(content, dict) else {}
+    names: Any = content.pop(NAME_TABLE, {}) if isinstance(content, dict) else {}
     if not isinstance(content, dict) or not all(isinstance(value, np.ndarray) for value in content.values()):
         raise ValueError(f"{path} holds more than named arrays, and safetensors holds only those.")
     tensors = {name: from_numpy(array, copy=False) for name, array in content.items()}

@@ -13,12 +13,12 @@ from .._executor.executor import CACHE_SIZE, run_program
 from .._executor.replicas import Replicas
 from .._graph.dataflow import Dataflow
 from .._graph.feeds import feed_values
-from .._graph.ir_graph import Graph
 from .._graph.operator import Operator
 from .._graph.passes.data_parallel import all_reduce_gradients, scale_loss_gradient
 from .._graph.program import Program
 from .._graph.scope import Scope
 from .._passes.applying import asked_by, rewrite
+from .ir_graph import Graph
 
 __all__ = ["BuildStrategy", "CompiledProgram", "ExecutionStrategy"]
 

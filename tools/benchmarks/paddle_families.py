@@ -119,7 +119,7 @@ def server_job(rows: int, batch: int, steps: int) -> Step:
             ]
             command = [
                 sys.executable,
-                _HERE / "server_job.py",
+                str(_HERE / "server_job.py"),
                 paddle.__name__,
                 *map(str, (rows, batch, steps)),
             ]

@@ -135,7 +135,7 @@ def _predictions(machine: Machine, image: np.ndarray, resnets: tuple[Any, torch.
                 yield _compared(
                     machine,
                     f"ResNet-50 predictor{title}",
-                    lambda run=predictor.run: run([image])[0].numpy(),
+                    lambda run=predictor.run: run([image])[0].numpy(),  # type: ignore[misc]
                     rival,
                 )
 

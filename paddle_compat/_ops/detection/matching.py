@@ -165,7 +165,7 @@ def detection_map(
     by_class = [judged[judged[:, 0] == label, 1:] for label in classes]
     # Paddle compares `background_label` with a class's count of boxes, not with its label.
     scored = [
-        _average_precision(own, n, ap_type)
+        _average_precision(own, int(n), ap_type)
         for own, n in zip(by_class, counts)
         if n not in (0, background_label)
     ]

@@ -19,8 +19,8 @@ def _table(x: Tensor) -> Array:
 def _spans(corner: Array, size: Array, bins: int, extent: int, rounds_last: bool) -> Array:
     """The first pixel of each bin along one axis and the one past its last, as `[regions, bins, 2]`."""
     edges = np.arange(bins + 1, dtype=np.float32) * (size / np.float32(bins))[:, None]
-    edges, corner = (edges + corner[:, None], np.float32(0)) if rounds_last else (edges, corner[:, None])
-    spans = np.stack([np.floor(edges[:, :-1]) + corner, np.ceil(edges[:, 1:]) + corner], -1)
+    edges, shift = (edges + corner[:, None], np.float32(0)) if rounds_last else (edges, corner[:, None])
+    spans = np.stack([np.floor(edges[:, :-1]) + shift, np.ceil(edges[:, 1:]) + shift], -1)
     return np.fmin(np.fmax(spans, 0), extent).astype(np.int64)
 
 

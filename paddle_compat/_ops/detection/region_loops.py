@@ -26,7 +26,7 @@ def transposed(x: Array) -> Array:
 def _weigh_axis(low: float, high: float, ratio: int, aligned: bool, weights: Array, spans: Array) -> None:
     """For each bin along one axis: the share of each pixel in its samples, and the span of those that have one."""
     bins, extent = weights.shape
-    size = (high - low if aligned else max(high - low, _ONE)) / np.float32(bins)
+    size = (high - low if aligned else max(high - low, _ONE)) / np.float32(bins)  # type: ignore[operator]
     samples = ratio if ratio > 0 else int(np.ceil(size)) if 0 < size < _MOST_SAMPLES else 0
     for b in range(bins):
         for i in range(spans[b, 0], spans[b, 1]):

@@ -62,7 +62,8 @@ def _remembered(lod: LoD, rows: int, _in_inference_mode: bool) -> Segments | Non
     offsets = np.array(lod[-1], np.int64)
     lengths = offsets[1:] - offsets[:-1]
     parts = offsets[:-1], lengths, np.arange(len(lengths)).repeat(lengths)
-    return Segments(*map(torch.from_numpy, parts), are_filled=bool(lengths.all()))  # type: ignore[misc]
+    starts, counts, owners = map(torch.from_numpy, parts)
+    return Segments(starts, counts, owners, are_filled=bool(lengths.all()))
 
 
 def segments(x: Tensor, name: str = "X") -> Segments:

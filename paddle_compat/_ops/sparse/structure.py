@@ -92,7 +92,7 @@ def add_stored(
     ):
         positions, rows = merge(positions, rows)
         return positions.to(indices.dtype), rows
-    merged = torch.sparse_coo_tensor(positions, rows, sizes, check_invariants=False).coalesce()
+    merged = torch.sparse_coo_tensor(positions, rows, tuple(sizes), check_invariants=False).coalesce()
     return merged.indices(), merged.values()
 
 

@@ -86,7 +86,7 @@ def _patterns(n: int, m: int) -> np.ndarray:
 def get_mask_2d_best(mat: np.ndarray, n: int, m: int) -> np.ndarray:
     """The pattern that keeps the largest sum. As in Paddle, that is of the values and not of their magnitudes."""
     tiles, patterns = _tiles(mat, m, m), _patterns(n, m)
-    return _joined(patterns[np.tensordot(tiles, patterns, [(2, 3), (1, 2)]).argmax(-1)], mat)
+    return _joined(patterns[np.tensordot(tiles, patterns, ((2, 3), (1, 2))).argmax(-1)], mat)
 
 
 def check_mask_1d(mat: np.ndarray, n: int, m: int) -> bool:

@@ -83,7 +83,7 @@ def from_file(model: Model, details: Details) -> Original:
         weights[name] = weight_of(
             name, value, paths.get(name, (*home, f"{name}\0")), name in paths, is_parameter
         )
-    scope_of = labelled and (lambda op: labelled.scopes.get(op, ()))
+    scope_of = (lambda op: labelled.scopes.get(op, ())) if labelled else None
     return Original([Trace(block, model.feeds, model.fetches, scope_of)], weights)
 
 
@@ -136,8 +136,8 @@ def _function(trace: Trace, original: Original, site: Site) -> Function:
         )
     # A buffer's old value is taken before any gets a new one.
     results = [site.tensor(x, x) if isinstance(x, Weight) and x.is_state else x for x in results]
-    for name, value in zip(states, results[len(trace.fetches) :]):
-        site.add(Store(weights[name], call(".detach", value)))
+    for name, latest in zip(states, results[len(trace.fetches) :]):
+        site.add(Store(weights[name], call(".detach", latest)))
     lengths = [translator.with_offsets(results[i]) for i in original.sequence_results]
     returned = [
         *results[: len(trace.fetches)],

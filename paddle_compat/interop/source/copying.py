@@ -68,7 +68,7 @@ def _definitions(module: str) -> list[ast.FunctionDef | ast.Lambda | ast.ClassDe
 
 def _is_source_of(node: ast.AST, compiled: CodeType) -> bool:
     if isinstance(node, ast.FunctionDef):
-        first = min(part.lineno for part in (node, *node.decorator_list))
+        first = min([node.lineno, *(part.lineno for part in node.decorator_list)])
         return (node.name, first) == (compiled.co_name, compiled.co_firstlineno)
     if not isinstance(node, ast.Lambda) or ("<lambda>", node.lineno) != (
         compiled.co_name,

@@ -9,7 +9,7 @@ import builtins
 import keyword
 import math
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -106,6 +106,11 @@ def _literal(value: object) -> str:
 
 def code(template: str, *operands: object) -> Expr:
     return Expr(template, tuple(map(as_code, operands)))
+
+
+def spread(sizes: Sequence[object]) -> Sequence[object]:
+    """Sizes as separate arguments. No size at all is written as an empty tuple."""
+    return sizes or [()]
 
 
 def call(function: str, /, *arguments: object, **keywords: object) -> Expr:

@@ -179,7 +179,7 @@ def _condition(site: Site, loop: While, test: int) -> Code:
             parts = [opened(operand, depth) for operand in tree.operands]
             return None if None in parts else Expr(tree.template, tuple(filter(None, parts)))
         if tree in rounds:
-            return rounds[tree]  # type: ignore[index]
+            return rounds[tree]
         if not isinstance(tree, Value) or tree not in inner:
             return tree
         return (

@@ -47,7 +47,7 @@ class _Calls:
             self.open[-1].enter_context(name_scope(label))
 
         @not_to_static
-        def leave(layer: Layer, inputs: Sequence[object], output: Any) -> object:
+        def leave(layer: Layer, inputs: Sequence[Any], output: Any) -> object:
             with self.open.pop():
                 if len(inputs) == 1 and output is inputs[0] and is_variable(output):
                     output = ops.assign(output)

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from ..._graph.block import Block
 from ..._graph.operator import Operator
-from .expressions import DEVICE, Value, identifier, snake_case
+from .expressions import DEVICE, Leaf, Value, identifier, snake_case
 from .statements import Assign, Body, Frame, Member, Path, Scope, Statement
 from .weights import attribute_for, common_start
 
@@ -66,10 +66,10 @@ class Labelled:
             return (*parent.path, name)
 
         is_sequential = parent.kind == "Sequential"
-        for kind, labels in groupby(calls, lambda label: re.sub(r"_\d+$", "", label)):
+        for kind, alike in groupby(calls, lambda label: re.sub(r"_\d+$", "", label)):
             run = [
                 (calls[x], (kind, frozenset(name for op in calls[x] for name in self._reads(op))))
-                for x in labels
+                for x in alike
             ]
             # Blocks of one class, one after another, are a list.
             is_deep = all(key[1] and any(len(self._labels(op)) > depth + 2 for op in own) for own, key in run)
@@ -130,12 +130,12 @@ def _tensors(statement: Statement) -> set[Value]:
     return {x for x in Body([statement]).reads() if isinstance(x, Value) and x is not DEVICE}
 
 
-def _feeds_only(early: Statement, late: Statement, uses: Counter[object]) -> bool:
+def _feeds_only(early: Statement, late: Statement, uses: Counter[Leaf]) -> bool:
     return len(early.defines) == 1 and uses[early.defines[0]] == 1 and early.defines[0] in _tensors(late)
 
 
 def _reach_back(
-    statements: list[Statement], homes: list[Path], previous: int, at: int, uses: Counter[object]
+    statements: list[Statement], homes: list[Path], previous: int, at: int, uses: Counter[Leaf]
 ) -> None:
     """A layer's call starts with the sizes that it reads, and a Sequential's with its layers that have no weights."""
     first = at
@@ -160,7 +160,7 @@ def _reach_back(
 
 
 def _extend(
-    statements: list[Statement], homes: list[Path], at: int, layer: Member, uses: Counter[object]
+    statements: list[Statement], homes: list[Path], at: int, layer: Member, uses: Counter[Leaf]
 ) -> bool:
     """A layer also takes an activation of its result, and arithmetic of that with its own input, as in a residual."""
     statement, last = statements[at], statements[at - 1]

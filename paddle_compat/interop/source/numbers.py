@@ -131,6 +131,7 @@ def _elementwise(site: Site, type: str, operands: list[Numbers], attrs: Mapping[
 
 def _arithmetic(site: Site, type: str, operands: list[Numbers], attrs: Mapping[str, Any]) -> Numbers | None:
     lists = [[_Symbol(x) if isinstance(x, Value) else x for x in numbers.items] for numbers in operands]
+    found: Sequence[int | _Symbol] | None
     if type == "elementwise_div" or attrs.get("truncate") or type in ("elementwise_max", "elementwise_min"):
         template = "int({} / {})" if "div" in type else f"{type[-3:]}({{}}, {{}})"
         found = [_Symbol(code(template, *(x[0] for x in lists)))] if all(len(x) == 1 for x in lists) else None

@@ -75,13 +75,14 @@ def skeleton(function: Function, depth: int, constants: list[Text] | None = None
     """Equal for functions that have the same code. Given a list, the literals go there and don't count."""
     numbers: dict[Leaf, int] = {}
 
-    def of(part: Code | Pattern) -> object:
+    def of(part: Code | Pattern | list[Value]) -> object:
         if isinstance(part, Expr):
             return part.template, *map(of, part.operands)
         if isinstance(part, list):
             return tuple(map(of, part))
         if isinstance(part, Text) and constants is not None:
-            return constants.append(part)
+            constants.append(part)
+            return None
         if isinstance(part, Member):
             return "self", part.path[depth:]
         return numbers.setdefault(part, len(numbers)) if isinstance(part, Leaf) else part
@@ -118,7 +119,8 @@ def _as_chain(function: Function, path: Path) -> dict[str, Construction | None] 
     """If the function hands one tensor from child to child: each position, with the module to add for it, if any."""
     if len(function.parameters) != 1:
         return None
-    x, spare = function.parameters[0], []
+    x = function.parameters[0]
+    spare: list[Construction] = []
     chain: list[Construction | None] = []
     for statement in function.body.statements:
         found = called(statement)

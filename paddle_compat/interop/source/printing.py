@@ -140,7 +140,8 @@ class Printer:
                 yield from self._while(statement)
 
     def _assign(self, statement: Assign) -> str:
-        value, chosen = statement.value, []
+        value = statement.value
+        chosen: list[str] = []
         for target in values_of(statement.target):
             chosen.append(
                 self._give(target, self._choose(target, value, self.lives.start[statement], chosen))

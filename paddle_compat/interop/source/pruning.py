@@ -72,7 +72,9 @@ class _Pruner(ast.NodeTransformer):
         return node
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.stmt | None:
-        return node.value and ast.Assign([self.visit(node.target)], self.visit(node.value), lineno=0)
+        if node.value is None:
+            return None
+        return ast.Assign([self.visit(node.target)], self.visit(node.value), lineno=0)
 
     def visit_Assign(self, node: ast.Assign) -> ast.stmt | None:
         self.generic_visit(node)

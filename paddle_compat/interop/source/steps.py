@@ -57,8 +57,9 @@ class _Finder:
         return replace(step, covers=(node,)) if is_alone else None
 
     def is_weight(self, value: object, ndim: int) -> bool:
-        is_input = isinstance(value, Node) and value.op == "placeholder"
-        return is_input and value.meta["name"] in self.weights and len(shape_of(value)) == ndim  # type: ignore[union-attr, arg-type]
+        if not isinstance(value, Node) or value.op != "placeholder":
+            return False
+        return value.meta["name"] in self.weights and len(shape_of(value)) == ndim
 
     def biased(self, add: Step) -> Step | None:
         if add.type != "elementwise_add" or not (
@@ -129,7 +130,8 @@ class _Finder:
             or mix.attrs.get("alpha", 1) != 1
         ):
             return None
-        (value, v), covers, scale = mix.inputs, [], 1.0
+        (value, v), scale = mix.inputs, 1.0
+        covers: list[Node] = []
         rank = len(shape_of(v))
 
         def peeled(

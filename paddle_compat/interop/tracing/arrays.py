@@ -63,7 +63,7 @@ def packed(array: Array | None, dtype: torch.dtype, sizes: Sequence[int]) -> Pac
 
 
 def _between(x: Tensor, start: Tensor | int, end: Tensor | int) -> Tensor:
-    return x.index_select(0, torch.arange(size_from(end - start)) + start)
+    return x.index_select(0, torch.arange(size_from(end - start)) + start)  # type: ignore[arg-type]
 
 
 def _written(array: Packed, index: Tensor, x: Tensor) -> Packed:
@@ -95,7 +95,7 @@ def write_to_array(x: Tensor, index: Tensor, array: Array | None) -> Array:
 @form("read_from_array")
 def read_from_array(array: Array, index: Tensor) -> Tensor:
     if _is_plain(array, index):
-        return NotImplemented  # type: ignore[no-any-return]
+        return NotImplemented
     array = _as_packed(array)
     index = array.position(index)
     shape = array.shape_of(array.table[index].squeeze(0))
@@ -105,7 +105,7 @@ def read_from_array(array: Array, index: Tensor) -> Tensor:
 @form("pop_from_array")
 def pop_from_array(array: Array, index: Tensor) -> tuple[Array, Tensor]:
     if _is_plain(array, index):
-        return NotImplemented  # type: ignore[no-any-return]
+        return NotImplemented
     array = _as_packed(array)
     return array.taken(torch.arange(array.table.shape[0]) != array.position(index)), read_from_array(
         array, index
@@ -120,7 +120,7 @@ def array_length(array: Array) -> Tensor:
 @form("rows_to_array")
 def rows_to_array(x: Tensor) -> Array:
     if is_fixed(x.shape[0]):
-        return NotImplemented  # type: ignore[no-any-return]
+        return NotImplemented
     row = torch.tensor([[math.prod(x.shape[1:]), *x.shape[1:]]])
     return Packed(x.reshape(-1), row.repeat(x.shape[0], 1), fixed_sizes(x.shape[1:]))
 
@@ -128,7 +128,7 @@ def rows_to_array(x: Tensor) -> Array:
 @form("tensor_array_to_tensor")
 def join_array(array: Array, *, axis: int, use_stack: bool) -> tuple[Tensor, Tensor]:
     if not isinstance(array, Packed):
-        return NotImplemented  # type: ignore[no-any-return]
+        return NotImplemented
     count, shape = array.table.shape[0], array.shape_of(array.table[0])
     axis %= len(shape) + use_stack
     widths = array.table[:, axis + 1] if axis < len(shape) else torch.ones(count)

@@ -24,7 +24,7 @@ def fill_constant(*, shape: Sequence[int], value: float, str_value: str, dtype: 
         or not is_fixed(value, *shape)
         or list(shape) not in ([], [1])
     ):
-        return NotImplemented  # type: ignore[no-any-return]
+        return NotImplemented
     whole = int(str_value) if str_value.lstrip("-").isdigit() else int(float(str_value or value))
     return torch.tensor([whole] if shape else whole).to(kind)
 
@@ -32,7 +32,7 @@ def fill_constant(*, shape: Sequence[int], value: float, str_value: str, dtype: 
 @form("range")
 def range_(start: Tensor, end: Tensor, step: Tensor) -> Tensor:
     if is_fixed(*(x.item() for x in (start, end, step))):
-        return NotImplemented  # type: ignore[no-any-return]
+        return NotImplemented
     count = ((end - start) / step).ceil() if start.is_floating_point() else -((start - end) // step)
     return torch.arange(size_from(count.clamp(min=0))).to(start.dtype) * step.reshape(()) + start.reshape(())
 
@@ -54,13 +54,13 @@ def _bound(bound: int, size: int) -> int:
         return size if bound > 0 else 0
     if abs(bound) <= 2:
         return bound
-    return torch.sym_min(bound, size) if bound > 0 else torch.sym_max(size + bound, 0)  # type: ignore[no-any-return]
+    return torch.sym_min(bound, size) if bound > 0 else torch.sym_max(size + bound, 0)
 
 
 def _cut(x: Tensor, axis: int, start: int, end: int, step: int) -> Tensor:
     size = x.shape[axis]
     if step > 0:
-        return torch.ops.aten.slice(x, axis, _bound(start, size), _bound(end, size), step)  # type: ignore[no-any-return]
+        return torch.ops.aten.slice(x, axis, _bound(start, size), _bound(end, size), step)
     through_first = is_fixed(end) and end == -1
     return _cut(x.flip(axis), axis, -1 - start, _ENDLESS if through_first else -1 - end, -step)
 
@@ -93,7 +93,7 @@ def slice_(
     if isinstance(x, Tensor):
         return _part(x, axes, starts, ends, strides, [axis % x.ndim for axis in decrease_axis])
     if (isinstance(x, list) and is_fixed(*starts, *ends)) or any(step != 1 for step in strides):
-        return NotImplemented  # type: ignore[no-any-return]
+        return NotImplemented
     return sliced_array(x, starts[0], ends[0], bool(decrease_axis))
 
 
@@ -112,7 +112,7 @@ def set_value(
 ) -> Tensor:
     """The values go to the flat places that the same slice takes from a tensor of all places."""
     if is_fixed(*starts, *ends, *steps, *x.shape):
-        return NotImplemented  # type: ignore[no-any-return]
+        return NotImplemented
     if value is None:
         shape: Sequence[int] = given["shape"]  # type: ignore[assignment]
         value = find_op("set_value").fn(x.new_zeros(shape), None, **given)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -308,7 +309,7 @@ def _tally(images: Tensor, flags: Tensor, like: Tensor) -> Tensor:
 
 @form("distribute_fpn_proposals")
 def distribute_fpn_proposals(
-    rois: Tensor, given: Tensor | None, **attrs: int
+    rois: Tensor, given: Tensor | None, **attrs: Any
 ) -> tuple[list[Tensor], Tensor, list[Tensor]]:
     counts, level = _counts(rois, given), pyramid_levels(rois, **attrs)
     images = owners_of(counts, rois.shape[0])
@@ -349,8 +350,8 @@ def roi_align(
     aligned: bool,
 ) -> Tensor:
     if not for_onnx.get():
-        return NotImplemented  # type: ignore[no-any-return]
-    attrs: dict[str, int | float | str] = {
+        return NotImplemented
+    attrs: dict[str, Any] = {
         "coordinate_transformation_mode": "half_pixel" if aligned else "output_half_pixel",
         "output_height": pooled_height,
         "output_width": pooled_width,
@@ -373,10 +374,10 @@ def roi_pool(
     pooled_width: int,
 ) -> tuple[Tensor, None]:
     if not for_onnx.get():
-        return NotImplemented  # type: ignore[no-any-return]
+        return NotImplemented
     images = owners_of(_counts(rois, counts), rois.shape[0])
     inputs = [x, torch.cat([images[:, None].to(x.dtype), rois.to(x.dtype)], 1)]
     size = [pooled_height, pooled_width]
-    attrs: dict[str, float | list[int]] = {"pooled_shape": size, "spatial_scale": float(spatial_scale)}
+    attrs: dict[str, Any] = {"pooled_shape": size, "spatial_scale": float(spatial_scale)}
     shape = [rois.shape[0], x.shape[1], *size]
     return torch.onnx.ops.symbolic("MaxRoiPool", inputs, attrs, dtype=x.dtype, shape=shape), None

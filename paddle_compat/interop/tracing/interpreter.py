@@ -121,7 +121,8 @@ def _condition(node: Node) -> Node | None:
 
 def _statement(first: Node, root: Node) -> list[Node]:
     """The nodes of one `if`: Paddle writes a block for each side, and then choices between their results."""
-    nodes, end, node = [], 0, first
+    nodes: list[Node] = []
+    end, node = 0, first
     while True:
         condition = _condition(node)
         is_part = (condition and _root(condition)[0] is root) or (
@@ -189,7 +190,8 @@ class _Run:
         return nodes
 
     def _step(self, node: Node, env: Env) -> object:
-        args, kwargs = map_arg((node.args, node.kwargs), env.get)  # type: ignore[misc]
+        given: Any = map_arg((node.args, node.kwargs), env.get)
+        args, kwargs = given
         if op_type(node) == "while":
             return self._loop(node, *args)
         if not isinstance(node.target, Call):
@@ -223,7 +225,7 @@ class _Run:
         assert body is not None
         inputs, outputs, at = inputs_of(body), body.meta["outputs"], body.meta["condition"]
         ends: Any = output_of(body).args[0]
-        kept = {outputs[user.args[1]] for user in node.users}  # type: ignore[index]
+        kept = {outputs[user.args[1]] for user in node.users}
         changing = [
             i for i, end in enumerate(ends) if end is not inputs[i] and (inputs[i].users or i in kept)
         ]

@@ -16,7 +16,7 @@ _DOMAIN = "paddle_compat"
 
 def _marker(kind: str, inputs: Sequence[ir.Value], index: int = 0) -> ir.Value:
     """The exporter records only operators that it knows, so one of those is renamed."""
-    value: ir.Value = op.Sum(*inputs)
+    value: ir.Value = op.Sum(*inputs)  # type: ignore[type-var]
     node = value.producer()
     assert node is not None
     node.domain, node.op_type, node.meta["index"] = _DOMAIN, kind, index

@@ -30,10 +30,10 @@ def finish(program: ExportedProgram) -> None:
         elif node.target is MARK and node.args[0] == "end_if":
             _cut_branches(module, node)
     module.graph.eliminate_dead_code()
-    for spec, result in zip(program.graph_signature.output_specs, module.graph.output_node().args[0]):  # type: ignore[arg-type]
+    for spec, result in zip(program.graph_signature.output_specs, module.graph.output_node().args[0]):
         spec.arg.name = result.name
     module.recompile()
-    nodes = (node for part in module.modules() for node in part.graph.nodes)  # type: ignore[union-attr]
+    nodes = (node for part in module.modules() for node in part.graph.nodes)
     used = set(free_symbols([node.meta["val"] for node in nodes if node.meta.get("val") is not None]))
     for symbol in program.range_constraints.keys() - used:  # torch would warn of each, at every load.
         del program.range_constraints[symbol]
@@ -125,7 +125,7 @@ def _results(end: Node, call: Node, likes: Sequence[Node]) -> None:
         values[index] = node.meta["val"]
         node.target, node.args = getitem, (call, index)
         if bindings := node.meta.pop("unbacked_bindings", None):
-            key = private.pytree.SequenceKey(index)
+            key: object = private.pytree.SequenceKey(index)
             call.meta.setdefault("unbacked_bindings", {}).update(
                 {s: (key, *path) for s, path in bindings.items()}
             )

@@ -11,7 +11,8 @@ aten = torch.ops.aten
 
 def _sort(self, *, stable=None, dim: int = -1, descending: bool = False):  # type: ignore[no-untyped-def]
     """TopK keeps ties in their order."""
-    return op.TopK(self, op.Gather(op.Shape(self), [dim]), axis=dim, largest=descending, sorted=True)
+    count = op.Gather(op.Shape(self), [dim])  # type: ignore[type-var]
+    return op.TopK(self, count, axis=dim, largest=descending, sorted=True)
 
 
 def _floor_divide(self, other):  # type: ignore[no-untyped-def]

@@ -22,10 +22,10 @@ def _convolution(type: str) -> None:
     def convolution(x: Tensor, weight: Tensor, *others: Tensor | None, **attrs: Any) -> Tensor:
         first = channels_first(x, attrs["data_format"])
         if attrs["padding_algorithm"] != "SAME" or is_fixed(*first.shape[2:]):
-            return NotImplemented  # type: ignore[no-any-return]
+            return NotImplemented
         x = padded(first, _same_pairs(first.shape[2:], weight.shape[2:], attrs["strides"]))
         attrs |= {"padding_algorithm": "VALID", "dilations": [1] * (x.ndim - 2)}
-        return find_op(type).fn(in_layout(x, attrs["data_format"]), weight, *others, **attrs)  # type: ignore[no-any-return]
+        return find_op(type).fn(in_layout(x, attrs["data_format"]), weight, *others, **attrs)
 
 
 for _type in ("conv2d", "depthwise_conv2d", "conv3d"):
@@ -65,13 +65,13 @@ def _unevenly_pooled(x: Tensor, is_max: bool, attrs: dict[str, Any]) -> Tensor:
     reach = [(before, after + (s - 1) * attrs["ceil_mode"]) for (before, after), s in zip(pairs, strides)]
     pool = getattr(F, f"{'max' if is_max else 'avg'}_pool{len(sizes)}d")
     if is_max:
-        return pool(padded(x, reach, torch.finfo(x.dtype).min), kernel, strides)  # type: ignore[no-any-return]
+        return pool(padded(x, reach, torch.finfo(x.dtype).min), kernel, strides)
     if attrs["exclusive"]:
         counted = padded(x.new_ones(1, 1, *sizes), reach)
     else:  # Paddle takes the far side's padding to equal the near side's.
         ones = x.new_ones(1, 1, *(n + 2 * before for n, (before, _) in zip(sizes, pairs)))
         counted = padded(ones, [(0, after - before) for before, after in reach])
-    return pool(padded(x, reach), kernel, strides) / pool(counted, kernel, strides)  # type: ignore[no-any-return]
+    return pool(padded(x, reach), kernel, strides) / pool(counted, kernel, strides)
 
 
 @form("pool2d pool3d")
@@ -79,11 +79,11 @@ def pool(x: Tensor, *, data_format: str, pooling_type: str, **attrs: Any) -> Ten
     x, is_max = channels_first(x, data_format), pooling_type == "max"
     if attrs["adaptive"] or attrs["global_pooling"]:
         if not for_onnx.get():
-            return NotImplemented  # type: ignore[no-any-return]
+            return NotImplemented
         return in_layout(
             _adaptive(x, [1] if attrs["global_pooling"] else attrs["ksize"], is_max), data_format
         )
     is_even = len(attrs["paddings"]) == x.ndim - 2 or attrs["paddings"][::2] == attrs["paddings"][1::2]
     if is_even and not attrs["ceil_mode"] and attrs["padding_algorithm"] != "SAME":
-        return NotImplemented  # type: ignore[no-any-return]
+        return NotImplemented
     return in_layout(_unevenly_pooled(x, is_max, attrs), data_format)

@@ -10,11 +10,11 @@ from ..._core.place import CPUPlace
 from ..._core.state import state
 from ..._graph.block import Block
 from ..._graph.dataflow import Dataflow
-from ..._graph.ir_graph import Graph, IrGraph
 from ..._graph.operator import Operator
 from ..._graph.scope import Scope
 from ...jit.saving import model_of
 from ...nn import Layer
+from ...static.ir_graph import Graph, IrGraph
 from ...static.quantization import files
 from ...static.quantization.editing import ScopePass, free_stem
 from ...static.quantization.inference_passes import (

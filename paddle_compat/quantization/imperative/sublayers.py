@@ -23,7 +23,7 @@ def is_skipped(layer: Layer) -> bool:
 
 def holders(model: Layer) -> dict[str, tuple[Layer, str]]:
     """For each sublayer's path, its parent and its name there. That name may have dots of its own."""
-    found = {}
+    found: dict[str, tuple[Layer, str]] = {}
     for path, parent in model.named_sublayers(include_self=True):
         found |= {f"{path}.{name}" if path else name: (parent, name) for name in parent._sub_layers}
     return found

@@ -10,11 +10,11 @@ from ..._core.dtype import VarType, numpy_dtype
 from ..._core.place import as_place
 from ..._core.state import state
 from ..._graph.block import Block
-from ..._graph.ir_graph import IrGraph
 from ..._graph.operator import Operator
 from ..._graph.passes.quantization import insert_linear_pair, variable_like
 from ..._graph.scope import Scope
 from ..._graph.variable import Variable
+from ..ir_graph import IrGraph
 
 #: What a scale is until it has been measured.
 FIRST_SCALE = 0.001

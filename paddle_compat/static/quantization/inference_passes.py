@@ -11,11 +11,11 @@ from ..._core.state import state
 from ..._formats.interfaces import interface
 from ..._graph.block import Block
 from ..._graph.dataflow import Dataflow, Value
-from ..._graph.ir_graph import IrGraph
 from ..._graph.operator import Operator
 from ..._graph.passes.quantization import WEIGHTED, variable_like
 from ..._graph.scope import Scope
 from ..._graph.variable import Variable
+from ..ir_graph import IrGraph
 from .editing import ScopePass, block_of, drop_unused, free_stem, insert
 from .operands import _get_op_input_var_names, float_outputs, note_output_threshold
 from .quant_config import SUPPORT_QUANTIZATION_OP_DICT

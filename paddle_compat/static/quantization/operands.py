@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..._core.dtype import FLOAT, TO_TORCH, VarType
-from ..._graph.ir_graph import IrOpNode
 from ..._graph.operator import Operator
 from ..._graph.variable import Variable
+from ..ir_graph import IrOpNode
 from .quant_config import SUPPORT_QUANTIZATION_OP_DICT
 
 _channelwise_quant_axis1_ops = ["conv2d_transpose", "mul", "matmul", "matmul_v2"]

@@ -11,7 +11,6 @@ from ..._core.checks import check_choice
 from ..._core.dtype import numpy_dtype
 from ..._core.state import state
 from ..._formats.lowering import lowered
-from ..._graph.ir_graph import Graph, IrGraph
 from ..._graph.operator import Operator
 from ..._graph.passes.quantization import WEIGHTED
 from ..._graph.program import Program
@@ -20,6 +19,7 @@ from ..._graph.variable import Variable
 from ..._passes.applying import rewrite
 from ..._passes.folding import ScalesIntoConvolutions
 from ...io import DataLoader
+from ..ir_graph import Graph, IrGraph
 from . import files, quant_config
 from .calibration import ALGORITHMS, Calibration
 from .inference_passes import AddQuantDequantForInferencePass, QuantizationFreezePass, QuantWeightPass
@@ -167,7 +167,7 @@ class PostTrainingQuantization:
             loader = DataLoader.from_generator(feed_list=feeds, capacity=3 * self._batch_size)
             if samples is not None:
                 loader.set_sample_generator(samples, self._batch_size, True, self._executor.place)
-            else:
+            elif batches is not None:
                 loader.set_batch_generator(batches, self._executor.place)
         for batch in islice(loader() if callable(loader) else loader, self._batch_nums or None):
             is_named = isinstance(batch, dict) or isinstance(batch[0], dict)
@@ -305,7 +305,7 @@ class PostTrainingQuantizationProgram(PostTrainingQuantization):
     ) -> None:
         if feed_list is None or fetch_list is None:
             raise AssertionError("PostTrainingQuantizationProgram needs feed_list and fetch_list.")
-        options = {"quantizable_op_type": _OLD_DEFAULT_TYPES, "return_graph": True} | options
+        options = {"quantizable_op_type": _OLD_DEFAULT_TYPES, "return_graph": True, **options}
         if options.get("optimize_model"):
             raise NotImplementedError("optimize_model needs an exported model, not a program.")
         super().__init__(executor, None, scope, **options)

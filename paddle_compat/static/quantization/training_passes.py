@@ -13,11 +13,11 @@ from ..._core.checks import check_choice
 from ..._core.state import state
 from ..._graph.block import Block
 from ..._graph.dataflow import Dataflow, Value
-from ..._graph.ir_graph import IrGraph
 from ..._graph.operator import Operator
 from ..._graph.passes.quantization import WEIGHTED, channel_axis, variable_like
 from ..._graph.scope import Scope
 from ..._graph.variable import GRAD, Variable
+from ..ir_graph import IrGraph
 from .editing import FIRST_SCALE, ScopePass, block_of, free_stem, insert, scale_name
 from .operands import _get_op_input_var_names, float_inputs, float_outputs, is_float, note
 from .quant_config import SUPPORT_ACT_QUANTIZATION_OP_DICT
@@ -163,8 +163,8 @@ class QuantizationTransformPass(_OperandPass):
             operands = {"X": steps, "Scale": scale}
             insert(op, op, "fake_dequantize_max_abs", operands, result, max_range=float(largest(bits)))
         else:
-            operands, attrs = {"X": steps, "Scales": scale}, {"quant_bits": [bits], "quant_axis": axis}
-            insert(op, op, "fake_channel_wise_dequantize_max_abs", operands, result, **attrs)
+            kind, operands = "fake_channel_wise_dequantize_max_abs", {"X": steps, "Scales": scale}
+            insert(op, op, kind, operands, result, quant_bits=[bits], quant_axis=axis)
         return result["Out"]
 
     def _insert_window(

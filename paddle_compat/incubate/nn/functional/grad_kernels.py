@@ -68,9 +68,7 @@ def swiglu_grad(x: Tensor, y: Tensor | None, dz: Tensor) -> tuple[Tensor | None,
 def fused_rms_norm_ext_grad(
     x: Tensor, scale: Tensor, invvar: Tensor, y_grad: Tensor, epsilon: float
 ) -> tuple[Tensor, ...]:
-    return tuple(
-        _pulled_back(lambda *given: pointwise.fused_rms_norm_ext(*given, epsilon)[0], y_grad, x, scale)
-    )
+    return tuple(_pulled_back(lambda a, b: pointwise.fused_rms_norm_ext(a, b, epsilon)[0], y_grad, x, scale))
 
 
 def fused_linear_param_grad_add(

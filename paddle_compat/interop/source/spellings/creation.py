@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 
 from ...._core.dtype import torch_dtype
-from ..expressions import DEVICE, Value, call, changed, code
+from ..expressions import DEVICE, Value, call, changed, code, spread
 from ..sites import Input, Number, Numbers, Result, Site, spells
 from .arithmetic import converted
 
@@ -77,7 +77,7 @@ def one_hot(site: Site, ids: Input, *, depth: Number, dtype: int) -> Result:
 
 def _drawn(function: str, shape: Sequence[Number], dtype: int, factor: float, offset: float) -> Result:
     options = changed({"dtype": torch.float32}, dtype=torch_dtype(dtype))
-    drawn = call(function, *(shape or [()]), **options, device=DEVICE)
+    drawn = call(function, *spread(shape), **options, device=DEVICE)
     scaled = drawn if factor == 1 else code("{} * {}", drawn, factor)
     return scaled if offset == 0 else code("{} + {}", scaled, offset)
 

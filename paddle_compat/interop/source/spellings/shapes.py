@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ..expressions import Code, Text, Value, as_code, call, changed, code
+from ..expressions import Code, Text, Value, as_code, call, changed, code, spread
 from ..sites import Input, Number, Result, Site, Spelled, Unpacked, one_or_all, spells
 from ..weights import construction
 
@@ -27,7 +27,7 @@ def reshape(site: Site, x: Input, *, shape: Sequence[Number]) -> Result:
             return call(".flatten", x, kept)
         if kept == x.ndim - 1 < len(shape) - 1:
             return call(".unflatten", x, kept, tuple(sizes[kept:]))
-    return call(".reshape", x, *(sizes or [()]))
+    return call(".reshape", x, *spread(sizes))
 
 
 def like_swapped(x: Input, a: int, b: int) -> Value:
@@ -117,7 +117,7 @@ def meshgrid(site: Site, xs: Sequence[Input]) -> Result:
 
 @spells("expand_v2", dynamic="shape")
 def expand(site: Site, x: Input, *, shape: Sequence[Number]) -> Result:
-    return call(".expand", x, *(shape or [()]))
+    return call(".expand", x, *spread(shape))
 
 
 @spells("expand_as_v2")
@@ -127,12 +127,12 @@ def expand_as(site: Site, x: Input, y: Input | None, *, target_shape: Sequence[i
 
 @spells("tile", dynamic="repeat_times")
 def tile(site: Site, x: Input, *, repeat_times: Sequence[Number]) -> Result:
-    return call(".tile", x, *(repeat_times or [()]))
+    return call(".tile", x, *spread(repeat_times))
 
 
 @spells("expand", dynamic="expand_times")
 def repeat(site: Site, x: Input, *, expand_times: Sequence[Number]) -> Result:
-    return call(".repeat", x, *(expand_times or [()]))
+    return call(".repeat", x, *spread(expand_times))
 
 
 @spells("flip reverse")

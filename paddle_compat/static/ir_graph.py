@@ -8,11 +8,11 @@ from typing import Any
 from .._core.checks import check_type
 from .._core.dtype import VarType
 from .._formats.program_reader import link_sub_blocks
-from .block import Block
-from .desc import OpDesc, ProgramDesc, VarDesc
-from .operator import Operator
-from .program import Program
-from .variable import Variable
+from .._graph.block import Block
+from .._graph.desc import OpDesc, ProgramDesc, VarDesc
+from .._graph.operator import Operator
+from .._graph.program import Program
+from .._graph.variable import Variable
 
 
 class Graph:
