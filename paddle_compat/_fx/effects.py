@@ -20,6 +20,7 @@ from .nodes import (
     results,
     written,
 )
+from .sharing import Sharing
 from .tape import detached
 
 #: Adds the node that saves a persistable value. Gives it, if later ops are to read and change what was saved.
@@ -43,10 +44,11 @@ def cut(value: Any) -> Any:
 
 def add_effects(graph: Graph, owned: Iterable[Node], store: Store | None, connected: bool) -> None:
     """`owned` are the inputs that belong to the scope alone, so that an op may change them in place."""
-    own = set(owned)
+    own, sharing = set(owned), Sharing()
     for node in op_nodes(graph):
         call, block = call_at(node), op_at(node).block
-        views_scope = call.entry.view and not call.is_grad and not own.isdisjoint(node.all_input_nodes)
+        for value in sharing.spoiled_by(node, _rewritten(node, own)):
+            _passed_through(value, copied)
         in_place = _write_in_place(node, own) if overwrites(node) else set()
         made = results(node)
         own.update(made[position] for position in in_place & made.keys())
@@ -62,8 +64,20 @@ def add_effects(graph: Graph, owned: Iterable[Node], store: Store | None, connec
                 if saved := store(value):
                     redirect(value, saved)
                     own.add(saved)
-            elif views_scope and any(user.op == "output" for user in value.users):
-                _passed_through(value, copied)
+            elif not call.is_grad:
+                sharing.note(node, value, own)
+    for value in next(iter(reversed(graph.nodes))).all_input_nodes:
+        if value in sharing:
+            _passed_through(value, copied)
+
+
+def _rewritten(node: Node, owned: set[Node]) -> list[Node]:
+    """The scope's values that the op, or its sub-block, may change in place."""
+    op = op_at(node)
+    if call_at(node).is_grad or not (op.sub_block or overwrites(node)):
+        return []
+    names = set(op.output_arg_names)
+    return [x for x in node.all_input_nodes if x in owned and x.meta["name"] in names]
 
 
 def _passed_through(value: Node, function: Callable[[Any], object]) -> Node:
