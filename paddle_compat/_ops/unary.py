@@ -30,8 +30,9 @@ def _unary(
     infer: Callable[..., Meta] = _floating_rule,
     slots: str = "X -> Out",
     kernels: str = "",
+    view: bool = False,
 ) -> None:
-    @op(name, slots, dtypes=dtypes, infer=infer, kernels=kernels)
+    @op(name, slots, dtypes=dtypes, infer=infer, kernels=kernels, view=view)
     def entry(x: Tensor) -> Tensor:
         return function(x)
 
@@ -57,8 +58,8 @@ _unary(
     like_first,
 )
 _unary("conj", torch.conj_physical, NUMBER, like_first)
-_unary("real", lambda x: torch.view_as_real(x.resolve_conj())[..., 0].clone(), COMPLEX, _real_rule)
-_unary("imag", lambda x: x.imag.clone(), COMPLEX, _real_rule)
+_unary("real", lambda x: torch.view_as_real(x.resolve_conj())[..., 0], COMPLEX, _real_rule, view=True)
+_unary("imag", lambda x: x.resolve_conj().imag, COMPLEX, _real_rule, view=True)
 _unary(
     "angle",
     lambda x: x.float().angle().to(x.dtype) if x.dtype in HALF else x.angle(),

@@ -50,6 +50,8 @@ def einsum(equation: str, *operands: Tensor) -> Tensor:
     require(
         "..." in result[0] or "..." not in sources, "The result needs an ellipsis, as an operand has one."
     )
+    if sources == result[0] and len(set(labels := sources.replace("...", ""))) == len(labels):
+        return ops.reshape2(operands[0], shape=[0] * operands[0].ndim)  # It shares memory, as in Paddle.
     return ops.einsum(list(operands), equation=f"{sources}->{result[0]}")
 
 

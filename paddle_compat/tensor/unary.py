@@ -11,6 +11,7 @@ from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.storage import change_to, write_to
 from .._ops import ops
+from ._arguments import view_by_level
 from ._keywords import with_out
 from ._methods import inplace, method
 from ._operands import FLOAT_TYPES, alias, check_early_dtype, check_tensors, inexact
@@ -58,8 +59,20 @@ erf_, erfinv_, sinc_ = map(inplace, (erf, erfinv, sinc))
 digamma, lgamma, i0 = map(_unary, ("digamma", "lgamma", "i0"))
 digamma_, lgamma_, i0_ = map(inplace, (digamma, lgamma, i0))
 i0e, i1, i1e = map(_unary, ("i0e", "i1", "i1e"))
-real, imag, conj, angle = map(_unary, ("real", "imag", "conj", "angle"))
+conj, angle = map(_unary, ("conj", "angle"))
 gammaln, sign, sgn = _unary("lgamma", "gammaln"), _unary("sign"), _unary("sign", "sgn")
+
+
+@method
+@with_out
+def real(x: Tensor, name: str | None = None) -> Tensor:
+    return view_by_level(ops.real(x))
+
+
+@method
+@with_out
+def imag(x: Tensor, name: str | None = None) -> Tensor:
+    return view_by_level(ops.imag(x))
 
 
 @with_out

@@ -19,6 +19,11 @@ def _check_probability(p: Any) -> None:
         raise ValueError(f"p must be in [0, 1], not {p}.")
 
 
+def _is_skipped(training: bool) -> bool:
+    """Paddle then gives the input itself. A trace keeps the op, so that torch source can train with it."""
+    return not (training or state.tracing)
+
+
 def dropout(
     x: Tensor,
     p: float | Tensor = 0.5,
@@ -36,8 +41,11 @@ def dropout(
         if p == 0:
             return x
     check_choice(mode, "mode", ("upscale_in_train", "downscale_in_infer"))
-    if not (training or state.detour or inplace) and axis is None and mode == "upscale_in_train":
-        return ops.assign(x)
+    if not training and mode == "upscale_in_train":
+        if axis is not None and _is_skipped(training):
+            return x
+        if axis is None and not (state.detour or inplace):
+            return ops.assign(x)
     seed = op_seed()
     attrs: dict[str, Any] = {"dropout_prob": p, "is_test": not training, "fix_seed": seed != 0, "seed": seed}
     attrs["dropout_implementation"] = "downgrade_in_infer" if mode == "downscale_in_infer" else mode
@@ -82,7 +90,7 @@ def dropout3d(
 def alpha_dropout(x: Tensor, p: float = 0.5, training: bool = True, name: str | None = None) -> Tensor:
     """Dropout that keeps a mean of 0 and a variance of 1."""
     _check_probability(p)
-    return ops.alpha_dropout(x, p=p, is_test=not training)
+    return x if _is_skipped(training) else ops.alpha_dropout(x, p=p, is_test=not training)
 
 
 def feature_alpha_dropout(
@@ -92,4 +100,4 @@ def feature_alpha_dropout(
     _check_probability(p)
     if x.ndim < 2:
         raise ValueError(f"The input must have at least 2 dimensions, not {x.ndim}.")
-    return ops.alpha_dropout(x, p=p, axis=[0, 1], is_test=not training)
+    return x if _is_skipped(training) else ops.alpha_dropout(x, p=p, axis=[0, 1], is_test=not training)
