@@ -52,14 +52,19 @@ def translate(
     return result.model
 
 
-def _name_ends(model: ir.Model, inputs: Sequence[str], outputs: Sequence[str]) -> None:
-    graph = model.graph
-    for i, (value, name) in enumerate(zip(list(graph.outputs), outputs)):
-        if value.producer() is None or value in graph.outputs[:i]:
+def _give_own_outputs(graph: ir.Graph) -> None:
+    """The optimizer may leave a constant, an input or one value twice, where ONNX wants a node's result."""
+    for i, value in enumerate(list(graph.outputs)):
+        if (node := value.producer()) is None or node.graph is not graph or value in graph.outputs[:i]:
             graph.append(copy := ir.node("Identity", [value], outputs=[_like(value)]))
             graph.outputs[i] = copy.outputs[0]
-        graph.outputs[i].name = name
-    for value, name in zip(graph.inputs, inputs):
+
+
+def _name_ends(model: ir.Model, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+    graph = model.graph
+    for part in (graph, *graph.subgraphs()):
+        _give_own_outputs(part)
+    for value, name in (*zip(graph.outputs, outputs), *zip(graph.inputs, inputs)):
         value.name = name
     for body in graph.subgraphs():  # ONNX Runtime would warn of each.
         for name in [name for name, value in body.initializers.items() if not value.uses()]:
