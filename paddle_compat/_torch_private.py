@@ -16,6 +16,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 from torch.optim.adamw import adamw
 from torch.optim.sgd import sgd
 from torch.utils import _python_dispatch, _pytree
@@ -75,7 +76,7 @@ def arguments_of(kernel: Any) -> list[tuple[str, bool]]:
 
 
 def in_forward_ad() -> bool:
-    return getattr(torch.autograd.forward_ad, "_current_level", 0) >= 0
+    return getattr(forward_ad, "_current_level", 0) >= 0
 
 
 # A tensor's insides.

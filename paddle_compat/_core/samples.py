@@ -41,4 +41,5 @@ def chosen_samples(value: torch.Tensor, lod: LoD, indices: Any) -> torch.Tensor:
         starts, lengths = level[indices], level[indices + 1] - level[indices]
         levels.append(np.concatenate([[0], lengths.cumsum()]))
         indices = np.repeat(starts - levels[-1][:-1], lengths) + np.arange(levels[-1][-1])
-    return with_lod(value.index_select(0, torch.from_numpy(indices).to(value.device)), levels)
+    rows = value.index_select(0, torch.from_numpy(indices).to(value.device))
+    return with_lod(rows, [level.tolist() for level in levels]) if levels else rows

@@ -13,6 +13,7 @@ from .._core.dispatch import plain
 from .._fx.effects import copied, unversioned
 from .._fx.nodes import before, call_at, listed, op_nodes, op_type, operands
 from .._graph.tensor_attrs import supplied_attrs
+from .._ops.peeking import is_plain
 from .._ops.updates.operands import NUMBER_SLOTS, read_together, with_number
 
 
@@ -68,5 +69,7 @@ def _numbers(node: Node) -> Iterator[Node]:
 
 
 def _with_numbers(given: Any, reads: list[list[float | None]], where: list[tuple[int, int]]) -> Any:
+    if is_plain(*listed(given)):  # The op reads them again sooner than aliases are made.
+        return given
     numbered = [with_number(x, reads[read][i]) for x, (read, i) in zip(listed(given), where)]
     return numbered if isinstance(given, list) else numbered[0]

@@ -35,7 +35,11 @@ def unversioned(value: Any) -> Any:
     """An alias whose writes no tape notices: Paddle allows a backward pass after a weight's update."""
     if isinstance(value, torch.Tensor):
         return carry_lod(value, value.data)
-    return [unversioned(item) for item in value] if isinstance(value, list) else value
+    if not isinstance(value, list):
+        return value
+    return [
+        x.data if type(x) is torch.Tensor and not hasattr(x, "paddle_lod") else unversioned(x) for x in value
+    ]
 
 
 def cut(value: Any) -> Any:

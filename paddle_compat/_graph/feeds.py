@@ -130,6 +130,8 @@ def fetched(name: str, value: Any, return_numpy: bool) -> Any:
     if not isinstance(value, torch.Tensor):
         return value
     if not return_numpy:
+        if value.is_cpu and value.layout is torch.strided and not value.requires_grad:
+            return LoDTensor(carry_lod(value, value.clone()))
         return LoDTensor(carry_lod(value, value.detach().to_dense().to("cpu", copy=True)))
     if lod_of(value):
         raise RuntimeError(

@@ -12,8 +12,11 @@ from .. import _torch_private as private
 from .._core.checks import check_axis, check_choice
 from .._core.dtype import COMPLEX, FLOAT
 from .._core.op_table import gradient, op
-from .peeking import can_peek, peek
+from .constants import operand
+from .peeking import can_peek, is_plain, peek
 from .shape_rules import like_first
+
+_FEW = 2048
 
 
 def _activation(type: str, **options: Any) -> Callable[[Any], Any]:
@@ -32,7 +35,11 @@ def relu_grad(needs: Sequence[bool], out: Tensor, grad: Tensor) -> Any:
 
 @_activation("gelu")
 def gelu(x: Tensor, *, approximate: bool = False) -> Tensor:
-    return F.gelu(x, approximate="tanh" if approximate else "none")
+    if approximate:
+        return F.gelu(x, approximate="tanh")
+    if is_plain(x) and x.ndim > 1 and x.numel() <= _FEW:
+        return F.gelu(x.mT).mT  # Contiguous values would go to oneDNN, which takes 10 µs to start.
+    return F.gelu(x)
 
 
 @gradient("gelu", "X Out@GRAD")
@@ -100,7 +107,7 @@ def tanh_shrink(x: Tensor) -> Tensor:
 
 @_activation("hard_sigmoid")
 def hard_sigmoid(x: Tensor, *, slope: float = 0.2, offset: float = 0.5) -> Tensor:
-    return F.hardtanh(x * slope + offset, 0.0, 1.0)
+    return F.hardtanh(x * operand(slope, x) + operand(offset, x), 0.0, 1.0)
 
 
 @_activation("hard_swish")

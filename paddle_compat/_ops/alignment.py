@@ -17,7 +17,7 @@ from .alignment_loops import follow_beams
 from .native import array_of, shortcut, suits_native
 from .peeking import is_plain
 from .quick_alignment import crf, crf_setting, distances, transducer_loss, transducer_setting, viterbi
-from .sequence.segments import offsets_of, segments
+from .sequence.segments import offsets_of, padded_rows, segments
 
 
 def padded(x: Tensor, lengths: Tensor | None) -> tuple[Tensor, Tensor]:
@@ -28,7 +28,7 @@ def padded(x: Tensor, lengths: Tensor | None) -> tuple[Tensor, Tensor]:
         raise ValueError("The input needs a LoD, or a tensor of lengths beside it.")
     sizes = [end - start for start, end in pairwise(lod_of(x)[-1])]
     if is_plain(x) and is_valid_lod(lod_of(x), len(x)):
-        return segments(x).padded(x, max(sizes), x.new_zeros(())), torch.tensor(sizes, device=x.device)
+        return padded_rows(x, x, max(sizes), x.new_zeros(())), torch.tensor(sizes, device=x.device)
     return pad_sequence(list(x.split(sizes)), batch_first=True), torch.tensor(sizes, device=x.device)
 
 

@@ -14,6 +14,7 @@ from .._core.arrays import from_numpy
 from .._core.dtype import BOOL, FLOAT8, INT, NUMBER, torch_dtype
 from .._core.op_table import Meta, gradient, op
 from .._core.place import current_device
+from .constants import operand
 from .peeking import can_peek
 from .shape_rules import like_first, sizes
 
@@ -110,15 +111,16 @@ def scale(x: Tensor, *, scale: float = 1.0, bias: float = 0.0, bias_after_scale:
         if x.dtype is torch.bool:
             return (x * scale + bias if bias_after_scale else (x + bias) * scale).bool()
     if bias == 0:
-        return x * scale
+        return x * operand(scale, x)
     if scale == 1:
-        return x + bias
-    return x * scale + bias if bias_after_scale else (x + bias) * scale
+        return x + operand(bias, x)
+    factor, shift = operand(scale, x), operand(bias, x)
+    return x * factor + shift if bias_after_scale else (x + shift) * factor
 
 
 @gradient("scale", "Out@GRAD")
 def scale_grad(needs: Sequence[bool], grad: Tensor, *, scale: float = 1.0, **_: Any) -> Any:
-    return [grad if scale == 1 else grad * scale]
+    return [grad if scale == 1 else grad * operand(scale, grad)]
 
 
 def _add_gradients(a: Any, b: Any) -> Any:

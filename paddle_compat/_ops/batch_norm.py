@@ -80,7 +80,7 @@ def instance_normalized(x: Tensor, scale: Any, bias: Any, epsilon: float) -> tup
     rows = x.flatten(2).contiguous()
     samples, channels, size = rows.shape
     y, mean, inverse = torch.native_group_norm(rows, scale, bias, samples, channels, size, channels, epsilon)
-    return y.view(x.shape), mean.detach().flatten(), inverse.detach().flatten()
+    return y.view(*x.shape), mean.detach().flatten(), inverse.detach().flatten()
 
 
 def normalize_batch(x: Tensor, scale: Any, bias: Any, epsilon: float) -> tuple[Tensor, ...]:
@@ -198,7 +198,7 @@ def _register(type: str, normalize: Callable[..., tuple[Tensor, ...]]) -> Callab
             mean.lerp_(batch_mean, 1 - momentum)
             variance.lerp_(batch_variance, 1 - momentum)
             saved = (batch_mean, inverse.to(mean.dtype)) if all_outputs else (None, None)
-        return in_layout(y.reshape(shape) if shape else y, data_layout), mean, variance, *saved
+        return in_layout(y.reshape(*shape) if shape else y, data_layout), mean, variance, *saved
 
     return batch_norm
 

@@ -25,7 +25,7 @@ def _one_answer_rule(*_: Meta, **__: Any) -> Meta:
 def _pairwise(name: str, function: Callable[[Tensor, Tensor], Tensor]) -> None:
     @op(name, "X Y -> Out", dtypes={"X": _ANY, "Y": _ANY}, infer=_pairwise_rule, differentiable=False)
     def entry(x: Tensor, y: Tensor, *, axis: int = -1) -> Tensor:
-        return function(*aligned(x, y, axis))
+        return function(x, y) if axis == -1 else function(*aligned(x, y, axis))
 
 
 @op("equal", "X Y -> Out", dtypes={"X": _ANY, "Y": _ANY}, infer=_pairwise_rule, differentiable=False)

@@ -45,10 +45,13 @@ def dropout(
     axis: Sequence[int] = (),
     all_outputs: bool = False,
 ) -> Any:
-    check_choice(dropout_implementation, "dropout_implementation", ("downgrade_in_infer", "upscale_in_train"))
+    upscale = dropout_implementation == "upscale_in_train"
+    if not upscale:
+        check_choice(
+            dropout_implementation, "dropout_implementation", ("downgrade_in_infer", "upscale_in_train")
+        )
     if not 0 <= dropout_prob <= 1:
         raise ValueError(f"dropout_prob must be in [0, 1], not {dropout_prob}.")
-    upscale = dropout_implementation == "upscale_in_train"
     if is_test:
         out = x if upscale else x * (1 - dropout_prob)
         return out, torch.ones_like(x, dtype=torch.uint8) if all_outputs else None
@@ -63,7 +66,8 @@ def dropout(
         and not (axis or fix_seed or all_outputs)
         and _is_usual(x)
     ):
-        return x * torch.rand_like(x).ge_(float32(dropout_prob)).div_(float32(1 - dropout_prob)), None
+        factors = torch.rand_like(x).ge_(float32(dropout_prob)).div_(float32(1 - dropout_prob))
+        return x * factors if x.requires_grad else factors.mul_(x), None
     else:
         keep = _draws(x, axis, seed + 1 if fix_seed else 0).ge_(dropout_prob)  # A fixed seed may be 0.
         factor = keep.to(x.dtype, copy=all_outputs)

@@ -44,6 +44,8 @@ def _reduced_to(grad: Tensor, shape: Sequence[int], axis: int) -> Tensor:
     """The gradient of a broadcast operand."""
     if grad.shape == shape:
         return grad
+    if len(shape) == 1 and grad.ndim == 2 and axis in (-1, 1) and grad.shape[1] == shape[0]:
+        return grad.sum(0, dtype=grad.dtype)
     if axis == -1:
         return grad.sum_to_size(shape)
     return grad.sum_to_size(_padded(shape, grad.ndim, axis)).reshape(shape)

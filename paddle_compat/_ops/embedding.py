@@ -12,7 +12,7 @@ from .._core.dtype import FLOAT32_64, INT, INT32_64, torch_dtype
 from .._core.lod import carry_lod
 from .._core.op_table import UNKNOWN, Meta, gradient, op
 from .._core.split_rows import SplitRows
-from .peeking import is_plain
+from .peeking import is_plain, wants_gradient
 from .picking import true_places
 
 # These say where a parameter server keeps the table.
@@ -64,15 +64,16 @@ def lookup_table_v2(
     is_sparse = is_sparse and table.is_leaf  # Most ops can't pass a sparse gradient on.
     if (
         is_plain(table, ids)
-        and not (is_sparse or scale_grad_by_freq)
-        and ids.numel() >= 256
+        and not ((is_sparse or scale_grad_by_freq) and wants_gradient(table))
+        and (ids.ndim == 1 or ids.numel() >= 256)
         and table.ndim == 2
     ):
         if -1 <= padding_idx < table.shape[0]:
-            rows = table.index_select(0, ids.flatten())  # Its gradient takes half the time of `embedding`'s.
+            # Its gradient takes half the time of `embedding`'s.
+            rows = table.index_select(0, ids if ids.ndim == 1 else ids.flatten())
             if padding_idx != -1:
                 rows.index_fill_(0, true_places(ids == padding_idx), 0)
-            return rows.view(*ids.shape, table.shape[1])
+            return rows if ids.ndim == 1 else rows.view(*ids.shape, table.shape[1])
     if padding_idx == -1:
         rows = F.embedding(ids, table, scale_grad_by_freq=scale_grad_by_freq, sparse=is_sparse)
         # torch loses a lone sparse value whose stride is 0, as a sum's gradient has. A product's is fresh.
@@ -93,8 +94,8 @@ def lookup_table_v2(
     sparse_grad=_sparse_table,
 )
 def lookup_table(table: Tensor, ids: Tensor, *, padding_idx: int = -1, is_sparse: bool = False) -> Tensor:
-    ids = ids.reshape(_without_column(ids.shape))
-    return lookup_table_v2(table, ids, padding_idx=padding_idx, is_sparse=is_sparse)
+    _without_column(ids.shape)
+    return lookup_table_v2(table, ids.squeeze(-1), padding_idx=padding_idx, is_sparse=is_sparse)
 
 
 @gradient("lookup_table", "W Ids Out@GRAD")
@@ -108,14 +109,15 @@ def lookup_table_grad(
     is_sparse: bool = False,
     **_: Any,
 ) -> Any:
-    ids, rows = ids.flatten().long(), grad.flatten(0, -2) if grad.ndim > 1 else grad[None]
+    ids = ids.flatten() if ids.dtype is torch.int64 else ids.flatten().long()
+    rows = grad if grad.ndim == 2 else grad.flatten(0, -2) if grad.ndim > 1 else grad[None]
     if padding_idx != -1:
         padding = ids == padding_idx
         rows = rows.masked_fill(padding[:, None], 0)
         ids = ids if 0 <= padding_idx < len(table) else ids.masked_fill(padding, 0)
     is_sparse = is_sparse and (isinstance(table, SplitRows) or table.is_leaf)
     if is_plain(grad) and not is_sparse and grad.dtype in FLOAT32_64:
-        return grad.new_zeros(table.shape).index_add_(0, ids, rows.contiguous()), None
+        return grad.new_zeros(*table.shape).index_add_(0, ids, rows.contiguous()), None
     rows = rows.clone(memory_format=torch.contiguous_format) if is_sparse else rows
     return torch.ops.aten.embedding_backward.default(rows, ids, len(table), -1, False, is_sparse), None
 

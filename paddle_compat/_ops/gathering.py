@@ -149,10 +149,12 @@ def put_along_axis(
 
 @op("scatter", "X Ids Updates -> Out", dtypes={"X": NUMBER, "Ids": INT32_64}, infer=like_first)
 def scatter(x: Tensor, index: Tensor, updates: Tensor, *, overwrite: bool = True) -> Tensor:
-    if is_plain(x, updates) and overwrite and index.ndim == 1 and updates.numel() < MANY:
-        try:  # So few rows are written in order, by one thread.
-            if not wants_gradient(x, updates):
+    if is_plain(x, index, updates) and overwrite and index.ndim == 1 and not wants_gradient(x, updates):
+        try:
+            if updates.numel() < MANY:  # So few rows are written in order, by one thread.
                 return x.index_copy(0, index, updates)
+            if _fit_numpy(x, index, updates):
+                return _overwritten_in_numpy(x, index, updates)[0][0]
         except (IndexError, RuntimeError):
             pass
     if index.ndim == 0 and updates.ndim < x.ndim:
@@ -164,14 +166,14 @@ def scatter(x: Tensor, index: Tensor, updates: Tensor, *, overwrite: bool = True
             index.bincount().nonzero().flatten() if is_plain(x, index) and len(index) > len(x) else index
         )
         return x.index_fill(0, emptied, 0).index_add_(0, index, updates)
-    if is_plain(x, index, updates) and _fit_numpy(x, index, updates):
+    if is_plain(x, index, updates) and _fit_numpy(x, index, updates) and index.numpy().min() >= 0:
         return shortcut(_overwritten_in_numpy, lambda *inputs: [_overwritten(*inputs)], x, index, updates)[0]
     return _overwritten(x, index, updates)
 
 
 def _fit_numpy(x: Tensor, index: Tensor, updates: Tensor) -> bool:
-    fits = x.dtype is updates.dtype and x.dtype in FLOAT32_64 and updates.shape == (len(index), *x.shape[1:])
-    return fits and len(index) > 0 and index.numpy().min() >= 0
+    fits = x.dtype is updates.dtype and x.dtype in FLOAT32_64 and index.dtype in INT32_64
+    return fits and x.ndim > 0 and updates.shape == (index.numel(), *x.shape[1:]) and index.numel() > 0
 
 
 def _overwritten_in_numpy(x: Tensor, index: Tensor, updates: Tensor) -> Any:

@@ -11,7 +11,7 @@ from .._core.checks import check_choice
 from .._core.dtype import FLOAT, FLOAT32_64, INT
 from .._core.op_table import Meta, op
 from .native import shortcut
-from .peeking import is_plain
+from .peeking import is_large, is_plain
 from .picking import MANY
 from .shape_rules import like_first
 
@@ -74,7 +74,7 @@ def sigmoid_cross_entropy_with_logits(
         loss = F.binary_cross_entropy_with_logits(x, label, reduction="none")
     else:
         loss = (1 - label) * x - pos_weight.detach() * F.logsigmoid(x)
-    if is_plain(label) and label.numel() >= MANY and label.amin() > ignore_index:
+    if is_large(label, MANY) and label.amin() > ignore_index:
         return loss / label.numel() if normalize else loss
     ignored = label == ignore_index
     loss = loss.masked_fill(ignored, 0)

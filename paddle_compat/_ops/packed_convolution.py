@@ -29,6 +29,14 @@ def _packed(weight: Tensor, geometry: tuple[Any, ...], x: Tensor) -> Tensor:
     return kept
 
 
+def _matrix(weight: Tensor) -> Tensor:
+    """A view of a 1 × 1 filter, as a linear layer's weight."""
+    matrix: Tensor | None = vars(weight).get("matrix")
+    if matrix is None:
+        matrix = vars(weight)["matrix"] = weight.detach().flatten(1).t()
+    return matrix
+
+
 @op("packed_conv2d", "Input Filter Bias? Residual? -> Output", differentiable=False)
 def packed_conv2d(
     x: Tensor,
@@ -65,7 +73,7 @@ def packed_conv2d(
     shape, last = (given[0], filters, rows, columns), torch.channels_last
     is_product = given[2] == given[3] == high == wide == groups == 1 and not any(paddings)
     if is_product and residual is None:
-        out = on_blas(x.flatten(1), weight.flatten(1).t(), bias, activation, bounds).view(shape)
+        out = on_blas(x.flatten(1), _matrix(weight), bias, activation, bounds).view(*shape)
     else:
         x = x.to(torch.bfloat16, memory_format=last) if bfloat16 else x
         x, geometry = x.contiguous(memory_format=last), (paddings, strides, dilations, groups)

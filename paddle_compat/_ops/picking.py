@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from .native import shortcut
-from .peeking import is_plain
+from .peeking import is_large, is_plain
 
 #: Below this many elements, one slow call costs less than several quick ones.
 MANY = 4096
@@ -25,21 +25,27 @@ def true_places(mask: Tensor) -> Tensor:
 
 def masked(x: Tensor, mask: Tensor) -> Tensor:
     """`x[mask]`."""
-    if is_plain(x, mask) and x.numel() >= MANY and mask.ndim and mask.shape == x.shape[: mask.ndim]:
-        if mask.dtype is torch.bool and x.layout is torch.strided:
-            return x.flatten(0, mask.ndim - 1).index_select(0, true_places(mask))
+    if is_plain(x, mask) and mask.dtype is torch.bool and x.layout is torch.strided and mask.ndim:
+        if x.numel() >= MANY:
+            if mask.shape == x.shape[: mask.ndim]:
+                return x.flatten(0, mask.ndim - 1).index_select(0, true_places(mask))
+        elif x.dtype is torch.float32 and mask.is_same_size(x) and not (x.requires_grad or x.is_neg()):
+            return torch.from_numpy(x.numpy()[mask.numpy()])
     return x[mask]
 
 
 def fill_masked(x: Tensor, key: tuple[Any, ...], value: Any) -> bool:
-    """Does `x[key] = value` if that writes a number where a large mask holds, and says whether it did."""
+    """Does `x[key] = value` if that writes a number where a mask of its shape holds, and says whether it did."""
     mask = key[0] if len(key) == 1 else None
     if type(value) is not float or not isinstance(mask, Tensor) or not is_plain(x, mask) or x.requires_grad:
         return False
-    fits = mask.dtype is torch.bool and mask.shape == x.shape and x.numel() >= 4 * MANY
-    if not (fits and x.dtype is torch.float32 and x.is_contiguous()):
+    fits = mask.dtype is torch.bool and x.dtype is torch.float32 and mask.is_same_size(x)
+    if not (fits and x.is_contiguous()):
         return False
-    x.copy_(chosen(mask, x.new_full((), value), x))
+    if x.numel() < 4 * MANY:
+        x.masked_fill_(mask, value)
+    else:
+        x.copy_(chosen(mask, x.new_full((), value), x))
     return True
 
 
@@ -47,7 +53,7 @@ def indexed(x: Tensor, index: Tensor) -> Tensor:
     """`x[index]`, for a mask or for integers."""
     if index.dtype is torch.bool:
         return masked(x, index)
-    if is_plain(x, index) and x.ndim > 1 and x.numel() >= MANY and x.is_contiguous():
+    if is_large(x, MANY) and is_plain(index) and x.ndim > 1 and x.is_contiguous():
         with suppress(IndexError, RuntimeError):  # It takes no negative index.
             return x.index_select(0, index) if index.ndim == 1 else _rows_in_shape(x, index)
     return x[index]

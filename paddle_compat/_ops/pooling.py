@@ -13,7 +13,8 @@ from torch import Tensor
 from .._core.dtype import FLOAT, FLOAT32_64, HALF, INT32_64
 from .._core.op_table import UNKNOWN, Meta, op
 from .native import shortcut
-from .peeking import is_plain, wants_gradient
+from .peeking import is_large, is_plain, wants_gradient
+from .reduction import REDUCERS
 from .shape_rules import sizes as known_sizes
 from .sliding import combined, spread
 from .windows import (
@@ -151,7 +152,7 @@ def _at(x: Tensor, index: Tensor) -> Tensor:
 def _over_all(x: Tensor, pooling_type: str) -> Tensor:
     """Pools each channel of a plain tensor whole."""
     if pooling_type == "avg":
-        return x.mean(list(range(2, x.ndim)), keepdim=True)
+        return REDUCERS["reduce_mean"](x, list(range(2, x.ndim)), True)
     index = x.flatten(2).numpy(force=True).argmax(2)
     return _at(x, torch.from_numpy(index.reshape(*index.shape, *[1] * (x.ndim - 2))))
 
@@ -256,7 +257,10 @@ def _register(rank: int, unpool_type: str) -> None:
                 return torch.max_pool2d(x, ksize, strides, paddings)  # type: ignore[arg-type]
         _check_rank(x, rank)
         x = channels_first(x, data_format)
-        if is_plain(x) and x.numel() >= 4 * _MANY and x.dtype in FLOAT32_64 and x.is_contiguous():
+        if pooling_type == "avg" and (global_pooling or (adaptive and tuple(ksize) == ones)):
+            if is_large(x, 1) and x.dtype is torch.float32 and not x.requires_grad:
+                return in_layout(_over_all(x, "avg"), data_format)
+        if is_large(x, 4 * _MANY) and x.dtype in FLOAT32_64 and x.is_contiguous():
             is_unpadded = padding_algorithm == "EXPLICIT" and list(paddings) == list(zeros)
             fills = is_unpadded and x.shape[2:] == tuple(ksize) and len(strides) == rank and min(strides) > 0
             if global_pooling or (tuple(ksize) == ones if adaptive else fills):

@@ -11,11 +11,14 @@ from torch import Tensor
 from .._core.checks import check_axis
 from .._core.dtype import BOOL, COMPLEX, FLOAT, FLOAT32_64, HALF, INT, NUMBER, REAL, torch_dtype
 from .._core.op_table import UNKNOWN, Meta, gradient, op
+from .constants import operand
 from .native import shortcut
-from .peeking import is_plain
+from .peeking import is_large, is_plain
 
 Axes = list[int] | tuple[int, ...]
 _MANY = 2**18
+#: Each reduction's function, which takes distinct axes and whether to keep them.
+REDUCERS: dict[str, Callable[[Tensor, Any, bool], Tensor]] = {}
 
 
 def reduced_axes(dim: Any, ndim: int, reduce_all: bool = False) -> list[int]:
@@ -50,6 +53,8 @@ def _reduction(
     dtypes: Any,
     result: Callable[[torch.dtype], torch.dtype] = lambda dtype: dtype,
 ) -> None:
+    REDUCERS[name] = function
+
     def rule(x: Meta, *, dim: Axes, keep_dim: bool, reduce_all: bool, out_dtype: int) -> Meta:
         shape = reduced_shape(x.shape, dim, keep_dim, reduce_all)
         keeps_rows = (
@@ -87,10 +92,15 @@ class _EveryTieGetsGradient(torch.autograd.Function):
         return grad * (x == out), None, None
 
 
+def _lone(axes: Axes) -> Any:
+    """torch reads a number sooner than a list."""
+    return axes[0] if len(axes) == 1 else axes
+
+
 def _unshared(function: Callable[..., Tensor]) -> Callable[[Tensor, Axes, bool], Tensor]:
     def extreme(x: Tensor, axes: Axes, keep: bool) -> Tensor:
         if not x.requires_grad:
-            return function(x, axes, keep)
+            return function(x, _lone(axes), keep)
         out = _EveryTieGetsGradient.apply(x, function, axes)
         return out if keep else out.squeeze(axes)
 
@@ -98,7 +108,7 @@ def _unshared(function: Callable[..., Tensor]) -> Callable[[Tensor, Axes, bool],
 
 
 def _sum(x: Tensor, axes: Axes, keep: bool) -> Tensor:
-    return x.sum(axes, keep) if x.is_floating_point() else x.sum(axes, keep, dtype=x.dtype)
+    return x.sum(_lone(axes), keep) if x.is_floating_point() else x.sum(axes, keep, dtype=x.dtype)
 
 
 def _mean_and_spread(axes: Axes, keep: bool, x: Tensor) -> Any:
@@ -107,8 +117,19 @@ def _mean_and_spread(axes: Axes, keep: bool, x: Tensor) -> Any:
     return [x.mean(axes, keep)], lambda grad: [_spread(x, grad, axes, count)[0].contiguous()]
 
 
+def _is_divided_sum(x: Tensor) -> bool:
+    """torch's mean is one too, but makes a tensor of the count at each call."""
+    return x.dtype is torch.float32 and not x.requires_grad and is_plain(x) and x.numel() > 0
+
+
+def _divided(sums: Tensor, x: Tensor) -> Tensor:
+    return sums.div_(operand(x.numel() // sums.numel(), sums))
+
+
 def _mean(x: Tensor, axes: Axes, keep: bool) -> Tensor:
-    if x.requires_grad and is_plain(x) and x.dtype in FLOAT32_64 and x.numel() >= _MANY:
+    if _is_divided_sum(x):
+        return _divided(x.sum(_lone(axes), keep), x)
+    if x.requires_grad and is_large(x, _MANY) and x.dtype in FLOAT32_64:
         return shortcut(partial(_mean_and_spread, axes, keep), lambda x: [x.mean(axes, keep)], x)[0]
     if x.is_floating_point() or x.is_complex():
         return x.mean(axes, keep)
@@ -135,7 +156,7 @@ _reduction("reduce_nanmean", torch.nanmean, FLOAT)
 def _spread(x: Tensor, grad: Tensor, axes: Axes, divisor: int = 1) -> list[Tensor]:
     """The gradient of a sum over `axes`, divided by `divisor`."""
     kept = grad.reshape([1 if axis in axes else size for axis, size in enumerate(x.shape)]).to(x.dtype)
-    return [(kept if divisor == 1 else kept / divisor).expand(x.shape)]
+    return [(kept if divisor == 1 else kept / operand(divisor, kept)).expand(x.shape)]
 
 
 @gradient("reduce_sum", "X Out@GRAD", reshapes=True)
@@ -155,12 +176,16 @@ def reduce_mean_grad(
 
 @op("mean", "X -> Out", dtypes=FLOAT | COMPLEX, infer=lambda x: Meta((), x.dtype))
 def mean(x: Tensor) -> Tensor:
-    return x.mean()
+    return _divided(x.sum(), x) if _is_divided_sum(x) else x.mean()
 
 
 @gradient("mean", "X.shape Out@GRAD", reshapes=True)
 def mean_grad(needs: Sequence[bool], shape: torch.Size, grad: Tensor) -> Any:
-    return [(grad.reshape(()) / math.prod(shape)).expand(shape)]
+    return [
+        ((grad.reshape(()) if grad.ndim > len(shape) else grad) / operand(math.prod(shape), grad)).expand(
+            shape
+        )
+    ]
 
 
 def _logsumexp_rule(x: Meta, *, axis: Axes, keepdim: bool, reduce_all: bool) -> Meta:

@@ -78,7 +78,7 @@ def _transpose_rule(x: Meta, *, axis: Sequence[int]) -> Meta:
     view=True,
 )
 def transpose(x: Tensor, *, axis: Sequence[int] = ()) -> Tensor:
-    return x.permute(tuple(axis))
+    return x.permute(*axis) if axis else x.permute(())
 
 
 @gradient("transpose2", "Out@GRAD")

@@ -11,7 +11,7 @@ from .._core.dtype import FLOAT32_64, INT, REAL, torch_dtype
 from .._core.op_table import UNKNOWN, Meta, op
 from .joining import with_size
 from .ordering import stable_order
-from .peeking import is_plain
+from .peeking import is_large
 from .picking import MANY, true_places
 
 _ORDERED = REAL | INT
@@ -51,7 +51,7 @@ def _enter_extreme(type: str, find: Any) -> None:
     def extreme(
         x: Tensor, *, axis: int = -1, keepdims: bool = False, flatten: bool = False, dtype: int = 3
     ) -> Tensor:
-        if is_plain(x) and x.numel() >= MANY and x.dtype in FLOAT32_64:
+        if is_large(x, MANY) and x.dtype in FLOAT32_64:
             found = _extreme_of_many(x, None if flatten else axis, keepdims, find is torch.argmax)
         else:
             found = find(
@@ -70,7 +70,7 @@ def _with_indices(x: Meta, **_: Any) -> tuple[Meta, Meta]:
 
 @op("argsort", "X -> Out Indices", dtypes=_ORDERED, ignores="stable", infer=_with_indices)
 def argsort(x: Tensor, *, axis: int = -1, descending: bool = False) -> Any:
-    if is_plain(x) and x.numel() >= MANY and x.dtype is torch.float32:
+    if is_large(x, MANY) and x.dtype is torch.float32:
         order = stable_order(x.detach().movedim(axis, -1), descending).movedim(-1, axis).contiguous()
         return x.gather(axis, order), order
     return x.sort(dim=axis, descending=descending, stable=True)
@@ -100,7 +100,7 @@ def kthvalue(x: Tensor, *, k: int = 1, axis: int = -1, keepdim: bool = False) ->
     """Of equal values the first is taken. Neither Paddle nor torch promises which."""
     if x.ndim == 0:
         return x.kthvalue(k, axis, keepdim)
-    if is_plain(x) and x.numel() >= MANY and x.dtype in FLOAT32_64 and 0 < k <= x.shape[axis]:
+    if is_large(x, MANY) and x.dtype in FLOAT32_64 and 0 < k <= x.shape[axis]:
         values = x.numpy(force=True)
         kth = np.partition(values, k - 1, axis).take([k - 1], axis)
         if not np.isnan(kth).any():
@@ -165,7 +165,7 @@ def searchsorted(edges: Tensor, values: Tensor, *, out_int32: bool = False, righ
     passes_lod=True,
 )
 def where_index(condition: Tensor) -> Tensor:
-    if is_plain(condition) and condition.numel() >= MANY and condition.dtype is torch.bool:
+    if is_large(condition, MANY) and condition.dtype is torch.bool:
         places = true_places(condition).numpy()
         out = np.empty((len(places), condition.ndim), np.int64)
         for axis in range(condition.ndim - 1, 0, -1):

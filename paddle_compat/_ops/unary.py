@@ -10,6 +10,7 @@ from torch import Tensor
 from .._core.dtype import BOOL, COMPLEX, FLOAT, FLOAT32_64, HALF, INT, NUMBER, REAL
 from .._core.op_table import Meta, gradient, op
 from .bounds import clamp_closed, magnitude
+from .constants import operand
 from .elementwise import broadcast_rule
 from .rounding import rounded
 from .shape_rules import like_first
@@ -70,7 +71,7 @@ _unary(
 
 @gradient("square", "X Out@GRAD")
 def square_grad(needs: Sequence[bool], x: Tensor, grad: Tensor) -> Any:
-    return [2 * x * grad]
+    return [(x + x) * grad]
 
 
 @gradient("tanh", "Out Out@GRAD")
@@ -153,4 +154,4 @@ def complex_(x: Tensor, y: Tensor) -> Tensor:
 def increment(x: Tensor, *, step: float = 1.0) -> Tensor:
     if x.numel() != 1:
         raise ValueError(f"increment needs a tensor of one element, not {x.numel()}.")
-    return x + (step if x.is_floating_point() else int(step))
+    return x + operand(step if x.is_floating_point() else int(step), x)

@@ -104,7 +104,7 @@ class Tensor:
         self._hold(carry_lod(data._t, data._t.detach().to(self._device)))
 
     def copy_to_cpu(self) -> Any:
-        return each_tensor(lambda x: convertible(to_numpy(x.to("cpu", copy=True))), self._held())
+        return each_tensor(lambda x: convertible(to_numpy(x)), self._held())
 
     def shape(self) -> list[int]:
         return list(self._shape)

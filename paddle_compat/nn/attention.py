@@ -9,7 +9,7 @@ from .._core.dtype import FLOAT, torch_dtype
 from .._core.tensor import Tensor
 from .._ops import ops
 from . import functional as F
-from .base_layer import Layer
+from .base_layer import Layer, OwnLayer
 from .dense import Linear
 from .parameters import ParamAttr
 from .recurrent.cells import size_of
@@ -43,6 +43,10 @@ class MultiHeadAttention(Layer):
     Cache = namedtuple("Cache", "k v")
     #: Keys and values that are computed once, as for an encoder's output.
     StaticCache = namedtuple("StaticCache", "k v")
+    q_proj: Any = OwnLayer()
+    k_proj: Any = OwnLayer()
+    v_proj: Any = OwnLayer()
+    out_proj: Any = OwnLayer()
 
     def __init__(
         self,

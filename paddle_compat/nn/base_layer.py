@@ -44,14 +44,22 @@ def _can_take(buffer: Tensor | None, value: object) -> bool:
 class OwnParameter:
     """Declares a parameter that every call reads. Python reaches `__getattr__` only by way of an exception."""
 
+    table = "_parameters"
+
     def __set_name__(self, _: type, name: str) -> None:
         self.name = name
 
     def __get__(self, layer: "Layer | None", _: type) -> Any:
         try:
-            return self if layer is None else layer.__dict__["_parameters"][self.name]
+            return self if layer is None else layer.__dict__[self.table][self.name]
         except KeyError:
             raise AttributeError(f"{type(layer).__name__!r} object has no attribute {self.name!r}") from None
+
+
+class OwnLayer(OwnParameter):
+    """The same for a sublayer."""
+
+    table = "_sub_layers"
 
 
 class Layer(LayerState, ModuleApi):

@@ -93,6 +93,10 @@ class _BatchNormBase(Layer):
     #: The first is the default.
     _formats: ClassVar[Sequence[str]] = ("NCHW", "NHWC", "NC", "NCL", "NLC", "NCDHW", "NDHWC")
     _always_affine: ClassVar[bool] = False
+    weight: Any = OwnParameter()
+    bias: Any = OwnParameter()
+    _mean: Any = OwnParameter()
+    _variance: Any = OwnParameter()
     _in_place = _fuse_with_relu = _use_mkldnn = False  # For a subclass's own `forward`.
 
     def __init__(

@@ -8,7 +8,7 @@ from .. import tensor as T
 from .._core.tensor import Tensor
 from . import functional as F
 from .attention import MultiHeadAttention, _convert_attention_mask, _convert_param_attr_to_list
-from .base_layer import Layer
+from .base_layer import Layer, OwnLayer
 from .container import LayerList
 from .dense import Linear
 from .dropout import Dropout
@@ -27,6 +27,14 @@ class _Block(Layer):
     """Some attentions and then a feed-forward network, each with a residual connection and a norm."""
 
     _attentions: tuple[str, ...]
+    self_attn: Any = OwnLayer()
+    linear1: Any = OwnLayer()
+    linear2: Any = OwnLayer()
+    dropout: Any = OwnLayer()
+    norm1: Any = OwnLayer()
+    norm2: Any = OwnLayer()
+    dropout1: Any = OwnLayer()
+    dropout2: Any = OwnLayer()
 
     def __init__(
         self,

@@ -9,7 +9,7 @@ from .._core.tensor import Tensor
 from .._graph.updating import updating
 from .._ops import ops
 from ..nn.clip import ClipGradBase
-from .base import Accumulator, Optimizer, check_fraction, check_not_negative, gradients_of
+from .base import Accumulator, Optimizer, Pairs, check_fraction, check_not_negative, gradients_of
 from .lr import LRScheduler
 
 __all__ = ["Adam", "AdamW", "Adamax", "Lamb", "NAdam", "RAdam"]
@@ -127,6 +127,9 @@ class AdamW(Adam):
     def _attrs(self) -> dict[str, Any]:
         return super()._attrs() | {"coeff": self._weight_decay}
 
+    def _attrs_may_differ(self, pairs: Pairs) -> bool:
+        return self._apply_decay_param_fun is not None or self._lr_ratio is not None
+
     def _own_attrs(self, param: Any) -> dict[str, Any]:
         decays = self._apply_decay_param_fun is None or bool(self._apply_decay_param_fun(param.name))
         return {
@@ -219,6 +222,9 @@ class Lamb(TwoMoments):
     def _attrs(self) -> dict[str, Any]:
         own = {"always_adapt": self.always_adapt, "correct_bias": state.level.lamb_corrects_bias}
         return super()._attrs() | own
+
+    def _attrs_may_differ(self, pairs: Pairs) -> bool:
+        return self._exclude_from_weight_decay_fn is not None
 
     def _own_attrs(self, param: Any) -> dict[str, Any]:
         excludes = self._exclude_from_weight_decay_fn

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import torch
@@ -60,10 +61,13 @@ def check_not_negative(**values: Any) -> None:
             raise ValueError(f"{name} must be 0 or more, not {value}.")
 
 
+_OWN_NAME = attrgetter("_name")
+
+
 def gradients_of(parameters: Iterable[Tensor]) -> Pairs:
     """Each trainable dygraph parameter that has a gradient, with that gradient."""
     restore_zeros()
-    return [(p, wrap(t.grad)) for p in parameters if (t := p._t).requires_grad and t.grad is not None]
+    return [(p, wrap(grad)) for p in parameters if (t := p._t).requires_grad and (grad := t.grad) is not None]
 
 
 def _decayed_together(pairs: Pairs, regularizers: list[Any]) -> Pairs | None:
@@ -186,8 +190,15 @@ class Optimizer(Accumulators, Rates):
         """The attributes that differ between parameters."""
         return {}
 
+    def _attrs_may_differ(self, pairs: Pairs) -> bool:
+        return not self._keeps("_own_attrs")
+
     def _create_accumulators(self, block: Any, parameters: Any) -> None:
         static = state.static
+        if not (static or self._multi_precision) and all(
+            map(self._slots.__contains__, map(_OWN_NAME, parameters))
+        ):
+            return
         for param in parameters:
             owner = self._owner_of_state(param) if self._multi_precision else param
             if static or owner.name not in self._slots:
@@ -213,14 +224,24 @@ class Optimizer(Accumulators, Rates):
     def _inputs(self, pairs: Pairs) -> dict[str, list[Any]]:
         """For each of the op's slots, a tensor for each parameter."""
         params, grads = map(list, zip(*pairs))
-        inputs = {"Param": params, "Grad": grads, "LearningRate": list(map(self._create_param_lr, pairs))}
+        inputs = {"Param": params, "Grad": grads, "LearningRate": self._rates_for(pairs)}
         owners = params
         if self._master_of(params[0]) is not None:
             owners = inputs["MasterParam"] = list(map(self._owner_of_state, params))
         if (skip := self._skip_flag()) is not None:
             inputs["SkipUpdate"] = [skip]
-        states = [self._slots[owner.name] for owner in owners]
+        states = [self._slots[owner._name or owner.name] for owner in owners]
         return inputs | {slot: [own[slot] for own in states] for slot in states[0]}
+
+    def _rates_for(self, pairs: Pairs) -> list[Tensor]:
+        """Most parameters have no factor of their own."""
+        if state.static or not self._keeps("_create_param_lr"):
+            return list(map(self._create_param_lr, pairs))
+        settings = [getattr(param, "optimize_attr", None) for param, _ in pairs]
+        factors = [own.get("learning_rate", 1.0) if own else 1.0 for own in settings]
+        if {*map(type, factors)} == {float} and len({*factors}) == 1:
+            return [self._create_param_lr(pairs[0])] * len(pairs)
+        return list(map(self._create_param_lr, pairs))
 
     def _skip_flag(self) -> Tensor | None:
         """A program's update ops read the overflow flag. In dygraph mode they aren't called after an overflow."""
@@ -228,8 +249,8 @@ class Optimizer(Accumulators, Rates):
 
     def _batches(self, pairs: Pairs) -> Iterable[tuple[tuple[Any, ...], Pairs]]:
         """The pairs that can be updated together, each time after the attributes that they share."""
-        if self._keeps("_own_attrs") and not self._multi_precision:
-            return [((), pairs)]
+        if not (self._multi_precision or self._attrs_may_differ(pairs)):
+            return [(tuple(self._own_attrs(pairs[0][0]).items()), pairs)]
         found = defaultdict(list)
         for pair in pairs:
             has_master = self._multi_precision and self._master_of(pair[0]) is not None

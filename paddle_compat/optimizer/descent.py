@@ -5,7 +5,7 @@ from typing import Any
 
 from ..nn.clip import ClipGradBase
 from ..regularizer import L2Decay
-from .base import Accumulator, Optimizer, check_not_negative
+from .base import Accumulator, Optimizer, Pairs, check_not_negative
 from .lr import LRScheduler
 
 __all__ = ["SGD", "Momentum"]
@@ -70,6 +70,9 @@ class Momentum(Optimizer):
 
     def _attrs(self) -> dict[str, Any]:
         return {"mu": self._momentum, "use_nesterov": self._use_nesterov, "rescale_grad": self._rescale_grad}
+
+    def _attrs_may_differ(self, pairs: Pairs) -> bool:
+        return any(getattr(param, "regularizer", None) for param, _ in pairs)
 
     def _own_attrs(self, param: Any) -> dict[str, Any]:
         regularizer = getattr(param, "regularizer", None) or self.regularization

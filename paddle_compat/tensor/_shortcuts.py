@@ -11,38 +11,17 @@ from typing import Any
 import torch
 from torch.compiler import is_dynamo_compiling
 
-from .. import _torch_private as private
 from .._core.aliases import is_plain
 from .._core.dtype import FLOAT
 from .._core.in_place import change
 from .._core.state import state
 from .._core.tensor import Tensor
+from .._ops.constants import operand
 
 Function = Callable[..., Any]
 _NUMBERS = frozenset({int, float})
 #: For each function with a shortcut: the decorator that gave it, and the general function.
 SHORTCUTS: dict[Function, tuple[Callable[[Function], Function], Function]] = {}
-
-
-_constants: dict[float, torch.Tensor] = {}
-
-
-def _operand(number: float, a: torch.Tensor) -> torch.Tensor | float:
-    """A number beside float32 as a kept 0-D tensor. torch's converting it takes as long as a small op."""
-    if a.dtype is not torch.float32 or not a.is_cpu or is_dynamo_compiling() or private.dispatch_modes():
-        return number
-    if type(a) is not torch.Tensor and type(a) is not torch.nn.Parameter:
-        return number
-    if not number and type(number) is float:  # It may be -0.0, which equals 0.
-        return number
-    kept = _constants.get(number)
-    if kept is None:
-        if torch.is_inference_mode_enabled() or private.in_transform() or not abs(number) < 1e18:
-            return number
-        if len(_constants) > 256:
-            _constants.clear()
-        kept = _constants[number] = torch.scalar_tensor(number, dtype=torch.float32, device="cpu")
-    return kept
 
 
 def is_final(out: torch.Tensor, a: torch.Tensor, b: object = None) -> bool:
@@ -60,7 +39,7 @@ def operator_shortcut(general: Function, kernel: Function, keeps_numbers: bool =
                 dtype = a.dtype
                 if dtype in FLOAT and (type(b := other) in _NUMBERS or dtype is (b := other._t).dtype):
                     out = object.__new__(Tensor)
-                    out._t = kernel(a, b if b is not other or keeps_numbers else _operand(b, a))
+                    out._t = kernel(a, b if b is not other or keeps_numbers else operand(b, a))
                     if not state.old_level or is_final(out._t, a, b):
                         return out
             except (AttributeError, RuntimeError, TypeError):

@@ -24,6 +24,7 @@ from ._methods import method
 from ._operands import INEXACT_TYPES
 
 _PLAIN = frozenset({int, slice, type(None), type(Ellipsis)})
+_BOUNDS = (int, type(None))
 _SELECTORS = (torch.int64, torch.bool)
 _NUMBERS = (int, float, complex)
 _VALUES = (Tensor, *_NUMBERS, torch.Tensor, np.ndarray, np.generic, list, tuple)
@@ -53,6 +54,8 @@ def _item(x: Tensor, item: Any) -> Any:
     if isinstance(item, torch.Tensor):
         item = wrap(item)
     if isinstance(item, Tensor):
+        if type(item) is Tensor and item._t.dtype is torch.bool:
+            return item
         if item.dtype in INEXACT_TYPES:
             raise BadIndex(f"An index must hold integers or bools, not {item.dtype}.")
         if state.level.one_element_index_is_position and tuple(item.shape) == (1,) and item.is_integer():
@@ -76,8 +79,20 @@ def _item(x: Tensor, item: Any) -> Any:
     return wrap(from_numpy(array).to(x._t.device))
 
 
+def _is_forward(item: Any) -> bool:
+    """Whether it is an int, or a slice of ints with no step."""
+    if type(item) is slice:
+        return item.step is None and type(item.start) in _BOUNDS and type(item.stop) in _BOUNDS
+    return type(item) is int
+
+
 def _torch_key(value: torch.Tensor, items: list[Any]) -> tuple[list[int], tuple[Any, ...]]:
     """The axes to reverse first, and the key that torch applies then."""
+    if len(items) <= value.ndim and all(map(_is_forward, items)):
+        return [], tuple(items)
+    if len(items) == 1 and type(mask := items[0]) is Tensor and mask._t.dtype is torch.bool:
+        if mask._t.ndim == value.ndim:
+            return [], (mask._t,)
     backwards, key, axis = [], [], 0
     for item in spelled_out(items, value.ndim):
         taken = axes_taken(item)

@@ -4,15 +4,18 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import torch
 
 from .._core.checks import check_type
 from .._core.dtype import BOOL, COMPLEX, FLOAT, VarType, as_dtype
 from .._core.state import state
-from .._core.tensor import Tensor
+from .._core.tensor import Tensor, wrap
 from .._ops import ops
+from .._ops.reduction import REDUCERS
 from ._keywords import with_out
 from ._methods import method
 from ._operands import check_early_dtype, check_tensors, in_dtype
+from ._shortcuts import is_final
 
 __all__ = "all amax amin any count_nonzero logsumexp max mean min nanmean nansum prod reduce_as sum".split()
 
@@ -32,6 +35,14 @@ def axes_of(axis: Axis) -> Any:
 
 
 def _reduce(type: str, x: Tensor, axis: Axis, keepdim: bool, out_dtype: int = -1) -> Tensor:
+    if axis.__class__ is int and out_dtype == -1 and not state.detour:
+        try:  # The dispatch point would cost as much again as the op.
+            if (values := x._t).dtype is torch.float32 and -values.ndim <= axis < values.ndim:  # type: ignore[operator]
+                out = REDUCERS[type](values, (axis % values.ndim,), keepdim)  # type: ignore[operator]
+                if not state.old_level or is_final(out, values):
+                    return wrap(out)
+        except (AttributeError, IndexError, RuntimeError, TypeError):
+            pass
     dim = [axis] if axis.__class__ is int else axes_of(axis)
     everything = isinstance(dim, list) and not dim
     return getattr(ops, type)(x, dim=dim, keep_dim=keepdim, reduce_all=everything, out_dtype=out_dtype)

@@ -55,6 +55,9 @@ def _spread(first: Any, *rest: Any) -> Any:
     return [first, *rest] if rest or isinstance(first, INTEGER) else first
 
 
+_INT = frozenset({int})
+
+
 def _plain_sizes(x: Tensor, shape: Any) -> Any:
     """The sizes for torch, or None if some aren't ints. An error of torch's would take 20 microseconds."""
     for size in shape:
@@ -84,6 +87,16 @@ def reshape(x: Tensor, shape: Any, name: Any = None, *more: Any) -> Tensor:
 
 @method
 def transpose(x: Tensor, perm: Sequence[int], name: Any = None) -> Tensor:
+    if not state.detour and type(perm) in (list, tuple):
+        try:  # As in `reshape`.
+            value = x._t.permute(*perm) if _INT.issuperset(map(type, perm)) else None
+        except (RuntimeError, TypeError, AttributeError, IndexError):
+            value = None
+        if value is not None and (not value.requires_grad or torch.is_grad_enabled()):
+            if not state.old_level or is_final(value, x._t):
+                out = object.__new__(Tensor)
+                out._t = value
+                return link(out, x) if state.level.strided_views else view_by_level(link(out, x))
     if isinstance(perm, INTEGER) and isinstance(name, INTEGER) and state.level.sizes_as_in_torch:
         return swapaxes(x, int(perm), int(name))
     order = integers(perm, "perm")

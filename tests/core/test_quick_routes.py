@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import paddle_compat as paddle
 from paddle_compat._ops import find_op
+from paddle_compat._ops.constants import operand
 
 pytestmark = pytest.mark.cpu
 ALL = (0, 1, 2)
@@ -155,3 +156,36 @@ def test_dropout_draws_the_same_on_both_routes():
     with plain_routes():
         wanted = dropped()
     np.testing.assert_array_equal(dropped(), wanted)
+
+
+@pytest.mark.parametrize("shape", [(4, 5), (1, 7), (2, 3, 1), (0, 3), (3,), ()])
+def test_small_calls(shape):
+    x = torch.randn(shape)
+    for values in (x, with_oddities(x.clone())) if x.numel() else (x,):
+        assert_routes_agree("gelu", values)
+        assert_routes_agree("mean", values)
+        assert_routes_agree("reduce_mean", values, dim=[-1], keep_dim=True)
+        assert_routes_agree("masked_select", values, values > 0)
+    assert_routes_agree("gelu", x, orders=ALL)
+    assert_routes_agree("hard_sigmoid", x, orders=(0, 1))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int64, torch.int32, torch.float64])
+@pytest.mark.parametrize("number", [0, -0.0, 0.1, 3, -2.0, 2**40 + 1, 1e30])
+def test_a_kept_number_acts_as_the_number(dtype, number):
+    for x in (torch.tensor([-3, 0, 7], dtype=dtype), torch.tensor(5, dtype=dtype)):
+        for function in (torch.mul, torch.add, torch.div):
+            got, wanted = function(x, operand(number, x)), function(x, number)
+            torch.testing.assert_close(got, wanted, rtol=0, atol=0, equal_nan=True)
+            assert torch.equal(got.signbit(), wanted.signbit())
+
+
+def test_small_masked_writes_and_rows():
+    x, mask = ties(4, 5), torch.rand(4, 5) > 0.5
+    written = paddle.to_tensor(x.numpy())
+    written[paddle.to_tensor(mask.numpy())] = 2.5
+    np.testing.assert_array_equal(written.numpy(), x.masked_fill(mask, 2.5))
+    for padding in -1, 2:
+        assert_routes_agree("lookup_table_v2", x, torch.tensor([2, 0, 2]), orders=ALL, padding_idx=padding)
+    assert_routes_agree("scatter", ties(90, 70), torch.randint(-90, 90, (80,)).int(), ties(80, 70))
+    assert_routes_agree("pool2d", ties(2, 3, 4, 5), ksize=[1, 1], adaptive=True, pooling_type="avg")

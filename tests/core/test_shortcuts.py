@@ -45,6 +45,14 @@ def labels(*values):
         lambda x, y: x * (same := y.detach().clone()).add_(same.T) + y,
         lambda x, y: paddle.tile(x, [1, 2])[:, 1:4] * paddle.split(y, [1, 2])[0],
         lambda x, y: x.sum() * y.mean(),
+        lambda x, y: x.sum(0) * y.mean(-1, keepdim=True) + x.round().max(1) * y.amin(0) + x.prod(1),
+        lambda x, y: x.detach().mean(1) * y * y.detach().min(-2, True) * x * x.any(0).astype("float32"),
+        lambda x, y: x.transpose([1, 0]) * y[None].transpose((-1, 0, 1))[:, 0],
+        lambda x, y: F.pad((x * y)[None], [1, 2], value=0.5, data_format="NLC"),
+        lambda x, y: F.pad((x * y)[None], [0, 2], data_format="NCL"),
+        lambda x, y: F.pad((x * y)[None, None], [1, 2, 0, 3]),
+        lambda x, y: F.pad((x * y)[None, :, :, None], [1, 2, 0, 3], data_format="NHWC"),
+        lambda x, y: F.dropout(x, 0.4) * F.dropout(y.detach(), 0.2) + y,
         lambda x, y: F.linear(x, y, y[0]),
         lambda x, y: F.linear(x[0], y, y),
         lambda x, y: F.cross_entropy(x * y, labels(0, 2, 1)),
@@ -61,6 +69,54 @@ def test_values_and_gradients(function):
         return out, x.grad, y.grad
 
     assert_same_without_shortcuts(run)
+
+
+@pytest.mark.parametrize("level", ["2.4", "2.5", "3.3"])
+def test_reductions_and_transposes_at_each_level(level):
+    def run():
+        x, empty = paddle.arange(6.0).reshape([2, 3]), paddle.zeros([0, 3])
+        turned = x.transpose([1, 0])
+        turned[0] = 9.0  # It is a view from 2.6.
+        return x, turned, x[0].sum(0), x[0].max(-1), x.mean(0), empty.sum(0), empty.mean(0), empty.mean(1)
+
+    with state.changed(level=LEVELS[level]):
+        assert_same_without_shortcuts(run)
+
+
+@pytest.mark.parametrize("kind", [nn.LSTMCell, nn.GRUCell])
+@pytest.mark.parametrize(
+    ("is_reverse", "time_major", "batch"), [(False, False, 5), (True, True, 6), (True, False, 1)]
+)
+def test_a_stock_cell_along_a_sequence(kind, is_reverse, time_major, batch):
+    """A state with a batch of 1 is broadcast."""
+
+    def run():
+        cell, x = kind(3, 4), paddle.randn([5, 6, 3]).requires_grad_()
+        firsts = [paddle.randn([batch, 4]).requires_grad_() for _ in range(1 + (kind is nn.LSTMCell))]
+        out, last = nn.RNN(cell, is_reverse, time_major)(x, firsts if firsts[1:] else firsts[0])
+        lasts = last if isinstance(last, tuple) else (last,)
+        (slope,) = paddle.grad(out.square().sum() + lasts[-1].sum(), x, create_graph=True)
+        (out.mean() + slope.square().mean()).backward()
+        return out, *lasts, slope, *(value.grad for value in (x, *firsts, *cell.parameters()))
+
+    assert_same_without_shortcuts(run)
+
+
+def test_a_changed_cell_is_called_at_each_step():
+    x, calls = paddle.randn([2, 5, 3]), []
+    hooked, changed = nn.GRUCell(3, 4), nn.LSTMCell(3, 4)
+    hooked.register_forward_pre_hook(lambda *_: calls.append("hook"))
+    changed._activation = lambda value: calls.append("activation") or value
+    nn.RNN(hooked)(x), nn.RNN(changed)(x)
+    assert calls == ["hook"] * 5 + ["activation"] * 10
+
+
+@pytest.mark.parametrize("momentum", [0.0, 0.9])
+def test_an_update_takes_a_gradient_of_another_shape(momentum):
+    weights, speeds = ([torch.full((2, 3), value) for _ in range(2)] for value in (1.0, 0.0))
+    grads = [torch.arange(6.0), torch.arange(6.0).view(3, 2)]
+    find_op("merged_momentum").fn(weights, grads, speeds, [torch.ones(1)], None, None, mu=momentum)
+    torch.testing.assert_close(weights, [1 - torch.arange(6.0).view(2, 3)] * 2)
 
 
 OPTIMIZERS = [

@@ -182,3 +182,13 @@ def test_a_gru_takes_in_its_fc_unless_that_is_fetched(static, attrs):
     assert fused_calls.call_count == ("candidate_activation" not in attrs)
     assert joined.lod() == apart.lod() == [[0, 3, 7]]
     np.testing.assert_allclose(np.array(joined), np.array(apart), atol=1e-6)
+
+
+@pytest.mark.parametrize("offsets", [(0, 2, 2, 7), (0, 4, 6, 7), (0, 0, 0, 7)])
+def test_remembered_orders_follow_the_lod(offsets):
+    x, y = with_lod(torch.randn(7, 2), [offsets]), with_lod(torch.randn(4, 2), [(0, 1, 4, 4)])
+    for _ in range(2):
+        assert_routes_agree("sequence_reverse", x, orders=(0, 1))
+        assert_routes_agree("sequence_concat", [x, y, x], orders=(0, 1))
+        for width in -1, 9:
+            assert_routes_agree("sequence_pad", x, torch.tensor([0.5, 2.0]), padded_length=width)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from both_routes import plain_routes
 
 import paddle_compat as paddle
 from paddle_compat import nn, optimizer
@@ -21,7 +22,8 @@ def reads(monkeypatch):
 
     for name in "item tolist __bool__ __int__ __float__".split():
         monkeypatch.setattr(torch.Tensor, name, counting(getattr(torch.Tensor, name)))
-    return found
+    with plain_routes():  # As on a GPU. A CPU's own route reads each number where it is.
+        yield found
 
 
 def model():

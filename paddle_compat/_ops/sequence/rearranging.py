@@ -14,7 +14,7 @@ from ..._core.op_table import Meta, gradient, op
 from ..._core.samples import chosen_samples
 from ..peeking import is_plain
 from ..picking import masked
-from .segments import Segments, added_rows, offsets_of, segments
+from .segments import Segments, added_rows, from_segments, offsets_of, padded_rows, segments
 
 
 def _rows_vary(x: Meta, *_: Any, **__: Any) -> Meta:
@@ -26,11 +26,15 @@ def _same_count(name: str, count: int, wanted: int) -> None:
         raise ValueError(f"{name} must have one item for each of the {wanted} sequences, not {count}.")
 
 
-def _interleaving(parts: Sequence[Segments]) -> Tensor:
+def _interleaving(*parts: Segments) -> tuple[Tensor, Any]:
+    """The order of the joined rows, and the result's offsets."""
+    for part in parts:
+        _same_count("Each input", len(part.lengths), len(parts[0].lengths))
     owners = torch.cat([part.owners for part in parts])
+    offsets = offsets_of(torch.stack([part.lengths for part in parts]).sum(0))
     if is_plain(owners):  # NumPy merges sorted runs.
-        return torch.from_numpy(owners.numpy().argsort(kind="stable"))
-    return owners.argsort(stable=True)
+        return torch.from_numpy(owners.numpy().argsort(kind="stable")), offsets
+    return owners.argsort(stable=True), offsets
 
 
 @op(
@@ -42,21 +46,15 @@ def _interleaving(parts: Sequence[Segments]) -> Tensor:
 )
 def sequence_concat(xs: Sequence[Tensor]) -> Tensor:
     """Sequence i of the result is sequence i of each input, one after another."""
-    parts = [segments(x) for x in xs]
-    for part in parts:
-        _same_count("Each input", len(part.lengths), len(parts[0].lengths))
-    order = _interleaving(parts)
-    return with_lod(
-        torch.cat(list(xs)).index_select(0, order),
-        [offsets_of(torch.stack([p.lengths for p in parts]).sum(0))],
-    )
+    order, offsets = from_segments(_interleaving, xs)
+    return with_lod(torch.cat(list(xs)).index_select(0, order), [offsets])
 
 
 @gradient("sequence_concat", "X Out@GRAD")
 def sequence_concat_grad(needs: Sequence[bool], xs: Sequence[Tensor], grad: Tensor) -> Any:
-    order = _interleaving([segments(x) for x in xs])
+    order, _ = from_segments(_interleaving, xs)
     places = torch.empty_like(order).scatter_(0, order, torch.arange(len(order), device=order.device))
-    grad, parts = grad.contiguous(), places.split([len(x) for x in xs])
+    grad, parts = grad.contiguous(), places.split_with_sizes([x.shape[0] for x in xs])
     return [[carry_lod(x, grad.index_select(0, own)) for x, own in zip(xs, parts)]]
 
 
@@ -117,12 +115,14 @@ def sequence_pad(x: Tensor, value: Tensor, *, padded_length: int = -1) -> tuple[
     if -1 != padded_length < longest:
         raise ValueError(f"padded_length is {padded_length}, but the longest sequence has {longest} steps.")
     filler = value.detach().to(x.dtype).reshape(x.shape[1:] if value.numel() > 1 else ())
-    return parts.padded(x, max(padded_length, longest), filler), parts.lengths.clone()
+    return padded_rows(x, x, max(padded_length, longest), filler), parts.lengths.clone()
 
 
 @gradient("sequence_pad", "X Out@GRAD")
 def sequence_pad_grad(needs: Sequence[bool], x: Tensor, grad: Tensor, **_: Any) -> Any:
-    return carry_lod(x, grad.flatten(0, 1).index_select(0, segments(x).places(grad.shape[1]))), None
+    return carry_lod(
+        x, grad.flatten(0, 1).index_select(0, from_segments(Segments.places, [x], grad.shape[1]))
+    ), None
 
 
 def _unpad_rule(x: Meta, lengths: Meta) -> Meta:
@@ -148,7 +148,7 @@ def sequence_unpad(x: Tensor, lengths: Tensor) -> Tensor:
 
 @gradient("sequence_unpad", "X.shape Out Out@GRAD")
 def sequence_unpad_grad(needs: Sequence[bool], shape: torch.Size, out: Tensor, grad: Tensor) -> Any:
-    return segments(out).padded(grad, shape[1], grad.new_zeros(())).view(shape), None
+    return padded_rows(grad, out, shape[1], grad.new_zeros(())).view(shape), None
 
 
 @op(
@@ -170,11 +170,14 @@ def sequence_reshape_grad(needs: Sequence[bool], x: Tensor, grad: Tensor, **_: A
     return [with_lod(grad.reshape(x.shape), lod_of(x))]
 
 
+def _backwards(parts: Segments) -> Tensor:
+    ends = (2 * parts.starts + parts.lengths - 1).index_select(0, parts.owners)
+    return ends - torch.arange(ends.shape[0], device=ends.device)
+
+
 @op("sequence_reverse", "X -> Y", dtypes=FLOAT32_64 | INT32_64 | {torch.uint8, torch.int8}, infer=lambda x: x)
 def sequence_reverse(x: Tensor) -> Tensor:
-    parts = segments(x)
-    ends = (2 * parts.starts + parts.lengths - 1).index_select(0, parts.owners)
-    return carry_lod(x, x.index_select(0, ends - torch.arange(x.shape[0], device=x.device)))
+    return carry_lod(x, x.index_select(0, from_segments(_backwards, [x])))
 
 
 @gradient("sequence_reverse", "Y Y@GRAD")

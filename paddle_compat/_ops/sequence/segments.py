@@ -1,8 +1,8 @@
 """The innermost sequences of a LoD tensor, as index tensors."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -10,6 +10,8 @@ from torch import Tensor
 
 from ..._core.lod import LoD, carry_lod, is_valid_lod, lod_of
 from ..peeking import is_plain
+
+T = TypeVar("T")
 
 
 class Segments(NamedTuple):
@@ -30,21 +32,18 @@ class Segments(NamedTuple):
         """For each row, its place once every sequence has been padded to `width` steps."""
         return self.owners * width + self.steps()
 
-    def padded(self, x: Tensor, width: int, filler: Tensor) -> Tensor:
-        """`[sequences, width, ...]`, with one number or one step as the `filler`."""
-        count, rows = self.lengths.shape[0], torch.arange(x.shape[0], device=x.device)
-        sources = rows.new_full((count * width,), x.shape[0]).scatter(0, self.places(width), rows)
-        return (
-            torch.cat([x, filler.expand(1, *x.shape[1:])])
-            .index_select(0, sources)
-            .unflatten(0, (count, width))
-        )
+    def sources(self, width: int) -> Tensor:
+        """The inverse of `places`, with the number of rows for padding."""
+        count = self.owners.shape[0]
+        rows = torch.arange(count, device=self.owners.device)
+        return rows.new_full((self.lengths.shape[0] * width,), count).scatter(0, self.places(width), rows)
 
 
 def added_rows(grad: Tensor, rows: Tensor, x: Tensor) -> Tensor:
     """The gradient of `x.index_select(0, rows)`."""
     return carry_lod(
-        x, grad.new_zeros(x.shape).index_add_(0, rows, grad.reshape(len(rows), *x.shape[1:]).contiguous())
+        x,
+        grad.new_zeros(*x.shape).index_add_(0, rows, grad.reshape(rows.shape[0], *x.shape[1:]).contiguous()),
     )
 
 
@@ -77,3 +76,27 @@ def segments(x: Tensor, name: str = "X") -> Segments:
     offsets = torch.as_tensor(lod[-1], device=x.device)
     lengths = offsets.diff()
     return Segments(offsets[:-1], lengths, torch.repeat_interleave(lengths, output_size=x.shape[0]))
+
+
+@lru_cache(maxsize=32)
+def _worked_out(
+    find: Callable[..., T], lods: tuple[tuple[LoD, int], ...], numbers: tuple[int, ...], mode: bool
+) -> T | None:
+    parts = [_remembered(lod, rows, mode) if lod else None for lod, rows in lods]
+    return None if any(part is None for part in parts) else find(*parts, *numbers)
+
+
+def from_segments(find: Callable[..., T], xs: Sequence[Tensor], *numbers: int) -> T:
+    """`find` of each tensor's segments and the numbers. An op and its gradient share it, so neither may change it."""
+    if is_plain(*xs):
+        lods = tuple([(lod_of(x), x.shape[0]) for x in xs])
+        if (found := _worked_out(find, lods, numbers, torch.is_inference_mode_enabled())) is not None:
+            return found
+    return find(*map(segments, xs), *numbers)
+
+
+def padded_rows(x: Tensor, like: Tensor, width: int, filler: Tensor) -> Tensor:
+    """Rows in the sequences of `like` as `[sequences, width, ...]`. The `filler` is one number or one step."""
+    rows = torch.cat([x, filler.expand(1, *x.shape[1:])])
+    count = segments(like).lengths.shape[0]
+    return rows.index_select(0, from_segments(Segments.sources, [like], width)).unflatten(0, (count, width))

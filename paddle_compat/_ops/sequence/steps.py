@@ -14,6 +14,7 @@ from ..._core.lod import lod_of, with_lod
 from ..._core.op_table import Meta, op
 from ..._core.place import current_device
 from ..._core.samples import batch_size, chosen_samples, joined, samples
+from ..peeking import is_plain
 
 
 def _any_rows(x: Meta, *_: Any, **__: Any) -> Meta:
@@ -81,7 +82,8 @@ def array_to_lod_tensor(array: list[Tensor], table: Tensor) -> Tensor:
 @op("shrink_rnn_memory", "X I RankTable -> Out", infer=_any_rows, own_lod=True)
 def shrink_rnn_memory(x: Tensor, step: Tensor, table: Tensor) -> Tensor:
     """The samples whose sequences haven't ended by this step."""
-    return samples(x, 0, int((table[:, 1] > step.item()).sum()))
+    lengths = table.numpy()[:, 1] if is_plain(table) else table[:, 1]
+    return samples(x, 0, int((lengths > step.item()).sum()))
 
 
 @op("reorder_lod_tensor_by_rank", "X RankTable -> Out", infer=lambda x, _: x, own_lod=True)

@@ -11,7 +11,7 @@ from ..shape_rules import like_first
 
 
 def _sum_of_squares(x: Tensor) -> Tensor:
-    values = (x.coalesce().values() if x.is_sparse else x).reshape(-1)
+    values = (x.coalesce().values() if x.is_sparse else x).flatten()
     if values.dtype in HALF:
         values = values.float()
     return torch.dot(values, values)
@@ -23,7 +23,8 @@ def _one_number(x: Meta, **_: Any) -> Meta:
 
 @op("squared_l2_norm", "X -> Out", dtypes=FLOAT, infer=_one_number)
 def squared_l2_norm(x: Tensor) -> Tensor:
-    return _sum_of_squares(x).to(x.dtype).reshape(1)
+    total = _sum_of_squares(x)
+    return (total if total.dtype is x.dtype else total.to(x.dtype)).unsqueeze(0)
 
 
 @op("clip_by_norm", "X -> Out", dtypes=FLOAT, infer=like_first)

@@ -11,6 +11,9 @@ from ... import _torch_private as private
 from ..._core.op_table import op
 from ..._core.place import follows_gpu_kernel
 from .operands import (
+    DTYPE,
+    IS_SPARSE,
+    SHAPE,
     Tensors,
     are_alike,
     batches,
@@ -43,11 +46,12 @@ def merged_sgd(
     if not skipped(skip):
         weights = weights_for(params, masters if multi_precision else None)
         for rate, some, slopes in batches(numbers(rates, len(params)), weights, grads):
-            if any(g.is_sparse for g in slopes):
+            if any(map(IS_SPARSE, slopes)):
                 for w, g in zip(some, slopes):
                     w.add_(g.to(w.dtype) if g.is_sparse else dense_like(g, w), alpha=-rate)
             else:
-                private.foreach_add_(some, list(map(dense_like, slopes, some)), alpha=-rate)
+                fit = all([*map(field, some)] == [*map(field, slopes)] for field in (SHAPE, DTYPE))
+                private.foreach_add_(some, slopes if fit else [*map(dense_like, slopes, some)], alpha=-rate)
         write_back(params, weights)
     return params, masters
 
@@ -104,7 +108,7 @@ def merged_momentum(
     methods, coeffs = _for_each(regularization_method, "", count), _for_each(regularization_coeff, 0.0, count)
     decays = [coeff if method == "l2_decay" else 0.0 for method, coeff in zip(methods, coeffs)]
     weights, speeds = weights_for(params, masters if multi_precision else None), velocities
-    if not (alike := are_alike(weights, grads, speeds)):
+    if not (alike := mu > 0 and are_alike(weights, grads, speeds)):
         grads = list(map(dense_like, grads, weights))
         speeds = [v.to(w.dtype) for v, w in zip(velocities, weights)]
     for (rate, decay), w, g, v in batches(zip(numbers(rates, count), decays), weights, grads, speeds):

@@ -2,10 +2,10 @@
 
 from array import array
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import accumulate, chain, repeat
-from operator import attrgetter, is_
+from operator import attrgetter, is_, mul
 from typing import Any
 
 import torch
@@ -13,9 +13,11 @@ from torch import Tensor
 
 from ... import _torch_private as private
 from ..._core.dtype import FLOAT32_64, HALF
+from ..peeking import is_plain
 
 Tensors = Sequence[Tensor]
 DTYPE, DEVICE, SHAPE = attrgetter("dtype"), attrgetter("device"), attrgetter("shape")
+IS_SPARSE = attrgetter("is_sparse")
 
 
 #: The inputs that updates read as numbers. A program reads them all at once, and gives them as `with_number` does.
@@ -27,6 +29,8 @@ NUMBER_SLOTS = frozenset(
 
 def read_together(tensors: Tensors) -> list[float | None]:
     """The value of each tensor that has one element, for one wait on the device."""
+    if is_plain(*tensors):  # There is nothing to wait for.
+        return [float(x.item()) if x.numel() == 1 else None for x in tensors]
     found: list[float | None] = [None] * len(tensors)
     alike = defaultdict(list)
     for i, x in enumerate(tensors):
@@ -76,11 +80,7 @@ def numbers(scalars: Tensors, count: int) -> list[float]:
     first = scalars[0]
     if first is scalars[-1] and all(map(is_, scalars, repeat(first))):
         return [number(first)] * count
-    if (
-        count > 8
-        and "number" not in first.__dict__
-        and (vector := side_by_side(scalars, [1] * count)) is not None
-    ):
+    if count > 8 and "number" not in first.__dict__ and (vector := side_by_side(scalars)) is not None:
         return vector.tolist()
     return list(map(number, scalars))
 
@@ -107,6 +107,8 @@ def weights_for(params: Tensors, masters: Tensors | None) -> list[Tensor]:
     """What an update computes on: the master weight, a float32 copy of a 16-bit parameter, or the parameter."""
     if masters:
         return list(masters)
+    if HALF.isdisjoint(map(DTYPE, params)):
+        return list(params)
     return [x.float() if x.dtype in HALF else x for x in params]
 
 
@@ -130,37 +132,48 @@ def dense_like(grad: Tensor, weight: Tensor) -> Tensor:
 
 
 def are_alike(*columns: Tensors) -> bool:
-    """Whether torch's one-pass kernels can walk them: plain memory of one wide type, and one shape in each row."""
+    """Whether torch's one-pass kernels can walk them: plain memory of one wide type, and one shape in each row.
+
+    On a CPU they only count the elements, which is the quicker to compare.
+    """
     firsts = columns[0]
-    dtype, shapes = firsts[0].dtype, list(map(SHAPE, firsts))
+    size: Callable[[Tensor], object] = Tensor.numel if firsts[0].is_cpu else SHAPE
+    dtype, shapes = firsts[0].dtype, list(map(size, firsts))
     return (
         dtype in FLOAT32_64
         and len(set(map(DEVICE, firsts))) == 1
         and all({dtype}.issuperset(map(DTYPE, column)) for column in columns)
         and all(all(map(Tensor.is_contiguous, column)) for column in columns)
-        and all(shapes == list(map(SHAPE, column)) for column in columns[1:])
+        and all(shapes == list(map(size, column)) for column in columns[1:])
     )
 
 
-def side_by_side(tensors: Tensors, sizes: Iterable[int]) -> Tensor | None:
-    """One vector over all their elements, if they follow each other in memory."""
+def side_by_side(tensors: Tensors, sizes: Iterable[int] | None = None) -> Tensor | None:
+    """One vector over all their elements, if they follow each other in memory. By default each has one."""
     first = tensors[0]
     if type(first) is not Tensor or first.is_meta or torch.compiler.is_compiling():
         return None
     width, start = first.element_size(), first.data_ptr()
-    *offsets, total = accumulate(sizes, initial=0)
-    if len(tensors) < 2 or tensors[1].data_ptr() != start + offsets[1] * width:
+    if sizes is None:
+        *places, end = range(start, start + (len(tensors) + 1) * width, width)
+    else:
+        *places, end = accumulate(map(mul, sizes, repeat(width)), initial=start)
+    if len(tensors) < 2 or tensors[1].data_ptr() != places[1]:
         return None
+    total = (end - start) // width
     if (first.storage_offset() + total) * width > first.untyped_storage().nbytes():
         return None
-    follows = list(map(Tensor.data_ptr, tensors)) == [start + offset * width for offset in offsets]
-    return first.as_strided([total], [1]) if follows and all(map(Tensor.is_contiguous, tensors)) else None
+    if list(map(Tensor.data_ptr, tensors)) != places:
+        return None
+    return (
+        first.as_strided([total], [1]) if sizes is None or all(map(Tensor.is_contiguous, tensors)) else None
+    )
 
 
 def multiply_all(xs: Tensors, factor: float) -> None:
-    """On a CPU, torch would make a tensor of the number again for each."""
+    """For one-element tensors. On a CPU, torch would make a tensor of the number again for each."""
     wide = torch.float64 if xs[0].dtype is torch.float64 else torch.float32
-    vector = side_by_side(xs, map(Tensor.numel, xs)) if len(xs) > 8 else None
+    vector = side_by_side(xs) if len(xs) > 8 else None
     private.foreach_mul_(
         xs if vector is None else [vector], torch.full((), factor, dtype=wide, device=xs[0].device)
     )
@@ -179,12 +192,12 @@ def editing(
     if lazy and grad.is_sparse:
         grad = grad.coalesce()
         rows = grad.indices()[0]
-        parts = [x[rows].to(weight.dtype) for x in whole]
+        parts = [x.index_select(0, rows).to(weight.dtype) for x in whole]
         yield [parts[0], grad.values().to(weight.dtype), *parts[1:]]
         for x, part in zip(whole, parts):
-            x[rows] = part.to(x.dtype)
+            x.index_copy_(0, rows, part.to(x.dtype))
     else:
-        parts = [x.to(weight.dtype) for x in state]
+        parts = [x if x.dtype is weight.dtype else x.to(weight.dtype) for x in state]
         yield [weight, dense_like(grad, weight), *parts]
         write_back(state, parts)
     write_back([param], [weight])

@@ -8,13 +8,16 @@ import threading
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import repeat
+from itertools import accumulate
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from ... import _torch_private as private
+from ..._core.dtype import FLOAT32_64
 from ..._core.op_table import TABLE
+from ..peeking import is_plain
 from .operands import DEVICE, DTYPE, NUMBER_SLOTS, SHAPE, Tensors, batches, numbers, side_by_side
 
 #: The elements in a pack, which stays in a processor's cache. A parameter of over a quarter of that goes alone,
@@ -32,12 +35,20 @@ def sizes_in(x: Tensor) -> list[int] | None:
 
 def part_norms(x: Tensor, sizes: list[int] | None) -> Tensor:
     """The L2 norm of each parameter's part."""
-    return x.norm() if sizes is None else torch.stack(private.foreach_norm(x.split_with_sizes(sizes), 2))
+    if sizes is None:
+        return x.norm()
+    if is_plain(x) and x.dtype in FLOAT32_64 and all(sizes):
+        starts = [0, *accumulate(sizes[:-1])]
+        with np.errstate(all="ignore"):
+            return torch.from_numpy(np.add.reduceat(x.square().numpy(), starts)).sqrt_()
+    return torch.stack(private.foreach_norm(x.split_with_sizes(sizes), 2))
 
 
 def scale_parts(x: Tensor, factors: Tensor, sizes: list[int] | None) -> Tensor:
     if sizes is None:
         return x.mul_(factors)
+    if is_plain(x, factors) and factors.dtype in FLOAT32_64:
+        return x.mul_(torch.from_numpy(factors.numpy().repeat(sizes)))
     private.foreach_mul_(x.split_with_sizes(sizes), factors.unbind())
     return x
 
@@ -103,10 +114,11 @@ def in_packs(
     count = len(columns[0] or ())
     shaped = {at: column for at, column in enumerate(columns) if column and at not in scalars}
     single = {at: column for at, column in enumerate(columns) if column and at in scalars}
-    keys: list[Iterable[Hashable]] = [map(DEVICE, shaped[0]), *(map(DTYPE, x) for x in shaped.values())]
+    keys: list[Sequence[Hashable]] = [[*map(DEVICE, shaped[0])], *([*map(DTYPE, x)] for x in shaped.values())]
     keys += [numbers(column, count) for column in single.values()]
+    varied = [column for column in keys if column.count(column[0]) < count]
     shapes = list(map(SHAPE, shaped[0]))
-    for _, rows in batches(zip(*keys), range(count)):
+    for _, rows in batches(zip(*varied), range(count)) if varied else [((), list(range(count)))]:
         for pack in _packs(rows, shapes, shaped[grad]):
             values = [column[pack[0] % len(column)] if column else None for column in columns]
             if len(pack) == 1:
@@ -131,7 +143,7 @@ def in_packs(
 
 
 def _repeat_first(scalars: Tensors) -> None:
-    if (vector := side_by_side(scalars, repeat(1, len(scalars)))) is not None:
+    if (vector := side_by_side(scalars)) is not None:
         vector[1:] = scalars[0]
     else:
         private.foreach_copy_(scalars[1:], [scalars[0]] * (len(scalars) - 1))

@@ -14,7 +14,8 @@ __all__ = ["alpha_dropout", "dropout", "dropout1d", "dropout2d", "dropout3d", "f
 
 
 def _check_probability(p: Any) -> None:
-    check_type(p, "p", (float, int))
+    if type(p) is not float:
+        check_type(p, "p", (float, int))
     if not 0 <= p <= 1:
         raise ValueError(f"p must be in [0, 1], not {p}.")
 
@@ -47,6 +48,8 @@ def dropout(
         if axis is None and not (state.detour or inplace):
             return ops.assign(x)
     seed = op_seed()
+    if not (seed or state.detour or inplace) and training and axis is None and mode == "upscale_in_train":
+        return ops.dropout(x, dropout_prob=p, dropout_implementation=mode)[0]
     attrs: dict[str, Any] = {"dropout_prob": p, "is_test": not training, "fix_seed": seed != 0, "seed": seed}
     attrs["dropout_implementation"] = "downgrade_in_infer" if mode == "downscale_in_infer" else mode
     if axis is None:

@@ -9,6 +9,7 @@ import numpy as np
 from ..._core.checks import check_choice, check_type
 from ..._core.dtype import VarType
 from ..._core.errors import ArgumentTypeError
+from ..._core.state import state
 from ..._core.tensor import Tensor
 from ..._ops import ops
 from ...tensor._torch_orders import or_torchs_order
@@ -134,6 +135,9 @@ class PaddingError(ValueError, AssertionError):
     """`pad` can't use its arguments. Paddle asserts some of these conditions and raises for others."""
 
 
+_INT = frozenset({int})
+
+
 def _pad_any_axes(x: Tensor, widths: Sequence[Any], value: Any, from_left: bool) -> Tensor:
     if len(widths) % 2 or len(widths) > 2 * x.ndim:
         raise PaddingError(
@@ -168,6 +172,12 @@ def pad(
             f"A tensor of {x.ndim} dimensions can't be padded with the data_format {data_format!r}."
         )
     channel_last = bool(data_format) and data_format[1] not in "Cc"  # type: ignore[index]
+    if mode == "constant" and rank < 3 and not state.detour and isinstance(pad, list | tuple):
+        if _INT.issuperset(map(type, pad)) and type(value) is float:  # One op, where a program has three.
+            widths = [*pad[2:], *pad[:2]]
+            return ops.pad(
+                x, paddings=[0, 0, *widths, 0, 0] if channel_last else [0] * 4 + widths, pad_value=value
+            )
     unused = 6 - 2 * rank
     if not isinstance(pad, Tensor):
         pad = [*pad, *[0] * unused]

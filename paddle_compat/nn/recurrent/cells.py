@@ -8,7 +8,7 @@ from ..._core.dtype import as_dtype
 from ..._core.tensor import Tensor
 from ..._ops import ops
 from ...utils.nests import flatten, map_structure
-from ..base_layer import Layer
+from ..base_layer import Layer, OwnParameter
 from ..functional import sigmoid
 from ..initializer import Constant, Uniform
 
@@ -72,6 +72,10 @@ class _GatedCell(RNNCellBase):
 
     # Programs replace these, and call them in a `forward` of their own.
     _gate_activation, _activation = staticmethod(sigmoid), staticmethod(T.tanh)
+    weight_ih: Any = OwnParameter()
+    weight_hh: Any = OwnParameter()
+    bias_ih: Any = OwnParameter()
+    bias_hh: Any = OwnParameter()
 
     def __init__(
         self, gates: int, input_size: int, hidden_size: int, attrs: list[Any], proj_size: int = 0

@@ -2,15 +2,64 @@
 
 from typing import Any
 
+import torch
+
 from ... import tensor as T
 from ..._core.checks import check_type
+from ..._core.errors import OpError
+from ..._core.state import state
 from ..._core.tensor import Tensor
+from ..._ops import ops
+from ..._ops.peeking import is_plain
 from ...utils.nests import flatten, map_structure, pack_sequence_as
 from ..base_layer import Layer
-from .cells import size_of
+from .cells import GRUCell, LSTMCell, size_of
 from .steps import repeat_while, stacked, swap_batch_and_time, where_rows
 
 __all__ = ["RNN", "BiRNN", "birnn", "rnn"]
+
+_MODES: dict[type, str] = {LSTMCell: "LSTM", GRUCell: "GRU"}
+#: What a cell's step consists of, unless a program has replaced it.
+_STEPS = {
+    kind: {name: getattr(kind, name) for name in ("__call__", "forward", "_activation", "_gate_activation")}
+    for kind in _MODES
+}
+_FEW_STEPS = 4
+
+
+def _is_stock(cell: Any) -> bool:
+    """Whether it is one of our cells, and nothing could tell that it isn't called at each step."""
+    if type(cell) not in _MODES or getattr(cell, "proj_size", 0) or state.convert:
+        return False
+    if any(
+        name in vars(cell) or getattr(type(cell), name) is not own for name, own in _STEPS[type(cell)].items()
+    ):
+        return False
+    twin = cell._twin
+    hooks = twin._forward_pre_hooks, twin._forward_hooks, twin._backward_hooks
+    return not (any(hooks) or cell._forward_pre_hooks or cell._forward_post_hooks)
+
+
+def _as_one_op(cell: Any, x: Tensor, states: Any) -> tuple[Tensor, Any] | None:
+    """The results of a stock cell along time-major steps, or None if they need the loop."""
+    is_lstm = type(cell) is LSTMCell
+    firsts = list(states) if is_lstm and isinstance(states, list | tuple) else [states]
+    weights = [cell.weight_ih, cell.weight_hh, cell.bias_ih, cell.bias_hh]
+    if len(firsts) != 1 + is_lstm or not all(isinstance(value, Tensor) for value in firsts + weights):
+        return None
+    values = [value._t for value in (x, *firsts, *weights)]
+    if not is_plain(*values) or any(value.dtype is not torch.float32 for value in values):
+        return None
+    if x.ndim != 3 or x.shape[0] < _FEW_STEPS or 0 in x.shape:
+        return None
+    try:
+        out, finals = ops.rnn(
+            x, [T.unsqueeze(first, 0) for first in firsts], weights, mode=_MODES[type(cell)]
+        )
+    except (ValueError, OpError):  # The cell broadcasts some states, or says what is wrong.
+        return None
+    lasts = [T.squeeze(final, 0) for final in finals]
+    return out, tuple(lasts) if is_lstm else lasts[0]
 
 
 def rnn(
@@ -43,8 +92,11 @@ def rnn(
             new = map_structure(lambda after, before: where_rows(values[-1], after, before), new, old)
         return outputs, new
 
+    is_simple = not (state.detour or kwargs) and isinstance(inputs, Tensor) and sequence_length is None
+    if is_simple and is_plain() and _is_stock(cell) and (both := _as_one_op(cell, sequences[0], states)):
+        outputs, states = both
     # A cell that is not a Layer may make parameters whenever it is called, so a program records it once.
-    if isinstance(count, int) and (isinstance(cell, Layer) or not sequences[0]._is_variable):
+    elif isinstance(count, int) and (isinstance(cell, Layer) or not sequences[0]._is_variable):
         steps = []
         for values in zip(*map(T.unbind, sequences)):
             latest, states = step(values, states)
