@@ -37,8 +37,8 @@ def axes_of(axis: Axis) -> Any:
 def _reduce(type: str, x: Tensor, axis: Axis, keepdim: bool, out_dtype: int = -1) -> Tensor:
     if axis.__class__ is int and out_dtype == -1 and not state.detour:
         try:  # The dispatch point would cost as much again as the op.
-            if (values := x._t).dtype is torch.float32 and -values.ndim <= axis < values.ndim:  # type: ignore[operator]
-                out = REDUCERS[type](values, (axis % values.ndim,), keepdim)  # type: ignore[operator]
+            if (values := x._t).dtype is torch.float32 and -values.ndim <= axis < values.ndim:
+                out = REDUCERS[type](values, (axis % values.ndim,), keepdim)
                 if not state.old_level or is_final(out, values):
                     return wrap(out)
         except (AttributeError, IndexError, RuntimeError, TypeError):

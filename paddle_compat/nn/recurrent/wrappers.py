@@ -29,7 +29,7 @@ _FEW_STEPS = 4
 
 def _is_stock(cell: Any) -> bool:
     """Whether it is one of our cells, and nothing could tell that it isn't called at each step."""
-    if type(cell) not in _MODES or getattr(cell, "proj_size", 0) or state.convert:
+    if type(cell) not in _MODES or getattr(cell, "proj_size", False) or state.convert:
         return False
     if any(
         name in vars(cell) or getattr(type(cell), name) is not own for name, own in _STEPS[type(cell)].items()
