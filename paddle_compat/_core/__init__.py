@@ -1,3 +1,3 @@
 """Tensors, types, places, API levels, the op table and its dispatch point."""
 
-from . import first_import
+from . import clone_kernels, first_import

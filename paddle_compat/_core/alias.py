@@ -17,9 +17,6 @@ from .names.inventory import CORES, filed
 from .namespace import PACKAGE
 
 SWITCH = "PADDLE_COMPAT_ALIAS"
-#: Python started in a clone imports the source there, where `kernels` is beside this package and not in it.
-_CLONE = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
-_KERNELS_IN_A_CLONE = os.path.join(_CLONE, "kernels", "half_matmul.py")
 
 
 class _SameModule(importlib.abc.Loader):
@@ -64,8 +61,6 @@ class _Finder(importlib.abc.MetaPathFinder):
             return None
         if real_name != name:
             return self._second_name(name, real_name)
-        if rest == "kernels" and os.path.exists(_KERNELS_IN_A_CLONE):
-            return importlib.machinery.PathFinder.find_spec(name, [*path, _CLONE])
         return self._public_module(name, path) if rest and modules.is_public(name) else None
 
     @staticmethod

@@ -66,11 +66,6 @@ def test_import_star_gives_the_names_that_load_lazily(module, names):
     assert set(names.split()) <= imported.keys()
 
 
-def test_a_clone_has_its_kernels_without_an_editable_install():
-    spec = paddle_compat._core.alias._finder.find_spec("paddle_compat.kernels", paddle_compat.__path__)
-    assert spec.origin == paddle_compat.kernels.__file__
-
-
 @pytest.mark.skipif(not importlib.util.find_spec("setuptools"), reason="needs setuptools")
 def test_setuptools_imports_after_pip_as_it_does_with_paddle():
     script = "import paddle_compat, sys; assert 'setuptools' not in sys.modules; import pip, setuptools"

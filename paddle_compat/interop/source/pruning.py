@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 #: These choose a faster way for a plain CPU tensor, or ask about a mode of this package. The other way is kept.
 _NEVER = frozenset(
-    {"can_peek", "is_plain", "suits_native", "suits_numpy", "follows_gpu_kernel", "needs_upcast"}
+    "can_peek is_plain is_large _is_divided_sum suits_native suits_numpy follows_gpu_kernel needs_upcast".split()
 )
 _NEVER_TYPES = frozenset({"SplitRows"})
 
@@ -85,6 +85,8 @@ class _Pruner(ast.NodeTransformer):
         if name in _NEVER or name == "isinstance" and ast.unparse(node.args[1]) in _NEVER_TYPES:
             return ast.Constant(False)
         self.generic_visit(node)
+        if name == "operand":  # It stands for its number.
+            return node.args[0]
         return node.args[0] if name == "tuple" and node.args and isinstance(node.args[0], ast.Tuple) else node
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST | None:
