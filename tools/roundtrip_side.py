@@ -114,6 +114,30 @@ def fluid_loop_and_lod(path: str, writing: bool) -> Any:
         return executor.run(program, {"words": words}, outputs)
 
 
+@case(until=(2, 4))
+def fluid_static_rnn(path: str, writing: bool) -> Any:
+    with static_mode() as (_, executor):
+        from paddle import fluid
+
+        layers, program = fluid.layers, fluid.default_main_program()
+        if writing:
+            x, rnn = fluid.data("x", [4, None, 3]), layers.StaticRNN()
+            doubled = x * 2
+            with rnn.step():
+                step, other = rnn.step_input(x), rnn.step_input(doubled)
+                a, b = (rnn.memory(shape=[-1, 2], batch_ref=step, init_value=value) for value in (0.5, -1.0))
+                new = layers.fc([step, other, a], 2, act="tanh")
+                rnn.update_memory(a, b)
+                rnn.update_memory(b, new)
+                rnn.output(new, b)
+            outputs = rnn()
+            executor.run(fluid.default_startup_program())
+            fluid.io.save_inference_model(path, ["x"], outputs, executor)
+        else:
+            program, _, outputs = fluid.io.load_inference_model(path, executor)
+        return executor.run(program, {"x": wave(4, 5, 3)}, outputs)
+
+
 def resumed(path: str, writing: bool, save: Any, load: Any) -> Any:
     """The losses of two steps that follow a checkpoint."""
     with static_mode() as (static, executor):

@@ -18,6 +18,7 @@ from .derivatives import link_derivatives
 from .files import FormatError
 from .respelling import RENAMED
 from .schema import program_message
+from .static_rnn import expand_static_rnns
 
 #: A file gives its release as one number. A development build gives 0.
 _FIRST_WITH_ZERO_DIM = 2_005_000
@@ -67,6 +68,7 @@ def _program(message: Any) -> Program:
         for op in (_operator(block, op) for op in given.ops):
             _adapt(op, message.release.version)
             block.place(op)
+    expand_static_rnns(program)
     link_sub_blocks(program)
     link_derivatives(program)
     return program

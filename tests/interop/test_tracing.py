@@ -1,5 +1,8 @@
 """Whole models as `.pt2` and ONNX. Each conversion checks itself too, at other inputs than these."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -10,6 +13,7 @@ from paddle_compat import fluid, nn
 from paddle_compat.vision import ops
 
 pytestmark = pytest.mark.cpu
+SAMPLES = Path(__file__).parents[1] / "formats/samples"
 BOTH = pytest.mark.parametrize("kind", ["pt2", "onnx"])
 
 
@@ -31,6 +35,13 @@ def test_a_loop_with_a_branch_grows_a_tensor_and_fills_a_list(kind, tmp_path):
     seen, items = assert_same(prefix, converted(prefix, kind), x=noise(6, 2))
     assert (len(seen), len(items)) == (13, 36)
     assert kind == "pt2" or {"Loop", "If"} <= onnx_operators(prefix)
+
+
+@BOTH
+def test_paddles_static_rnn_keeps_its_batch_free(kind, tmp_path):
+    folder = str(shutil.copytree(SAMPLES / "1.8/fluid_static_rnn", tmp_path / "model"))
+    results = assert_same(folder, converted(folder, kind, "-o", f"{folder}.{kind}"), x=noise(4, 7, 3))
+    assert [x.shape for x in results] == [(4, 7, 2)] * 2
 
 
 @BOTH

@@ -1,6 +1,7 @@
 """Forms of everyday ops whose entries would fix a free size, or read a value."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -27,6 +28,16 @@ def fill_constant(*, shape: Sequence[int], value: float, str_value: str, dtype: 
         return NotImplemented
     whole = int(str_value) if str_value.lstrip("-").isdigit() else int(float(str_value or value))
     return torch.tensor([whole] if shape else whole).to(kind)
+
+
+@form("sum")
+def add_n(xs: Sequence[Tensor]) -> Tensor:
+    """The entry compares the shapes, to leave out an empty input."""
+    if len(xs) == 1 or not all(isinstance(x, Tensor) for x in xs):
+        return NotImplemented
+    if all(is_fixed(*x.shape) for x in xs) or any(is_fixed(x.numel()) and not x.numel() for x in xs):
+        return NotImplemented
+    return reduce(find_op("elementwise_add").fn, xs)
 
 
 @form("range")
