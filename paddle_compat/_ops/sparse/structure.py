@@ -16,9 +16,9 @@ def keys_of(indices: Tensor, sizes: Sequence[int] | None = None) -> Tensor:
         sizes = (indices.amax(1) + 1).tolist() if indices.numel() else [1] * len(indices)
     if math.prod(sizes) >= 2**63:
         raise ValueError(f"A sparse tensor of shape {list(sizes)} has more than 2^63 positions.")
-    keys = indices.new_zeros(indices.shape[1], dtype=torch.int64)
-    for row, size in zip(indices, sizes):
-        keys = keys * size + row
+    keys, *rows = indices.long().unbind() or [indices.new_zeros(indices.shape[1], dtype=torch.int64)]
+    for row, size in zip(rows, sizes[1:]):
+        keys = row.add(keys, alpha=size)
     return keys
 
 
