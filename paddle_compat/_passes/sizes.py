@@ -50,6 +50,10 @@ def sizes_of(x: Tensor) -> Sizes:
     return list(x.shape)
 
 
+def numbers_in(x: Tensor) -> Sizes:
+    return x.reshape(-1).tolist()
+
+
 def joined(*parts: Sizes) -> Sizes:
     return [size for part in parts for size in part]
 
@@ -80,7 +84,7 @@ def counted(start: Sizes, end: Sizes, step: Sizes, dtype: torch.dtype) -> Tensor
     return torch.arange(start[0], last, step[0], device=current_device()).to(dtype)
 
 
-_ON_LISTS = (sizes_of, joined, sliced, scaled, combined, product, number)
+_ON_LISTS = (sizes_of, numbers_in, joined, sliced, scaled, combined, product, number)
 
 
 def size_rule(type: str, attrs: Mapping[str, Any]) -> partial[Sizes] | None:
@@ -157,7 +161,16 @@ def _derived(node: Node, lists: list[Any]) -> Known | None:
     if type in ("shape", "size"):
         sizes = before(node, sizes_of, node.args[0])
         return sizes if type == "shape" else before(node, product, sizes)
-    if None in lists or any(isinstance(value, Node) for value in attrs.values()):
+    if any(isinstance(value, Node) for value in attrs.values()):
+        return None
+    if type in ("stack", "concat") and _dtype(node) in INT32_64 and 0 < lists.count(None) < len(lists):
+        # The known parts may be -1 or 0, which a reshape has to tell from sizes.
+        parts = listed(node.args[0])
+        if all(x.meta["var"].shape in ((), (1,)) for x, sizes in zip(parts, lists) if sizes is None):
+            lists = [
+                before(node, numbers_in, x) if sizes is None else sizes for x, sizes in zip(parts, lists)
+            ]
+    if None in lists:
         return None
     if not (rule := size_rule(type, attrs)):
         return None

@@ -44,6 +44,31 @@ def test_paddles_static_rnn_keeps_its_batch_free(kind, tmp_path):
     assert [x.shape for x in results] == [(4, 7, 2)] * 2
 
 
+def test_onnx_keeps_an_epsilon_and_takes_int32_indices(tmp_path):
+    def build(x, index):
+        return [x / (x.abs() + 1e-10), x * 1.000005 - x, paddle.gather_nd(x, index)]
+
+    prefix = exported(tmp_path, build, x=([2, 2],), index=([3, 2], "int32"))
+    x, index = np.float32([[0, 1e-10], [-2, 1e6]]), np.int32([[1, 0], [0, 0], [1, 1]])
+    ratios, rest, picked = assert_same(prefix, converted(prefix, "onnx"), x=x, index=index)
+    assert (ratios[0].tolist(), rest[1, 1].round(), picked.tolist()) == ([0, 0.5], 5, [-2, 0, 1e6])
+
+
+@BOTH
+def test_sizes_and_shifts_that_are_inputs(kind, tmp_path):
+    def build(x, n, shape):
+        mixed = paddle.stack([paddle.full([], 0, "int64"), paddle.full([], -1, "int64"), n])
+        return [x.reshape(mixed), x.reshape(shape), paddle.roll(x, paddle.stack([-n, n]), [1, 2])]
+
+    prefix = exported(tmp_path, build, x=([2, 3, 4],), n=([], "int64"), shape=([2], "int64"))
+    x, n = noise(2, 3, 4), np.array(2)
+    np.savez(tmp_path / "inputs", x=x, n=n, shape=[6, 4])
+    run = converted(prefix, kind, "--inputs", str(tmp_path / "inputs.npz"))
+    for shape, wanted in (([0, -1], (2, 12)), ([-1, 3], (8, 3))):
+        results = assert_same(prefix, run, x=x, n=n, shape=np.array(shape))
+        assert [y.shape for y in results] == [(2, 6, 2), wanted, (2, 3, 4)]
+
+
 @BOTH
 def test_suppression_finds_many_boxes_or_none(kind, tmp_path):
     def build(boxes, scores):

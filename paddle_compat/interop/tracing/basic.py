@@ -5,6 +5,7 @@ from functools import reduce
 
 import torch
 from torch import Tensor
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from ..._core.dtype import torch_dtype
 from ..._ops import find_op
@@ -38,6 +39,34 @@ def add_n(xs: Sequence[Tensor]) -> Tensor:
     if all(is_fixed(*x.shape) for x in xs) or any(is_fixed(x.numel()) and not x.numel() for x in xs):
         return NotImplemented
     return reduce(find_op("elementwise_add").fn, xs)
+
+
+@form("reshape2 reshape")
+def reshape(x: Tensor, *, shape: Sequence[int]) -> Tensor:
+    """A number that is read from a tensor may turn out to be -1 or 0."""
+    unsure = [
+        i for i, size in enumerate(shape) if not is_fixed(size) and not statically_known_true(size >= 0)
+    ]
+    if not unsure:
+        return NotImplemented
+    given, old = torch.tensor(list(shape)), torch.tensor([*x.shape, *[0] * len(shape)][: len(shape)])
+    given = torch.where(given == 0, old, given)
+    rest = torch.full((), x.numel()) // given.abs().prod().clamp(min=1)
+    given = torch.where(given < 0, rest, given)
+    sizes = [size_from(given[i]) if i in unsure else size for i, size in enumerate(shape)]
+    return find_op("reshape2").fn(x, shape=sizes)
+
+
+@form("roll")
+def roll(x: Tensor, *, shifts: Sequence[int], axis: Sequence[int]) -> Tensor:
+    """ONNX's exporter takes only fixed shifts."""
+    if is_fixed(*shifts):
+        return NotImplemented
+    out = x if axis else x.flatten()
+    for shift, along in zip(shifts, axis or [0], strict=True):
+        size = out.shape[along]
+        out = out.index_select(along, (torch.arange(size) - shift) % torch.full((), size))
+    return out if axis else out.reshape(x.shape)
 
 
 @form("range")

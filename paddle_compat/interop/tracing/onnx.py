@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 
 import onnx_ir as ir
 import torch
+from onnx_ir.passes import common
 from onnx_ir.passes.common import NameFixPass, RemoveUnusedNodesPass, TopologicalSortPass
 from onnxscript import opset18 as op
+from onnxscript.optimizer import fold_constants
 from torch.export import ExportedProgram
 
 from .markers import GIVEN, MARK, inside
@@ -41,15 +43,41 @@ def translate(
     assert result is not None
     model = result.model
     RemoveUnusedNodesPass()(model)
+    _widen_indices(model.graph)
     for node in list(model.graph):
         if node.domain == _DOMAIN and node.op_type in _CUTS:
             _CUTS[node.op_type](node)
     model.opset_imports.pop(_DOMAIN, None)
     TopologicalSortPass()(model)
     NameFixPass()(model)
-    result.optimize()
-    _name_ends(result.model, inputs, outputs)
-    return result.model
+    _optimize(model)
+    _name_ends(model, inputs, outputs)
+    return model
+
+
+def _optimize(model: ir.Model) -> None:
+    """The exporter's own optimizer also has rules that take `x + 1e-9` for `x`, and so drop an epsilon."""
+    common.InlinePass()(model)
+    fold_constants(model, onnx_shape_inference=True)
+    ir.passes.Sequential(
+        RemoveUnusedNodesPass(),
+        common.RemoveUnusedFunctionsPass(),
+        common.RemoveUnusedOpsetsPass(),
+        common.LiftConstantsToInitializersPass(lift_all_constants=True, size_limit=0),
+        common.LiftSubgraphInitializersToMainGraphPass(),
+        common.DeduplicateInitializersPass(),
+        common.CommonSubexpressionEliminationPass(),
+    )(model)
+
+
+def _widen_indices(graph: ir.Graph) -> None:
+    """torch also indexes with int32, which these don't take. The optimizer drops a cast that does nothing."""
+    for node in list(graph):
+        if node.op_type in ("GatherND", "ScatterND"):
+            graph.insert_before(
+                node, cast := ir.node("Cast", [node.inputs[1]], {"to": int(ir.DataType.INT64)})
+            )
+            node.replace_input_with(1, cast.outputs[0])
 
 
 def _give_own_outputs(graph: ir.Graph) -> None:
