@@ -6,6 +6,7 @@ It reads the table of signatures, and needs no Paddle. Backward and sparse kerne
 """
 
 import argparse
+import inspect
 from typing import Literal
 
 from paddle_compat import _C_ops
@@ -29,9 +30,15 @@ def lacking(name: str, form: Literal["call", "pir"], release: str) -> list[str] 
 def functions(release: str) -> dict[str, list[str] | None]:
     """For each of the release's functions that we have."""
     with state.changed(level=LEVELS[release]):
-        return {
-            name: lacking(name, "call", release) for name in rows("call", release) if hasattr(_C_ops, name)
-        }
+        return {name: _fixed(name, release) for name in rows("call", release) if hasattr(_C_ops, name)}
+
+
+def _fixed(name: str, release: str) -> list[str] | None:
+    """A kernel may also be served by a public function with the same parameters."""
+    if (found := lacking(name, "call", release)) is not None:
+        return found
+    wanted = [argument[0] for argument in row(name, "call", release)["arguments"]]
+    return [] if list(inspect.signature(getattr(_C_ops, name)).parameters) == wanted else None
 
 
 def program_ops() -> dict[str, bool]:

@@ -58,7 +58,9 @@ def test_onnx_keeps_an_epsilon_and_takes_int32_indices(tmp_path):
 def test_sizes_and_shifts_that_are_inputs(kind, tmp_path):
     def build(x, n, shape):
         mixed = paddle.stack([paddle.full([], 0, "int64"), paddle.full([], -1, "int64"), n])
-        return [x.reshape(mixed), x.reshape(shape), paddle.roll(x, paddle.stack([-n, n]), [1, 2])]
+        resized = nn.functional.interpolate(x[None], [n - 1, n + 3], mode="bilinear")
+        rolled = paddle.roll(x, paddle.stack([-n, n]), [1, 2])
+        return [x.reshape(mixed), x.reshape(shape), rolled, resized, paddle.masked_select(x, x > 0)]
 
     prefix = exported(tmp_path, build, x=([2, 3, 4],), n=([], "int64"), shape=([2], "int64"))
     x, n = noise(2, 3, 4), np.array(2)
@@ -66,7 +68,7 @@ def test_sizes_and_shifts_that_are_inputs(kind, tmp_path):
     run = converted(prefix, kind, "--inputs", str(tmp_path / "inputs.npz"))
     for shape, wanted in (([0, -1], (2, 12)), ([-1, 3], (8, 3))):
         results = assert_same(prefix, run, x=x, n=n, shape=np.array(shape))
-        assert [y.shape for y in results] == [(2, 6, 2), wanted, (2, 3, 4)]
+        assert [y.shape for y in results[:4]] == [(2, 6, 2), wanted, (2, 3, 4), (1, 2, 1, 5)]
 
 
 @BOTH

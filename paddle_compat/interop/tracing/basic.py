@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -67,6 +68,26 @@ def roll(x: Tensor, *, shifts: Sequence[int], axis: Sequence[int]) -> Tensor:
         size = out.shape[along]
         out = out.index_select(along, (torch.arange(size) - shift) % torch.full((), size))
     return out if axis else out.reshape(x.shape)
+
+
+@form("masked_select")
+def masked_select(x: Tensor, mask: Tensor) -> Tensor:
+    """ONNX's exporter lacks torch's own."""
+    x, mask = torch.broadcast_tensors(x, mask)
+    return x.flatten()[mask.flatten()]
+
+
+@form("linear_interp_v2 bilinear_interp_v2 trilinear_interp_v2")
+def interpolate(x: Tensor, **attrs: Any) -> Tensor:
+    """To a size of 1, Paddle takes the first pixel and torch the middle. A size from a tensor may be 1."""
+    if attrs["align_corners"] or attrs["align_mode"] or attrs["antialias"]:
+        return NotImplemented
+    first = 2 if attrs["data_layout"].startswith("NC") else 1
+    for axis, count in enumerate(attrs["size_list"] or attrs["out_size"], first):
+        if not is_fixed(count) and not statically_known_true(count > 1):
+            kept = torch.where(torch.full((), count) == 1, 1, torch.full((), x.shape[axis]))
+            x = x.index_select(axis, torch.arange(size_from(kept, 1)))
+    return find_op("bilinear_interp_v2").fn(x, **attrs)
 
 
 @form("range")
