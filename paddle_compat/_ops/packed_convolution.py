@@ -30,10 +30,10 @@ def _packed(weight: Tensor, geometry: tuple[Any, ...], x: Tensor) -> Tensor:
 
 
 def _matrix(weight: Tensor) -> Tensor:
-    """A view of a 1 × 1 filter, as a linear layer's weight."""
+    """A 1 × 1 filter as a linear layer's weight."""
     matrix: Tensor | None = vars(weight).get("matrix")
     if matrix is None:
-        matrix = vars(weight)["matrix"] = weight.detach().flatten(1).t()
+        matrix = vars(weight)["matrix"] = weight.detach().flatten(1).t().contiguous()
     return matrix
 
 

@@ -151,6 +151,28 @@ def test_packed_linears_keep_the_results(has_quick_onednn, tmp_path, monkeypatch
         predict(predictor, np.zeros((1, 2, 64), "float32"))
 
 
+class Forked(paddle.nn.Layer):
+    def __init__(self):
+        super().__init__()
+        self.layers = paddle.nn.LayerList(paddle.nn.Linear(6, width) for width in (3, 6, 5, 6))
+
+    def forward(self, x):
+        a, b, c, twice = self.layers
+        return paddle.concat([a(x), b(x) * x, twice(twice(x)), c(x)], -1)
+
+
+@pytest.mark.skipif(
+    not torch.backends.cpu.get_cpu_capability().startswith("AVX"), reason="oneDNN is for x86."
+)
+def test_linears_of_one_input_are_one_product(tmp_path):
+    net, x = Forked(), np.random.default_rng(0).normal(size=(2, 4, 6)).astype("float32")
+    paddle.jit.save(net, tmp_path / "m", [paddle.static.InputSpec([-1, -1, 6], name="x")])
+    predictor = inference.create_predictor(inference.Config(tmp_path))
+    types = [op.type for op in predictor._program.global_block().ops]
+    assert [types.count(type) for type in ("packed_linear", "split")] == [3, 1]
+    np.testing.assert_allclose(predict(predictor, x), net(paddle.to_tensor(x)), atol=1e-5)
+
+
 @pytest.mark.skipif(torch.bfloat16 in half_matmul.EMULATED_DTYPES, reason="This CPU has no bfloat16.")
 @pytest.mark.parametrize(("make", "shape"), [(Dense, (3, 11, 128)), (Branches, (2, 4, 7, 5))])
 def test_bfloat16_is_used_when_asked_for(make, shape, tmp_path):

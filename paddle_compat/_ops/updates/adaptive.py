@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ... import _torch_private as private
 from ..._core.op_table import op
+from ..constants import operand
 from .operands import Tensors, batches, editing, listed, number, numbers, skipped
 from .packs import in_packs, merged
 
@@ -130,10 +131,13 @@ def rmsprop(
         state: list[Any] = [mean_square, moment, *[mean_grad] * centered]
         with editing(param, master if multi_precision else None, grad, *state) as parts:
             w, g, squares, velocity, *mean = parts
-            spread = squares.mul_(decay).addcmul_(g, g, value=1 - decay) + epsilon
+            squares.mul_(operand(decay, g)).addcmul_(g, g, value=1 - decay)
+            # Without momentum the old velocity isn't needed, and its memory serves.
+            spread = torch.add(squares, operand(epsilon, g), out=None if momentum else velocity)
             if centered:
                 spread -= mean[0].lerp_(g, 1 - decay).square()
-            w.sub_(velocity.mul_(momentum).addcmul_(g, spread.rsqrt_(), value=number(rate)))
+            kept = velocity.mul_(operand(momentum, g)) if momentum else g.new_zeros(())
+            w.sub_(torch.addcmul(kept, g, spread.rsqrt_(), value=number(rate), out=velocity))
     return param, moment, mean_square, mean_grad, master
 
 
