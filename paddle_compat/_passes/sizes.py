@@ -124,7 +124,7 @@ class PlainSizes(Pass):
             if isinstance(source, Node) and source.target is plain:
                 _supply(node, key, source, editor)
         lists = [_known(x, editor) for slot in node.args for x in listed(slot)]
-        if op_type(node) == "range" and None not in lists and node.meta["var"]:
+        if op_type(node) == "range" and None not in lists and node.meta["var"] is not None:
             made = before(node, counted, *lists, TO_TORCH[node.meta["var"].dtype])
             made.meta |= node.meta
             redirect(node, made)
