@@ -71,6 +71,15 @@ def test_sizes_and_shifts_that_are_inputs(kind, tmp_path):
         assert [y.shape for y in results[:4]] == [(2, 6, 2), wanted, (2, 3, 4), (1, 2, 1, 5)]
 
 
+def test_a_range_of_a_free_size_at_level_3_3(tmp_path, level):
+    level("3.3")
+    prefix = exported(
+        tmp_path, lambda x: [x + paddle.arange(paddle.shape(x)[0]).astype(x.dtype)], x=([None],)
+    )
+    (out,) = assert_same(prefix, converted(prefix, "pt2"), x=np.ones(3, "float32"))
+    assert out.tolist() == [1, 2, 3]
+
+
 @BOTH
 def test_suppression_finds_many_boxes_or_none(kind, tmp_path):
     def build(boxes, scores):
