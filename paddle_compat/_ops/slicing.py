@@ -36,7 +36,7 @@ def _parts(
         raise ValueError("axes, starts, ends and strides must have the same length.")
     parts: dict[int, Any] = {}
     for axis, start, end, step in zip(axes, starts, ends, steps):
-        through_first = end == -1 and step is not UNKNOWN and step < 0
+        through_first = step is not UNKNOWN and step < 0 and end == -1
         part = start if axis in dropped else slice(start, None if through_first else end, step)
         parts[check_axis(axis, len(shape))] = part
     return parts

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from typing import Any, NamedTuple
 
 import torch
@@ -61,7 +61,7 @@ def check_not_negative(**values: Any) -> None:
             raise ValueError(f"{name} must be 0 or more, not {value}.")
 
 
-_OWN_NAME = attrgetter("_name")
+_OWN_NAME, _FIRST = attrgetter("_name"), itemgetter(0)
 
 
 def gradients_of(parameters: Iterable[Tensor]) -> Pairs:
@@ -237,8 +237,10 @@ class Optimizer(Accumulators, Rates):
         """Most parameters have no factor of their own."""
         if state.static or not self._keeps("_create_param_lr"):
             return list(map(self._create_param_lr, pairs))
-        settings = [getattr(param, "optimize_attr", None) for param, _ in pairs]
-        factors = [own.get("learning_rate", 1.0) if own else 1.0 for own in settings]
+        factors = [
+            own.get("learning_rate", 1.0) if (own := getattr(param, "optimize_attr", None)) else 1.0
+            for param, _ in pairs
+        ]
         if {*map(type, factors)} == {float} and len({*factors}) == 1:
             return [self._create_param_lr(pairs[0])] * len(pairs)
         return list(map(self._create_param_lr, pairs))
@@ -297,7 +299,7 @@ class Optimizer(Accumulators, Rates):
             or not (self._keeps("_append_optimize_op") and self._type_for_lists())
         ):
             return False
-        return len({id(param) for param, _ in pairs}) == len(pairs) > 1
+        return len({*map(id, map(_FIRST, pairs))}) == len(pairs) > 1
 
     def _update_all(self, block: Any, pairs: Pairs) -> None:
         if self._updates_together(pairs):
@@ -329,7 +331,10 @@ class Optimizer(Accumulators, Rates):
     def _create_optimization_pass(self, parameters_and_grads: Any, param_group_idx: int = 0) -> list[Any]:
         if isinstance(parameters_and_grads, dict):
             parameters_and_grads = self._update_param_group(parameters_and_grads)
-        trained = [pair for pair in parameters_and_grads if not pair[0].stop_gradient]
+        live = not state.static  # Then torch's flag is the quicker to ask.
+        trained = [
+            x for x in parameters_and_grads if (live and x[0]._t.requires_grad) or not x[0].stop_gradient
+        ]
         pairs = [pair for pair in trained if pair[1] is not None]
         block = default_main_program().current_block()
         start = len(block.ops)
@@ -362,6 +367,9 @@ class Optimizer(Accumulators, Rates):
         """The pairs with weight decay added to the gradients. A parameter's own regularizer wins."""
         pairs = list(parameters_and_grads)
         if not state.detour and self._keeps("_create_regularization_of_grad"):
+            if not any([getattr(p, "regularizer", None) for p, _ in pairs]):
+                if not pairs or self._regularizer_of(pairs[0][0], regularization) is None:
+                    return pairs
             regularizers = [None if g is None else self._regularizer_of(p, regularization) for p, g in pairs]
             if decayed := _decayed_together(pairs, regularizers):
                 return decayed

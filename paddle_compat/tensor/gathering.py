@@ -195,7 +195,8 @@ def scatter(
     name: str | None = None,
 ) -> Tensor:
     """`x` with some rows replaced: by their last update, or by the sum of their updates."""
-    check_type(overwrite, "overwrite", (bool, int))
+    if overwrite is not True:
+        check_type(overwrite, "overwrite", (bool, int))
     return ops.scatter(x, index, updates, overwrite=overwrite)
 
 

@@ -13,7 +13,6 @@ from ..._core.place import follows_gpu_kernel
 from .operands import (
     DTYPE,
     IS_SPARSE,
-    SHAPE,
     Tensors,
     are_alike,
     batches,
@@ -50,7 +49,8 @@ def merged_sgd(
                 for w, g in zip(some, slopes):
                     w.add_(g.to(w.dtype) if g.is_sparse else dense_like(g, w), alpha=-rate)
             else:
-                fit = all([*map(field, some)] == [*map(field, slopes)] for field in (SHAPE, DTYPE))
+                fit = all(map(Tensor.is_same_size, some, slopes))
+                fit = fit and [*map(DTYPE, some)] == [*map(DTYPE, slopes)]
                 private.foreach_add_(some, slopes if fit else [*map(dense_like, slopes, some)], alpha=-rate)
         write_back(params, weights)
     return params, masters

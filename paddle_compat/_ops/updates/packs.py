@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import accumulate
+from operator import itemgetter
 
 import numpy as np
 import torch
@@ -18,7 +19,7 @@ from ... import _torch_private as private
 from ..._core.dtype import FLOAT32_64
 from ..._core.op_table import TABLE
 from ..peeking import is_plain
-from .operands import DEVICE, DTYPE, NUMBER_SLOTS, SHAPE, Tensors, batches, numbers, side_by_side
+from .operands import DEVICE, DTYPE, IS_SPARSE, NUMBER_SLOTS, SHAPE, Tensors, batches, numbers, side_by_side
 
 #: The elements in a pack, which stays in a processor's cache. A parameter of over a quarter of that goes alone,
 #: since copying it would take longer than the calls that it saves.
@@ -80,13 +81,11 @@ def _room(firsts: Tensors, shapes: Shapes) -> Room:
     return _laid_out((x.new_empty(_PACK) for x in firsts), shapes)
 
 
-def _packs(rows: list[int], shapes: Sequence[torch.Size], grads: Tensors) -> Iterator[list[int]]:
-    """A sparse gradient, or one of another shape, goes alone."""
+def _packs(rows: list[int], sizes: Sequence[int]) -> Iterator[list[int]]:
     pack: list[int] = []
     filled = 0
     for i in rows:
-        size = shapes[i].numel()
-        if size > _PACK // 4 or grads[i].is_sparse or grads[i].shape != shapes[i]:
+        if (size := sizes[i]) > _PACK // 4:
             yield [i]
             continue
         if filled + size > _PACK:
@@ -117,17 +116,19 @@ def in_packs(
     keys: list[Sequence[Hashable]] = [[*map(DEVICE, shaped[0])], *([*map(DTYPE, x)] for x in shaped.values())]
     keys += [numbers(column, count) for column in single.values()]
     varied = [column for column in keys if column.count(column[0]) < count]
-    shapes = list(map(SHAPE, shaped[0]))
+    shapes, grads = list(map(SHAPE, shaped[0])), shaped[grad]
+    sizes = list(map(torch.Size.numel, shapes))
+    if any(map(IS_SPARSE, grads)) or not all(map(Tensor.is_same_size, shaped[0], grads)):  # Those go alone.
+        sizes = [_PACK if g.is_sparse or g.shape != own else own.numel() for g, own in zip(grads, shapes)]
     for _, rows in batches(zip(*varied), range(count)) if varied else [((), list(range(count)))]:
-        for pack in _packs(rows, shapes, shaped[grad]):
+        for pack in _packs(rows, sizes):
             values = [column[pack[0] % len(column)] if column else None for column in columns]
             if len(pack) == 1:
                 update(*values)
                 continue
-            members = [
-                column if len(pack) == count else [column[i] for i in pack] for column in shaped.values()
-            ]
-            room = _room([some[0] for some in members], tuple([shapes[i] for i in pack]))
+            pick = itemgetter(*pack)
+            members = list(map(pick, shaped.values()))
+            room = _room([some[0] for some in members], pick(shapes))
             copied = []
             for at, some, (vector, views) in zip(shaped, members, room):
                 values[at] = None if at in (0, grad) else side_by_side(some, vars(vector)["sizes"])
@@ -139,7 +140,7 @@ def in_packs(
             for some, views in copied:
                 private.foreach_copy_(some, views)
             for at in single.keys() & written:
-                _repeat_first([single[at][i] for i in pack])
+                _repeat_first(pick(single[at]))
 
 
 def _repeat_first(scalars: Tensors) -> None:
