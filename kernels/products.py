@@ -19,4 +19,4 @@ def matmul(a: Tensor, b: Tensor) -> Tensor:
         is_large = type(size) is int and size >= _BOUND and size >= onednn_matmul.SMALLEST * sum(a.shape[-1:])
         if is_large and onednn_matmul.suits(a, b):
             return onednn_matmul.product(a, b)
-    return a.matmul(b)
+    return a.mm(b) if a.ndim == 2 == b.ndim else a.matmul(b)

@@ -35,10 +35,12 @@ def axes_of(axis: Axis) -> Any:
 
 
 def _reduce(type: str, x: Tensor, axis: Axis, keepdim: bool, out_dtype: int = -1) -> Tensor:
-    if axis.__class__ is int and out_dtype == -1 and not state.detour:
+    is_usual = axis.__class__ is int or (axis is None and not state.old_level)
+    if is_usual and out_dtype == -1 and not state.detour:
         try:  # The dispatch point would cost as much again as the op.
-            if (values := x._t).dtype is torch.float32 and -values.ndim <= axis < values.ndim:
-                out = REDUCERS[type](values, (axis % values.ndim,), keepdim)
+            values, at = x._t, axis if isinstance(axis, int) else 0
+            if values.dtype is torch.float32 and -(rank := values.ndim) <= at < rank:
+                out = REDUCERS[type](values, (*range(rank),) if axis is None else (at % rank,), keepdim)
                 if not state.old_level or is_final(out, values):
                     return wrap(out)
         except (AttributeError, IndexError, RuntimeError, TypeError):
