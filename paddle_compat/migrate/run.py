@@ -5,7 +5,7 @@ import os
 import runpy
 import sys
 
-from .._core.children import TUNE, export_to_children
+from .._core.children import TUNE, export_to_children, set_imports_aside
 from .._core.choice import choice
 from .._core.names.hiding import choose_level
 from .._core.state import state
@@ -37,6 +37,7 @@ def main(args: argparse.Namespace) -> int:
         choose_level(own_level(scripts, command[0] if args.module else ""))
     export_to_children()
     os.environ.setdefault(TUNE, "1")
+    set_imports_aside()
     restore_here_and_in_children(state.level.name)
     try:
         if args.module:

@@ -193,3 +193,10 @@ def test_the_notebook_extension(monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "paddle", ModuleType("paddle"))
     with pytest.raises(ImportError, match="Restart the kernel"):
         paddle.load_ipython_extension(shell)
+
+
+def test_run_sets_the_imports_aside_from_the_collector(tmp_path):
+    (script := tmp_path / "frozen.py").write_text("import gc; print(gc.get_freeze_count() > 10_000)")
+    plain = {name: value for name, value in os.environ.items() if name != "PADDLE_COMPAT_TUNE_PROCESS"}
+    command = [sys.executable, "-m", "paddle_compat", "run", script]
+    assert subprocess.run(command, env=plain, capture_output=True, text=True).stdout == "True\n"
