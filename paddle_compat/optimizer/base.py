@@ -367,7 +367,7 @@ class Optimizer(Accumulators, Rates):
         """The pairs with weight decay added to the gradients. A parameter's own regularizer wins."""
         pairs = list(parameters_and_grads)
         if not state.detour and self._keeps("_create_regularization_of_grad"):
-            if not any([getattr(p, "regularizer", None) for p, _ in pairs]):
+            if not any(getattr(p, "regularizer", None) for p, _ in pairs):
                 if not pairs or self._regularizer_of(pairs[0][0], regularization) is None:
                     return pairs
             regularizers = [None if g is None else self._regularizer_of(p, regularization) for p, g in pairs]

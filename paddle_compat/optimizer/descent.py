@@ -72,7 +72,7 @@ class Momentum(Optimizer):
         return {"mu": self._momentum, "use_nesterov": self._use_nesterov, "rescale_grad": self._rescale_grad}
 
     def _attrs_may_differ(self, pairs: Pairs) -> bool:
-        return any([getattr(param, "regularizer", None) for param, _ in pairs])
+        return any(getattr(param, "regularizer", None) for param, _ in pairs)
 
     def _own_attrs(self, param: Any) -> dict[str, Any]:
         regularizer = getattr(param, "regularizer", None) or self.regularization
