@@ -37,9 +37,9 @@ def _reach(
         raise ValueError(f"A grid of shape {list(sizes)} has more than 2^48 cells.")
     batch, *rows = indices.long().unbind()
     keys, find = batch * weight, _kept_axis_keys if is_plain(indices) else _axis_keys
-    for row, *geometry in zip(rows, kernel, strides, paddings, dilations, sizes):
-        weight //= max(geometry[-1], 1)
-        table = find(*geometry, weight).to(row.device)
+    for row, taps, stride, padding, dilation, size in zip(rows, kernel, strides, paddings, dilations, sizes):
+        weight //= max(size, 1)
+        table = find(taps, stride, padding, dilation, size, weight).to(row.device)
         keys = keys.unsqueeze(-2) + table.index_select(1, row.clamp(max=table.shape[1] - 1))
     keys = keys.flatten(0, -2)
     tap, point = (keys >= 0).nonzero().unbind(1)
