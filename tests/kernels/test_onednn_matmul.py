@@ -57,7 +57,7 @@ def test_a_trace_sees_torchs_product_and_keeps_its_batch_free():
 
     a, b = torch.randn(128, 128), torch.randn(128, 128)
     free = {"a": {0: torch.export.Dim("batch")}, "b": None}
-    assert "aten.matmul" in str(torch.export.export(Product(), (a, b), dynamic_shapes=free).graph)
+    assert "aten.mm." in str(torch.export.export(Product(), (a, b), dynamic_shapes=free).graph)
     torch.testing.assert_close(torch.func.jvp(lambda x: matmul(x, b), (a,), (a,))[1], a @ b)
 
 
