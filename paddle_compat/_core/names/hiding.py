@@ -70,9 +70,11 @@ class _Attribute:
 
 
 def _is_submodule(module: ModuleType, name: str, value: object) -> bool:
-    return isinstance(value, ModuleType) and value.__name__ == filed(f"{module.__name__}.{name}").replace(
-        "paddle", PACKAGE, 1
-    )
+    """By any of the module's paths: `fluid.core` is also `fluid.libpaddle`."""
+    if not isinstance(value, ModuleType):
+        return False
+    package, _, leaf = value.__name__.rpartition(".")
+    return leaf == name and sys.modules.get(package) is module
 
 
 def keep_from_import(module: ModuleType, name: str) -> None:

@@ -45,6 +45,21 @@ def test_importing_a_module_leaves_the_function_of_its_name():
     assert importlib.import_module("paddle.amp.auto_cast").auto_cast is function is paddle.amp.auto_cast
 
 
+@pytest.mark.parametrize("name", ["eager", "ops", "op_proto_and_checker_maker"])
+@pytest.mark.parametrize("core", ["libpaddle", "core_avx"])
+def test_importing_a_module_by_the_cores_other_path_leaves_what_the_core_has(core, name):
+    before = getattr(paddle.fluid.core, name)
+    if lookup.is_module(path := f"paddle.fluid.{core}.{name}"):
+        importlib.import_module(path)
+    assert getattr(paddle.fluid.core, name) is before
+
+
+def test_a_module_of_the_core_gives_the_cores_objects():
+    from paddle.base.libpaddle.eager import _run_custom_op
+
+    assert _run_custom_op is paddle.base.core.eager._run_custom_op and lookup.is_working(_run_custom_op)
+
+
 def test_import_star_and_pickle_work_on_any_module():
     imported = {}
     exec("from paddle.fluid.layers.tensor import *", imported)
