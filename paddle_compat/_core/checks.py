@@ -1,6 +1,6 @@
 """Argument checks that API functions share. The dispatch point checks tensor inputs and their types."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,6 +11,7 @@ from .errors import ArgumentTypeError, AxisError, RequirementError
 from .state import state
 
 T = TypeVar("T")
+_INT = frozenset({int})
 
 
 def given(value: T | None, name: str) -> T:
@@ -27,6 +28,11 @@ def check_type(value: Any, name: str, types: type | tuple[type, ...]) -> None:
             return
         wanted = " or ".join(t.__name__ for t in (types if isinstance(types, tuple) else (types,)))
         raise ArgumentTypeError(f"{name} must be {wanted}, not {type(value).__name__}.")
+
+
+def are_ints(values: Iterable[object]) -> bool:
+    """Whether each is Python's own int, and so no bool, NumPy number or tensor."""
+    return _INT.issuperset(map(type, values))
 
 
 def check_dtype(dtype: Any, name: str, allowed: Collection[torch.dtype]) -> VarType:

@@ -16,7 +16,7 @@ from typing import Any
 from torch.fx import Graph, Node
 from torch.fx import node as fx_node
 
-from .._core.dispatch import with_one_axis
+from .._core.dispatch import as_slots, with_one_axis
 from .._core.lod import share_lod
 from .._core.op_table import Op, Slot
 from .._graph.operator import Operator
@@ -99,7 +99,7 @@ def _adjusted(entry: Op, one_axis: bool, shares_lod: bool, /, *values: object, *
     if one_axis:
         result = with_one_axis(result)
     if shares_lod:
-        share_lod(values, (result,) if len(entry.outputs) == 1 else result or ())
+        share_lod(values, as_slots(entry, result))
     return result
 
 

@@ -94,7 +94,7 @@ def lookup_table_v2(
     sparse_grad=_sparse_table,
 )
 def lookup_table(table: Tensor, ids: Tensor, *, padding_idx: int = -1, is_sparse: bool = False) -> Tensor:
-    _without_column(ids.shape)
+    _without_column(ids.shape)  # It refuses what `squeeze` would let through.
     return lookup_table_v2(table, ids.squeeze(-1), padding_idx=padding_idx, is_sparse=is_sparse)
 
 

@@ -13,7 +13,7 @@ from .._core.dtype import BOOL, COMPLEX, FLOAT, FLOAT32_64, HALF, INT, NUMBER, R
 from .._core.op_table import UNKNOWN, Meta, gradient, op
 from .constants import operand
 from .native import shortcut
-from .peeking import is_large, is_plain
+from .peeking import is_large
 
 Axes = list[int] | tuple[int, ...]
 _MANY = 2**18
@@ -119,7 +119,7 @@ def _mean_and_spread(axes: Axes, keep: bool, x: Tensor) -> Any:
 
 def _is_divided_sum(x: Tensor) -> bool:
     """torch's mean is one too, but makes a tensor of the count at each call."""
-    return x.dtype is torch.float32 and not x.requires_grad and is_plain(x) and x.numel() > 0
+    return x.dtype is torch.float32 and not x.requires_grad and is_large(x, 1)
 
 
 def _divided(sums: Tensor, x: Tensor) -> Tensor:
@@ -181,11 +181,8 @@ def mean(x: Tensor) -> Tensor:
 
 @gradient("mean", "X.shape Out@GRAD", reshapes=True)
 def mean_grad(needs: Sequence[bool], shape: torch.Size, grad: Tensor) -> Any:
-    return [
-        ((grad.reshape(()) if grad.ndim > len(shape) else grad) / operand(math.prod(shape), grad)).expand(
-            shape
-        )
-    ]
+    grad = grad.reshape(()) if grad.ndim > len(shape) else grad
+    return [(grad / operand(math.prod(shape), grad)).expand(shape)]
 
 
 def _logsumexp_rule(x: Meta, *, axis: Axes, keepdim: bool, reduce_all: bool) -> Meta:

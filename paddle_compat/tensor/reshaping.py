@@ -6,7 +6,7 @@ from typing import Any
 import torch
 
 from .._core.aliases import link
-from .._core.checks import check_axis, check_type
+from .._core.checks import are_ints, check_axis, check_type
 from .._core.dtype import VarType, as_dtype
 from .._core.errors import ArgumentTypeError
 from .._core.state import state
@@ -55,9 +55,6 @@ def _spread(first: Any, *rest: Any) -> Any:
     return [first, *rest] if rest or isinstance(first, INTEGER) else first
 
 
-_INT = frozenset({int})
-
-
 def _plain_sizes(x: Tensor, shape: Any) -> Any:
     """The sizes for torch, or None if some aren't ints. An error of torch's would take 20 microseconds."""
     for size in shape:
@@ -89,7 +86,7 @@ def reshape(x: Tensor, shape: Any, name: Any = None, *more: Any) -> Tensor:
 def transpose(x: Tensor, perm: Sequence[int], name: Any = None) -> Tensor:
     if not state.detour and type(perm) in (list, tuple):
         try:  # As in `reshape`.
-            value = x._t.permute(*perm) if _INT.issuperset(map(type, perm)) else None
+            value = x._t.permute(*perm) if are_ints(perm) else None
         except (RuntimeError, TypeError, AttributeError, IndexError):
             value = None
         if value is not None and (not value.requires_grad or torch.is_grad_enabled()):

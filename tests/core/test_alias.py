@@ -2,6 +2,7 @@ import importlib
 import importlib.util
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -71,3 +72,13 @@ def test_setuptools_imports_after_pip_as_it_does_with_paddle():
     script = "import paddle_compat, sys; assert 'setuptools' not in sys.modules; import pip, setuptools"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_a_clone_has_its_kernels_without_an_editable_install():
+    """Without `site`, Python has the libraries by their paths, and not the install's finder."""
+    root = Path(paddle_compat.__file__).parents[1]
+    code = "import sys; sys.path += sys.argv[1:]; import paddle_compat.kernels as k; print(k.__file__)"
+    made = subprocess.run(
+        [sys.executable, "-S", "-c", code, *sys.path], cwd=root, capture_output=True, text=True
+    )
+    assert made.stdout.strip() == str(root / "kernels" / "__init__.py"), made.stderr

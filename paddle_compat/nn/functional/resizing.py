@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.checks import check_choice, check_type
+from ..._core.checks import are_ints, check_choice, check_type
 from ..._core.dtype import VarType
 from ..._core.errors import ArgumentTypeError
 from ..._core.state import state
@@ -135,9 +135,6 @@ class PaddingError(ValueError, AssertionError):
     """`pad` can't use its arguments. Paddle asserts some of these conditions and raises for others."""
 
 
-_INT = frozenset({int})
-
-
 def _pad_any_axes(x: Tensor, widths: Sequence[Any], value: Any, from_left: bool) -> Tensor:
     if len(widths) % 2 or len(widths) > 2 * x.ndim:
         raise PaddingError(
@@ -173,7 +170,7 @@ def pad(
         )
     channel_last = bool(data_format) and data_format[1] not in "Cc"  # type: ignore[index]
     if mode == "constant" and rank < 3 and not state.detour and isinstance(pad, list | tuple):
-        if _INT.issuperset(map(type, pad)) and type(value) is float:  # One op, where a program has three.
+        if are_ints(pad) and type(value) is float:  # One op, where a program has three.
             widths = [*pad[2:], *pad[:2]]
             return ops.pad(
                 x, paddings=[0, 0, *widths, 0, 0] if channel_last else [0] * 4 + widths, pad_value=value

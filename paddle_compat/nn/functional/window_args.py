@@ -3,13 +3,12 @@
 from numbers import Integral
 from typing import Any
 
-from ..._core.checks import check_choice, check_type
+from ..._core.checks import are_ints, check_choice, check_type
 from ..._core.errors import ArgumentTypeError
 from ..._core.tensor import Tensor
 
 #: For each number of spatial axes, the channel-first layout and the channel-last one.
 LAYOUTS = {1: ("NCL", "NLC"), 2: ("NCHW", "NHWC"), 3: ("NCDHW", "NDHWC")}
-_INT = frozenset({int})
 
 
 def is_channel_last(data_format: str, rank: int) -> bool:
@@ -27,7 +26,7 @@ def per_axis(value: Any, rank: int, name: str) -> list[Any]:
     """One integer for each spatial axis, from one for all or from a sequence."""
     if type(value) is int:
         return [value] * rank
-    if type(value) is list and len(value) == rank and _INT.issuperset(map(type, value)):
+    if type(value) is list and len(value) == rank and are_ints(value):
         return [*value]
     if isinstance(value, Integral):
         return [int(value)] * rank

@@ -1,6 +1,7 @@
 import importlib
 import os
 import pickle
+from itertools import product
 
 import numpy as np
 import pytest
@@ -45,12 +46,13 @@ def test_importing_a_module_leaves_the_function_of_its_name():
     assert importlib.import_module("paddle.amp.auto_cast").auto_cast is function is paddle.amp.auto_cast
 
 
-@pytest.mark.parametrize("name", ["eager", "ops", "op_proto_and_checker_maker"])
-@pytest.mark.parametrize("core", ["libpaddle", "core_avx"])
+@pytest.mark.parametrize(
+    ("core", "name"),
+    [("libpaddle", "eager"), *product(["libpaddle", "core_avx"], ["ops", "op_proto_and_checker_maker"])],
+)
 def test_importing_a_module_by_the_cores_other_path_leaves_what_the_core_has(core, name):
     before = getattr(paddle.fluid.core, name)
-    if lookup.is_module(path := f"paddle.fluid.{core}.{name}"):
-        importlib.import_module(path)
+    importlib.import_module(f"paddle.fluid.{core}.{name}")
     assert getattr(paddle.fluid.core, name) is before
 
 
