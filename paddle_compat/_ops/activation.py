@@ -37,8 +37,12 @@ def relu_grad(needs: Sequence[bool], out: Tensor, grad: Tensor) -> Any:
 def gelu(x: Tensor, *, approximate: bool = False) -> Tensor:
     if approximate:
         return F.gelu(x, approximate="tanh")
-    if is_plain(x) and x.ndim > 1 and x.numel() <= _FEW:
-        return F.gelu(x.mT).mT  # Contiguous values would go to oneDNN, which takes 10 µs to start.
+    if not is_plain(x):
+        return F.gelu(x)
+    if x.ndim > 1 and x.numel() <= _FEW and not (turned := x.mT).is_contiguous():
+        return F.gelu(turned).mT  # Contiguous values would go to oneDNN, which takes 10 µs to start.
+    if x.numel() and not x.detach().amax().item() < torch.inf:  # oneDNN makes an infinity NaN.
+        return torch.where(x == torch.inf, x, F.gelu(x))
     return F.gelu(x)
 
 

@@ -174,6 +174,16 @@ def test_a_small_gelu_keeps_an_infinity():
     np.testing.assert_array_equal(got, [[np.inf, np.nan], [0, np.nan]])
 
 
+@pytest.mark.parametrize("shape", [(4,), (1, 4), (4, 1), (64, 64), (4096,)])
+def test_gelu_keeps_an_infinity_in_any_shape(shape):
+    values = np.zeros(shape, "float32")
+    values.flat[:3] = np.inf, -np.inf, 20
+    x = paddle.to_tensor(values, stop_gradient=False)
+    (y := paddle.nn.functional.gelu(x)).backward()
+    np.testing.assert_array_equal(y.numpy().flat[:4], [np.inf, np.nan, 20, 0])
+    np.testing.assert_array_equal(x.grad.numpy().flat[:4], [np.nan, np.nan, 1, 0.5])
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.int64, torch.int32, torch.float64])
 @pytest.mark.parametrize("number", [0, -0.0, 0.1, 3, -2.0, 2**40 + 1, 1e30])
 def test_a_kept_number_acts_as_the_number(dtype, number):
