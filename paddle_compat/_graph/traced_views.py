@@ -60,7 +60,12 @@ class View:
         above = _view_of(self.source)
         sizes = [6 if size < 0 else size for size in self.source.shape]
         source = above.shadow() if above else torch.empty(sizes, device="meta")
-        return source if self.entry.type == "assign" else self._picked(self.entry.fn(source, **self.attrs))
+        return source if self.entry.type == "assign" else self.of_shadow(source)
+
+    def of_shadow(self, source: torch.Tensor) -> Any:
+        if self.writers:  # torch would take a variable for a sequence, and index it without end.
+            raise ValueError("The view depends on values that are known only at run time.")
+        return self._picked(self.entry.fn(source, **self.attrs))
 
     def _picked(self, result: Any) -> Any:
         return result if self.position is None else result[self.position]
@@ -92,7 +97,7 @@ def _copies(reshape: View) -> bool:
         return False
     with suppress(RuntimeError, TypeError, ValueError, IndexError):  # Some sizes are known only at run time.
         shadow = above.shadow()
-        return root_of(reshape.entry.fn(shadow, **reshape.attrs)) is not root_of(shadow)
+        return root_of(reshape.of_shadow(shadow)) is not root_of(shadow)
     while above and (
         above.entry.type in _IN_ORDER or (above.entry.type, above.attrs.get("axes")) == ("slice", [0])
     ):

@@ -95,3 +95,15 @@ def rows_in_a_loop(x):
 def test_an_export_keeps_writes_to_its_input(tmp_path, function):
     paddle.jit.save(function, str(tmp_path / "f"), [paddle.static.InputSpec([None, 3])])
     assert paddle.jit.load(str(tmp_path / "f"))(paddle.to_tensor([[255.0, 510, -4]])).tolist() == [3]
+
+
+@pytest.mark.parametrize("name", ["2.4", "2.5"])
+def test_a_view_by_a_tensors_value_can_be_reshaped(name, level):
+    level(name)
+
+    def picked(x, i):
+        return x[0][i], x[i].reshape([-1]), x[1:].reshape([i + 3, -1])
+
+    x = paddle.arange(12, dtype="float32").reshape([3, 4])
+    results = paddle.jit.to_static(picked)(x, paddle.to_tensor([1]))
+    assert [y.tolist() for y in results] == [[1], [4, 5, 6, 7], [[4, 5], [6, 7], [8, 9], [10, 11]]]
