@@ -14,6 +14,9 @@ from .._core.dispatch import REFUSALS
 from .._core.errors import OpError
 from .._graph.operator import Operator
 
+#: CPython keeps frames in chunks of this many words.
+_CHUNK = 2048
+
 
 class _Index(int):
     """A node among a pickled node's arguments."""
@@ -37,6 +40,7 @@ class Lowered(GraphModule):
     def recompile(self) -> PythonCode:
         code = super().recompile()
         private.forget_source_with(type(self).forward)
+        _give_own_chunk(type(self).forward)
         return code
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -46,6 +50,13 @@ class Lowered(GraphModule):
             name: vars(self)[name] for name in ("_parameters", "_buffers", "_modules", "training", "meta")
         }
         return _unpickled, (rows, state)
+
+
+def _give_own_chunk(forward: Any) -> None:
+    """A large frame may just fit the caller's chunk. Each op's call would then map a new one and free it."""
+    code = forward.__code__
+    if _CHUNK // 4 < code.co_nlocals < _CHUNK:
+        forward.__code__ = code.replace(co_stacksize=code.co_stacksize + _CHUNK)
 
 
 def _unpickled(rows: list[_Row], state: dict[str, Any]) -> Lowered:
