@@ -25,15 +25,14 @@ _fastest: Race[Implementation] = Race()
 
 
 def forward(x: Tensor, w: Tensor, bias: Tensor | None, activation: str, keep: bool) -> tuple[Tensor, Tensor]:
-    chosen: Implementation = torch_gemm.forward
-    if _can_race(x, w):
+    if not _can_race(x, w):
+        return torch_gemm.forward(x, w, bias, activation, keep)
+    key = _key(("forward", activation, keep), x, w, bias)
+    if not (chosen := _fastest.known(key)):
         entrants: list[Implementation] = [torch_gemm.forward, ops.forward]
         if torch_gemm.suits_cublaslt(x, bias, activation, keep):
             entrants.insert(1, torch_gemm.forward_cublaslt)
-        job = ("forward", activation, keep)
-        chosen = _choose(
-            job, x, (w, bias), entrants, lambda way: way(x, w, bias, activation, keep)[: 1 + keep]
-        )
+        chosen = _race(key, x.device, entrants, lambda way: way(x, w, bias, activation, keep)[: 1 + keep])
     out, z = chosen(x, w, bias, activation, keep)
     return out, z
 
@@ -52,7 +51,8 @@ def differentiable(x: Tensor, w: Tensor, bias: Tensor | None, activation: str) -
         return out.detach(), *torch.autograd.grad(out, wanted, out.detach())
 
     job = ("step", activation, x.requires_grad, w.requires_grad, bias is not None and bias.requires_grad)
-    chosen = _choose(job, x, (w, bias), [torch_gemm.differentiable, ops.differentiable], step)
+    key, entrants = _key(job, x, w, bias), [torch_gemm.differentiable, ops.differentiable]
+    chosen = _fastest.known(key) or _race(key, x.device, entrants, step)
     out: Tensor = chosen(x, w, bias, activation)
     return out
 
@@ -71,17 +71,22 @@ def backward(
     if not _can_race(x, w):
         return torch_gemm.backward(dout, x, w, activation, z, need_dx, need_dw, need_dbias)
 
-    def compute(*needs: bool) -> Gradients:
-        def run(entrant: Implementation) -> Gradients:
-            dx, dw, dbias = entrant(dout, x, w, activation, z, *needs)
-            return dx, dw, dbias
+    operands, key = (dout, x, w, activation, z), _key(("backward", activation), x, w, dout, z)
 
+    def choice(*needs: bool) -> Implementation:
+        entrants: list[Implementation] = [torch_gemm.backward, ops.backward]
         if not (needs[0] or needs[1]):
-            return run(torch_gemm.backward)
-        job = ("backward", activation, needs)
-        return run(_choose(job, x, (w, dout, z), [torch_gemm.backward, ops.backward], run))
+            return entrants[0]
+        job = key, needs
+        return _fastest.known(job) or _race(job, x.device, entrants, lambda way: way(*operands, *needs))
 
-    return compute(need_dx, False, False)[0], *compute(False, need_dw, need_dbias)[1:]
+    for_dx, for_dw = choice(need_dx, False, False), choice(False, need_dw, need_dbias)
+    if for_dx is for_dw:
+        dx, dw, dbias = for_dx(*operands, need_dx, need_dw, need_dbias)
+    else:
+        dx = for_dx(*operands, need_dx, False, False)[0]
+        _, dw, dbias = for_dw(*operands, False, need_dw, need_dbias)
+    return dx, dw, dbias
 
 
 def _can_race(x: Tensor, w: Tensor) -> bool:
@@ -89,10 +94,14 @@ def _can_race(x: Tensor, w: Tensor) -> bool:
     return is_eager(x, w) and x.numel() * w.shape[1] >= SMALLEST_RACE
 
 
-def _choose(
-    job: Hashable,
-    x: Tensor,
-    others: tuple[Tensor | None, ...],
+def _key(job: Hashable, x: Tensor, *others: Tensor | None) -> Hashable:
+    precision = x.dtype is torch.float32 and torch.backends.cuda.matmul.fp32_precision
+    return job, x.device, x.dtype, precision, operand_kind(x), *map(operand_kind, others)
+
+
+def _race(
+    key: Hashable,
+    device: torch.device,
     entrants: list[Implementation],
     run: Callable[[Implementation], Results],
 ) -> Implementation:
@@ -116,14 +125,7 @@ def _choose(
         warnings.warn(message, RuntimeWarning, stacklevel=2)
         return True
 
-    key = (
-        job,
-        x.device,
-        x.dtype,
-        torch.backends.cuda.matmul.fp32_precision,
-        *map(operand_kind, (x, *others)),
-    )
-    return _fastest.winner(key, x.device, lambda: entrants, trial, withdraws)
+    return _fastest.winner(key, device, lambda: entrants, trial, withdraws)
 
 
 def _check_agreement(results: list[Tensor], expected: list[Tensor]) -> None:

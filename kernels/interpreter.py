@@ -40,6 +40,11 @@ def _store_rounded(pointers: tl.tensor, values: tl.tensor, mask: tl.tensor) -> N
     tl.store(pointers, values.to(pointers.dtype.element_ty), mask=mask)
 
 
+def _range(*bounds: Any, **hints: object) -> range:
+    """Triton 3.6 holds a scalar in a vector, which NumPy 2.4 refuses as a bound."""
+    return range(*(x.handle.data.item() if isinstance(x, tl.tensor) else x for x in bounds))
+
+
 @functools.cache
 def _interpreted_kernel() -> Any:
     namespace = dict(vars(triton_gemm))
@@ -49,7 +54,7 @@ def _interpreted_kernel() -> Any:
             copy = _with_globals(value.fn, namespace if ours else dict(value.fn.__globals__))
             # Plain functions: calling an InterpretedFunction patches the language and never restores it.
             namespace[name] = interpreter.InterpretedFunction(copy).rewrite()
-    namespace.update(multiply_add=_multiply_add, store_rounded=_store_rounded)
+    namespace.update(multiply_add=_multiply_add, store_rounded=_store_rounded, range=_range, loop=_range)
     namespace.update(power_of_two=lambda x: tl.exp2(x), reciprocal=lambda x: 1.0 / x)  # It has no assembler.
     return interpreter.InterpretedFunction(_with_globals(triton_gemm.gemm_kernel.fn, namespace))
 

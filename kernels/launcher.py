@@ -62,7 +62,7 @@ def run(gemm: Gemm) -> None:
         operands = (gemm.a, gemm.b, gemm.bias, gemm.z_out, gemm.z_in, gemm.column_sums)
         job = (gemm.role, gemm.activation, gemm.a.device, gemm.a.dtype, _arithmetic(gemm), suits_tma(gemm))
         known.kind = (*job, *map(operand_kind, operands))
-    plan = _tuned.winner(
+    plan = _tuned.known(known.kind) or _tuned.winner(
         known.kind,
         gemm.a.device,
         entrants=lambda: plans(gemm),

@@ -6,7 +6,7 @@ from torch import Tensor
 from .. import _torch_private as private
 from .activations import check_activation
 
-_PLAIN = (Tensor, torch.nn.Parameter, type(None))
+_PLAIN = frozenset({Tensor, torch.nn.Parameter, type(None)})
 
 
 def check_forward(x: Tensor, w: Tensor, bias: Tensor | None, activation: str) -> None:
@@ -36,7 +36,7 @@ def is_eager(*tensors: Tensor | None) -> bool:
     """False under a tracer, a dispatch mode or a transform, and for tensor subclasses."""
     return (
         not torch.compiler.is_compiling()
-        and all(type(tensor) in _PLAIN for tensor in tensors)
+        and _PLAIN.issuperset(map(type, tensors))
         and not private.dispatch_modes()
         and not private.in_transform()
         and not private.is_tracing()

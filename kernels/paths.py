@@ -1,5 +1,6 @@
 """Reads `PADDLE_COMPAT_KERNELS` and says which implementation serves a device."""
 
+import functools
 import importlib.util
 import os
 
@@ -41,5 +42,6 @@ def selected_path(device: torch.device | str) -> str:
     )
 
 
+@functools.cache
 def _is_supported(gpu: torch.device) -> bool:
     return torch.version.hip is None and torch.cuda.get_device_capability(gpu) >= (8, 0)

@@ -26,6 +26,14 @@ class Race(Generic[Entrant]):
         self._capacity = capacity
         self._winners: OrderedDict[Hashable, Entrant] = OrderedDict()
 
+    def known(self, key: Hashable) -> Entrant | None:
+        """The winner, if that race has been run and its result may be used."""
+        winner = self._winners.get(key)
+        if winner is None or torch.are_deterministic_algorithms_enabled():
+            return None
+        self._winners.move_to_end(key)
+        return winner
+
     def winner(
         self,
         key: Hashable,
@@ -38,15 +46,13 @@ class Race(Generic[Entrant]):
 
         `withdraws` says whether an entrant's error only takes it out of the race, or is raised.
         """
-        if torch.are_deterministic_algorithms_enabled():
-            return entrants()[0]
-        winner = self._winners.pop(key, None)
-        if winner is None:
-            field = entrants()
-            if len(field) == 1 or (device.type == "cuda" and torch.cuda.is_current_stream_capturing()):
-                return field[0]
-            winner = _fastest(field, device, run, withdraws)
-        self._winners[key] = winner
+        if (winner := self.known(key)) is not None:
+            return winner
+        field = entrants()
+        is_capturing = device.type == "cuda" and torch.cuda.is_current_stream_capturing()
+        if len(field) == 1 or is_capturing or torch.are_deterministic_algorithms_enabled():
+            return field[0]
+        self._winners[key] = winner = _fastest(field, device, run, withdraws)
         if len(self._winners) > self._capacity:
             self._winners.popitem(last=False)
         return winner

@@ -15,6 +15,7 @@ from typing import TypeAlias
 import triton
 import triton.language as tl
 from triton.language import cdiv
+from triton.language import range as loop
 from triton.language import sum as sum_along
 
 # Triton reads the annotation `int` as "always int32, never specialised", which loses both 64-bit
@@ -192,7 +193,7 @@ def gemm_kernel(
 
     # The next tile's loads start before this tile's epilogue, so the epilogue keeps a count of its own.
     finished = program
-    for item in tl.range(program, tile_rows * tile_columns * splits, programs, flatten=PERSISTENT):
+    for item in loop(program, tile_rows * tile_columns * splits, programs, flatten=PERSISTENT):
         split, tile_row, tile_column = _place_item(tl.cast(item, INDEX), tile_rows, tile_columns, splits)
         top, left = tile_row * TILE_M, tile_column * TILE_N
         body = tl.full((TILE_M, BODY), 0.0, tl.float32)
@@ -246,7 +247,7 @@ def gemm_kernel(
         for item in range(programs - 1 - program, cdiv(tl.cast(n, INDEX), BODY) * splits, programs):
             split, left = tl.cast(item, INDEX) % splits, tl.cast(item, INDEX) // splits * BODY
             sums = tl.full((TILE_K, BODY), 0.0, tl.float32)
-            for step in tl.range(steps, num_stages=3):
+            for step in loop(steps, num_stages=3):
                 depth = (split * steps + step) * TILE_K
                 sums += _load_tile(
                     b, depth, left, k, n, b_row_stride, b_column_stride, TILE_K, BODY, B_ACCESS

@@ -126,6 +126,7 @@ def test_auto_races_only_on_supported_gpus(monkeypatch, capability, expected):
     monkeypatch.setenv(SWITCH, "auto")
     monkeypatch.setattr(paths, "_TRITON_INSTALLED", True)
     monkeypatch.setattr(torch.cuda, "get_device_capability", lambda _: capability)
+    monkeypatch.setattr(paths, "_is_supported", paths._is_supported.__wrapped__)
     assert kernels.selected_path("cuda:0") == expected
 
 
