@@ -25,6 +25,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "cpu: about what a CPU does, so it computes there also under --gpu")
+    config.addinivalue_line("markers", "forks: skipped under --gpu, since CUDA doesn't survive a fork")
     os.environ["PADDLE_COMPAT_OFFLINE"] = "1"
     if not config.getoption("--gpu"):
         os.environ["CUDA_VISIBLE_DEVICES"] = ""
@@ -32,6 +33,11 @@ def pytest_configure(config):
         raise pytest.UsageError("--gpu was given, but torch sees no CUDA device")
     else:
         torch.backends.cudnn.allow_tf32 = False  # The expected values are float32's.
+
+
+def pytest_runtest_setup(item):
+    if item.config.getoption("--gpu") and item.get_closest_marker("forks"):
+        pytest.skip("CUDA doesn't survive a fork")
 
 
 @pytest.fixture(autouse=True)

@@ -51,6 +51,7 @@ def run_apart(step):
     return process.exitcode
 
 
+@pytest.mark.forks
 def test_a_reader_can_follow_the_guides(tmp_path, monkeypatch, capfd):
     for folder in ("examples", "tests/formats/samples"):
         shutil.copytree(ROOT / folder, tmp_path / folder)

@@ -245,7 +245,7 @@ def dispatcher(op: Op) -> Callable[..., Any]:
             f" return {', '.join(f'_o{i}' for i in range(len(op.outputs)))}",
         ]
     names = {"_op": op, "_fn": op.fn, "_state": state, "_call": call, "_explain": _explain, "_plain": plain}
-    names |= {"_type": type, "_SCALARS": _SCALARS, "_Tensor": Tensor, "_new": object.__new__}
+    names |= {"_type": type, "_SCALARS": _SCALARS, "_Tensor": Tensor, "_object": object}
     names |= {"_wrap_slot": _wrap_slot, "_separate": _separate, "_on_one_device": _on_one_device}
     names |= {
         "_out_of_tuples": _out_of_tuples,
@@ -316,7 +316,7 @@ def _wrapping(op: Op, at: int) -> list[str]:
     suspect = f"{raw} is {first}" + ("" if is_fresh else f" or {raw}.requires_grad")
     lines = [
         f"if {suspect}: {raw} = _separate(_op, {raw}, {first})",
-        f"{out} = _new(_Tensor)",
+        f"{out} = _object.__new__(_Tensor)",
         f"{out}._t = {raw}",
         *([f"_link({out}, in0)"] if op.view else []),
     ]

@@ -123,7 +123,12 @@ def as_place(value: Any) -> Place:
 
 
 def place_of(device: torch.device) -> Place:
-    return CUDAPlace(device.index or 0) if device.type == "cuda" else CPUPlace()
+    if device.type != "cuda":
+        return CPUPlace()
+    place = object.__new__(CUDAPlace)  # A tensor's GPU exists, and `torch.compile` can't trace counting them.
+    place.index = device.index or 0
+    place.device = torch.device("cuda", place.index)
+    return place
 
 
 def _selected_gpu() -> int:

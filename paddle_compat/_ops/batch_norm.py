@@ -100,6 +100,11 @@ def normalize_batch(x: Tensor, scale: Any, bias: Any, epsilon: float) -> tuple[T
     return torch.native_batch_norm(x, scale, bias, None, None, True, 0.0, epsilon)
 
 
+def _has_type_of(mean: Tensor, scale: Tensor | None, variance: Tensor) -> bool:
+    """Whether torch's kernel can update the running statistics itself, which spares a GPU five launches."""
+    return scale is not None and scale.dtype is mean.dtype is variance.dtype
+
+
 def _layout_is_ambiguous(x: Tensor) -> bool:
     """Whether torch's CPU backward could misread `x` or its gradient, and silently give wrong numbers.
 
@@ -185,6 +190,11 @@ def _register(type: str, normalize: Callable[..., tuple[Tensor, ...]]) -> Callab
             saved = (
                 (x.detach().flatten().to(mean.dtype), torch.zeros_like(mean)) if all_outputs else (None, None)
             )
+        elif normalize is normalize_batch and follows_gpu_kernel(x) and _has_type_of(mean, scale, variance):
+            y, batch_mean, inverse, *_ = private.batch_norm_any_backend(
+                x, scale, bias, mean, variance, True, 1 - momentum, epsilon, torch.backends.cudnn.enabled
+            )
+            saved = (batch_mean.to(mean.dtype), inverse.to(mean.dtype)) if all_outputs else (None, None)
         else:
             y, batch_mean, inverse = normalize(x, scale, bias, epsilon)
             if is_plain(inverse) and inverse.dtype is mean.dtype is variance.dtype is torch.float32:

@@ -1,5 +1,6 @@
 """Whole recurrent networks, on torch's fused kernels."""
 
+import warnings
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -14,6 +15,9 @@ from .._core.dtype import FLOAT
 from .._core.op_table import Meta, op
 from .native import array_of, shortcut, suits_native
 from .quick_cells import are_small_floats, network
+
+# cuDNN gathers the weights at each call, which is a small part of it. torch's advice is for its own modules.
+warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous", module=__name__)
 
 _KERNELS: dict[str, Any] = {
     "LSTM": torch.lstm,

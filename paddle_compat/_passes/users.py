@@ -7,6 +7,8 @@ from torch.fx import Graph, GraphModule, Node
 
 from .._core.dispatch import plain
 from .._core.errors import at_user_line
+from .._core.lod import each_tensor
+from .._core.place import current_device
 from .._fx.nodes import call_at, call_of, forward_of, listed, op_nodes, operands, producer, results, tape_of
 from .._fx.standalone import spell_out
 from .._fx.write_back import lower_for_edits, write_back
@@ -76,4 +78,6 @@ def _as_function(module: GraphModule, node: Node) -> Callable[..., object]:
     inputs = {value: graph.placeholder(f"x{i}") for i, value in enumerate(node.all_input_nodes)}
     graph.output(graph.node_copy(node, inputs.__getitem__))
     alone = GraphModule(module, graph)
+    if not inputs:  # A pass can't know where the program will run, so its own tensors go there.
+        return lambda: each_tensor(lambda x: x.to(current_device()), alone.forward())
     return lambda *values: alone.forward(*values)

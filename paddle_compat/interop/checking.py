@@ -240,6 +240,7 @@ class Reference:
                     raise ValueError(f"{feed.name}{LENGTHS} doesn't add up to its {len(x)} rows.")
                 fed[feed.name] = with_lod(x, lod)
         storage = Storage(self._model.program, scope, torch.device("cpu"))
+        storage.captured = {}  # A Layer's own tensors may be on a GPU, and the check must not change them.
         with on_place(CPUPlace()), torch.no_grad():
             return list(compiled(storage.program, fed, self._model.fetches)(list(fed.values()), storage))
 

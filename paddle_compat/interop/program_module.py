@@ -32,7 +32,7 @@ class ProgramModule(torch.nn.Module):
     def forward(self, *inputs: torch.Tensor) -> Any:
         if len(inputs) != len(self.input_names):
             raise ValueError(f"The model takes the inputs {self.input_names}, but was given {len(inputs)}.")
-        graph, keys = self._graphs[self.training]
+        graph, keys = self._graphs[1 if self.training else 0]
         try:
             return graph.forward(*inputs, *(getattr(self, key) for key in keys))
         except Exception as error:

@@ -91,7 +91,8 @@ class ClipGradBase:
             return None
         wanted = [self._wants_clip(param) for param, _ in pairs]
         values = [grad._t for _, grad in compress(pairs, wanted)]
-        if not together.are_plain(values):
+        # A GPU changes a list's tensors all at once, so one that is listed twice would be scaled once.
+        if not together.are_plain(values) or len({id(param) for param, _ in pairs}) < len(pairs):
             return None
         clipped = map(wrap, clip(values))
         return [(param, next(clipped) if wants else grad) for wants, (param, grad) in zip(wanted, pairs)]

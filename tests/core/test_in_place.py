@@ -386,6 +386,7 @@ def test_layer_norm_counts_a_constant_scale_in_its_gradient():
 
 
 @pytest.mark.parametrize("over", [lambda held: frombuffer(held, "float32"), paddle.from_dlpack])
+@pytest.mark.cpu
 def test_a_write_with_a_gradient_reaches_borrowed_memory(over):
     held = np.ones(2, "float32")
     x, weight = over(held), paddle.to_tensor([2.0, 2.0], stop_gradient=False)
@@ -401,6 +402,7 @@ def test_a_write_with_a_gradient_reaches_borrowed_memory(over):
 
 
 @pytest.mark.parametrize("through_view", [False, True])
+@pytest.mark.cpu
 def test_borrowed_memory_stays_while_a_graph_and_a_view_hold_it(through_view):
     held = np.ones(3, "float32")
     x, weight = paddle.from_dlpack(held), ramp(3, grad=True)

@@ -80,7 +80,7 @@ def trained(network, batches):
         executor = static.Executor()
         executor.run(startup)
         losses = [executor.run(main, {"x": x}, [loss])[0] for x in batches]
-    return [*losses, *(scope.load(name).numpy() for name in scope.local_var_names())]
+    return [*losses, *(scope.load(name).cpu().numpy() for name in scope.local_var_names())]
 
 
 def test_a_training_step_is_one_graph_that_draws_and_keeps_statistics_as_before(graphs):
@@ -169,6 +169,7 @@ def test_a_layer_compiles_with_no_graph_break_even_on_first_use_of_its_ops(monke
     np.testing.assert_allclose(compiled(x).numpy(), expected, atol=1e-6)
 
 
+@pytest.mark.cpu
 def test_a_stretch_is_built_once_for_equal_programs(libraries, graphs):
     def run(slope):
         def network(x):
@@ -181,6 +182,7 @@ def test_a_stretch_is_built_once_for_equal_programs(libraries, graphs):
     assert [run(0.1), run(0.1), run(0.2)] == [(1, 0), (1, 0), (2, 0)]
 
 
+@pytest.mark.cpu
 def test_a_damaged_library_is_passed_over_and_built_again(libraries, graphs, tmp_path):
     def run():
         assert_switch_changes_nothing(lambda: trained(lambda x: nn.Linear(4, 2)(x).mean(), [batch(2)]))

@@ -62,7 +62,7 @@ def test_a_predictor_and_torch_run_a_gradient(net, image, tmp_path):
     predictor.run()
     got = predictor.get_output_handle(predictor.get_output_names()[0]).copy_to_cpu()
     np.testing.assert_allclose(got, wanted, atol=1e-6)
-    module = paddle.to_torch(paddle.jit.load(tmp_path / "f"))
+    module = paddle.to_torch(paddle.jit.load(tmp_path / "f")).cpu()
     np.testing.assert_allclose(module(torch.from_numpy(image)).detach(), wanted, atol=1e-6)
 
 

@@ -189,6 +189,7 @@ SAVES = {
 
 
 @pytest.mark.parametrize("name", SAVES)
+@pytest.mark.forks
 def test_no_moment_of_a_save_loads_as_a_mixture(tmp_path, name):
     """A kill leaves the folder as it is at that moment, so one save gives a copy for every kill."""
     folder, count = tmp_path / "live", itertools.count()

@@ -9,9 +9,14 @@ from hypothesis import strategies as st
 
 import paddle_compat as paddle
 from paddle_compat import fx, nn, static
+from paddle_compat._core.place import current_device
 from paddle_compat._core.state import state
 
 IMAGES = np.random.default_rng(0).normal(size=(2, 3, 32, 32)).astype("float32")
+
+
+def on_device(values):
+    return torch.as_tensor(values, device=current_device())
 
 
 def reloaded(module):
@@ -35,7 +40,7 @@ def test_resnet_has_a_node_for_each_op(tmp_path):
     first, *others = module.graph.find_nodes(op="call_function", target=fx.conv2d, sort=True)
     assert (first.args[0].name, first.kwargs["strides"], len(others)) == ("image", [2, 2], 19)
     expected = net(paddle.to_tensor(IMAGES)).numpy()
-    np.testing.assert_allclose(module(torch.from_numpy(IMAGES)).detach(), expected, atol=1e-5)
+    np.testing.assert_allclose(module(on_device(IMAGES)).detach().cpu(), expected, atol=1e-5)
     assert sum(weight.requires_grad for weight in module.parameters()) == 62
 
 
@@ -46,10 +51,10 @@ def test_a_module_can_be_printed_copied_saved_and_exported(way, tmp_path):
     net.eval()
     paddle.jit.save(net, prefix := str(tmp_path / "model"), [static.InputSpec([-1, 3, 32, 32])])
     module = paddle.to_fx(prefix) if way == "to_fx" else paddle.to_torch(prefix if way == "path" else net)
-    x, expected = torch.from_numpy(IMAGES), net(paddle.to_tensor(IMAGES)).numpy()
+    x, expected = on_device(IMAGES), net(paddle.to_tensor(IMAGES)).numpy()
     assert str(module)
     for twin in (copy.deepcopy(module), reloaded(module), exported(module, x)):
-        np.testing.assert_allclose(twin(x).detach(), expected, atol=1e-5)
+        np.testing.assert_allclose(twin(x).detach().cpu(), expected, atol=1e-5)
 
 
 def test_a_long_model_is_copied_without_recursion(tmp_path):
@@ -68,7 +73,7 @@ def test_branches_and_loops_are_sub_modules():
     module = paddle.to_fx(static.default_main_program(), [x], [y, z])
     assert [isinstance(child, torch.fx.GraphModule) for child in module.children()] == [True] * 3
     for twin in (module, copy.deepcopy(module), reloaded(module)):
-        assert [[x.item() for x in twin(torch.tensor([n]))] for n in (1.0, 2.0)] == [[243, 242], [162, 163]]
+        assert [[x.item() for x in twin(on_device([n]))] for n in (1.0, 2.0)] == [[243, 242], [162, 163]]
 
 
 @pytest.mark.usefixtures("static")
@@ -83,7 +88,7 @@ def test_a_training_program_takes_the_executors_steps(optimizer):
     module.graph.eliminate_dead_code()
     module.recompile()
     expected = [executor.run(feed={"x": IMAGES}, fetch_list=[loss])[0] for _ in range(3)]
-    np.testing.assert_allclose([module(torch.from_numpy(IMAGES)) for _ in range(3)], expected, rtol=1e-6)
+    np.testing.assert_allclose([module(on_device(IMAGES)).cpu() for _ in range(3)], expected, rtol=1e-6)
     assert expected[2] != expected[0]
 
 
@@ -138,4 +143,4 @@ def test_names_and_attributes_stay_text(names):
         scope.store(weight, torch.ones(1))
         assert static.Executor().run(program, {x: np.ones(1, "float32")}, [result]) == [4]
         module = reloaded(paddle.to_fx(program, [x], [result]))
-    assert [module(torch.ones(1)).item() for _ in range(2)] == [10, 22]
+    assert [module(on_device([1.0])).item() for _ in range(2)] == [10, 22]

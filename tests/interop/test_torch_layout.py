@@ -53,7 +53,7 @@ def test_a_torch_model_loads_the_weights_and_gives_the_same_results(given, tmp_p
         == 0
     )
     assert capsys.readouterr().out.startswith("Transposed 2 linear weights, and renamed 3 tensors.\nWrote")
-    torch.testing.assert_close(ported(output)(torch.arange(4)), paddle.to_torch(net(paddle.arange(4))))
+    torch.testing.assert_close(ported(output)(torch.arange(4)), paddle.to_torch(net(paddle.arange(4))).cpu())
 
 
 def test_without_paddles_names_only_a_bias_settles_a_matrix():

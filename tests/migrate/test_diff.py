@@ -124,6 +124,7 @@ def compare(tmp_path_factory):
 
 
 @pytest.mark.parametrize("source", [DYGRAPH, STATIC], ids=["dygraph", "static"])
+@pytest.mark.forks
 def test_it_is_quiet_without_a_fault_whatever_the_seeds(compare, source):
     comparison = compare(source)
     assert summary.headline(comparison) == "No layer departs from Paddle"
@@ -146,6 +147,7 @@ def test_it_is_quiet_without_a_fault_whatever_the_seeds(compare, source):
     ],
     ids=lambda value: value[:20],
 )
+@pytest.mark.forks
 def test_a_planted_fault_is_laid_to_its_layer(compare, source, fault, culprit, line):
     lines = summary.as_lines(compare(source, fault))
     assert lines[0] == f"First departure: the {culprit}, in step 1."
@@ -165,22 +167,26 @@ for _ in range(2):
 """
 
 
+@pytest.mark.forks
 def test_rounding_in_a_sum_that_cancels_is_no_departure(compare):
     assert not compare(CANCELLING, "rounding").departures()
     assert [check.call.kind for check in compare(CANCELLING, "gradient").departures()] == ["BatchNorm2D"]
 
 
+@pytest.mark.forks
 def test_the_layers_after_a_fault_are_not_blamed(compare):
     for fault in ("output", "gradient"):
         assert [check.culprit.layer for check in compare(DYGRAPH, fault).departures()] == ["Net.<odd>"]
 
 
+@pytest.mark.forks
 def test_other_control_flow_and_a_crash(compare):
     assert any(check.detail == "is made only here" for check in compare(DYGRAPH, "extra").checks)
     lines = summary.as_lines(compare(DYGRAPH, "crash"))
     assert lines[0] == "The script failed here, and not on Paddle." and "AssertionError: planted" in lines
 
 
+@pytest.mark.forks
 def test_a_traced_function_starts_from_the_same_weights(compare):
     source = (
         "import paddle\nnet = paddle.nn.Linear(2, 2)\nstep = paddle.jit.to_static(lambda x: net(x).sum())\n"
@@ -191,6 +197,7 @@ def test_a_traced_function_starts_from_the_same_weights(compare):
     ] and not comparison.crash
 
 
+@pytest.mark.forks
 def test_a_record_that_grows_too_large_stops_both_sides_at_the_same_call(compare, monkeypatch):
     monkeypatch.setattr(tape, "LIMIT", 50_000)
     comparison = compare(
@@ -199,6 +206,7 @@ def test_a_record_that_grows_too_large_stops_both_sides_at_the_same_call(compare
     assert comparison.checks and not comparison.departures() and not comparison.crash
 
 
+@pytest.mark.forks
 def test_the_page_stands_alone_and_keeps_names_as_text(compare):
     losses = [1.0, float("nan"), 0.5, float("inf"), 0.25]
     comparison = dataclasses.replace(compare(DYGRAPH, "gradient"), our_losses=losses)

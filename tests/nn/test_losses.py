@@ -211,6 +211,7 @@ def test_crf_ops_agree_with_enumeration():
     assert (float(best), path.tolist()) == (pytest.approx(max(plain)), [list(tags[np.argmax(plain)])])
 
 
+@pytest.mark.cpu
 def test_a_confident_mistake_keeps_a_finite_loss_through_softmax():
     logits = paddle.to_tensor([[120.0, 0]], stop_gradient=False)
     loss = F.cross_entropy(F.softmax(logits), paddle.to_tensor([1]), use_softmax=False)

@@ -74,6 +74,7 @@ def test_samples(sample):
 
 
 @pytest.mark.parametrize("kind", [nn.BatchNorm2D, nn.BatchNorm, nn.SyncBatchNorm])
+@pytest.mark.cpu
 def test_running_variance_is_biased_and_momentum_weighs_the_old(kind):
     layer, x = kind(4, momentum=0.8), paddle.to_tensor(X, "float32")
     layer(x)
@@ -116,6 +117,7 @@ def step(layer, rows):
 
 
 def compare_rank(rank, store):
+    paddle.set_device("cpu")
     torch.distributed.init_process_group("gloo", f"file://{store}", rank=rank, world_size=2)
     rows = slice(0, 1) if rank == 0 else slice(1, 3)
     out, grad, variance = step(nn.BatchNorm2D(4), slice(None))
@@ -173,3 +175,13 @@ def test_batch_norm_gradients_beside_a_change_between_images_and_tokens(shape, s
 
     for got, want in zip(gradients(lambda x: x), gradients(both_ways_in_order)):
         np.testing.assert_allclose(got, want, atol=1e-4)
+
+
+@pytest.mark.usefixtures("virtual_gpus")
+@pytest.mark.parametrize("affine", [None, False])
+def test_on_a_gpu_the_running_variance_is_unbiased(affine):
+    paddle.set_device("gpu")
+    layer = nn.BatchNorm2D(4, momentum=0.8, weight_attr=affine, bias_attr=affine)
+    (layer(x := paddle.to_tensor(X, "float32", stop_gradient=False)) + layer(x)).sum().backward()
+    np.testing.assert_allclose(layer._mean.numpy(), 0.36 * X.mean((0, 2, 3)), atol=1e-7)
+    np.testing.assert_allclose(layer._variance.numpy(), 0.64 + 0.36 * X.var((0, 2, 3), ddof=1), rtol=1e-6)

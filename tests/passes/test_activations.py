@@ -48,7 +48,7 @@ def train(names, layout="NCHW", **options):
     executor.run(startup, scope=scope)
     runs = [(main, [loss]), (main, [loss, first, total]), (main, [loss]), (test, [loss])]
     values = [x for program, fetches in runs for x in executor.run(program, feed, fetches, scope=scope)]
-    values += [scope.load(name).numpy() for name in sorted(scope.local_var_names())]
+    values += [scope.load(name).cpu().numpy() for name in sorted(scope.local_var_names())]
     return [op.type for op in main.global_block().ops], values
 
 

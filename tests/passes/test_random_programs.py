@@ -64,7 +64,7 @@ def test_fusions_keep_a_training_programs_values(steps, twice, fetched):
         with S.scope_guard(scope := S.Scope()), state.changed(observers=observers):
             S.Executor().run(startup)
             runs = [S.Executor().run(program, feed, [*losses, values[fetched % len(values)]]) for _ in "12"]
-        results.append([*runs[1], *(scope.load(p.name).numpy() for p in main.all_parameters())])
+        results.append([*runs[1], *(scope.load(p.name).cpu().numpy() for p in main.all_parameters())])
     for expected, *others in zip(*results, strict=True):
         np.testing.assert_allclose(others, [expected] * 2, rtol=1e-3, atol=1e-4)
 

@@ -14,6 +14,7 @@ def close(found, from_paddle):
     ("onnx_format", "expected"),
     [(False, [2.10291, -0.751233, -1.41411]), (True, [2.09814, -0.743436, -1.40427])],
 )
+@pytest.mark.cpu
 def test_a_trained_export_gives_paddles_results(tmp_path, onnx_format, expected):
     quantizer = quantization.ImperativeQuantAware(
         weight_quantize_type="channel_wise_abs_max", onnx_format=onnx_format

@@ -37,6 +37,7 @@ def test_transposed_filter_size_follows_from_the_output():
     assert (list(out.shape), parameters()) == ([-1, 2, 8, 7], {"conv2d_transpose_0.w_0": [4, 2, 4, 3]})
 
 
+@pytest.mark.cpu
 def test_a_test_clone_of_batch_norm_reads_the_running_statistics():
     out = nn.batch_norm(image(), momentum=0.0, moving_mean_name="mean")
     testing = out.block.program.clone(for_test=True)

@@ -15,6 +15,8 @@ from .library import module_of
 
 IS_WINDOWS = os.name == "nt"
 CUDA_HOME = os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH")
+#: torch's builder switches these off, and `paddle::float16` needs them.
+_HALF_ARITHMETIC = "-U__CUDA_NO_HALF_OPERATORS__", "-U__CUDA_NO_HALF_CONVERSIONS__"
 
 
 def get_build_directory(verbose: bool = False) -> str:
@@ -66,7 +68,7 @@ def build(
             name,
             [source for source in sources if with_cuda or not source.endswith(".cu")],
             ["-O3", "-w", *defines, *flags],
-            ["-O3", "--expt-relaxed-constexpr", *defines, *cuda_flags],
+            ["-O3", "--expt-relaxed-constexpr", *_HALF_ARITHMETIC, *defines, *cuda_flags],
             extra_ldflags=list(link_flags),
             extra_include_paths=[get_include(), *map(os.path.abspath, includes)],
             build_directory=folder,

@@ -3,6 +3,7 @@ import pickle
 
 import numpy as np
 import pytest
+import torch
 
 import paddle_compat as paddle
 from paddle_compat._core.namespace import load_lent
@@ -37,7 +38,7 @@ def test_1_8_hides_later_packages_only_from_a_test_for_them(chosen):
 
 def test_what_a_gpu_build_has_is_not_hidden(chosen):
     chosen("1.8")
-    assert paddle.fluid.core.get_cuda_device_count() == 0
+    assert paddle.fluid.core.get_cuda_device_count() == torch.cuda.device_count()
 
 
 def test_a_program_may_give_a_later_name_its_own_value(chosen):

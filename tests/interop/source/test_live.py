@@ -161,3 +161,8 @@ def test_what_cannot_be_written_is_refused_by_name_and_nothing_is_written(tmp_pa
     assert not (tmp_path / "out").exists()
     with pytest.raises(TypeError, match="takes a Layer"):
         paddle.to_source(np.negative, [], tmp_path)
+
+
+def test_the_check_leaves_the_layers_buffers_alone(tmp_path):
+    paddle.to_source(counter := Counter(), [InputSpec([None, 2])], tmp_path)
+    assert counter.total.tolist() == [0, 0]
