@@ -17,8 +17,10 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
+from torch.compiler import is_compiling
 from torch.optim.adamw import adamw
 from torch.optim.sgd import sgd
+from torch.overrides import has_torch_function
 from torch.utils import _python_dispatch, _pytree
 
 Function = Callable[..., Any]
@@ -171,6 +173,8 @@ def _run_backward(
 
 
 _engine = _bind("autograd.graph._engine_run_backward", _run_backward)
+#: The same, without handing Python's context to a device's threads.
+_cpu_engine = _bind("autograd.Variable._execution_engine.run_backward", _run_backward)
 
 
 def differentiate(
@@ -180,10 +184,18 @@ def differentiate(
 
     Those two import sympy to compare the shapes, which takes longer than a small script.
     """
-    is_watched = torch.compiler.is_compiling() or in_transform() or torch.overrides.has_torch_function(seeds)
-    arguments = tuple(outputs), tuple(seeds), retain, create, tuple(inputs or ())
-    run = _run_backward if is_watched else _engine
-    return run(*arguments, allow_unreachable=True, accumulate_grad=inputs is None)
+    if is_compiling() or in_transform() or has_torch_function(seeds):
+        run: Function = _run_backward
+    else:
+        run = _cpu_engine if seeds and seeds[0].is_cpu else _engine
+    return run(tuple(outputs), tuple(seeds), retain, create, tuple(inputs or ()), True, inputs is None)
+
+
+def quick_apply(function: Any) -> Function:
+    """An autograd Function's `apply` without torch's Python around either pass. `vmap` and the like can't use it."""
+    if hasattr(function, "_backward_cls"):
+        function._backward_cls.apply = function.backward
+    return getattr(super(torch.autograd.Function, function), "apply", function.apply)
 
 
 # Updates of many tensors at once.

@@ -180,9 +180,9 @@ def test_transforms_are_seen():
     assert not (private.in_transform() or private.in_forward_ad() or private.dispatch_modes())
 
 
-@pytest.mark.parametrize("route", [private._engine, private._run_backward])
+@pytest.mark.parametrize("route", [private._cpu_engine, private._engine, private._run_backward])
 def test_both_routes_differentiate(route, monkeypatch):
-    monkeypatch.setattr(private, "_engine", route)
+    monkeypatch.setattr(private, "_cpu_engine", route)
     x, unused, seed = (
         torch.ones(2, requires_grad=True),
         torch.ones(1, requires_grad=True),

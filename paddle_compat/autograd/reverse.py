@@ -9,6 +9,7 @@ import torch
 
 from .. import _torch_private as private
 from .._core import old_values
+from .._core.aliases import is_plain
 from .._core.errors import OpError
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
@@ -18,19 +19,27 @@ from ..tensor.gradients import seed_gradient
 __all__ = ["backward", "grad", "saved_tensors_hooks"]
 
 
+
 def _tensors(given: Any, name: str) -> list[Tensor]:
-    items = list(given) if isinstance(given, list | tuple | set) else [given]
-    assert items and all(isinstance(x, Tensor) for x in items), f"{name} must be a Tensor, or a list of them."
-    return items
+    if isinstance(given, Tensor):
+        return [given]
+    is_list = isinstance(given, list | tuple | set) and given and all(isinstance(x, Tensor) for x in given)
+    assert is_list, f"{name} must be a Tensor, or a list of them."
+    return list(given)
 
 
 def _starting_points(outputs: list[Tensor], given: Any) -> tuple[list[torch.Tensor], list[torch.Tensor]]:
     """The outputs that take a gradient, and that gradient for each."""
-    gradients = (list(given) if isinstance(given, list | tuple) else [given] * (given is not None)) or None
-    assert gradients is None or len(gradients) == len(outputs), "There must be a gradient for each output."
-    seeds = [seed_gradient(*pair) for pair in zip(outputs, gradients or [None] * len(outputs))]
-    live = [i for i, out in enumerate(outputs) if out._t.requires_grad]
-    return [outputs[i]._t for i in live], [seeds[i] for i in live]
+    if given is not None:
+        given = given if isinstance(given, list | tuple) else [given]
+        assert len(given) in (0, len(outputs)), "There must be a gradient for each output."
+    starts, seeds = [], []
+    for i, output in enumerate(outputs):
+        seed = seed_gradient(output, given[i] if given else None)
+        if output._t.requires_grad:
+            starts.append(output._t)
+            seeds.append(seed)
+    return starts, seeds
 
 
 def backward(tensors: Any, grad_tensors: Any = None, retain_graph: bool = False) -> None:
@@ -68,37 +77,61 @@ def grad(
 
         return gradients(outputs, inputs, grad_outputs, no_grad_vars)
     retain_graph = create_graph if retain_graph is None else retain_graph
-    flags = (create_graph, retain_graph, allow_unused)
-    assert all(isinstance(flag, bool) for flag in flags), "grad's switches must be True or False."
+    is_boolean = type(create_graph) is type(retain_graph) is type(allow_unused) is bool
+    assert is_boolean, "grad's switches must be True or False."
     assert only_inputs is True, "only_inputs=False is not supported."
-    if len(set(map(id, inputs))) != len(inputs):
+    if len(inputs) > 1 and len(set(map(id, inputs))) != len(inputs):
         raise OpError("inputs holds a duplicate tensor.")
-    empty = no_grad_vars is None or (isinstance(no_grad_vars, list | tuple | set) and not no_grad_vars)
     starts, seeds = _starting_points(outputs, grad_outputs)
-    live = [x for x in inputs if x._t.requires_grad]
-    found: dict[int, Any] = {}
-    with ExitStack() as hooks:
-        for barrier in () if empty else _tensors(no_grad_vars, "no_grad_vars"):
-            if barrier._t.requires_grad:
-                hooks.enter_context(barrier._t.register_hook(torch.zeros_like))
-        if starts and live:
-            places = [_places(x) for x in live]
-            values: list[Any] = [place for own in places for place in own]
-            old_values.restore(starts)
-            results = private.differentiate(starts, seeds, values, retain_graph, create_graph)
-            old_values.release()
-            parts = iter(results)
-            found = {id(x): _joined(x, [next(parts) for _ in own]) for x, own in zip(live, places)}
+    if no_grad_vars is None:
+        found = _gradients(starts, seeds, inputs, retain_graph, create_graph)
+    else:
+        with _barriers(no_grad_vars):
+            found = _gradients(starts, seeds, inputs, retain_graph, create_graph)
     for i, x in enumerate(inputs):
-        if found.get(id(x)) is None and not allow_unused:
+        if found[i] is not None:
+            found[i] = result = wrap(_unshared(found, i, create_graph))
+            if x._place:
+                result._place = x._place
+        elif not allow_unused:
             raise OpError(
                 f"The outputs don't depend on input {i}. With allow_unused=True its gradient is None."
             )
-    return [_result(found.get(id(x)), x, create_graph) for x in inputs]
+    return found
+
+
+def _barriers(given: Any) -> ExitStack:
+    """Until it closes, no gradient passes through these tensors."""
+    hooks, is_empty = ExitStack(), isinstance(given, list | tuple | set) and not given
+    for barrier in () if is_empty else _tensors(given, "no_grad_vars"):
+        if barrier._t.requires_grad:
+            hooks.enter_context(barrier._t.register_hook(torch.zeros_like))
+    return hooks
+
+
+def _gradients(
+    starts: list[torch.Tensor], seeds: list[torch.Tensor], inputs: list[Tensor], retain: bool, create: bool
+) -> list[Any]:
+    """torch's gradient for each input, or None."""
+    places, is_one_each = [], True
+    for x in inputs:
+        places += (own := _places(x))
+        is_one_each &= len(own) == 1
+    if not (starts and places):
+        return [None] * len(inputs)
+    old_values.restore(starts)
+    results = private.differentiate(starts, seeds, places, retain, create)
+    old_values.release()
+    if is_one_each:
+        return [*results]
+    parts = iter(results)
+    return [_joined(x, [next(parts) for _ in _places(x)]) for x in inputs]
 
 
 def _places(x: Tensor) -> list[torch.Tensor | torch.autograd.graph.GradientEdge]:
     """Where `x` has stood in the graph, latest first. A write to a tensor that shares its memory moves it."""
+    if not x._t.requires_grad:
+        return []
     if not x._earlier or x._t.is_leaf:
         return [x._t]
     return [x._t, *(edge for edge in reversed(x._earlier) if edge.node is not x._t.grad_fn)]
@@ -112,14 +145,13 @@ def _joined(x: Tensor, parts: list[torch.Tensor | None]) -> torch.Tensor | None:
     return found[0] if private.base_of(x._t) is None else sum(found[1:], found[0])
 
 
-def _result(value: torch.Tensor | None, like: Tensor, create_graph: bool) -> Tensor | None:
-    if value is None:
-        return None
-    # torch may hand one gradient to several inputs, or give a broadcast view.
-    value = value.clone() if create_graph else value.detach().clone()
-    out = wrap(value.requires_grad_() if create_graph else value)
-    out._place = like._place
-    return out
+def _unshared(found: list[Any], at: int, create_graph: bool) -> torch.Tensor:
+    """torch may hand one gradient to several inputs, or give a broadcast view, and a hook may have kept it."""
+    if create_graph:
+        return found[at].clone().requires_grad_()
+    found[at] = value = found[at].detach()  # The first object is gone now, unless something else holds it.
+    is_own = not torch.compiler.is_compiling() and is_plain(value) and value.is_contiguous()
+    return value if is_own and not private.shares_storage(value) else value.clone()
 
 
 class saved_tensors_hooks(torch.autograd.graph.saved_tensors_hooks):

@@ -165,3 +165,15 @@ def test_a_backward_pass_can_start_from_a_result_whose_memory_is_gone():
     assert not y._is_initialized() and not y.stop_gradient
     paddle.autograd.backward([y], [paddle.ones([2])])
     assert x.grad.tolist() == kept.tolist() == [3, 3]
+
+
+def test_gradients_share_memory_with_nothing():
+    x, y, z = (paddle.to_tensor([1.0, 2.0], stop_gradient=False) for _ in range(3))
+    seed, kept = paddle.ones([2]), []
+    doubled = z * 2
+    doubled.register_hook(kept.append)
+    found = paddle.grad([x + y, z.sum(), doubled], [x, y, z, doubled], [seed, None, None])
+    for gradient in found:
+        gradient.add_(paddle.to_tensor([10.0, 20.0]))
+    assert [gradient.tolist() for gradient in found] == [[11, 21], [11, 21], [13, 23], [11, 21]]
+    assert seed.tolist() == kept[0].tolist() == [1, 1]

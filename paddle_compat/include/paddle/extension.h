@@ -143,26 +143,52 @@ struct Unlocked {
   ~Unlocked() { PyEval_RestoreThread(thread); }
 };
 
-using Object = std::shared_ptr<PyObject>;
+// A reference to a Python object. A kernel may copy or drop one, so those take the lock.
+class Object {
+ public:
+  Object() = default;
+  explicit Object(PyObject* taken) : object_(taken) {}
+  Object(Object&& other) noexcept : object_(other.release()) {}
+  Object(const Object& other) : object_(other.object_) {
+    Locked lock;
+    Py_XINCREF(object_);
+  }
+  Object& operator=(Object other) noexcept { return std::swap(object_, other.object_), *this; }
+  ~Object() {
+    if (!object_ || !Py_IsInitialized()) return;
+    Locked lock;
+    Py_DECREF(object_);
+  }
+  PyObject* get() const { return object_; }
+  PyObject* release() { return std::exchange(object_, nullptr); }
+
+ private:
+  PyObject* object_ = nullptr;
+};
 inline Object owned(PyObject* object) {
   if (!object) throw PythonError();
-  return Object(object, [](PyObject* last) {
-    if (!Py_IsInitialized()) return;
-    Locked lock;
-    Py_DECREF(last);
-  });
+  return Object(object);
 }
 inline Object borrowed(PyObject* object) { Py_XINCREF(object); return owned(object); }
-inline PyObject* host = nullptr;
+
+// What utils/cpp_extension/host.py gives. The two that every call needs are reached without a name.
+struct Host {
+  PyObject *answer, *empty, *types;
+  PyObject *data_ptr = name("data_ptr"), *dtype = name("dtype"), *shape = name("shape"), *is_cpu = name("is_cpu");
+  static PyObject* name(const char* text) { return PyUnicode_InternFromString(text); }
+};
+inline Host* host = nullptr;
 
 template <typename T> struct is_vector : std::false_type {};
 template <typename T> struct is_vector<std::vector<T>> : std::true_type {};
 template <typename T> struct is_optional : std::false_type {};
 template <typename T> struct is_optional<optional<T>> : std::true_type {};
 
-inline Object list_of(const std::vector<Object>& items) {
-  Object list = owned(PyList_New(0));
-  for (const Object& item : items) PyList_Append(list.get(), item.get());
+template <typename... Items>
+Object list_of(Items... items) {
+  Object list = owned(PyList_New(sizeof...(items)));
+  Py_ssize_t i = 0;
+  (PyList_SetItem(list.get(), i++, items.release()), ...);
   return list;
 }
 
@@ -176,9 +202,10 @@ Object to_python(const T& value) {
   else if constexpr (std::is_base_of_v<Place, T>) return to_python(value.id());
   else if constexpr (is_optional<T>::value) return value ? to_python(*value) : borrowed(Py_None);
   else if constexpr (is_vector<T>::value) {
-    std::vector<Object> items;
-    for (const typename T::value_type& item : value) items.push_back(to_python(item));
-    return list_of(items);
+    Object list = owned(PyList_New(value.size()));
+    for (size_t i = 0; i < value.size(); ++i)
+      PyList_SetItem(list.get(), i, to_python<typename T::value_type>(value[i]).release());
+    return list;
   } else return value.object();
 }
 
@@ -195,9 +222,9 @@ T from_python(PyObject* object) {
   } else if constexpr (is_optional<T>::value) {
     if (object != Py_None) value = from_python<typename T::value_type>(object);
   } else if constexpr (is_vector<T>::value) {
-    Object list = owned(PySequence_List(object));
-    for (Py_ssize_t i = 0; i < PyList_Size(list.get()); ++i)
-      value.push_back(from_python<typename T::value_type>(PyList_GetItem(list.get(), i)));
+    Object items = PyTuple_Check(object) ? borrowed(object) : owned(PySequence_Tuple(object));
+    for (Py_ssize_t i = 0; i < PyTuple_Size(items.get()); ++i)
+      value.push_back(from_python<typename T::value_type>(PyTuple_GetItem(items.get(), i)));
   } else if (object != Py_None) value.hold(borrowed(object));
   if (PyErr_Occurred()) throw PythonError();
   return value;
@@ -207,8 +234,8 @@ T from_python(PyObject* object) {
 template <typename Result = Tensor, typename... Args>
 Result ask(const char* function, const Args&... args) {
   Locked lock;
-  Object given = list_of({to_python(args)...});
-  return from_python<Result>(owned(PyObject_CallFunction(host, "sO", function, given.get())).get());
+  Object given = list_of(to_python(args)...);
+  return from_python<Result>(owned(PyObject_CallFunction(host->answer, "sO", function, given.get())).get());
 }
 
 template <typename T>
@@ -245,7 +272,7 @@ class Tensor {
   bool is_cpu() const { return place().GetType() == AllocationType::CPU; }
   bool is_gpu() const { return !is_cpu(); }
   bool is_dense_tensor() const { return true; }
-  bool initialized() const { return held_->object != nullptr; }
+  bool initialized() const { return held_->object.get(); }
   bool is_initialized() const { return initialized(); }
   bool defined() const { return initialized(); }
 
@@ -258,8 +285,7 @@ class Tensor {
   }
   template <typename T>
   T* mutable_data(const Place& where) {
-    if (!initialized() || dtype() != detail::type_of<T>() || where != place())
-      hold(detail::ask<detail::Object>("empty", shape(), detail::type_of<T>(), where));
+    if (!initialized() || dtype() != detail::type_of<T>() || where != place()) allocate(detail::type_of<T>(), where);
     return data<T>();
   }
   template <typename T>
@@ -270,7 +296,7 @@ class Tensor {
     int64_t before = numel();
     held_->shape = sizes;
     if (initialized() && numel() == before) return hold(detail::ask<detail::Object>("view", *this, sizes));
-    held_->object = nullptr, held_->data = nullptr;
+    held_->object = {}, held_->data = nullptr;
   }
   void reset() { *this = Tensor(); }
   Tensor slice(int64_t begin, int64_t end) const { return detail::ask("rows", *this, begin, end); }
@@ -286,13 +312,36 @@ class Tensor {
   gpuStream_t stream() const { return reinterpret_cast<gpuStream_t>(detail::ask<int64_t>("stream", *this)); }
 #endif
 
-  detail::Object object() const { return initialized() ? held_->object : detail::borrowed(Py_None); }
-  void hold(const detail::Object& tensor) {
-    IntArray facts = detail::ask<IntArray>("describe", tensor);
-    *held_ = {tensor, reinterpret_cast<void*>(facts[0]), DataType(facts[1]), Place(int(facts[2])), {facts.begin() + 3, facts.end()}};
+  // The rest is no part of Paddle's API.
+  detail::Object object() const { return detail::borrowed(initialized() ? held_->object.get() : Py_None); }
+  // Autograd marks a result, so one that is also an input, another result or a static variable gives an alias.
+  detail::Object as_result() const {
+    return !initialized() || held_.use_count() == 1 ? object() : detail::ask<detail::Object>("alias", *this);
+  }
+  void hold(detail::Object tensor) {
+    using namespace detail;
+    Locked lock;
+    auto field = [&](PyObject* name) { return owned(PyObject_GetAttr(tensor.get(), name)); };
+    held_->type = from_python<DataType>(owned(PyObject_GetItem(host->types, field(host->dtype).get())).get());
+    held_->shape = from_python<IntArray>(field(host->shape).get());
+    keep(std::move(tensor), field(host->is_cpu).get() == Py_True);
+  }
+  void allocate(DataType type, const Place& where) {
+    using namespace detail;
+    Locked lock;
+    Object shape = to_python(held_->shape), code = to_python(type), id = to_python(where);
+    keep(owned(PyObject_CallFunctionObjArgs(host->empty, shape.get(), code.get(), id.get(), nullptr)), where == CPUPlace());
+    held_->type = type;
   }
 
  private:
+  void keep(detail::Object&& tensor, bool is_cpu) {
+    using namespace detail;
+    held_->place = is_cpu ? CPUPlace() : Place(ask<int>("place", tensor));
+    held_->data = PyLong_AsVoidPtr(owned(PyObject_CallMethodNoArgs(tensor.get(), host->data_ptr)).get());
+    held_->object = std::move(tensor);
+  }
+
   struct Held {
     detail::Object object;
     void* data = nullptr;
@@ -319,7 +368,8 @@ class Tensor {
   }
 
 inline Tensor empty(const IntArray& shape, DataType type = DataType::FLOAT32, const Place& place = CPUPlace()) {
-  return detail::ask("empty", shape, type, place);
+  Tensor out(place, shape);
+  return out.allocate(type, place), out;
 }
 template <PD_NUMBER_(T)>
 Tensor& fill_(Tensor& x, T value) { return detail::ask("fill", x, value), x; }
@@ -412,7 +462,16 @@ decltype(auto) passed(Stored<T>& value) {
   else return (value);
 }
 
-// Gives Python the function's results, and its arguments as it left them.
+template <typename T>
+constexpr bool is_written = std::is_reference_v<T> && !std::is_const_v<std::remove_reference_t<T>>;
+
+template <typename T>
+Object to_result(const T& value) {
+  if constexpr (std::is_same_v<T, Tensor>) return value.as_result();
+  else return to_python(value);
+}
+
+// Gives Python the function's results. `given` gets the arguments that it may have replaced.
 template <typename Result, typename... Args, size_t... I>
 Object invoke(Result (*function)(Args...), PyObject* given, std::index_sequence<I...>) {
   std::tuple<Stored<Args>...> values{argument<Args>(given, I)...};
@@ -422,10 +481,11 @@ Object invoke(Result (*function)(Args...), PyObject* given, std::index_sequence<
     if constexpr (std::is_void_v<Result>) function(passed<Args>(std::get<I>(values))...);
     else results = function(passed<Args>(std::get<I>(values))...);
   }
-  Object out = to_python(results);
-  std::vector<Object> after{to_python(std::get<I>(values))...};
-  (void(std::is_pointer_v<Args> && PyList_Append(out.get(), after[I].get())), ...);
-  return list_of({out, list_of(after)});
+  Object out = owned(PyList_New(0));
+  for (const auto& result : results) PyList_Append(out.get(), to_result(result).get());
+  (void(std::is_pointer_v<Args> && PyList_Append(out.get(), to_result(std::get<I>(values)).get())), ...);
+  (void(is_written<Args> && PyList_SetItem(given, I, to_python(std::get<I>(values)).release())), ...);
+  return out;
 }
 
 using Function = std::function<Object(PyObject*)>;
@@ -450,9 +510,7 @@ inline std::vector<std::unique_ptr<Definition>>& definitions() {
 
 inline PyObject* call(PyObject* capsule, PyObject* given) {
   try {
-    Object out = (*static_cast<Function*>(PyCapsule_GetPointer(capsule, nullptr)))(given);
-    Py_INCREF(out.get());
-    return out.get();
+    return (*static_cast<Function*>(PyCapsule_GetPointer(capsule, nullptr)))(given).release();
   } catch (const PythonError&) {
   } catch (const std::exception& error) {
     PyErr_SetString(PyExc_OSError, error.what());
@@ -507,15 +565,15 @@ using paddle::float16;
 }  // namespace phi
 
 // The library's one entry point. It gives the fields of each definition.
-extern "C" __attribute__((weak, visibility("default"))) PyObject* paddle_compat_ops(PyObject* host) {
+extern "C" __attribute__((weak, visibility("default"))) PyObject* paddle_compat_ops(PyObject* parts) {
   using namespace paddle::detail;
-  Py_INCREF(host);
-  paddle::detail::host = host;
+  Py_INCREF(parts);
+  host = new Host{PyTuple_GetItem(parts, 0), PyTuple_GetItem(parts, 1), PyTuple_GetItem(parts, 2)};
   PyObject* all = PyList_New(0);
   for (auto& op : definitions()) {
-    Object fields = list_of({to_python(op->name), to_python(op->order), to_python(op->inputs), to_python(op->outputs),
-                             to_python(op->attrs), to_python(op->in_place), callable(op->kernel), callable(op->shapes),
-                             callable(op->types)});
+    Object fields = list_of(to_python(op->name), to_python(op->order), to_python(op->inputs), to_python(op->outputs),
+                            to_python(op->attrs), to_python(op->in_place), callable(op->kernel), callable(op->shapes),
+                            callable(op->types));
     PyList_Append(all, fields.get());
   }
   return all;

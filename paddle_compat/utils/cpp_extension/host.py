@@ -1,6 +1,7 @@
 """What `paddle/extension.h` asks Python to do. Tensors are torch's and contiguous, and a place is a number."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
@@ -12,10 +13,18 @@ from ..._core.state import state
 from ..._core.tensor import Tensor, wrap
 
 _CPU, _CURRENT_GPU = -1, -2
+_DTYPES = {int(code): dtype for dtype, code in FROM_TORCH.items()}
 
 
+@cache
 def _device(place: int) -> torch.device:
     return torch.device("cpu" if place == _CPU else "cuda" if place == _CURRENT_GPU else f"cuda:{place}")
+
+
+def _place(x: torch.Tensor) -> int:
+    if not x.is_cuda:
+        raise NotImplementedError(f"A custom op needs tensors on a CPU or a GPU, not on {x.device}.")
+    return x.get_device()
 
 
 def _wrapped(value: Any) -> Any:
@@ -32,13 +41,13 @@ def _api(name: str, *args: Any, **kwargs: Any) -> torch.Tensor:
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "alias": torch.Tensor.detach,
     "api": _api,
     "cast": lambda x, dtype: x.to(torch_dtype(dtype), copy=True),
     "copy_to": lambda x, place: x.to(_device(place), copy=True),
-    "describe": lambda x: [x.data_ptr(), FROM_TORCH[x.dtype], x.get_device(), *x.shape],
-    "empty": lambda shape, dtype, place: torch.empty(shape, dtype=torch_dtype(dtype), device=_device(place)),
     "fill": torch.Tensor.fill_,
     "overwrite": torch.Tensor.copy_,
+    "place": _place,
     "reduce": lambda name, x, axes, keepdim: _api(name, x, axes or None, keepdim=keepdim),
     "rows": lambda x, begin, end: x[begin:end],
     "stream": lambda x: torch.cuda.current_stream(x.device).cuda_stream,
@@ -46,5 +55,13 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def answer(function: str, args: list[Any]) -> Any:
+def _answer(function: str, args: list[Any]) -> Any:
     return _FUNCTIONS[function](*args)
+
+
+def _empty(shape: list[int], dtype: int, place: int) -> torch.Tensor:
+    return torch.empty(size=shape, dtype=_DTYPES[dtype], device=_device(place))
+
+
+#: The fields of the header's `Host`.
+HOST = _answer, _empty, {dtype: code for code, dtype in _DTYPES.items()}

@@ -3,18 +3,29 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from operator import itemgetter
 from typing import Any
 
 import torch
 
+from ... import _torch_private as private
 from ..._core.integer_gradients import Twinned
 from ..._core.lod import flattened
 from ..._core.op_table import Slot
 from ..._graph.variable import GRAD
+from ..._ops.peeking import wants_gradient
 
-#: It takes the inputs and attributes in a list, and gives its results and those arguments as it left them.
-Function = Callable[[list[Any]], tuple[list[Any], list[Any]]]
-_DENSE = (torch.Tensor, torch.nn.Parameter, Twinned)
+#: It takes the inputs and attributes in a list, where it puts back those that it wrote to, and gives its results.
+Function = Callable[[list[Any]], list[Any]]
+Picker = Callable[[Sequence[Any]], Sequence[Any]]
+_PLAIN = (torch.Tensor, torch.nn.Parameter)
+
+
+def _picker(places: Sequence[int]) -> Picker:
+    """`itemgetter`, which gives a sequence for one place too, or for none."""
+    if len(places) > 1:
+        return itemgetter(*places)
+    return itemgetter(slice(places[0], places[0] + 1) if places else slice(0))
 
 
 @dataclass
@@ -31,11 +42,31 @@ class Kernel:
     shapes: Function | None
     types: Function | None
     gradient: "Kernel | None" = None
+    #: The grad op's needs, from the inputs and outputs.
+    saves: Picker = itemgetter(slice(0))
+    #: Its inputs, from those and the outputs' gradients.
+    gradient_reads: Picker = itemgetter(slice(0))
+    #: Each input's gradient, from its results and None.
+    gradient_gives: Picker = itemgetter(slice(0))
+
+    def __post_init__(self) -> None:
+        self.has_lists = any(slot.many for slot in (*self.inputs, *self.outputs))
+
+    def link(self, gradient: "Kernel") -> None:
+        """Take a grad op, and find where each of its slots comes from or goes."""
+        own = {slot.name: i for i, slot in enumerate((*self.inputs, *self.outputs))}
+        saved = [slot.name for slot in gradient.inputs if slot.name in own]
+        known = [*saved, *(slot.name + GRAD for slot in self.outputs)]
+        if strangers := [slot.name for slot in gradient.inputs if slot.name not in known]:
+            raise ValueError(f"A grad op of {self.name} reads {strangers[0]}, which that op doesn't have.")
+        made = {slot.name.removesuffix(GRAD): i for i, slot in enumerate(gradient.outputs)}
+        self.gradient = gradient
+        self.saves = _picker([own[name] for name in saved])
+        self.gradient_reads = _picker([known.index(slot.name) for slot in gradient.inputs])
+        self.gradient_gives = _picker([made.get(slot.name, len(gradient.outputs)) for slot in self.inputs])
 
     def arranged(self, made: list[Any], inputs: Sequence[Any]) -> list[Any]:
         """A value for each output slot, from the function's results, which leave out those written in place."""
-        if not self.in_place and len(made) == len(self.outputs) and not self.outputs[0].many:
-            return made
         given = {slot.name: value for slot, value in zip(self.inputs, inputs)}
         own = [slot for slot in self.outputs if slot.name not in self.in_place]
         results = [made] if len(own) == 1 and own[0].many else made
@@ -66,60 +97,75 @@ def _counts(slots: Sequence[Any]) -> list[Any]:
 
 
 def _readable(x: torch.Tensor) -> torch.Tensor:
-    if type(x) not in _DENSE or x.is_meta or x.is_sparse:
+    if type(x) not in (*_PLAIN, Twinned) or x.is_sparse:
         raise NotImplementedError("A custom op needs dense tensors that hold their values.")
-    x = x.detach().contiguous()
-    return x.resolve_conj().resolve_neg() if x.is_conj() or x.is_neg() else x
-
-
-def _copy(x: torch.Tensor) -> torch.Tensor:
-    return _readable(x).clone()
+    return x.detach().contiguous().resolve_conj().resolve_neg()
 
 
 def _call(kernel: Kernel, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]:
-    written = kernel.in_place.values()
-    given = [each(_copy if slot.name in written else _readable, x) for slot, x in zip(kernel.inputs, inputs)]
-    made, after = kernel.function([*given, *map(attrs.__getitem__, kernel.attrs)])
-    return kernel.arranged(made, after)
+    given = []
+    for x in inputs:
+        is_ready = type(x) in _PLAIN and x.is_contiguous() and not (x.is_neg() or x.is_conj())
+        given.append(x if is_ready else each(_readable, x))
+    for name in kernel.attrs:
+        given.append(attrs[name])
+    if kernel.in_place:
+        for i, slot in enumerate(kernel.inputs):
+            if slot.name in kernel.in_place.values():
+                given[i] = each(lambda x: x.detach().clone(), given[i])
+    made = kernel.function(given)
+    if kernel.in_place or kernel.has_lists or len(made) != len(kernel.outputs):
+        return kernel.arranged(made, given)
+    return made
 
 
 class _Differentiable(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, kernel: Kernel, attrs: dict[str, Any], layout: list[Any], *values: torch.Tensor
-    ) -> Any:
-        """`layout` holds the inputs' nesting, and gains that of the results."""
-        outputs = _call(kernel, _refilled(layout[0], values), attrs)
-        layout.append(_counts(outputs))
-        ctx.kernel, ctx.attrs, ctx.layout = kernel, attrs, layout
-        results = [x.detach() for x in flattened(outputs)]
-        ctx.save_for_backward(*values, *results)
-        return tuple(results)
+    def forward(ctx: Any, call: tuple[Kernel, dict[str, Any], list[Any] | None], *inputs: Any) -> Any:
+        """Lists come flattened, with their nesting in a layout, which gains that of what is made and saved."""
+        kernel, attrs, layout = ctx.call = call
+        given = _refilled(layout[0], inputs) if layout else inputs
+        outputs = _call(kernel, given, attrs)
+        saved = kernel.saves((*given, *outputs))
+        if layout:
+            layout += _counts(outputs), _counts(saved)
+            outputs, saved = flattened(outputs), flattened(saved)
+        ctx.save_for_backward(*saved)
+        return tuple(outputs)
 
     @staticmethod
-    def backward(ctx: Any, *grads: torch.Tensor) -> Any:
-        kernel, (inputs, outputs) = ctx.kernel, ctx.layout
-        if (gradient := kernel.gradient) is None:
+    def backward(ctx: Any, *grads: Any) -> Any:
+        kernel, attrs, layout = ctx.call
+        if kernel.gradient is None:
             raise NotImplementedError(f"The custom op {kernel.name} has no grad op of this order.")
-        names = [slot.name for slot in (*kernel.inputs, *kernel.outputs)]
-        known = dict(zip(names, _refilled(inputs + outputs, ctx.saved_tensors)))
-        known |= {slot.name + GRAD: grad for slot, grad in zip(kernel.outputs, _refilled(outputs, grads))}
-        results = run(gradient, [known[slot.name] for slot in gradient.inputs], ctx.attrs)
-        found = {slot.name.removesuffix(GRAD): result for slot, result in zip(gradient.outputs, results)}
-        flat = []
-        for slot, count in zip(kernel.inputs, inputs):
-            if count is True:
-                flat.append(found.get(slot.name))
-            elif count:
-                flat += [*flattened([found.get(slot.name)]), *[None] * count][:count]
-        return None, None, None, *flat
+        known = ctx.saved_tensors + grads
+        if layout:
+            known = _refilled(layout[2] + layout[1], known)
+        results = run(kernel.gradient, kernel.gradient_reads(known), attrs)
+        found = kernel.gradient_gives((*results, None))
+        return None, *(_flat_gradients(layout[0], found) if layout else found)
 
 
-def run(kernel: Kernel, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]:
+def _flat_gradients(counts: Sequence[Any], slots: Sequence[Any]) -> list[Any]:
+    """One for each tensor that `_counts` described, which is None where the grad op gave none."""
+    flat = []
+    for count, slot in zip(counts, slots):
+        if count is True:
+            flat.append(slot)
+        elif count:
+            flat += [*flattened([slot]), *[None] * count][:count]
+    return flat
+
+
+_apply = private.quick_apply(_Differentiable)
+
+
+def run(kernel: Kernel, inputs: Sequence[Any], attrs: dict[str, Any]) -> Sequence[Any]:
+    if not kernel.has_lists:
+        return _apply((kernel, attrs, None), *inputs) if wants_gradient(*inputs) else _call(kernel, inputs, attrs)
     inputs = [list(slot) if isinstance(slot, tuple) else slot for slot in inputs]
-    values = flattened(inputs)
-    if not (torch.is_grad_enabled() and any(x.requires_grad for x in values)):
+    if not wants_gradient(*(values := flattened(inputs))):
         return _call(kernel, inputs, attrs)
     layout = [_counts(inputs)]
-    results = _Differentiable.apply(kernel, attrs, layout, *values)
+    results = _apply((kernel, attrs, layout), *values)
     return _refilled(layout[1], results)

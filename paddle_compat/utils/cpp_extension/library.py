@@ -16,7 +16,7 @@ from ..._core.tensor import Tensor
 from ..._graph.by_slots import as_list
 from ..._graph.storage import write_to
 from ..._ops import load_all, ops
-from .host import answer
+from .host import HOST
 from .kernels import Kernel, each, run
 
 #: The function of each op that a library has entered. A later library may replace one.
@@ -49,13 +49,14 @@ def _kernels_in(path: str) -> dict[str, Kernel]:
     entry_point = _opened(path).paddle_compat_ops
     entry_point.argtypes, entry_point.restype = [ctypes.py_object], ctypes.py_object
     found: dict[tuple[str, int], Kernel] = {}
-    for name, order, inputs, outputs, attrs, in_place, *functions in entry_point(answer):
+    for name, order, inputs, outputs, attrs, in_place, *functions in entry_point(HOST):
         declared = (attr.partition(":") for attr in attrs)
         defaults = {attr.strip(): _default(attr_type) for attr, _, attr_type in declared}
         sources = {_bare(output): _bare(source) for output, source in in_place}
         found[name, order] = Kernel(name, _slots(inputs), _slots(outputs), defaults, sources, *functions)
     for (name, order), kernel in found.items():
-        kernel.gradient = found.get((name, order + 1))
+        if gradient := found.get((name, order + 1)):
+            kernel.link(gradient)
     return {name: kernel for (name, order), kernel in found.items() if not order}
 
 
@@ -67,8 +68,8 @@ def _shape_rule(kernel: Kernel, *metas: Any, **attrs: Any) -> Any:
         raise ValueError(f"{kernel.name} has no input, so it needs SetInferShapeFn and SetInferDtypeFn.")
     shapes = [each(lambda meta: list(meta.shape), meta) for meta in metas]
     types = [each(lambda meta: FROM_TORCH[meta.dtype], meta) for meta in metas]
-    shapes = kernel.shapes(shapes + values)[0] if kernel.shapes else [first.shape] * count  # type: ignore[union-attr]
-    types = kernel.types(types + values)[0] if kernel.types else [first.dtype] * len(shapes)  # type: ignore[union-attr]
+    shapes = kernel.shapes(shapes + values) if kernel.shapes else [first.shape] * count  # type: ignore[union-attr]
+    types = kernel.types(types + values) if kernel.types else [first.dtype] * len(shapes)  # type: ignore[union-attr]
     made = [Meta(tuple(shape), torch_dtype(dtype)) for shape, dtype in zip(shapes, types)]
     results = kernel.arranged(made, metas)
     return results[0] if count == 1 else tuple(results)
@@ -79,26 +80,32 @@ def _entry(kernel: Kernel, *inputs: Any, **attrs: Any) -> Any:
     return results[0] if len(results) == 1 else tuple(results)
 
 
+def _written_back(kernel: Kernel, args: Sequence[Any], made: Any) -> Any:
+    given = dict(zip((slot.name for slot in kernel.inputs), args))
+    results = [made] if len(kernel.outputs) == 1 else list(made)
+    for i, slot in enumerate(kernel.outputs):
+        if isinstance(target := given.get(kernel.in_place.get(slot.name, "")), Tensor):
+            results[i] = write_to(target, results[i])
+        elif target:
+            results[i] = list(map(write_to, target, results[i]))
+    return results[0] if len(results) == 1 else results
+
+
 def _function(kernel: Kernel) -> Callable[..., Any]:
     """It takes the inputs and then the attributes, in lower case. The entry itself changes no input."""
     names = [parameter_name(name.lower()) for name in (*(slot.name for slot in kernel.inputs), *kernel.attrs)]
     signature = inspect.Signature(
         [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in names]
     )
-    count = len(kernel.inputs)
+    count, attr_names = len(kernel.inputs), [*map(parameter_name, kernel.attrs)]
 
     def function(*args: Any, **kwargs: Any) -> Any:
         args = signature.bind(*args, **kwargs).args if kwargs or len(args) != len(names) else args
-        attrs = dict(zip(map(parameter_name, kernel.attrs), args[count:]))
-        given = dict(zip((slot.name for slot in kernel.inputs), args))
-        made = getattr(ops, kernel.name)(*args[:count], **attrs)
-        results = [made] if len(kernel.outputs) == 1 else list(made)
-        for i, slot in enumerate(kernel.outputs):
-            if isinstance(target := given.get(kernel.in_place.get(slot.name, "")), Tensor):
-                results[i] = write_to(target, results[i])
-            elif target:
-                results[i] = list(map(write_to, target, results[i]))
-        return results[0] if len(results) == 1 else results
+        dispatch = getattr(ops, kernel.name)
+        made = dispatch(*args[:count], **dict(zip(attr_names, args[count:]))) if attr_names else dispatch(*args)
+        if kernel.in_place:
+            return _written_back(kernel, args, made)
+        return list(made) if type(made) is tuple else made
 
     function.__name__ = function.__qualname__ = kernel.name
     vars(function)["__signature__"] = signature
