@@ -19,7 +19,6 @@ from ..tensor.gradients import seed_gradient
 __all__ = ["backward", "grad", "saved_tensors_hooks"]
 
 
-
 def _tensors(given: Any, name: str) -> list[Tensor]:
     if isinstance(given, Tensor):
         return [given]

@@ -20,7 +20,7 @@ def add(x: Tensor, y: Tensor, name: str | None = None) -> SparseTensor:
     if not isinstance(y, SparseTensor):
         return sparse_operand(x)._with(x.values() + y)
     x, y = _pair(x, y)
-    indices, values = ops.sparse_add_stored(x._indices, x._values, y._indices, y._values, sizes=x._shape)
+    indices, values = ops.sparse_add_stored(x._indices, x._values, y._indices, y._values)
     return SparseTensor(indices, values, x._shape, x._is_csr)
 
 

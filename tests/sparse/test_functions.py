@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -74,3 +76,21 @@ def test_bad_parts_and_dense_functions_are_refused():
         sparse.sparse_csr_tensor([0, 2, 1], [0], [1.0], [2, 2])
     with pytest.raises(TypeError, match="to_dense"):
         paddle.exp(sparse.sparse_coo_tensor([[0]], [1.0]))
+
+
+POSITIONS = st.lists(st.tuples(*[st.sampled_from([0, 1, 2, 2**20 - 1, 2**20])] * 3), max_size=8)
+
+
+@given(POSITIONS, POSITIONS, st.booleans(), st.sampled_from(["int32", "int64"]))
+def test_a_sum_has_each_position_once_and_in_order(left, right, are_sorted, index_type):
+    operands, wanted = [], Counter()
+    for positions in (left, right):
+        positions = sorted(set(positions)) if are_sorted else positions
+        values = np.arange(1.0, len(positions) + 1)
+        indices = np.array(positions, index_type).reshape(-1, 3).T
+        operands.append(sparse.sparse_coo_tensor(indices, values, [2**20 + 1] * 3))
+        for position, value in zip(positions, values):
+            wanted[position] += value
+    out = sparse.add(*operands)
+    assert list(zip(map(tuple, out.indices().numpy().T), out.values().tolist())) == sorted(wanted.items())
+    assert out.indices().dtype == operands[0].indices().dtype

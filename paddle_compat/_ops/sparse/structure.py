@@ -4,10 +4,13 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from ..._core.dtype import FLOAT32_64
 from ..._core.op_table import Meta, op
+from ..native import Array, native, suits_native
 
 
 def keys_of(indices: Tensor, sizes: Sequence[int] | None = None) -> Tensor:
@@ -78,22 +81,51 @@ def merge(indices: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
     return positions, values.new_zeros(positions.shape[1], *values.shape[1:]).index_add_(0, places, values)
 
 
+@native
+def _keys(indices: Array, bits: int) -> tuple[Array, bool]:
+    """Each position as one number, with a greater one after them, and whether they fit and rise."""
+    count = indices.shape[1]
+    keys, seen, is_rising = np.zeros(count + 1, np.int64), 0, True
+    for axis in range(len(indices)):
+        for i in range(count):
+            keys[i] = keys[i] << bits | indices[axis, i]
+            seen |= indices[axis, i]
+    keys[count] = 1 << 62
+    for i in range(count):
+        is_rising &= keys[i] < keys[i + 1]
+    return keys, is_rising and seen >> bits == 0
+
+
+@native
+def _zipped(a: Array, x: Array, b: Array, y: Array) -> tuple[Array, Array] | None:
+    """The sum of two tensors in one pass, if their positions rise."""
+    axes = len(a)
+    if not axes or a.shape != (len(b), len(x)) or b.shape[1] != len(y):
+        return None
+    (left, is_left_sorted), (right, is_right_sorted) = _keys(a, 62 // axes), _keys(b, 62 // axes)
+    if not (is_left_sorted and is_right_sorted):
+        return None
+    keys, sums = np.empty(len(x) + len(y), np.int64), np.empty(len(x) + len(y), x.dtype)
+    i = j = count = 0
+    while i < len(x) or j < len(y):
+        p, q = left[i], right[j]
+        keys[count], sums[count] = min(p, q), x[i] if p < q else y[j] if q < p else x[i] + y[j]
+        i, j, count = i + (p <= q), j + (q <= p), count + 1
+    places, bits = np.empty((axes, count), a.dtype), 62 // axes
+    for axis in range(axes):
+        for k in range(count):
+            places[axis, k] = keys[k] >> bits * (axes - 1 - axis) & (1 << bits) - 1
+    return places, sums[:count]
+
+
 @op("sparse_add_stored", "Indices Values YIndices YValues -> OutIndices OutValues", infer=recounted)
-def add_stored(
-    indices: Tensor, values: Tensor, y_indices: Tensor, y_values: Tensor, *, sizes: Sequence[int] = ()
-) -> tuple[Tensor, Tensor]:
-    """`sizes` is the whole shape. The gradient of torch's own sum may take the dense size, so it has none here."""
-    positions, rows = torch.cat([indices, y_indices], 1), torch.cat([values, y_values])
-    if (
-        rows.requires_grad
-        or positions.dtype is not torch.int64
-        or not rows.is_floating_point()
-        or -1 in sizes
-    ):
-        positions, rows = merge(positions, rows)
-        return positions.to(indices.dtype), rows
-    merged = torch.sparse_coo_tensor(positions, rows, tuple(sizes), check_invariants=False).coalesce()
-    return merged.indices(), merged.values()
+def add_stored(indices: Tensor, x: Tensor, y_indices: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    are_numbers = x.ndim == 1 == y.ndim and x.dtype is y.dtype and x.dtype in FLOAT32_64
+    if are_numbers and not (x.requires_grad or y.requires_grad) and suits_native(x, y):
+        if found := _zipped(indices.numpy(), x.numpy(), y_indices.numpy(), y.numpy()):
+            return torch.from_numpy(found[0]), torch.from_numpy(found[1])
+    positions, rows = merge(torch.cat([indices, y_indices], 1), torch.cat([x, y]))
+    return positions.to(indices.dtype), rows
 
 
 def _lookup_rule(indices: Meta, values: Meta, wanted: Meta) -> Meta:

@@ -162,7 +162,11 @@ _apply = private.quick_apply(_Differentiable)
 
 def run(kernel: Kernel, inputs: Sequence[Any], attrs: dict[str, Any]) -> Sequence[Any]:
     if not kernel.has_lists:
-        return _apply((kernel, attrs, None), *inputs) if wants_gradient(*inputs) else _call(kernel, inputs, attrs)
+        return (
+            _apply((kernel, attrs, None), *inputs)
+            if wants_gradient(*inputs)
+            else _call(kernel, inputs, attrs)
+        )
     inputs = [list(slot) if isinstance(slot, tuple) else slot for slot in inputs]
     if not wants_gradient(*(values := flattened(inputs))):
         return _call(kernel, inputs, attrs)

@@ -102,7 +102,9 @@ def _function(kernel: Kernel) -> Callable[..., Any]:
     def function(*args: Any, **kwargs: Any) -> Any:
         args = signature.bind(*args, **kwargs).args if kwargs or len(args) != len(names) else args
         dispatch = getattr(ops, kernel.name)
-        made = dispatch(*args[:count], **dict(zip(attr_names, args[count:]))) if attr_names else dispatch(*args)
+        made = (
+            dispatch(*args[:count], **dict(zip(attr_names, args[count:]))) if attr_names else dispatch(*args)
+        )
         if kernel.in_place:
             return _written_back(kernel, args, made)
         return list(made) if type(made) is tuple else made
