@@ -173,11 +173,8 @@ class Block:
 
     def make_op(self, type: str, inputs: SlotsLike, outputs: SlotsLike, attrs: SlotsLike = None) -> Operator:
         """An op with the program's current role and device, not yet placed. Nothing is checked."""
-        labels = {"op_role": int(self.program._op_role), "op_device": self.program._op_device()}
-        labels["op_namescope"] = self.program._op_namescope()
-        if self.program._op_role_var:
-            labels["op_role_var"] = list(self.program._op_role_var)
-        return Operator(self, type, slot_names(inputs), slot_names(outputs), labels | dict(attrs or {}))
+        attrs = self.program._labels() | dict(attrs or {})
+        return Operator(self, type, slot_names(inputs), slot_names(outputs), attrs)
 
     def place(self, op: Operator, before: Operator | None = None) -> Operator:
         """Put an op at the end, or before another."""

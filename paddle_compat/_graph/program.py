@@ -16,6 +16,17 @@ from .variable import Variable
 _TRAINING_ONLY = OpRole.Backward | OpRole.Optimize | OpRole.LRSched
 
 
+@contextmanager
+def _setting(owner: object, **fields: object) -> Iterator[None]:
+    """Set attributes until the end of the block."""
+    before = {name: getattr(owner, name) for name in fields}
+    vars(owner).update(fields)
+    try:
+        yield
+    finally:
+        vars(owner).update(before)
+
+
 class Program:
     #: `attach` and `_formats.attach` add these, which need modules above this one.
     desc: Any
@@ -33,6 +44,8 @@ class Program:
         self.current_block_idx = 0
         self._seed = Program._global_seed
         self._op_role: int = OpRole.Forward
+        #: The parameter and gradient whose update new ops belong to.
+        self._op_role_var: tuple[str, ...] = ()
         #: Dygraph tensors that ops use, by variable name. The executor reads and writes them, not the scope.
         self._captured: dict[str, Tensor] = {}
         #: A layer of 1.5 or 1.6 was made while this was the default program, as it is for a whole dygraph guard.
@@ -90,40 +103,24 @@ class Program:
     def all_parameters(self) -> list[Any]:
         return [parameter for block in self.blocks for parameter in block.iter_parameters()]
 
-    #: The parameter and gradient whose update new ops belong to.
-    _op_role_var: tuple[str, ...] = ()
-
-    @contextmanager
-    def _role_guard(self, role: int) -> Iterator[None]:
-        before, self._op_role = self._op_role, role
-        try:
-            yield
-        finally:
-            self._op_role = before
-
     def _backward_role_guard(self) -> AbstractContextManager[None]:
-        return self._role_guard(OpRole.Backward)
+        return _setting(self, _op_role=OpRole.Backward)
 
-    @contextmanager
-    def _optimized_guard(self, param_and_grads: Any = ()) -> Iterator[None]:
-        before = self._op_role_var
-        self._op_role_var = tuple(getattr(x, "name", x) for x in param_and_grads if x is not None)
-        try:
-            with self._role_guard(OpRole.Optimize):
-                yield
-        finally:
-            self._op_role_var = before
+    def _optimized_guard(self, param_and_grads: Any = ()) -> AbstractContextManager[None]:
+        names = tuple(getattr(x, "name", x) for x in param_and_grads if x is not None)
+        return _setting(self, _op_role=OpRole.Optimize, _op_role_var=names)
 
     def _lr_schedule_guard(self, is_with_opt: bool = False) -> AbstractContextManager[None]:
-        return self._role_guard(OpRole.LRSched | (OpRole.Optimize if is_with_opt else 0))
+        return _setting(self, _op_role=OpRole.LRSched | (OpRole.Optimize if is_with_opt else 0))
 
-    @staticmethod
-    def _op_device() -> str:
-        return _defaults.device
-
-    @staticmethod
-    def _op_namescope() -> str:
-        return _defaults.name_scope
+    def _labels(self) -> dict[str, Any]:
+        """The attributes that the open guards give a new op."""
+        labels = {
+            "op_role": int(self._op_role),
+            "op_device": _defaults.device,
+            "op_namescope": _defaults.path,
+        }
+        return labels | {"op_role_var": list(self._op_role_var)} if self._op_role_var else labels
 
     def clone(self, for_test: bool = False) -> "Program":
         """A copy. For testing, it has no backward or optimizer ops, and its ops have `is_test` set."""
@@ -180,7 +177,7 @@ class _Defaults:
     def __init__(self) -> None:
         self.main, self.startup, self.device = Program(), Program(), ""
         #: The path of name scopes, such as `/s1/s2/`, and how often each has been entered.
-        self.name_scope = "/"
+        self.path = "/"
         self.scopes_seen: Counter[str] = Counter()
 
 
@@ -211,23 +208,15 @@ def program_guard(main_program: Program, startup_program: Program | None = None)
     """Record ops into `main_program`, and initializers into `startup_program`."""
     check_type(main_program, "main_program", Program)
     check_type(startup_program, "startup_program", (Program, type(None)))
-    before = switch_main_program(main_program), switch_startup_program(startup_program or _defaults.startup)
-    try:
+    with _setting(_defaults, main=main_program, startup=startup_program or _defaults.startup):
         yield
-    finally:
-        _defaults.main, _defaults.startup = before
 
 
 @contextmanager
 def block_guard(block: Block) -> Iterator[None]:
     """Record ops into a given block of any program."""
-    program = block.program
-    before, program.current_block_idx = program.current_block_idx, block.idx
-    try:
-        with program_guard(program):
-            yield
-    finally:
-        program.current_block_idx = before
+    with _setting(block.program, current_block_idx=block.idx), program_guard(block.program):
+        yield
 
 
 @contextmanager
@@ -238,11 +227,8 @@ def device_guard(device: str | None = None) -> Iterator[None]:
         colon and (kind != "gpu" or not (index.isdigit() or index == "all"))
     ):
         raise ValueError(f"device must be 'cpu', 'gpu', 'gpu:N' or 'gpu:all', not {device!r}.")
-    before, _defaults.device = _defaults.device, device or ""
-    try:
+    with _setting(_defaults, device=device or ""):
         yield
-    finally:
-        _defaults.device = before
 
 
 @contextmanager
@@ -250,17 +236,12 @@ def name_scope(prefix: str | None = None) -> Iterator[None]:
     """Label new ops with a path, in their attribute `op_namescope`. A repeated prefix is numbered."""
     if not prefix:
         raise AssertionError("A name scope needs a prefix.")
-    before = _defaults.name_scope
-    count = _defaults.scopes_seen[before + prefix]
-    _defaults.scopes_seen[before + prefix] += 1
-    with labelled(before + (f"{prefix}_{count}/" if count else f"{prefix}/")):
+    path = _defaults.path + prefix
+    count = _defaults.scopes_seen[path]
+    _defaults.scopes_seen[path] += 1
+    with labelled(f"{path}_{count}/" if count else f"{path}/"):
         yield
 
 
-@contextmanager
-def labelled(path: str) -> Iterator[None]:
-    before, _defaults.name_scope = _defaults.name_scope, path
-    try:
-        yield
-    finally:
-        _defaults.name_scope = before
+def labelled(path: str) -> AbstractContextManager[None]:
+    return _setting(_defaults, path=path)

@@ -1,8 +1,7 @@
 """Building the sub-blocks of `while` and `conditional_block` ops."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, contextmanager
 
 from .._core.tensor import Tensor
 from .block import Block
@@ -10,25 +9,22 @@ from .program import default_main_program
 from .recorder import variable_in
 
 
-@contextmanager
-def while_block(condition: Tensor) -> Iterator[Block]:
+def while_block(condition: Tensor) -> AbstractContextManager[Block]:
     """The ops recorded inside repeat while `condition`, which they must write, is true."""
-    with _sub_block("while", "X", "Condition", [condition], {}) as block:
-        yield block
+    return _sub_block("while", "X", "Condition", [condition])
 
 
-@contextmanager
-def conditional_block(conditions: list[Tensor], is_scalar_condition: bool = True) -> Iterator[Block]:
+def conditional_block(
+    conditions: list[Tensor], is_scalar_condition: bool = True
+) -> AbstractContextManager[Block]:
     """The ops recorded inside run only if the condition holds."""
-    attrs = {"is_scalar_condition": is_scalar_condition}
-    with _sub_block("conditional_block", "Input", "Cond", conditions, attrs) as block:
-        yield block
+    return _sub_block(
+        "conditional_block", "Input", "Cond", conditions, is_scalar_condition=is_scalar_condition
+    )
 
 
 @contextmanager
-def _sub_block(
-    type: str, values: str, condition: str, given: list[Tensor], attrs: dict[str, Any]
-) -> Iterator[Block]:
+def _sub_block(type: str, values: str, condition: str, given: list[Tensor], **attrs: bool) -> Iterator[Block]:
     program = default_main_program()
     parent = program.current_block()
     conditions = [variable_in(parent, x).name for x in given]
