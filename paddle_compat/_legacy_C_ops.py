@@ -7,7 +7,8 @@ from ._core.flat_storage import coalesce_tensor as coalesce_tensor
 from ._core.namespace import missing_name
 from ._core.signatures import legacy_order
 from ._core.state import state
-from ._graph.by_slots import as_list, call_by_slots, run_into
+from ._graph.by_slots import call_by_slots, run_into
+from ._graph.operator import as_list
 from ._graph.storage import write_to
 from ._ops import load_all
 

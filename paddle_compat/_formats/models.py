@@ -12,7 +12,6 @@ from .._core.dtype import FLOAT, TO_TORCH, VarType
 from .._core.state import state
 from .._graph.dataflow import entry_type
 from .._graph.program import Program
-from .._graph.pruning import prune_with_input
 from .._graph.tensor_attrs import slots_for
 from .._graph.variable import Variable
 from .._ops import load_all
@@ -185,9 +184,8 @@ def drop_unread_outputs(program: Program) -> None:
             for slot in op.outputs.keys() - needed - {slot.name for slot in entry.outputs[:1]}:
                 if read.isdisjoint(op.outputs[slot]):
                     del op.outputs[slot]
-    used = read | {name for op in ops for name in op.output_arg_names}
-    for var in program.list_vars():
-        if var.name not in used and not var.persistable:
+    for var in program._unused_vars():
+        if not var.persistable:
             var.block._remove_var(var.name)
     program._edited()
 
@@ -195,8 +193,7 @@ def drop_unread_outputs(program: Program) -> None:
 def in_mode(program: Program, training: bool) -> Program:
     """A copy of a loaded program, to run under autograd."""
     program = program.clone()
-    for op in (op for block in program.blocks for op in block.ops if "is_test" in op.attrs):
-        op.attrs["is_test"] = not training
+    program._set_is_test(not training)
     for (
         var
     ) in program.list_vars():  # Only `detach` is kept: other flags are those of the run that exported it.
@@ -219,7 +216,7 @@ def for_inference(
     for op in [op for op in block.ops if op.type == "read" or op.type.endswith("_reader")]:
         block.erase(op)
     if prune:
-        program = prune_with_input(program, list(feeds), list(fetches))
+        program = program._prune_with_input(list(feeds), list(fetches))
         block = program.global_block()
     program._before_run = []
     for op in (op for owner in program.blocks for op in owner.ops):

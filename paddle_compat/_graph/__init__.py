@@ -1,8 +1,8 @@
 """Static programs as lists of ops: building and differentiating them."""
 
 from .._core.state import state
-from .attach import attach_members
+from .desc import attach_descs
 from .recorder import record
 
 state.record = record
-attach_members()
+attach_descs()

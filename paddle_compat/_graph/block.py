@@ -9,7 +9,7 @@ from .._core.parameter import Trainable
 from .operator import Operator, slot_names
 from .shapes import infer_op
 from .tensor_attrs import move_tensor_attrs_to_slots
-from .variable import StaticParameter, Variable
+from .variable import Described, StaticParameter, Variable
 
 if TYPE_CHECKING:
     from .program import Program
@@ -18,7 +18,7 @@ SlotsLike = Mapping[str, Any] | None
 _MANY_OPS = 4096
 
 
-class Block:
+class Block(Described):
     def __init__(self, program: "Program", idx: int, parent_idx: int = -1) -> None:
         self.program, self.idx, self.parent_idx = program, idx, parent_idx
         self.vars: dict[str, Variable] = {}
@@ -171,6 +171,9 @@ class Block:
         del self._ops[index]
         self.program._edited()
 
+    def _sync_with_cpp(self) -> None:
+        """Paddle catches up with edits made through `desc` here. Ours are live."""
+
     def make_op(self, type: str, inputs: SlotsLike, outputs: SlotsLike, attrs: SlotsLike = None) -> Operator:
         """An op with the program's current role and device, not yet placed. Nothing is checked."""
         attrs = self.program._labels() | dict(attrs or {})
@@ -206,6 +209,3 @@ class Block:
             *map(str, self.ops),
         ]
         return f"{{ // block {self.idx}\n" + "".join(f"    {line}".rstrip() + "\n" for line in lines) + "}"
-
-    def __str__(self) -> str:
-        return self.to_string()

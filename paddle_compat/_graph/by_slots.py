@@ -6,12 +6,9 @@ from typing import Any
 from .._core.dispatch import call
 from .._core.op_table import Op
 from .._ops import find_op, ops
+from .operator import as_list
 from .storage import write_to
 from .tensor_attrs import slots_for
-
-
-def as_list(value: Any) -> list[Any]:
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
 
 
 def bind(

@@ -232,6 +232,22 @@ class ProgramDesc(_View):
         return [op.input("X")[0] for op in self._target.blocks[0].ops if op.type == "fetch"]
 
 
+def _set_desc(program: Program, description: ProgramDesc) -> None:
+    """The program becomes a copy of the description's."""
+    twin = description._target.clone()
+    program.blocks, program._captured = twin.blocks, twin._captured
+    vars(program)["_described_blocks"] = list(twin.blocks)
+    for block in program.blocks:
+        block.program = program
+    program._edited()
+
+
+def attach_descs() -> None:
+    """The described classes can't import their views, which are written on top of them."""
+    Variable.desc, Operator.desc, Block.desc = map(property, (VarDesc, OpDesc, BlockDesc))
+    Program.desc = property(ProgramDesc, _set_desc)
+
+
 def get_grad_op_desc(
     op_desc: OpDesc, no_grad_set: Collection[str], grad_sub_block: Any = ()
 ) -> tuple[list[OpDesc], dict[str, str]]:

@@ -6,7 +6,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from .._core.errors import user_line
-from .variable import EMPTY
+from .variable import EMPTY, Described, name_of
 
 if TYPE_CHECKING:
     from .block import Block
@@ -40,19 +40,20 @@ class AttrType(IntEnum):
     LONGS = 11
 
 
+def as_list(value: Any) -> list[Any]:
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
 def slot_names(slots: Mapping[str, Any] | None) -> Slots:
     """Slots whose values are variables, names or lists of either, as lists of names."""
     return {
-        slot: [
-            x if isinstance(x, str) else x.name
-            for x in (given if isinstance(given, list | tuple) else [given])
-        ]
+        slot: [name_of(x) for x in as_list(given)]
         for slot, given in (slots or {}).items()
         if given is not None
     }
 
 
-class Operator:
+class Operator(Described):
     """An op holds the names of its variables, so a program may reassign one or drop its writer."""
 
     def __init__(
@@ -151,11 +152,14 @@ class Operator:
     def sub_block(self) -> "Block | None":
         return self.attrs.get("sub_block")
 
+    def _has_role(self, roles: int) -> bool:
+        return bool(self.attrs.get("op_role", 0) & roles)
+
     def _is_backward_op(self) -> bool:
-        return bool(self.attrs.get("op_role", 0) & OpRole.Backward)
+        return self._has_role(OpRole.Backward)
 
     def _is_optimize_op(self) -> bool:
-        return bool(self.attrs.get("op_role", 0) & OpRole.Optimize)
+        return self._has_role(OpRole.Optimize)
 
     def to_string(self, throw_on_error: bool = False) -> str:
         def show(slots: Slots) -> str:
@@ -168,6 +172,3 @@ class Operator:
                 shown[attr] = f"{'Var' if kind == 'Tensor' else 'Vars'}{names}"
         attrs = "".join(f", {name} = {shown[name]!s:.200}" for name in sorted(shown))
         return f"{show(self.outputs)} = {self.type}(inputs={show(self.inputs)}{attrs})"
-
-    def __repr__(self) -> str:
-        return self.to_string()

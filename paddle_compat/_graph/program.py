@@ -1,19 +1,27 @@
 """Program, the default programs, and the guards that say where new ops go."""
 
+import warnings
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from .._core.checks import check_type
+from .._core.checks import check_choice, check_type
+from .._core.dtype import VarType
 from .._core.level import Level
+from .._core.parameter import Trainable
 from .._core.state import state
 from .._core.tensor import Tensor
 from .block import Block
-from .operator import Operator, OpRole
-from .variable import Variable
+from .dataflow import Dataflow
+from .operator import Operator, OpRole, as_list
+from .scope import LoDTensor, Scope
+from .variable import Described, Variable, name_of
 
-_TRAINING_ONLY = OpRole.Backward | OpRole.Optimize | OpRole.LRSched
+_OPTIMIZING = OpRole.Optimize | OpRole.LRSched
+_NO_VALUE = (VarType.FEED_MINIBATCH, VarType.FETCH_LIST, VarType.READER, VarType.RAW)
+#: The key under which a saved dygraph state dict maps its keys to the parameters' names.
+_NAME_TABLE = "StructuredToParameterName@@"
 
 
 @contextmanager
@@ -27,9 +35,8 @@ def _setting(owner: object, **fields: object) -> Iterator[None]:
         vars(owner).update(before)
 
 
-class Program:
-    #: `attach` and `_formats.attach` add these, which need modules above this one.
-    desc: Any
+class Program(Described):
+    #: `_formats.attach` adds it, since it needs modules above this one.
     parse_from_string: Any
 
     _global_seed = 0
@@ -103,6 +110,43 @@ class Program:
     def all_parameters(self) -> list[Any]:
         return [parameter for block in self.blocks for parameter in block.iter_parameters()]
 
+    def _all_ops(self) -> list[Operator]:
+        return [op for block in self.blocks for op in block.ops]
+
+    def _unused_vars(self) -> list[Variable]:
+        used = {name for op in self._all_ops() for name in op.input_arg_names + op.output_arg_names}
+        return [var for var in self.list_vars() if var.name not in used]
+
+    def _optimizer_vars(self) -> list[Variable]:
+        ops = self._all_ops()
+        read = {name for op in ops if op._has_role(_OPTIMIZING) for name in op.input_arg_names}
+        read -= {name for op in ops if not op._has_role(_OPTIMIZING) for name in op.input_arg_names}
+        held = (var for var in self.list_vars() if var.persistable and var.type not in _NO_VALUE)
+        return [v for v in held if not isinstance(v, Trainable) and (v.belong_to_optimizer or v.name in read)]
+
+    def state_dict(self, mode: str = "all", scope: Scope | None = None) -> dict[str, LoDTensor]:
+        """The values of the parameters ("param"), the optimizer's state ("opt"), or both."""
+        check_type(scope, "scope", (Scope, type(None)))
+        check_type(mode, "mode", str)
+        check_choice(mode, "mode", ("param", "opt", "all"))
+        variables = self.all_parameters() if mode != "opt" else []
+        variables += self._optimizer_vars() if mode != "param" else []
+        return {var.name: var.get_value(scope) for var in variables}
+
+    def set_state_dict(self, state_dict: Mapping[str, Any], scope: Scope | None = None) -> None:
+        """Set the variables that the dict names. As in Paddle, one that is absent or doesn't fit is a warning."""
+        check_type(state_dict, "state_dict", dict)
+        variables, renamed = {var.name: var for var in self.list_vars()}, state_dict.get(_NAME_TABLE, {})
+        for key, value in state_dict.items():
+            name = renamed.get(key, key)
+            if name in variables:
+                try:
+                    variables[name].set_value(value, scope)
+                except (TypeError, ValueError) as error:
+                    warnings.warn(f"Skip loading for {name!r}. {error}", stacklevel=2)
+            elif key != _NAME_TABLE:
+                warnings.warn(f"Skip loading for {name!r}, which is not in the program.", stacklevel=2)
+
     def _backward_role_guard(self) -> AbstractContextManager[None]:
         return _setting(self, _op_role=OpRole.Backward)
 
@@ -127,33 +171,57 @@ class Program:
         if not for_test:
             return self._copy(lambda op: True)
         # As in Paddle, a program with no backward pass yet keeps all its ops, so it moves a schedule on.
-        trains = any(op.attrs.get("op_role", 0) & OpRole.Backward for op in self.global_block().ops)
-        twin = self._copy(lambda op: not (trains and op.attrs.get("op_role", 0) & _TRAINING_ONLY))
+        trains = any(op._is_backward_op() for op in self.global_block().ops)
+        twin = self._copy(lambda op: not (trains and op._has_role(OpRole.Backward | _OPTIMIZING)))
         twin._before_run = []
         twin._set_is_test()
-        used = {
-            n for block in twin.blocks for op in block.ops for n in op.input_arg_names + op.output_arg_names
-        }
-        for block in twin.blocks:
-            for name, var in list(block.vars.items()):
-                written = self.blocks[block.idx].vars[name].op is not None
-                if name not in used and written and not hasattr(var, "trainable"):
-                    block._remove_var(name)
+        for var in twin._unused_vars():
+            was_written = self.blocks[var.block.idx].vars[var.name].op is not None
+            if was_written and not hasattr(var, "trainable"):
+                var.block._remove_var(var.name)
         return twin
 
-    def _set_is_test(self) -> None:
-        for op in (op for block in self.blocks for op in block.ops if "is_test" in op.attrs):
-            op._set_attr("is_test", True)
+    def _inference_optimize(self, prune_read_op: bool = True) -> "Program":
+        """A copy whose ops have `is_test` set, and which by default is fed in place of its readers."""
+        twin = self._copy(lambda op: not (prune_read_op and op.type == "read"))
+        twin._set_is_test()
+        return twin
+
+    def _set_is_test(self, is_test: bool = True) -> None:
+        for op in self._all_ops():
+            if "is_test" in op.attrs:
+                op._set_attr("is_test", is_test)
+
+    def _prune(self, targets: Any) -> "Program":
+        return self._prune_with_input([], targets)
+
+    def _prune_with_input(self, feeded_var_names: Any, targets: Any) -> "Program":
+        """A copy with only the ops that `targets` (variables, names or ops) need, given that some names are fed."""
+        block, fed, targets = self.global_block(), as_list(feeded_var_names), as_list(targets)
+        if not all(isinstance(name, str) for name in fed):
+            raise ValueError(f"feeded_var_names must hold names, not {fed!r}.")
+        if not targets or not all(isinstance(target, Variable | Operator | str) for target in targets):
+            raise ValueError(f"The targets must be variables, names or ops, not {targets!r}.")
+        ops = [t for t in targets if isinstance(t, Operator)]
+        names = [block.var(name_of(t)).name for t in targets if not isinstance(t, Operator)]
+        # An optimizer writes a parameter, but a request for the parameter is not one for the update.
+        trains = any(op._is_optimize_op() for op in ops)
+        flow = Dataflow([op for op in block.ops if trains or not op._is_optimize_op()])
+        needed = set(flow.needed_for(names, ops, fed))
+        for op in self._all_ops():  # A sub-block comes after the block of its op.
+            if op.sub_block and op in needed:
+                needed.update(op.sub_block.ops)
+        twin, ends = self._copy(lambda op: op in needed), {*names, *fed}
+        for var in twin._unused_vars():
+            if var.name not in ends:
+                var.block._remove_var(var.name)
+        return twin
 
     def _copy(self, keep: Callable[[Operator], bool]) -> "Program":
         """A copy with every variable, and the ops that `keep` accepts."""
         twin = Program()
-        twin._level = self._level
-        twin._seed, twin._captured, twin._before_run = (
-            self._seed,
-            dict(self._captured),
-            list(self._before_run),
-        )
+        twin._level, twin._seed = self._level, self._seed
+        twin._captured, twin._before_run = dict(self._captured), list(self._before_run)
         twin.blocks = [Block(twin, block.idx, block.parent_idx) for block in self.blocks]
         for block, copy in zip(self.blocks, twin.blocks):
             for var in block.vars.values():
@@ -163,14 +231,15 @@ class Program:
                 copy.adopt(op)
         return twin
 
+    def _sync_with_cpp(self) -> None:
+        """After assigning `desc`, Paddle's callers put in blank blocks for this to fill."""
+        self.blocks = vars(self).pop("_described_blocks", self.blocks)
+
     def __deepcopy__(self, memo: dict[int, Any]) -> "Program":
         return self.clone()
 
     def to_string(self, throw_on_error: bool = False, with_details: bool = False) -> str:
         return "".join(block.to_string(throw_on_error, with_details) + "\n" for block in self.blocks)
-
-    def __repr__(self) -> str:
-        return self.to_string()
 
 
 class _Defaults:

@@ -1,10 +1,13 @@
 """Variable: a named value of a static program. It has Tensor's methods, which record ops."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from .._core import unique_name
+from .._core.checks import check_type
 from .._core.dtype import TO_TORCH, VarType, as_dtype, dtype_name
 from .._core.errors import at_user_line
 from .._core.op_table import Meta
@@ -12,10 +15,26 @@ from .._core.parameter import Trainable
 from .._core.place import no_place
 from .._core.state import state
 from .._core.tensor import Tensor
+from .scope import LoDTensor, Scope, global_scope
 
 if TYPE_CHECKING:
     from .block import Block
     from .operator import Operator
+
+
+class Described:
+    """What programs, blocks, ops and variables share: a view from `desc.py`, and a text."""
+
+    desc: Any
+    to_string: Callable[..., str]
+
+    def _to_readable_code(self, skip_op_callstack: bool = True) -> str:
+        return self.to_string()
+
+    def __repr__(self) -> str:
+        return self.to_string()
+
+    __str__ = __repr__
 
 
 class _AdmitsTensors(type):
@@ -30,7 +49,12 @@ def is_variable(value: Any) -> bool:
     return isinstance(value, Tensor) and value._is_variable
 
 
-class Variable(Tensor, metaclass=_AdmitsTensors):
+def name_of(given: Any) -> str:
+    """That of a variable, which may be given by its name."""
+    return given if isinstance(given, str) else given.name
+
+
+class Variable(Described, Tensor, metaclass=_AdmitsTensors):
     _is_variable = True
     #: The op that last wrote this variable.
     op: "Operator | None" = None
@@ -152,6 +176,28 @@ class Variable(Tensor, metaclass=_AdmitsTensors):
         block._add_var(twin)
         return twin
 
+    def get_value(self, scope: Scope | None = None) -> LoDTensor:
+        """The holder of the variable's value."""
+        check_type(scope, "scope", (Scope, type(None)))
+        if self.name in self.block.program._captured:
+            return LoDTensor(self.block.program._captured[self.name]._t.detach())
+        found = (scope or global_scope()).find_var(self.name)
+        if found is None:
+            raise ValueError(f"{self.name!r} is not in the scope. Run the startup program first.")
+        return found.get_tensor()
+
+    def set_value(self, value: Any, scope: Scope | None = None) -> None:
+        """Replace the variable's value with another of the same shape."""
+        check_type(value, "value", (np.ndarray, LoDTensor, Tensor))
+        holder, array = self.get_value(scope), np.array(value)
+        if (shape := holder.shape()) != list(array.shape):
+            raise ValueError(
+                f"{self.name} expected a shape {shape}, but the received shape is {list(array.shape)}."
+            )
+        holder.set(array, holder._place())
+        if self.name in self.block.program._captured:
+            self.block.program._captured[self.name]._t.data = holder._t
+
     def _set_error_clip(self, error_clip: Any) -> None:
         self.error_clip = error_clip
 
@@ -169,11 +215,6 @@ class Variable(Tensor, metaclass=_AdmitsTensors):
             fields = ("lod_level", "error_clip", "optimize_attr", "regularizer", "need_clip")
             text += "".join(f".{field}({getattr(self, field)})" for field in fields if hasattr(self, field))
         return text
-
-    def __repr__(self) -> str:
-        return self.to_string()
-
-    __str__ = __repr__
 
 
 class StaticParameter(Variable, Trainable):

@@ -4,7 +4,7 @@ from typing import Any
 
 from .._core.namespace import lazy_names as _lazy_names
 from .._graph.backward import append_backward, gradients
-from .._graph.by_slots import as_list
+from .._graph.operator import as_list
 from .._graph.program import Program
 from .._graph.variable import GRAD, grad_var_name
 

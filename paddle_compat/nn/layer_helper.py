@@ -10,7 +10,8 @@ from .._core import unique_name
 from .._core.dtype import VarType, as_dtype, get_default_dtype, torch_dtype
 from .._core.state import state
 from .._core.tensor import Tensor, wrap
-from .._graph.by_slots import as_list, run_into
+from .._graph.by_slots import run_into
+from .._graph.operator import as_list
 from .._graph.program import Program, default_main_program, default_startup_program
 from .._graph.variable import StaticParameter
 from .._ops import ops

@@ -13,7 +13,7 @@ from .._formats.drafts import finished
 from .._formats.files import writing
 from .._formats.program_reader import parse_program
 from .._formats.program_writer import serialize
-from .._graph.by_slots import as_list
+from .._graph.operator import as_list
 from .._graph.program import Program, default_main_program
 from .._graph.scope import global_scope
 from .._graph.variable import is_variable

@@ -20,7 +20,6 @@ from .._formats.parameters import is_persistable
 from .._formats.program_writer import serialize
 from .._formats.tensor_stream import read_tensor
 from .._graph.program import Program
-from .._graph.program_state import optimizer_variables
 from .._graph.scope import global_scope
 from .._graph.variable import Variable, is_variable
 from .inference_models import _get_valid_program, put_in_scope
@@ -127,7 +126,7 @@ def save(program: Program, model_path: str, protocol: int = 4, **configs: Any) -
     _warn_if_partial(program)
     with together():
         write_arrays(f"{model_path}.pdparams", _arrays(program.all_parameters()), protocol)
-        write_arrays(f"{model_path}.pdopt", _arrays(optimizer_variables(program)), protocol)
+        write_arrays(f"{model_path}.pdopt", _arrays(program._optimizer_vars()), protocol)
         with writing(f"{model_path}.pdmodel") as file:
             file.write(serialize(program))
 
@@ -192,7 +191,7 @@ def load(
     values = {}
     for suffix, variables in (
         (".pdparams", program.all_parameters()),
-        (".pdopt", optimizer_variables(program)),
+        (".pdopt", program._optimizer_vars()),
     ):
         if variables and not os.path.exists(stem + suffix):
             raise AssertionError(f"{stem + suffix} doesn't exist.")

@@ -11,8 +11,8 @@ import numpy as np
 
 from .._core.dtype import numpy_dtype
 from .._core.place import CPUPlace, CUDAPlace, Place, current_place, is_compiled_with_cuda
-from .._graph.by_slots import as_list
 from .._graph.modes import disable_static, enable_static
+from .._graph.operator import as_list
 from .._graph.program import Program, program_guard
 from .._graph.scope import LoDTensor, Scope
 from .._ops import find_op

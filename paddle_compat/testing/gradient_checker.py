@@ -14,7 +14,7 @@ from .._core.tensor import Tensor
 from .._core.unique_name import generate
 from .._executor.executor import Executor
 from .._graph.backward import gradients
-from .._graph.by_slots import as_list
+from .._graph.operator import as_list
 from .._graph.program import Program, default_main_program, default_startup_program, program_guard
 from .._graph.scope import global_scope
 from .._graph.variable import Variable

@@ -9,7 +9,8 @@ from .._core.lod import carry_lod, share_lod
 from .._core.op_table import Op
 from .._core.place import Place, on_place
 from .._core.state import state
-from .._graph.by_slots import as_list, bind
+from .._graph.by_slots import bind
+from .._graph.operator import as_list
 from .._graph.scope import Scope
 from .._graph.tensor_attrs import slots_for
 from .._ops import find_op, load_all

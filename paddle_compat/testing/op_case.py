@@ -16,7 +16,8 @@ from .._core.state import state
 from .._core.tensor import Tensor, wrap
 from .._executor.executor import Executor
 from .._graph.backward import gradients
-from .._graph.by_slots import as_list, call_by_slots
+from .._graph.by_slots import call_by_slots
+from .._graph.operator import as_list
 from .._graph.program import Program, program_guard
 from .._graph.scope import LoDTensor, Scope
 from .._ops import find_op

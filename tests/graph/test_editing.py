@@ -78,3 +78,27 @@ def test_a_description_can_be_made_afresh_or_parsed():
     desc.block(0).var(b"x").set_shape([2])
     desc.block(0).var(b"x").set_dtype("float32")
     assert paddle.base.core.ProgramDesc(desc.serialize_to_string()).block(0).var("x").shape() == [2]
+
+
+def test_copies_of_a_program_with_branches_share_a_hash():
+    x = paddle.static.data("x", [1])
+    paddle.static.nn.cond(x > 0, lambda: x + 1, lambda: x - 1)
+    program, twin = x.block.program, x.block.program.clone()
+    assert program.desc.cached_hash_str() == twin.desc.cached_hash_str()
+    twin.block(1).ops[0]._set_attr("op_device", "cpu")
+    assert program.desc.cached_hash_str() != twin.desc.cached_hash_str()
+
+
+def test_each_part_of_a_program_shows_as_its_text():
+    y = paddle.exp(paddle.static.data("x", [2]))
+    for part in (y, y.op, y.block, y.block.program):
+        assert repr(part) == str(part) == part._to_readable_code(skip_op_callstack=False) == part.to_string()
+
+
+def test_prune_keeps_nested_branches_and_empties_the_others():
+    x, cond = paddle.static.data("x", [2]), paddle.static.nn.cond
+    cond(x.sum() > 0, lambda: paddle.sin(x), lambda: paddle.cos(x))
+    y = cond(x.sum() > 0, lambda: cond(x.sum() > 9, lambda: x * 2, lambda: x * 3), lambda: x * 4)
+    pruned = x.block.program._prune(y)
+    assert not pruned.block(1).ops and not pruned.block(2).ops
+    assert run(y.name, pruned, x=X) == [3, 6]

@@ -7,9 +7,9 @@ from ..._core.signatures import Kernel
 from ..._core.state import state
 from ..._graph.binding import Binding
 from ..._graph.block import Block
-from ..._graph.by_slots import as_list, call_by_slots
+from ..._graph.by_slots import call_by_slots
 from ..._graph.dataflow import seed_slot
-from ..._graph.operator import Operator, slot_names
+from ..._graph.operator import Operator, as_list, slot_names
 from ..._graph.variable import GRAD
 from ..._ops import ops
 

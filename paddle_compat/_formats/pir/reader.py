@@ -16,9 +16,8 @@ from ..._core.signatures import Argument, Kernel, kernels_near
 from ..._core.state import state
 from ..._graph.binding import Binding, bind, default_of, own_kernel
 from ..._graph.block import Block
-from ..._graph.by_slots import as_list
 from ..._graph.composed_kernels import COMPOSED
-from ..._graph.operator import Operator
+from ..._graph.operator import Operator, as_list
 from ..._graph.program import Program, block_guard, labelled
 from ..._graph.tensor_attrs import move_tensor_attrs_to_slots
 from ..._graph.variable import StaticParameter, Variable

@@ -10,8 +10,7 @@ from ..._core.parameter import Trainable
 from ..._core.signatures import Argument, kernel
 from ..._graph.binding import Binding
 from ..._graph.block import Block
-from ..._graph.by_slots import as_list
-from ..._graph.operator import Operator
+from ..._graph.operator import Operator, as_list
 from ..._graph.program import Program
 from ..._graph.variable import Variable
 from ..._ops import load_all

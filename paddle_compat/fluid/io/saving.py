@@ -11,9 +11,8 @@ from ..._formats.ends import append_fetch_ops, fetch_names, prepend_feed_ops
 from ..._formats.files import together, writing
 from ..._formats.program_writer import serialize
 from ..._graph.block import Block
-from ..._graph.by_slots import as_list
+from ..._graph.operator import as_list
 from ..._graph.program import Program
-from ..._graph.program_state import optimizer_variables
 from ..._graph.scope import global_scope
 from ..._graph.variable import Variable, is_variable
 from ...static import inference_models, variable_io
@@ -50,7 +49,7 @@ is_parameter, is_persistable = variable_io.is_parameter, parameters.is_persistab
 
 
 def is_belong_to_optimizer(var: Variable) -> bool:
-    return any(var is other for other in optimizer_variables(var.block.program))
+    return any(var is other for other in var.block.program._optimizer_vars())
 
 
 def get_program_parameter(program: Program) -> list[Variable]:

@@ -10,7 +10,7 @@ from ..._core.checks import check_type
 from ..._core.state import state
 from ..._core.tensor import Tensor, wrap
 from ..._formats.derivatives import OwnGradient
-from ..._graph.by_slots import as_list
+from ..._graph.operator import as_list
 from ..._ops import ops
 
 __all__ = ["static_pylayer"]

@@ -13,7 +13,7 @@ from typing import Any
 from ..._core.dtype import FROM_TORCH, torch_dtype
 from ..._core.op_table import Meta, Op, Slot, parameter_name
 from ..._core.tensor import Tensor
-from ..._graph.by_slots import as_list
+from ..._graph.operator import as_list
 from ..._graph.storage import write_to
 from ..._ops import load_all, ops
 from .host import HOST
