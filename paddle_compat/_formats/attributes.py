@@ -1,16 +1,11 @@
 """An op's attributes, between Python values and their typed messages."""
 
-from enum import IntEnum
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-
-class Kind(IntEnum):
-    INT, FLOAT, STRING, INTS, FLOATS, STRINGS, BOOL, BOOLS, BLOCK, LONG, BLOCKS, LONGS = range(12)
-    FLOAT64S, VAR, VARS, FLOAT64, SCALAR, SCALARS = range(12, 18)
-
+from .._graph.operator import AttrType
 
 _FIELDS = """i f s ints floats strings b bools block_idx l blocks_idx longs float64s var_name vars_name float64
     scalar scalars""".split()
@@ -20,7 +15,7 @@ _COMPLEX = 4
 
 def read_attr(message: Any) -> Any:
     """A block is given as its index, and a variable as its name."""
-    kind = Kind(message.type)
+    kind = AttrType(message.type)
     value = getattr(message, _FIELDS[kind])
     return [_read(item) for item in value] if kind.name.endswith("S") else _read(value)
 
@@ -33,7 +28,7 @@ def _read(item: Any) -> Any:
     return complex(item.c.r, item.c.i) if item.type == _COMPLEX else getattr(item, _SCALAR_FIELDS[item.type])
 
 
-def kind_of(value: Any) -> Kind:
+def kind_of(value: Any) -> AttrType:
     """The type for an attribute that Paddle doesn't declare."""
     many = isinstance(value, list | tuple | np.ndarray)
     items = np.ravel(value).tolist() if many else [value]
@@ -45,10 +40,10 @@ def kind_of(value: Any) -> Kind:
         name = "STRING"
     else:
         name = "SCALAR" if any(isinstance(x, complex) for x in items) else "FLOAT64"
-    return Kind[name + "S" * many]
+    return AttrType[name + "S" * many]
 
 
-def write_attr(message: Any, name: str, kind: Kind, value: Any) -> None:
+def write_attr(message: Any, name: str, kind: AttrType, value: Any) -> None:
     """Raises TypeError or ValueError if the type can't hold the value."""
     message.name, message.type = name, kind
     many, field = kind.name.endswith("S"), _FIELDS[kind]

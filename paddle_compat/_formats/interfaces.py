@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 from .._core.op_table import Slot, parse_slots
 from .._core.signatures import row
-from .attributes import Kind
+from .._graph.operator import AttrType
 
 
 class Attribute(NamedTuple):
-    kind: Kind
+    kind: AttrType
     default: Any
     #: A variable may stand in for the value.
     takes_variable: bool
@@ -34,7 +34,7 @@ def interface(type: str, release: str) -> Interface | None:
         {slot.name: slot for slot in parse_slots(inputs)},
         {slot.name: slot for slot in parse_slots(outputs)},
         {
-            name.rstrip("?"): Attribute(Kind(kind), default, name.endswith("?"))
+            name.rstrip("?"): Attribute(AttrType(kind), default, name.endswith("?"))
             for name, (kind, default) in attrs.items()
         },
         has_grad_op,

@@ -7,13 +7,13 @@ from .._core.dtype import TO_TORCH, VarType
 from .._core.level import LEVELS
 from .._graph.binding import implied_for
 from .._graph.block import Block
-from .._graph.operator import Operator
+from .._graph.operator import AttrType, Operator
 from .._graph.program import Program
 from .._graph.shapes import KEEP_ONE_AXIS
 from .._graph.sub_blocks import outer_names
 from .._graph.variable import EMPTY, StaticParameter, Variable
 from .._ops import load_all
-from .attributes import Kind, read_attr
+from .attributes import read_attr
 from .derivatives import link_derivatives
 from .files import FormatError
 from .respelling import RENAMED
@@ -107,11 +107,11 @@ def _operator(block: Block, message: Any) -> Operator:
     attrs = {}
     for attr in message.attrs:
         name, value = _text(attr.name), read_attr(attr)
-        if attr.type == Kind.VAR:
+        if attr.type == AttrType.VAR:
             inputs[f"{name}@Tensor"] = [_text(value)]
-        elif attr.type == Kind.VARS:
+        elif attr.type == AttrType.VARS:
             inputs[f"{name}@TensorList"] = list(map(_text, value))
-        elif attr.type == Kind.BLOCK:
+        elif attr.type == AttrType.BLOCK:
             if value <= block.idx:
                 raise ValueError(f"block {block.idx} runs block {value}")
             attrs[name] = block.program.blocks[value]

@@ -14,12 +14,12 @@ from .._core.parameter import Trainable
 from .._core.state import state
 from .._graph.block import Block
 from .._graph.dataflow import is_derived_grad
-from .._graph.operator import Operator
+from .._graph.operator import AttrType, Operator
 from .._graph.program import Program
 from .._graph.sub_blocks import outer_names
 from .._graph.variable import EMPTY, Variable
 from .._ops import load_all
-from .attributes import Kind, kind_of, write_attr
+from .attributes import kind_of, write_attr
 from .derivatives import FORWARD_POSITION
 from .interfaces import Interface, interface
 from .lowering import lowered
@@ -29,10 +29,10 @@ from .unset_values import may_be_unset
 
 OWN_OPS_SWITCH = "PADDLE_COMPAT_SAVE_OWN_OPS"
 _LABELS = {
-    "op_role": Kind.INT,
-    "op_role_var": Kind.STRINGS,
-    "op_namescope": Kind.STRING,
-    "op_device": Kind.STRING,
+    "op_role": AttrType.INT,
+    "op_role_var": AttrType.STRINGS,
+    "op_namescope": AttrType.STRING,
+    "op_device": AttrType.STRING,
 }
 #: What quantization notes on an op for deployment libraries. No op declares these.
 _QUANTIZATION_NOTE = re.compile(
@@ -121,7 +121,7 @@ class _Writer:
         forward, link = self.by_id.get(op.forward_id or -1), {}
         if self.is_model and forward and (why := _why_not_paddles(forward, expected)):
             self.problems[op.type].add(why)
-            link = {FORWARD_POSITION: (Kind.INT, forward.idx)}
+            link = {FORWARD_POSITION: (AttrType.INT, forward.idx)}
         if type == op.type and expected:
             self._fit_slots(op, entry, expected, position)
         elif forward and not link:  # Paddle's grad ops also read forward results.
@@ -183,22 +183,23 @@ class _Writer:
 
     def _attrs(
         self, op: Operator, entry: Op | None, expected: Interface | None
-    ) -> dict[str, tuple[Kind, Any]]:
+    ) -> dict[str, tuple[AttrType, Any]]:
         defaults = entry.attrs if entry else {}
         given = {name: value for name, value in (defaults | op.attrs).items() if value is not None}
         attrs = {name: (kind, given.pop(name)) for name, kind in _LABELS.items() if name in given}
-        attrs.setdefault("op_role", (Kind.INT, 0))
+        attrs.setdefault("op_role", (AttrType.INT, 0))
         for name, value in list(given.items()):
             if isinstance(value, Block):
-                attrs[name] = Kind.BLOCK, given.pop(name).idx
+                attrs[name] = AttrType.BLOCK, given.pop(name).idx
         if expected is None:
             return attrs | {name: (kind_of(value), value) for name, value in given.items()}
         respell(op, given, expected)
-        attrs["use_mkldnn"] = Kind.BOOL, False  # Older predictors read it without checking that it is there.
+        # Older predictors read it without checking that it is there.
+        attrs["use_mkldnn"] = AttrType.BOOL, False
         for name, attr in expected.attrs.items():
             if (value := given.pop(name, attr.default)) is not None:
                 attrs.setdefault(name, (attr.kind, value))
-            for slot, kind in ((f"{name}@Tensor", Kind.VAR), (f"{name}@TensorList", Kind.VARS)):
+            for slot, kind in ((f"{name}@Tensor", AttrType.VAR), (f"{name}@TensorList", AttrType.VARS)):
                 if attr.takes_variable and op.inputs.get(slot):
                     attrs[name] = kind, op.inputs.pop(slot)
         for name, value in given.items():
@@ -206,7 +207,7 @@ class _Writer:
                 self.problems[op.type].add(f"{name}={value!r:.40}")
                 attrs[name] = kind_of(value), value
             elif _QUANTIZATION_NOTE.fullmatch(name):
-                attrs[name] = Kind[kind_of(value).name.replace("FLOAT64", "FLOAT")], value
+                attrs[name] = AttrType[kind_of(value).name.replace("FLOAT64", "FLOAT")], value
         return attrs
 
 

@@ -26,18 +26,8 @@ class OpRole(IntEnum):
 
 
 class AttrType(IntEnum):
-    INT = 0
-    FLOAT = 1
-    STRING = 2
-    INTS = 3
-    FLOATS = 4
-    STRINGS = 5
-    BOOL = 6
-    BOOLS = 7
-    BLOCK = 8
-    LONG = 9
-    BLOCKS = 10
-    LONGS = 11
+    INT, FLOAT, STRING, INTS, FLOATS, STRINGS, BOOL, BOOLS, BLOCK, LONG, BLOCKS, LONGS = range(12)
+    FLOAT64S, VAR, VARS, FLOAT64, SCALAR, SCALARS = range(12, 18)
 
 
 def as_list(value: Any) -> list[Any]:

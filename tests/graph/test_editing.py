@@ -102,3 +102,12 @@ def test_prune_keeps_nested_branches_and_empties_the_others():
     pruned = x.block.program._prune(y)
     assert not pruned.block(1).ops and not pruned.block(2).ops
     assert run(y.name, pruned, x=X) == [3, 6]
+
+
+def test_attribute_types_have_paddles_numbers():
+    assert (core.AttrType.LONGS, core.AttrType.VAR, core.AttrType.FLOAT64, core.AttrType.SCALARS) == (
+        11,
+        13,
+        15,
+        17,
+    )
