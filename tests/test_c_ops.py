@@ -138,3 +138,9 @@ def test_a_running_product_may_be_exclusive_or_reversed(values, exclusive, rever
     expected = [int(np.prod(ordered[: i + (not exclusive)])) for i in range(len(values))]
     got = paddle.ops.cumprod(T(values), dim=0, exclusive=exclusive, reverse=reverse).tolist()
     assert (got[::-1] if reverse else got) == expected
+
+
+def test_a_composed_kernel_takes_an_argument_that_is_a_python_keyword():
+    x = paddle.zeros([200], "int64")
+    _C_ops.random_(x, 3, 6)
+    assert set(x.tolist()) == {3, 4, 5}

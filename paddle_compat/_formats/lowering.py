@@ -92,7 +92,7 @@ def _lower_derivatives(block: Block, differentiated: set[Any]) -> None:
 
 def _index_rows_in_place(program: Program, differentiated: set[Any]) -> None:
     """Paddle has no op that splits a tensor into an array. A StaticRNN's steps read the tensor itself."""
-    every = [op for block in program.blocks for op in block.ops]
+    every = program._all_ops()
     splits = {
         op.output("Out")[0]: op for op in every if op.type == "rows_to_array" and op.id not in differentiated
     }

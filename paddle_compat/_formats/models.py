@@ -143,7 +143,7 @@ def read_values(variables: Sequence[Variable], params: Location) -> Values:
 def check_runnable(program: Program, name: str) -> None:
     """Refuse a model with every op that we lack listed at once."""
     lacking = []
-    for op in (op for block in program.blocks for op in block.ops):
+    for op in program._all_ops():
         # Paddle's own ops for higher derivatives have other slots than ours, which name their forward op.
         is_foreign = op.type.endswith("_grad_grad") and op.forward_id is None
         entry = None if is_foreign else load_all().get(entry_type(op))
@@ -176,7 +176,7 @@ def check_runnable(program: Program, name: str) -> None:
 
 def drop_unread_outputs(program: Program) -> None:
     """Files name outputs that only training uses, such as dropout's mask, and some cost time to compute."""
-    ops = [op for block in program.blocks for op in block.ops]
+    ops = program._all_ops()
     read = {name for op in ops for name in op.input_arg_names}
     for op in ops:
         if entry := load_all().get(op.type):
@@ -219,7 +219,7 @@ def for_inference(
         program = program._prune_with_input(list(feeds), list(fetches))
         block = program.global_block()
     program._before_run = []
-    for op in (op for owner in program.blocks for op in owner.ops):
+    for op in program._all_ops():
         op.attrs["op_device"] = ""
         if "is_test" in op.attrs:
             op.attrs["is_test"] = True

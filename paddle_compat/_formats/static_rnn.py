@@ -12,7 +12,7 @@ from .._graph.variable import Variable
 
 def expand_static_rnns(program: Program) -> None:
     """A program with gradients for them stays as it is, and is refused by the ops' names."""
-    ops = [op for block in program.blocks for op in block.ops]
+    ops = program._all_ops()
     if any(op.type == "recurrent_grad" for op in ops):
         return
     taken = {var.name for var in program.list_vars()}

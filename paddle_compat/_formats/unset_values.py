@@ -26,7 +26,7 @@ def may_be_unset(program: Program) -> set[str]:
 
 def fill_before_copies(program: Program) -> None:
     """Start with NaN, or 0, each variable that an `assign` could find unset, which Paddle refused before 2.5."""
-    every, unsure = [op for block in program.blocks for op in block.ops], may_be_unset(program)
+    every, unsure = program._all_ops(), may_be_unset(program)
     if any(op.type == "is_unset" for op in every):
         return
     sources: dict[str, list[str]] = {}

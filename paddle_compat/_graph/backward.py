@@ -12,10 +12,10 @@ from .._core.errors import at_user_line
 from .._ops import find_op
 from .block import Block
 from .dataflow import Dataflow, Value, is_derived_grad, seed_slot, values_in
-from .operator import Operator, OpRole
+from .operator import Operator, OpRole, as_list
 from .passes.recompute import recompute
 from .tensor_attrs import attrs_while_building
-from .variable import EMPTY, GRAD, Variable
+from .variable import EMPTY, GRAD, Variable, name_of
 
 
 @collector_paused()
@@ -47,9 +47,8 @@ def append_backward(
     pairs = [(p, grads[p.name]) for p in parameters if p.name in grads]
     for parameter, grad in pairs:
         if grad.op is not None:
-            grad.op._set_attr(
-                "op_role_var", [*grad.op.attrs.get("op_role_var", ()), parameter.name, grad.name]
-            )
+            earlier = grad.op.attrs.get("op_role_var", ())
+            grad.op._set_attr("op_role_var", [*earlier, parameter.name, grad.name])
     if checkpoints:
         recompute(block, checkpoints)
     return pairs
@@ -59,11 +58,9 @@ def append_backward(
 def gradients(targets: Any, inputs: Any, target_gradients: Any = None, no_grad_set: Any = None) -> list[Any]:
     """Add the ops that differentiate the sum of `targets`. An input that they don't depend on gives None."""
     targets, inputs = _variables(targets, "targets"), _variables(inputs, "inputs")
-    seeds = (
-        [None] * len(targets)
-        if target_gradients is None
-        else _variables(target_gradients, "target_gradients")
-    )
+    seeds = [None] * len(targets)
+    if target_gradients is not None:
+        seeds = _variables(target_gradients, "target_gradients")
     if len(seeds) != len(targets):
         raise ValueError(f"There are {len(targets)} targets, but {len(seeds)} target_gradients.")
     block = targets[0].block.program.current_block()
@@ -75,15 +72,14 @@ def gradients(targets: Any, inputs: Any, target_gradients: Any = None, no_grad_s
 
 def _variables(given: Any, name: str) -> list[Any]:
     check_type(given, name, (Variable, list, tuple))
-    return list(given) if isinstance(given, list | tuple) else [given]
+    return as_list(given)
 
 
 def _names(given: Iterable[Any], name: str) -> list[str]:
     for item in given:
-        check_type(
-            item, f"Each item of {name}", (Variable, str) if not hasattr(item, "trainable") else object
-        )
-    return [item if isinstance(item, str) else item.name for item in given]
+        if not hasattr(item, "trainable"):
+            check_type(item, f"Each item of {name}", (Variable, str))
+    return [name_of(item) for item in given]
 
 
 def _enclosing(block: Block) -> list[Block]:
@@ -160,9 +156,8 @@ class _Backward:
             if var is None or var.stop_gradient or value.name in self.blocked:
                 return
             is_source = (is_leaf or var._wants_gradient) if sources is None else value.name in sources
-            if (inherits or is_source or value.name in self.requested) and TO_TORCH[
-                var.dtype
-            ] in FLOAT | COMPLEX:
+            is_reached = inherits or is_source or value.name in self.requested
+            if is_reached and TO_TORCH[var.dtype] in FLOAT | COMPLEX:
                 self.wanted.add(value)
 
         for values in self.flow.history.values():
@@ -200,27 +195,20 @@ class _Backward:
         for value in self.terms:
             var = self._var(value)
             if value.writer is None and var.block is not self.block and var.name in outer:
-                raise NotImplementedError(
-                    at_user_line(
-                        f"A backward pass inside a sub-block can't continue outside it, to {var.name!r}."
-                    )
-                )
+                message = f"A backward pass inside a sub-block can't continue outside it, to {var.name!r}."
+                raise NotImplementedError(at_user_line(message))
 
     def _declare(self, value: Value, name: str, type: VarType) -> Variable:
         var = self._var(value)
         taken = self.block._find_var_recursive(name)
         if taken is not None and (taken.op is not None or taken.is_data):
             return self._declare(value, unique_name.generate(name), type)
-        fields: dict[str, Any] = {"shape": var._shape, "dtype": var.dtype, "lod_level": var.lod_level}
-        return Variable(self.block, type, name, **fields)
+        return Variable(self.block, type, name, var._shape, var.dtype, var.lod_level)
 
     def _total_name(self, value: Value) -> str:
-        earliest = next(v for v in self.flow.history[value.name] if v in self.terms)
-        return (
-            value.name
-            + GRAD
-            + ("" if value is earliest else f"@{self.flow.history[value.name].index(value)}")
-        )
+        history = self.flow.history[value.name]
+        is_earliest = value is next(v for v in history if v in self.terms)
+        return value.name + GRAD + ("" if is_earliest else f"@{history.index(value)}")
 
     def _new_term(self, value: Value, sparse: bool = False) -> Variable:
         terms = self.partial.setdefault(value, [])

@@ -55,9 +55,8 @@ def run_into(
 ) -> dict[str, Any]:
     """Dygraph's `append_op`: run the op, and put its results in the tensors that `outputs` holds."""
     inputs = dict(inputs)
-    for slot in find_op(
-        type
-    ).outputs:  # An input that the op overwrites is kept, unless it is the output too.
+    # An input that the op overwrites is kept, unless it is the output too.
+    for slot in find_op(type).outputs:
         if slot.overwrites in inputs and slot.name in outputs:
             targets = {id(x) for x in as_list(outputs[slot.name])}
             inputs[slot.overwrites] = [

@@ -21,12 +21,10 @@ _REDUCTIONS = ("sum", "max", "min", "prod")
 
 def composes(names: str) -> Callable[[F], F]:
     def enter(function: F) -> F:
-        used = inspect.signature(function).parameters
+        used = {name.removesuffix("_"): name for name in inspect.signature(function).parameters}
 
         def run(given: Mapping[str, Any]) -> Any:
-            return function(
-                **{name: value for name, value in given.items() if name in used or "given" in used}
-            )
+            return function(**{used[name]: value for name, value in given.items() if name in used})
 
         COMPOSED.update(dict.fromkeys(names.split(), run))
         return function
@@ -177,8 +175,8 @@ def averaged_descent(
 
 
 @composes("random")
-def random_whole_numbers(x: Tensor, to: int, **given: Any) -> Tensor:
-    return _cast(ops.randint(low=given["from"], high=to, shape=ops.shape(x)), x.dtype)
+def random_whole_numbers(x: Tensor, from_: int, to: int) -> Tensor:
+    return _cast(ops.randint(low=from_, high=to, shape=ops.shape(x)), x.dtype)
 
 
 @composes("copy_to")

@@ -207,9 +207,7 @@ class ProgramDesc(_View):
         return BlockDesc(self._target.blocks[index])
 
     def append_block(self, parent: BlockDesc) -> BlockDesc:
-        blocks = self._target.blocks
-        blocks.append(Block(self._target, len(blocks), parent.id))
-        return BlockDesc(blocks[-1])
+        return BlockDesc(self._target._append_block(parent.id))
 
     def flush(self) -> None:
         """Paddle copies edits to its protobuf here. A view has no second copy, and only notes the version."""
@@ -222,7 +220,7 @@ class ProgramDesc(_View):
     def cached_hash_str(self) -> str:
         """A key that equal programs share."""
         self.flush()
-        attrs = [sorted(op.attrs.items()) for block in self._target.blocks for op in block.ops]
+        attrs = [sorted(op.attrs.items()) for op in self._target._all_ops()]
         return hashlib.sha256(f"{self._target}{attrs}".encode()).hexdigest()
 
     def get_feed_target_names(self) -> list[str]:

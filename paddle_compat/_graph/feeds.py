@@ -52,16 +52,14 @@ def _unknown_name(block: Block, name: str, feed: Mapping[Any, Any]) -> None:
 
 def _as_torch(var: Variable, given: Any) -> Any:
     if isinstance(given, np.ndarray):
-        value = from_numpy(given, copy=False)
-    elif isinstance(given, LoDTensor | Tensor):
-        value = given._t
-    elif isinstance(given, torch.Tensor):
-        value = given
-    elif var._meta.is_array and isinstance(given, list):
+        return from_numpy(given, copy=False)
+    if isinstance(given, LoDTensor | Tensor):
+        return given._t
+    if isinstance(given, torch.Tensor):
+        return given
+    if var._meta.is_array and isinstance(given, list):
         return [item._t if isinstance(item, LoDTensor | Tensor) else from_numpy(item) for item in given]
-    else:
-        value = _from_python(var, given)
-    return value
+    return _from_python(var, given)
 
 
 def _from_python(var: Variable, given: Any) -> torch.Tensor:

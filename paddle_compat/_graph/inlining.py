@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 from .._core import unique_name
 from .._core.tensor import Tensor
-from .block import Block
 from .operator import Operator
 from .program import Program, default_main_program
 from .recorder import variable_in
@@ -20,8 +19,7 @@ def inline(source: Program, inputs: Mapping[str, Tensor], results: Sequence[str]
     names = {name: variable_in(outer, x).name for name, x in given.items()}
     blocks = [outer]
     for block in source.blocks[1:]:
-        blocks.append(Block(program, len(program.blocks), blocks[block.parent_idx].idx))
-        program.blocks.append(blocks[-1])
+        blocks.append(program._append_block(blocks[block.parent_idx].idx))
     for block, copy in zip(source.blocks, blocks):
         for var in block.vars.values():
             if var.name not in given and not var.persistable:

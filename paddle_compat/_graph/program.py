@@ -95,11 +95,14 @@ class Program(Described):
     def current_block(self) -> Block:
         return self.blocks[self.current_block_idx]
 
+    def _append_block(self, parent_idx: int) -> Block:
+        self.blocks.append(Block(self, len(self.blocks), parent_idx))
+        return self.blocks[-1]
+
     def _create_block(self, parent_idx: int | None = None) -> Block:
-        parent = self.current_block_idx if parent_idx is None else parent_idx
-        self.current_block_idx = len(self.blocks)
-        self.blocks.append(Block(self, self.current_block_idx, parent))
-        return self.current_block()
+        block = self._append_block(self.current_block_idx if parent_idx is None else parent_idx)
+        self.current_block_idx = block.idx
+        return block
 
     def _rollback(self) -> None:
         self.current_block_idx = self.current_block().parent_idx
@@ -291,10 +294,9 @@ def block_guard(block: Block) -> Iterator[None]:
 @contextmanager
 def device_guard(device: str | None = None) -> Iterator[None]:
     """Tag new ops with "cpu", "gpu", "gpu:N" or "gpu:all". A pipeline is split by these tags."""
-    kind, colon, index = (device or "").partition(":")
-    if kind not in ("", "cpu", "gpu") or (
-        colon and (kind != "gpu" or not (index.isdigit() or index == "all"))
-    ):
+    kind, _, index = (device or "").partition(":")
+    is_numbered_gpu = kind == "gpu" and (index.isdigit() or index == "all")
+    if device and device not in ("cpu", "gpu") and not is_numbered_gpu:
         raise ValueError(f"device must be 'cpu', 'gpu', 'gpu:N' or 'gpu:all', not {device!r}.")
     with _setting(_defaults, device=device or ""):
         yield

@@ -13,6 +13,7 @@ from .._core.parameter import Trainable
 from .._core.state import state
 from .._core.tensor import Tensor
 from .block import Block
+from .operator import as_list
 from .program import default_main_program
 from .shapes import output_metas
 from .tensor_attrs import move_tensor_attrs_to_slots
@@ -25,9 +26,8 @@ def record(entry: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]
     block = default_main_program().current_block()
     given = {slot.name: _declared(block, x) for slot, x in zip(entry.inputs, inputs)}
     for slot, allowed in entry.dtypes.items():
-        for var in given[slot] if isinstance(given[slot], list) else [given[slot]]:
-            if var is not None:
-                check_dtype(var.dtype, f"{entry.type}'s input {slot}", allowed)
+        for var in as_list(given[slot]):
+            check_dtype(var.dtype, f"{entry.type}'s input {slot}", allowed)
     op = block.make_op(entry.type, given, {}, attrs)
     move_tensor_attrs_to_slots(op)
     prefix = _maker_of(inputs) or unique_name.generate(entry.type)
@@ -50,7 +50,7 @@ def record(entry: Op, inputs: Sequence[Any], attrs: dict[str, Any]) -> list[Any]
     ]
     for out, result in zip(entry.outputs, results):
         if result is not None:
-            op.outputs[out.name] = [var.name for var in (result if isinstance(result, list) else [result])]
+            op.outputs[out.name] = [var.name for var in as_list(result)]
     block.place(op)
     for var in made:
         var._made_at = block.program._version
@@ -87,19 +87,14 @@ def variable_in(block: Block, tensor: Tensor) -> Variable:
         return tensor._copy_to(program.global_block()) if found is None else found
     name = tensor.name
     if found is not None and program._captured.get(name) is not tensor:  # Names of tensors needn't be unique.
-        name = next((n for n, t in program._captured.items() if t is tensor), None) or unique_name.generate(
-            name
-        )
-    if name not in program._captured:
-        program._captured[name] = tensor
-        fields = {
-            "name": name,
-            "shape": tensor.shape,
-            "dtype": tensor.dtype,
-            "stop_gradient": tensor.stop_gradient,
-        }
-        if isinstance(tensor, Trainable):
-            fields |= {key: getattr(tensor, key) for key in ("optimize_attr", "regularizer", "need_clip")}
-            return StaticParameter(program.global_block(), **fields)
-        return Variable(program.global_block(), persistable=True, **fields)
-    return program.global_block().vars[name]
+        earlier = next((n for n, t in program._captured.items() if t is tensor), None)
+        name = earlier or unique_name.generate(name)
+    home = program.global_block()
+    if name in program._captured:
+        return home.vars[name]
+    program._captured[name] = tensor
+    fields = {"shape": tensor.shape, "dtype": tensor.dtype, "stop_gradient": tensor.stop_gradient}
+    if isinstance(tensor, Trainable):
+        fields |= {key: getattr(tensor, key) for key in ("optimize_attr", "regularizer", "need_clip")}
+        return StaticParameter(home, name=name, **fields)
+    return Variable(home, name=name, persistable=True, **fields)

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
@@ -36,10 +37,8 @@ def infer_op(op: Operator) -> None:
     op.attrs = {name: value for name, value in entry.attrs.items() if value is not None} | op.attrs
     if any(op.block._var_recursive(name)._shape is None for name in op.input_arg_names):
         return
-    if (
-        any(slot.optional and op.outputs.get(slot.name) for slot in entry.outputs)
-        and "all_outputs" in entry.attrs
-    ):
+    wants_optional = any(slot.optional and op.outputs.get(slot.name) for slot in entry.outputs)
+    if wants_optional and "all_outputs" in entry.attrs:
         op.attrs["all_outputs"] = True
     for slot, metas in zip(entry.outputs, output_metas(op, entry)):
         for name, meta in zip(op.outputs.get(slot.name, ()), metas if isinstance(metas, list) else [metas]):
@@ -81,13 +80,10 @@ def output_metas(op: Operator, entry: Op) -> list[Any]:
             raise
         given = ", ".join(f"{n}{list(op.block._var_recursive(n).shape)}" for n in op.input_arg_names)
         raise OpError(at_user_line(f"{op.type}({given}): {error}")) from error
-    if (not state.level.zero_dim or op.attrs.get(KEEP_ONE_AXIS)) and any(
-        not m.shape for m in _metas(results)
-    ):
+    needs_axis = not state.level.zero_dim or op.attrs.get(KEEP_ONE_AXIS)
+    if needs_axis and any(not meta.shape for meta in _metas(results)):
         op.attrs[KEEP_ONE_AXIS] = True
-        results = _mapped(
-            lambda meta: meta if meta.shape or meta.is_array else meta._replace(shape=(1,)), results
-        )
+        results = _mapped(lambda m: m if m.shape or m.is_array else m._replace(shape=(1,)), results)
     return results
 
 
@@ -101,23 +97,19 @@ def _mapped(f: Callable[[Any], Any], value: Any) -> Any:
     return None if value is None else f(value)
 
 
+@dataclass(unsafe_hash=True)
 class _Key:
-    """Lets the inputs of a trial, which hold lists, key a cache."""
+    """Lets the inputs of a trial, which hold lists, key a cache by their text."""
 
-    def __init__(self, inputs: list[Any], attrs: dict[str, Any]) -> None:
-        self.inputs, self.attrs, self.text = inputs, attrs, repr((inputs, attrs))
-
-    def __hash__(self) -> int:
-        return hash(self.text)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Key) and self.text == other.text
+    text: str
+    inputs: list[Any] = field(compare=False)
+    attrs: dict[str, Any] = field(compare=False)
 
 
 def _by_trial(entry: Op, inputs: list[Any], attrs: dict[str, Any]) -> list[Any]:
     if entry.impure:
         raise NotImplementedError(f"The op {entry.type!r} has side effects, so it needs a shape rule.")
-    return _cached_trials(entry, _Key(inputs, attrs))
+    return _cached_trials(entry, _Key(repr((inputs, attrs)), inputs, attrs))
 
 
 @lru_cache(maxsize=4096)
@@ -167,29 +159,30 @@ def _first_guesses(
 ) -> Iterator["_Trial"]:
     for size in sizes if axes else sizes[:1]:
         for number in (1, 0, 2, *sizes[1:]) if has_unknown_attr else (1,):
-            yield _Trial(device, dict.fromkeys(axes, size), number, 0)
+            yield _Trial(device, dict.fromkeys(axes, size), number)
 
 
+@dataclass
 class _Trial:
     """Stand-ins: a size for each unknown axis, a number for unknown attributes, and a value for real inputs."""
 
-    def __init__(self, device: str, sizes: dict[int, int], number: int, fill: int) -> None:
-        self.device, self.sizes, self.number, self.fill = device, sizes, number, fill
+    device: str
+    sizes: dict[int, int]
+    number: int
+    fill: int = 0
 
     def variations(self, has_unknown_attr: bool) -> Iterator[list["_Trial"]]:
         """Groups of other trials. The first of a group that runs is compared with this one."""
         doubled = {axis: 2 * size for axis, size in self.sizes.items()}
         if doubled:
-            yield [_Trial(self.device, doubled, self.number, self.fill)]
+            yield [replace(self, sizes=doubled)]
         if len(doubled) > 1:
             for axis, size in doubled.items():
-                yield [_Trial(self.device, self.sizes | {axis: size}, self.number, self.fill)]
+                yield [replace(self, sizes=self.sizes | {axis: size})]
         if has_unknown_attr:
-            yield [
-                _Trial(self.device, self.sizes, n, self.fill) for n in (self.number + 1, 2 * self.number, 0)
-            ]
+            yield [replace(self, number=n) for n in (self.number + 1, 2 * self.number, 0)]
         if self.device == "cpu":
-            yield [_Trial(self.device, self.sizes, self.number, 1)]
+            yield [replace(self, fill=1)]
 
     def _tensor(self, meta: Meta) -> Any:
         shape = [self.sizes[axis] if size < 0 else size for axis, size in enumerate(meta.shape)]

@@ -1,7 +1,6 @@
 """Averaging gradients over replicas."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 from ..._core import ranks, unique_name
 from ..._core.dtype import VarType
@@ -12,9 +11,9 @@ from ..variable import Variable
 
 def scale_loss_gradient(block: Block, factor: float) -> None:
     """Scale the start of each backward pass, and so every gradient."""
-    for seed in [op for op in block.ops if op.attrs.get("op_role") == OpRole.Backward | OpRole.Loss]:
-        if factor != 1:
-            seed._set_attr("value", seed.attr("value") * factor)
+    for op in block.ops:
+        if factor != 1 and op.attrs.get("op_role") == OpRole.Backward | OpRole.Loss:
+            op._set_attr("value", op.attr("value") * factor)
 
 
 def all_reduce_gradients(
@@ -38,14 +37,14 @@ def all_reduce_gradients(
     role = {"op_role": int(OpRole.Backward)} if early else {}
     own_index = ranks.ring_ranks(ring_id).index(ranks.rank())
 
-    def add(type: str, x: Variable, out: Variable | None, attrs: Any, before: Operator | None) -> None:
+    def add(type: str, x: Variable, out: Variable | None, before: Operator | None, **attrs: int) -> None:
         block.place(block.make_op(type, {"X": x}, {"Out": out}, role | attrs), before)
 
     def cast(x: Variable, dtype: VarType, before: Operator | None = None) -> Variable:
         name = f"{x.name}.cast_{dtype.name.lower()}"
         name = unique_name.generate(name) if block._find_var_recursive(name) is not None else name
         out = Variable(block, name=name, shape=x.shape, dtype=dtype, stop_gradient=True)
-        add("cast", x, out, {"in_dtype": x.dtype, "out_dtype": dtype}, before)
+        add("cast", x, out, before, in_dtype=x.dtype, out_dtype=dtype)
         return out
 
     narrowed: dict[str, Variable] = {}
@@ -58,15 +57,9 @@ def all_reduce_gradients(
             sent = cast(grad, VarType.FP16, before)
             narrowed |= {grad.name: sent} if is_wanted else {}
         if root is None or not is_dense:
-            add("c_allreduce_sum", sent, sent, {"ring_id": ring_id}, before)
+            add("c_allreduce_sum", sent, sent, before, ring_id=ring_id)
         else:
-            add(
-                "c_reduce_sum",
-                sent,
-                sent if is_wanted else None,
-                {"ring_id": ring_id, "root_id": root},
-                before,
-            )
+            add("c_reduce_sum", sent, sent if is_wanted else None, before, ring_id=ring_id, root_id=root)
     return [cast(narrowed[grad.name], VarType.FP32) if grad.name in narrowed else grad for grad in grads]
 
 

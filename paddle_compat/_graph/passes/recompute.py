@@ -12,7 +12,7 @@ from ..._ops import find_op
 from ..block import Block
 from ..dataflow import Dataflow, SlotValues, Value, values_in
 from ..operator import Operator, OpRole, Slots
-from ..variable import EMPTY, GRAD, Variable
+from ..variable import EMPTY, GRAD, Variable, name_of
 
 #: These take their seed as an input, so a second run can draw the same mask.
 _DROPOUTS = ("dropout", "dropout_nd")
@@ -26,7 +26,7 @@ _RANDOM = re.compile(
 def recompute(block: Block, checkpoints: Iterable[Any]) -> None:
     """Rewrite a differentiated block. The ops after the last checkpoint run once."""
     flow = Dataflow(block.ops)
-    names = [x if isinstance(x, str) else x.name for x in checkpoints]
+    names = [name_of(x) for x in checkpoints]
     if unknown := [name for name in names if block._find_var_recursive(name) is None]:
         warnings.warn(f"The checkpoints {unknown} are not in the program.", stacklevel=2)
     writers = (value.writer for name in names for value in flow.history.get(name, ())[-1:])
@@ -66,11 +66,8 @@ class _Segment:
         if op.type in ("feed", "fetch") or any(g in self.flow.grads for g in self.flow.grads.get(op, ())):
             return False
         entry, results = find_op(op.type), map(self.block._var_recursive, op.output_arg_names)
-        if (
-            entry.impure
-            or entry.overwritten
-            or any(x.persistable or x._meta.is_array for x in results if x._shape is not None)
-        ):
+        keeps_state = any(x.persistable or x._meta.is_array for x in results if x._shape is not None)
+        if entry.impure or entry.overwritten or keeps_state:
             return False
         is_ours = entry.fn.__module__.startswith("paddle_compat.")
         words = " ".join([op.type, entry.fn.__module__, *entry.attrs])

@@ -17,7 +17,7 @@ def _joins_parts(op: Operator) -> bool:
 def use_ring_for_split_layers(program: Program, ring_id: int) -> None:
     """Under tensor parallelism, Paddle's ring 0 is that of the split layers, and not the whole job."""
     members = ranks.ring_ranks(ring_id)
-    for op in (op for block in program.blocks for op in block.ops if _joins_parts(op)):
+    for op in filter(_joins_parts, program._all_ops()):
         own = op.attrs.get("ring_id", 0)
         if own == 0 and len(members) > 1 and op.attrs.get("nranks", len(members)) == len(members):
             op._set_attr("ring_id", ring_id)

@@ -114,7 +114,7 @@ class PostTrainingQuantization:
 
     def quantize(self) -> Program | IrGraph:
         self._load()
-        ops = [op for block in self._program.blocks for op in block.ops]
+        ops = self._program._all_ops()
         config = self.quant_config
         rounded = {*config.weight_quant_operation_types, *config.activation_quant_operation_types}
         measured = [op for op in ops if op.type in rounded or op.type in config.observer_operation_types]

@@ -31,7 +31,7 @@ def _is_update(op: Operator) -> bool:
 
 def _tables(program: Program) -> set[str]:
     """The parameters with sparse gradients that only lookups and one update by rows use."""
-    ops = [op for block in program.blocks for op in block.ops]
+    ops = program._all_ops()
     lookups = [op for op in program.global_block().ops if op.type in _LOOKUPS]
     found = {op.input("W")[0] for op in lookups if op.attrs.get("is_sparse")}
     found &= {op.input("Param")[0] for op in program.global_block().ops if op.type in _BY_ROWS}
