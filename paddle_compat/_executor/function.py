@@ -12,7 +12,7 @@ from .._core.state import state
 from .._fx.finishing import Finish, first_step, is_persistable
 from .._fx.lowering import lower, placeholder
 from .._fx.module import explain, inputs_of
-from .._fx.nodes import after, before, bound, op_at, redirect
+from .._fx.nodes import after, bound, make_step, op_at
 from .._graph.block import Block
 from .._graph.operator import Operator
 from .._passes import Stage, passes_at
@@ -55,6 +55,7 @@ class _ForScope(Finish):
             from .stretches import compile_stretches, replay_stretches
 
             (compile_stretches if self.compiles else replay_stretches)(module)
+        super().complete(module)
 
 
 def _found(name: str, make: Callable[[], object], storage: Store) -> object:
@@ -84,19 +85,12 @@ class Compiled:
         self.module = module = lower(block, ops, feeds, fetches)
         inputs = inputs_of(module)
         storage = placeholder(module.graph, block, "storage", inputs[-1] if inputs else None)
-        first, loaded = first_step(module), []
+        first, loaded = first_step(module), inputs[len(feeds) :]
         #: The variables that it takes from the scope, after the feeds.
-        self.loads: list[str] = []
-        for node in inputs[len(feeds) :]:
+        self.loads: list[str] = [node.meta["name"] for node in loaded if "unset" not in node.meta]
+        for node in loaded:
             if "unset" in node.meta:
-                found = before(first, bound(_found, node.meta["name"], node.meta["unset"]), storage)
-                found.meta = node.meta
-                redirect(node, found)
-                module.graph.erase_node(node)
-                node = found
-            else:
-                self.loads.append(node.meta["name"])
-            loaded.append(node)
+                make_step(node, first, bound(_found, node.meta["name"], node.meta["unset"]), storage)
 
         def stored(value: Node) -> Node | None:
             # An op with inputs may give memory that another value still uses.
@@ -108,12 +102,11 @@ class Compiled:
         replays = may_compile and state.replays and not (lod or connected or state.observers)
         finish = _ForScope(lod, connected, state.observers, in_place=True, compiles=compiles, replays=replays)
         finish(module, list(filter(is_persistable, loaded)), stored)
-        self._compile(finish)
+        self._complete(finish)
+        self._run = module.forward
 
-    def _compile(self, finish: Finish) -> None:
+    def _complete(self, finish: Finish) -> None:
         finish.complete(self.module)
-        self.module.recompile()
-        self._run = self.module.forward
 
     def __call__(self, feeds: Sequence[Any], storage: Store) -> Any:
         try:

@@ -8,7 +8,7 @@ from torch.fx import GraphModule
 
 from .._fx.finishing import Finish, first_step
 from .._fx.module import explain, inputs_of
-from .._fx.nodes import before, redirect
+from .._fx.nodes import before, bound, make_step
 from .function import Compiled
 from .splitting import split
 
@@ -16,7 +16,7 @@ from .splitting import split
 class Halves(Compiled):
     """A call runs the forward pass, and gives a function that runs the rest and gives the fetched values."""
 
-    def _compile(self, finish: Finish) -> None:
+    def _complete(self, finish: Finish) -> None:
         nodes = [node for node in self.module.graph.nodes if node.op != "placeholder"]
         start = next((n for n in nodes if n.meta.get("op") and n.meta["op"]._is_backward_op()), nodes[-1])
         # What the second half gives is then the whole function's result.
@@ -25,14 +25,10 @@ class Halves(Compiled):
         calls = split(self.module, lambda node: int(node >= start or node is output.prev))
         for _, half in calls:
             finish.complete(half)
-            half.recompile()
         call, second = calls[-1]
         _take_a_list(second)
-        with call.graph.inserting_before(call):
-            call.args = (call.graph.get_attr(str(call.target)), list(call.args))
-        call.op, call.target = "call_function", _put_off
+        call.op, call.target = "call_function", bound(_put_off, second)
         self.module.recompile()
-        self._run = self.module.forward
 
 
 def _take_a_list(module: GraphModule) -> None:
@@ -42,17 +38,12 @@ def _take_a_list(module: GraphModule) -> None:
         given = module.graph.placeholder("given")
     given.target = given.name
     for node in reversed(inputs):
-        redirect(node, before(first, _last, given))
-        module.graph.erase_node(node)
+        make_step(node, first, bound(list.pop), given)
     module.recompile()
 
 
-def _last(values: list[object]) -> object:
-    return values.pop()
-
-
-def _put_off(module: GraphModule, values: list[object]) -> Callable[[], Any]:
-    return partial(_resumed, module, values)
+def _put_off(module: GraphModule, *values: object) -> Callable[[], Any]:
+    return partial(_resumed, module, list(values))
 
 
 def _resumed(module: GraphModule, values: list[object]) -> Any:

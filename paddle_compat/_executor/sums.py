@@ -17,7 +17,6 @@ _SENDS_IN_FLIGHT = 2
 def overlap_sums(graph: Graph, taped: set[Node]) -> None:
     """A sum starts where it stands, and is waited for where its result is first read."""
     sends: list[Node] = []
-    output = next(iter(reversed(graph.nodes)))
     for node in [node for node in op_nodes(graph) if node not in taped and _overlaps(node)]:
         op, x = op_at(node), node.all_input_nodes[0]
         start = bound(
@@ -36,7 +35,7 @@ def overlap_sums(graph: Graph, taped: set[Node]) -> None:
             if len(sends) == _SENDS_IN_FLIGHT:
                 started.prepend(sends.pop(0))
             sends.append(node)
-        first = min(readers, default=output)
+        first = min(readers, default=graph.output_node())
         for each in moved:
             first.prepend(each)
 

@@ -70,7 +70,7 @@ def add_effects(graph: Graph, owned: Iterable[Node], store: Store | None, connec
                     own.add(saved)
             elif not call.is_grad:
                 sharing.note(node, value, own)
-    for value in next(iter(reversed(graph.nodes))).all_input_nodes:
+    for value in graph.output_node().all_input_nodes:
         if value in sharing:
             _passed_through(value, copied)
 

@@ -9,7 +9,7 @@ from .._core.dispatch import as_slots
 from .effects import Store, add_effects
 from .gradients import apply_gradients, plan_gradients
 from .module import body_of, inputs_of
-from .nodes import Bound, Call, before, bound, call_at, call_of, op_nodes, redirect
+from .nodes import Bound, Call, bound, call_at, call_of, make_step, op_nodes
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Finish:
     in_place: bool = False
 
     def __call__(self, module: GraphModule, owned: Sequence[Node] = (), store: Store | None = None) -> None:
-        """The caller has seen to the inputs, and recompiles afterwards."""
+        """The caller has seen to the inputs, and calls `complete` afterwards."""
         self.prepare(module)
         tapes = plan_gradients(module.graph)
         add_effects(module.graph, owned, store, self.connected)
@@ -35,7 +35,6 @@ class Finish:
                 close(body, inputs_of(body)[body.meta["feeds"] :])
                 inner(body, list(filter(is_persistable, inputs_of(body))) if self.in_place else ())
                 inner.complete(body)
-                body.recompile()
         apply_gradients(module.graph, tapes, self.connected, self._watched)
 
     def prepare(self, module: GraphModule) -> None:
@@ -46,6 +45,7 @@ class Finish:
 
     def complete(self, module: GraphModule) -> None:
         """A place to hand the finished graph to a compiler."""
+        module.recompile()
 
     def for_body(self, is_taped: bool) -> "Finish":
         return replace(self, connected=self.connected or is_taped)
@@ -71,20 +71,15 @@ def is_persistable(value: Node) -> bool:
 
 
 def first_step(module: GraphModule) -> Node:
-    first: Node = next(node for node in module.graph.nodes if node.op != "placeholder")
-    return first
+    return next(node for node in module.graph.nodes if node.op != "placeholder")
 
 
 def close(module: GraphModule, inputs: Sequence[Node]) -> None:
     """Remove inputs that nothing will give."""
     for node in inputs:
-        empty = before(
-            min(node.users, default=first_step(module)),
-            bound(_empty, node.meta["name"], node.meta.get("unset")),
-        )
-        empty.meta |= node.meta
-        redirect(node, empty)
-        module.graph.erase_node(node)
+        reader = min(node.users, default=first_step(module))
+        node.meta["op"] = reader.meta.get("op")
+        make_step(node, reader, bound(_empty, node.meta["name"], node.meta.get("unset")))
 
 
 def _empty(name: str, make: Callable[[], object] | None) -> object:

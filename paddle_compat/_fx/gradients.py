@@ -74,7 +74,7 @@ def _take_operands(grad: Node, forward: Node | None) -> None:
         if slot != take and isinstance(value, Node):  # The tensor itself needn't be kept.
             value = after(forward or grad.prev, getattr, value, "shape")
         taken.append(value)
-    grad.args = (None, *taken)
+    grad.args = tuple(taken)
     if isinstance(tape, Node) and not tape.users:
         grad.graph.erase_node(tape)
 
@@ -92,8 +92,7 @@ class _HandWritten(Bound):
 def _hand_written(type: str, attrs: dict[str, object]) -> Callable[..., object]:
     gradient = find_op(type).gradient
     assert gradient is not None
-    made: Bound = _HandWritten(gradient.fn, **attrs).named(f"{type}_grad")
-    return made
+    return _HandWritten(gradient.fn, **attrs).named(f"{type}_grad")
 
 
 def apply_gradients(
@@ -114,9 +113,7 @@ def apply_gradients(
             targets[node] = target
     for node, target in targets.items():
         node.target = target
-        if isinstance(target, _HandWritten):
-            node.args = node.args[1:]
-        elif node in tapes:  # It now gives a pair: what it gave before, and its tape.
+        if node in tapes:  # It now gives a pair: what it gave before, and its tape.
             pair = before(node, target, *node.args, **node.kwargs)
             node.target, node.args, node.kwargs = getitem, (pair, 0), {}
             for tape in [user for user in node.users if user.target is tape_of]:
@@ -128,5 +125,4 @@ def _replaying(grad: Node, forward: Node, wanted: Collection[Position] | None, c
     seeded = [(seed, output.name) for seed, output in zip(call.inputs[1:], call_at(forward).outputs)]
     counts = [len(op_at(grad).outputs.get(slot.name, ())) for slot in call.outputs]
     asked = [(slot, source.name, n) for slot, source, n in zip(call.outputs, taped_slots(forward), counts)]
-    made: Bound = Bound(replay, seeded, asked, wanted, connected).named(call.type)
-    return made
+    return Bound(replay, seeded, asked, wanted, connected).named(call.type)

@@ -66,7 +66,7 @@ def call_for(op: Operator, forward: Node | None = None) -> Call:
     if not is_derived_grad(op):
         return new_call(op.type, own_attrs(op, find_op(op.type)), bool(op.attrs.get(KEEP_ONE_AXIS)))
     entry = call_at(forward).entry if forward else find_op(entry_type(op))
-    call: Call = Call(tape_of, **own_attrs(op_at(forward) if forward else op, entry)).named(op.type)
+    call = Call(tape_of, **own_attrs(op_at(forward) if forward else op, entry)).named(op.type)
     if forward:
         takes = [s._replace(name=seed_slot(op_at(forward), s.name)) for s in call_at(forward).outputs]
     else:  # It names all that a hand-written gradient takes.

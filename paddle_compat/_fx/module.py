@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from types import TracebackType
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 from torch import nn
 from torch.fx import Graph, GraphModule, Node, map_arg
@@ -16,17 +16,15 @@ from .._graph.operator import Operator
 
 #: CPython keeps frames in chunks of this many words.
 _CHUNK = 2048
+_STATE = ("_parameters", "_buffers", "_modules", "training", "meta")
 
 
 class _Index(int):
     """A node among a pickled node's arguments."""
 
 
-class _Row(NamedTuple):
-    op: str
-    target: Any
-    arguments: Any
-    name: str
+#: A pickled node: its kind, its target, its arguments and its name.
+_Row = tuple[str, Any, Any, str]
 
 
 class Lowered(GraphModule):
@@ -45,11 +43,8 @@ class Lowered(GraphModule):
 
     def __reduce__(self) -> tuple[Any, ...]:
         at = {node: _Index(i) for i, node in enumerate(self.graph.nodes)}
-        rows = [_Row(n.op, n.target, map_arg((n.args, n.kwargs), at.__getitem__), n.name) for n in at]
-        state = {
-            name: vars(self)[name] for name in ("_parameters", "_buffers", "_modules", "training", "meta")
-        }
-        return _unpickled, (rows, state)
+        rows = [(n.op, n.target, map_arg((n.args, n.kwargs), at.__getitem__), n.name) for n in at]
+        return _unpickled, (rows, {name: vars(self)[name] for name in _STATE})
 
 
 def _give_own_chunk(forward: Any) -> None:
@@ -71,11 +66,6 @@ def _unpickled(rows: list[_Row], state: dict[str, Any]) -> Lowered:
 
 def inputs_of(module: GraphModule) -> list[Node]:
     return list(module.graph.find_nodes(op="placeholder"))
-
-
-def output_of(module: GraphModule) -> Node:
-    last: Node = next(iter(reversed(module.graph.nodes)))
-    return last
 
 
 def body_of(module: GraphModule, node: Node) -> Lowered | None:

@@ -11,7 +11,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, partial
 from operator import getitem
-from typing import Any
+from typing import Any, TypeVar
 
 from torch.fx import Graph, Node
 from torch.fx import node as fx_node
@@ -25,6 +25,7 @@ from .._ops import find_op
 
 #: One of an op's variables: its slot, and its index in the slot.
 Position = tuple[str, int]
+_Bound = TypeVar("_Bound", bound="Bound")
 _NOT_IN_A_NAME = re.compile(r"\W", re.ASCII)
 
 
@@ -37,14 +38,13 @@ class Bound(partial[Any]):
 
     __name__: str
 
-    def named(self, name: str) -> Any:
+    def named(self: _Bound, name: str) -> _Bound:
         self.__name__, self.__module__ = identifier(name), "paddle_compat.fx"
         return self
 
 
 def bound(function: Callable[..., object], /, *args: object, **kwargs: object) -> Bound:
-    made: Bound = Bound(function, *args, **kwargs).named(function.__name__.lstrip("_"))
-    return made
+    return Bound(function, *args, **kwargs).named(function.__name__.lstrip("_"))
 
 
 class Call(Bound):
@@ -87,7 +87,7 @@ def new_call(
 ) -> Call:
     entry = find_op(type)
     function = (_adjusted, entry, one_axis, shares_lod) if one_axis or shares_lod else (entry.fn,)
-    call: Call = Call(*function, **attrs).named(type)
+    call = Call(*function, **attrs).named(type)
     call.type, call.entry, call.inputs, call.outputs = type, entry, entry.inputs, entry.outputs
     call.one_axis, call.shares_lod = one_axis, shares_lod
     return call
@@ -122,8 +122,7 @@ def op_nodes(graph: Graph) -> list[Node]:
 
 
 def op_at(node: Node) -> Operator:
-    op: Operator = node.meta["op"]
-    return op
+    return node.meta["op"]
 
 
 def attrs_of(node: Node) -> dict[str, Any]:
@@ -218,6 +217,12 @@ def after(node: Node, target: Callable[..., object], *args: Any, name: str | Non
         made = node.graph.create_node("call_function", target, args, None, name or target.__name__)
     made.meta["op"] = node.meta.get("op")
     return made
+
+
+def make_step(given: Node, first: Node, target: Callable[..., object], *args: Node) -> None:
+    """An input of the graph becomes a call, just before `first`."""
+    given.op, given.target, given.args = "call_function", target, args
+    first.prepend(given)
 
 
 def redirect(old: Node, new: Node) -> None:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from keyword import iskeyword
 from typing import Any
 
 import torch
@@ -11,44 +12,34 @@ from torch.fx import node as fx_node
 
 from .._core.op_table import parameter_name
 from .finishing import Finish, close, first_step
-from .module import inputs_of, output_of
-from .nodes import before, call_at, call_of, identifier, kept_if_impure, op_nodes, redirect
+from .module import inputs_of
+from .nodes import before, call_at, call_of, identifier, kept_if_impure, op_nodes
 
 _PLAIN_TEXT = re.compile(r"[\w ,.>@/-]{0,80}", re.ASCII)
 _LONGEST_LIST = 32
 
 
-def hold_values(module: GraphModule, values: Mapping[str, torch.Tensor]) -> dict[str, Node]:
-    """The inputs after the feeds become parameters and buffers. Gives the `get_attr` node of each."""
-    held, first = {}, first_step(module)
-    others = inputs_of(module)[module.meta["feeds"] :]
-    for node in others:
-        value = node.meta.get("value", values.get(node.meta["name"]))
-        if value is not None:
-            with module.graph.inserting_before(first):
-                weight = module.graph.create_node("get_attr", add_value(module, node.meta["name"], value))
-            weight.meta, held[node.meta["name"]] = node.meta, weight
-            node.meta.pop("value", None)
-            redirect(node, weight)
-            module.graph.erase_node(node)
-    close(module, [node for node in others if node.meta["name"] not in held])
+def hold_values(module: GraphModule) -> dict[str, Node]:
+    """The inputs that have a `meta["value"]` become parameters and buffers. Gives the `get_attr` node of each."""
+    first, others = first_step(module), inputs_of(module)[module.meta["feeds"] :]
+    held = {node.meta["name"]: node for node in others if "value" in node.meta}
+    for name, node in held.items():
+        node.op, node.target = "get_attr", add_value(module, name, node.meta.pop("value"))
+        first.prepend(node)
+    close(module, [node for node in others if node.op == "placeholder"])
     return held
 
 
 def add_value(module: torch.nn.Module, name: str, value: torch.Tensor) -> str:
     """Register it under a name as near to its own as a module allows."""
     key = re.sub(r"^(?=\d|$)", "_", identifier(name))
-    while hasattr(module, key) or not _is_attribute(key):
+    while hasattr(module, key) or iskeyword(key):
         key += "_"
     if isinstance(value, torch.nn.Parameter):
         module.register_parameter(key, value)
     else:
         module.register_buffer(key, value)
     return key
-
-
-def _is_attribute(key: str) -> bool:
-    return parameter_name(key) == key
 
 
 @fx_node.has_side_effect
@@ -62,7 +53,7 @@ def finish_alone(module: GraphModule, held: Mapping[str, Node], lod: bool, conne
     """Make it runnable, with no scope. It changes the `held` values last, and gives one result or a tuple."""
     stored: dict[str, Node] = {}
     Finish(lod, connected)(module, store=lambda value: stored.update({value.meta["name"]: value}))
-    output: Any = output_of(module)
+    output: Any = module.graph.output_node()
     if changed := [name for name in stored if name in held]:
         before(output, write_buffers, [held[name] for name in changed], [stored[name] for name in changed])
     output.args = (output.args[0][0] if len(output.args[0]) == 1 else tuple(output.args[0]),)

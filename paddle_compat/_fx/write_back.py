@@ -15,7 +15,7 @@ from .._graph.tensor_attrs import slots_for, supplied_attrs
 from .._graph.variable import EMPTY, Variable
 from .._ops import find_op
 from .lowering import TAPE, lower, own_attrs
-from .module import Lowered, body_of, inputs_of, output_of
+from .module import Lowered, body_of, inputs_of
 from .nodes import attrs_of, call_at, forward_of, listed, op_at, op_nodes, operands, readers, results, written
 
 LABELS = ("op_role", "op_device", "op_namescope")
@@ -53,7 +53,7 @@ class _Writer:
         #: The variable that holds each value, and the value that each variable holds now.
         self.names: dict[Node, str] = {}
         self.holders: dict[str, Node] = {}
-        nodes, output = op_nodes(module.graph), output_of(module)
+        nodes, output = op_nodes(module.graph), module.graph.output_node()
         owners = {
             op_at(n): n for n in reversed(nodes) if n.meta.get("op") and op_at(n).type == call_at(n).type
         }

@@ -45,7 +45,7 @@ def to_fx(
     check_type(source, "source", (str, os.PathLike, jit.TranslatedLayer, Program))
     model = model_of(source if isinstance(source, jit.TranslatedLayer) else jit.load(os.fspath(source)))
     module = lower_model(model)
-    finish_alone(module, hold_values(module, model.values), uses_lod(model.program))
+    finish_alone(module, hold_values(module), uses_lod(model.program))
     return module.eval()
 
 
@@ -86,5 +86,5 @@ def _of_program(program: Program, feeds: Names, fetches: Names) -> Lowered:
             is_weight = isinstance(node.meta["var"], Trainable) and value.is_floating_point() and not trains
             learns = is_weight and not node.meta["var"].stop_gradient
             node.meta["value"] = torch.nn.Parameter(value.detach(), learns) if is_weight else value.detach()
-    finish_alone(module, hold_values(module, {}), uses_lod(program), connected=not trains)
+    finish_alone(module, hold_values(module), uses_lod(program), connected=not trains)
     return module

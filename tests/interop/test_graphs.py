@@ -57,6 +57,13 @@ def test_a_module_can_be_printed_copied_saved_and_exported(way, tmp_path):
         np.testing.assert_allclose(twin(x).detach().cpu(), expected, atol=1e-5)
 
 
+def test_a_weights_node_has_its_variables_name(tmp_path):
+    net = nn.Linear(3, 2)
+    paddle.jit.save(net, str(tmp_path / "m"), [static.InputSpec([1, 3])])
+    nodes = paddle.to_fx(tmp_path / "m").graph.find_nodes(op="get_attr")
+    assert [node.name for node in nodes] == [p.name.replace(".", "_") for p in net.parameters()]
+
+
 def test_a_long_model_is_copied_without_recursion(tmp_path):
     paddle.jit.save(
         nn.Sequential(*(nn.Tanh() for _ in range(1100))), str(tmp_path / "m"), [static.InputSpec([2])]

@@ -13,7 +13,7 @@ from ..._core.dispatch import as_slots, with_one_axis
 from ..._core.lod import carry_lod, flattened, lod_of
 from ..._formats.models import Model
 from ..._fx.effects import copied
-from ..._fx.module import body_of, inputs_of, output_of
+from ..._fx.module import body_of, inputs_of
 from ..._fx.nodes import Call, attrs_of, call_at, op_at, op_type, overwrites
 from ..._fx.standalone import add_value
 from ..checking import ConversionError, first_line
@@ -148,7 +148,7 @@ class _Run:
         for node in inputs[len(values) :]:
             env[node] = self.weights.get(node.meta["name"], node.meta.get("unset", type(None))())
         self._run([node for node in self.module.graph.nodes if node.op == "call_function"], env, {})
-        return list(map_arg(output_of(self.module).args[0], env.get))  # type: ignore[arg-type]
+        return list(map_arg(self.module.graph.output_node().args[0], env.get))  # type: ignore[arg-type]
 
     def _run(self, nodes: Sequence[Node], env: Env, truths: Mapping[Node, bool]) -> None:
         done: set[Node] = set()
@@ -224,7 +224,7 @@ class _Run:
         body = body_of(self.module, node)
         assert body is not None
         inputs, outputs, at = inputs_of(body), body.meta["outputs"], body.meta["condition"]
-        ends: Any = output_of(body).args[0]
+        ends: Any = body.graph.output_node().args[0]
         kept = {outputs[user.args[1]] for user in node.users}
         changing = [
             i for i, end in enumerate(ends) if end is not inputs[i] and (inputs[i].users or i in kept)
