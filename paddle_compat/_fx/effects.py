@@ -102,11 +102,10 @@ def _write_in_place(node: Node, owned: set[Node]) -> set[tuple[str, int]]:
         targets = op.output(output) + names[len(op.output(output)) :]
         stays = [x in owned and name == target for x, name, target in zip(items, names, targets)]
         in_place |= {(output, i) for i, is_same in enumerate(stays) if is_same}
-        if len(set(stays)) == 1:
-            args[at] = before(node, unversioned if stays[0] else copied, args[at])
+        guards = [unversioned if is_same else copied for is_same in stays]
+        if len(set(guards)) == 1:
+            args[at] = before(node, guards[0], args[at])
         else:
-            args[at] = [
-                before(node, unversioned if is_same else copied, x) for x, is_same in zip(items, stays)
-            ]
+            args[at] = [before(node, guard, x) for guard, x in zip(guards, items)]
     node.args = tuple(args)
     return in_place

@@ -6,7 +6,7 @@ from typing import Any
 
 from torch.fx import Graph, Node
 
-from .._core.dtype import COMPLEX, TO_TORCH, VarType
+from .._core.dtype import COMPLEX
 from .._graph.dataflow import seed_slot
 from .._graph.variable import GRAD
 from .._ops import find_op
@@ -17,6 +17,7 @@ from .nodes import (
     after,
     before,
     call_at,
+    dense_dtype,
     forward_of,
     grads_of,
     op_at,
@@ -55,12 +56,9 @@ def _has_own_gradient(grad: Node, forward: Node) -> bool:
     seeds = {seed_slot(op, slot) for slot in op.outputs}.intersection(inputs)
     if not seeds <= set(gradient.takes) or (gradient.when and not gradient.when(**op.attrs)):
         return False
-    values = [*forward.all_input_nodes, *grad.all_input_nodes[1:]]
-    found = (value.meta.get("var") for value in values)
-    dense = (
-        v is not None and v.type is VarType.LOD_TENSOR and TO_TORCH[v.dtype] not in COMPLEX for v in found
-    )
-    return all(dense) and all(take in inputs for take in gradient.takes if take.endswith(GRAD))
+    dtypes = {dense_dtype(value) for value in (*forward.all_input_nodes, *grad.all_input_nodes[1:])}
+    is_seeded = all(take in inputs for take in gradient.takes if take.endswith(GRAD))
+    return is_seeded and dtypes.isdisjoint({None, *COMPLEX})
 
 
 def _take_operands(grad: Node, forward: Node | None) -> None:

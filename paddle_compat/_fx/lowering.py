@@ -76,9 +76,8 @@ def call_for(op: Operator, forward: Node | None = None) -> Call:
         takes = [Slot(name, name.removesuffix(GRAD) in many, True, "") for name in names]
     call.type, call.entry, call.is_grad = op.type, entry, True
     call.inputs = (TAPE, *(Slot(s.name, s.many, True, "") for s in takes))
-    call.outputs = tuple(
-        Slot(s.name + GRAD, s.many, True, "") for s in (taped_slots(forward) if forward else entry.inputs)
-    )
+    sources = taped_slots(forward) if forward else entry.inputs
+    call.outputs = tuple(Slot(s.name + GRAD, s.many, True, "") for s in sources)
     return call
 
 
@@ -158,9 +157,8 @@ class _Lowering:
         node = add_op(self.graph, op, call, inputs, **({} if call.is_grad else self._supplied(op, call)))
         self.nodes[op], outputs = node, self.flow.outputs[op]
         for slot in call.outputs if call.entry.only_reads else ():
-            self.values |= {
-                v: x for v, x in zip(outputs.get(slot.name, ()), inputs.get(slot.overwrites, ())) if v and x
-            }
+            unchanged = zip(outputs.get(slot.name, ()), inputs.get(slot.overwrites, ()))
+            self.values |= {value: x for value, x in unchanged if value and x}
         for (name, i), _ in written(node):
             if (value := outputs[name][i]) and (value.readers or value in self.wanted):
                 self.values[value] = result(node, name, i)

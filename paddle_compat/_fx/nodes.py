@@ -13,10 +13,12 @@ from functools import cache, partial
 from operator import getitem
 from typing import Any, TypeVar
 
+import torch
 from torch.fx import Graph, Node
 from torch.fx import node as fx_node
 
 from .._core.dispatch import as_slots, with_one_axis
+from .._core.dtype import TO_TORCH, VarType
 from .._core.lod import share_lod
 from .._core.op_table import Op, Slot
 from .._graph.operator import Operator
@@ -65,9 +67,8 @@ def call_of(
     type: str, attrs: Mapping[str, object] | None = None, one_axis: bool = False, shares_lod: bool = False
 ) -> Call:
     """With nothing but a type, it is always the same object."""
-    return (
-        new_call(type, attrs or {}, one_axis, shares_lod) if attrs or one_axis or shares_lod else _plain(type)
-    )
+    is_plain = not (attrs or one_axis or shares_lod)
+    return _plain(type) if is_plain else new_call(type, attrs or {}, one_axis, shares_lod)
 
 
 @cache
@@ -138,6 +139,12 @@ def operands(node: Node) -> dict[str, Any]:
 
 def listed(given: Any) -> list[Any]:
     return list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
+
+
+def dense_dtype(value: Node) -> torch.dtype | None:
+    """None unless the value's variable is declared as an ordinary tensor."""
+    var = value.meta.get("var")
+    return TO_TORCH[var.dtype] if var is not None and var.type is VarType.LOD_TENSOR else None
 
 
 def results(node: Node) -> dict[Position, Node]:

@@ -37,7 +37,5 @@ def _may_be(result: Node, given: Node) -> bool:
     one, other = result.meta.get("var"), given.meta.get("var")
     if one is None or other is None or VarType.LOD_TENSOR_ARRAY in (one.type, other.type):
         return True
-    return one.type is other.type is VarType.LOD_TENSOR and (one.shape, one.dtype) == (
-        other.shape,
-        other.dtype,
-    )
+    is_dense = one.type is other.type is VarType.LOD_TENSOR
+    return is_dense and one.shape == other.shape and one.dtype == other.dtype

@@ -101,9 +101,8 @@ def taped(
             arguments.append((None if given is None else items) if many else items[0])
         results = function(*arguments, **attrs)
     for (slot, many, _, _), result in zip(outputs, [results] if len(outputs) == 1 else results or ()):
-        tape.outputs.update(
-            {(slot, i): _for_tape(x) for i, x in enumerate(result or () if many else [result])}
-        )
+        for i, x in enumerate(result or () if many else [result]):
+            tape.outputs[slot, i] = _for_tape(x)
     return results if connected else each_tensor(detached, results), tape
 
 

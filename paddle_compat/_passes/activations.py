@@ -5,8 +5,8 @@ from typing import ClassVar
 
 from torch.fx import Node
 
-from .._core.dtype import FLOAT, TO_TORCH, VarType
-from .._fx.nodes import attrs_of, call_at, grads_of, op_at, operands, producer, readers, results
+from .._core.dtype import FLOAT
+from .._fx.nodes import attrs_of, call_at, dense_dtype, grads_of, op_at, operands, producer, readers, results
 from .._graph.variable import GRAD
 from .._ops.fused_activation import ACTIVATIONS
 from .editor import Editor
@@ -24,10 +24,7 @@ class _Fusion(Pass):
     fused: ClassVar[str]
 
     def check(self, match: list[Node], editor: Editor) -> bool:
-        found = [
-            value.meta["var"] for node in match for slot, value in operands(node).items() if slot in "XY"
-        ]
-        dtypes = {TO_TORCH[x.dtype] if x.type is VarType.LOD_TENSOR else None for x in found}
+        dtypes = {dense_dtype(x) for node in match for slot, x in operands(node).items() if slot in "XY"}
         if len(dtypes) != 1 or not dtypes <= FLOAT or len({len(grads_of(node)) for node in match}) != 1:
             return False
         # If the ops are differentiated, each passes its gradient only to the next.
@@ -66,9 +63,8 @@ class _Fusion(Pass):
 
 class BatchNormAddActivation(_Fusion):
     name, order, fused = "fuse_bn_add_act", 20, "fused_bn_add_activation"
-    switches = (
-        "fuse_bn_add_act_ops fuse_bn_act_ops",
-    )  # The first is on by default, so alone it does nothing.
+    # The first is on by default, so alone it does nothing.
+    switches = ("fuse_bn_add_act_ops fuse_bn_act_ops",)
     pattern = Chain("batch_norm", "elementwise_add", _ACTIVATIONS)
 
     def check(self, match: list[Node], editor: Editor) -> bool:

@@ -16,8 +16,8 @@ from .matcher import Pass, Stage
 @collector_paused()
 def rewrite(block: Block, passes: Iterable[Pass], values: dict[str, torch.Tensor] | None = None) -> None:
     """`values` are a model's weights, on the CPU. They are left as those that the new ops read."""
-    types = {op.type for op in block.ops}
-    if passes := [each for each in passes if each.pattern.may_match(types)]:
+    types = {op.type for op in block.ops}  # A pattern that names none may match any.
+    if passes := [each for each in passes if not each.pattern.types or each.pattern.types & types]:
         module = lower_for_edits(block)
         for node in inputs_of(module):
             if values and node.meta["name"] in values:
@@ -28,9 +28,7 @@ def rewrite(block: Block, passes: Iterable[Pass], values: dict[str, torch.Tensor
         if editor.edits:
             write_back(module, block)
         if values is not None:
-            values |= {
-                node.meta["name"]: node.meta["value"] for node in inputs_of(module) if "value" in node.meta
-            }
+            values |= {x.meta["name"]: x.meta["value"] for x in inputs_of(module) if "value" in x.meta}
     if values is not None:
         read = {name for owner in block.program.blocks for op in owner.ops for name in op.input_arg_names}
         for name in values.keys() - read:

@@ -36,12 +36,10 @@ class Buckets(Pass):
 
     def rewrite(self, match: list[Node], editor: Editor) -> None:
         last, op, parts = match[-1], op_at(match[0]), list(map(_sent, match))
-        bucket = Variable(
-            op.block, name=unique_name.generate("bucket"), shape=[-1], dtype=parts[0].dtype
-        ).name
-        packed = editor.add(
-            last, "pack_bucket", {"X": [node.all_input_nodes[0] for node in match]}, {"Out": [bucket]}
-        )
+        bucket = unique_name.generate("bucket")
+        Variable(op.block, name=bucket, shape=[-1], dtype=parts[0].dtype)
+        sent = [node.all_input_nodes[0] for node in match]
+        packed = editor.add(last, "pack_bucket", {"X": sent}, {"Out": [bucket]})
         is_kept = any(op_at(node).output("Out") for node in match)
         summed = editor.add(last, op.type, {"X": packed}, {"Out": [bucket]} if is_kept else {}, op.attrs)
         if is_kept:

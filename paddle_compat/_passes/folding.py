@@ -6,12 +6,12 @@ import torch
 from torch.fx import Node, map_arg
 
 from .._core.dispatch import as_slots, plain
-from .._core.dtype import VarType
 from .._core.place import CPUPlace, on_place
 from .._fx.nodes import (
     attrs_of,
     call_at,
     call_of,
+    dense_dtype,
     op_at,
     op_type,
     operands,
@@ -40,9 +40,7 @@ class Constants(Pass):
         if call.entry.impure or call.entry.overwritten or not made or any(x is None for x in given):
             return
         found = [value.meta["var"] for value in made.values()]
-        if not all(
-            v is not None and v.type is VarType.LOD_TENSOR and len(editor.writers(v.name)) == 1 for v in found
-        ):
+        if not all(dense_dtype(x) and len(editor.writers(x.meta["name"])) == 1 for x in made.values()):
             return
         if sum(var._byte_size() for var in found) > 8 * (_GROWTH + sum(x.numel() for x in given)):
             return
@@ -125,9 +123,7 @@ def _as_affine(node: Node, earlier: Node, editor: Editor, channels: int) -> tupl
         return scale, given.get("Bias", 0.0) - given["Mean"] * scale
     (value,) = given.values()
     before = 4 - value.ndim if attrs["axis"] == -1 else attrs["axis"]
-    if [1] * before + list(value.shape) + [1] * (4 - before - value.ndim) not in (
-        [1, channels, 1, 1],
-        [1] * 4,
-    ):
+    shape = [1] * before + list(value.shape) + [1] * (4 - before - value.ndim)
+    if shape not in ([1, channels, 1, 1], [1, 1, 1, 1]):
         return None
     return (1.0, value.flatten()) if op_type(node) == "elementwise_add" else (value.flatten(), 0.0)

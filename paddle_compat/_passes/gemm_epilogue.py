@@ -97,11 +97,8 @@ def _fuse_backward(matmul: Node, add_grad: Node, flips: dict[str, bool], editor:
     absorbed, activated = _absorbed(matmul, editor)
     sources = {"DX": (absorbed or matmul_grad, "X"), "DY": (matmul_grad, "Y"), "DBias": (add_grad, "Y")}
     outputs = {slot: [(node, own + GRAD)] if node else [] for slot, (node, own) in sources.items()}
-    inputs = {
-        "DOut": dout,
-        **operands(matmul),
-        "ReserveSpace": activated if op_type(absorbed) == "gelu_grad" else None,
-    }
+    reserved = activated if op_type(absorbed) == "gelu_grad" else None
+    inputs = {"DOut": dout, **operands(matmul), "ReserveSpace": reserved}
     attrs = flips | _activation_attrs("activation_grad", absorbed)
     attrs["needs"] = tuple(any(op_at(node).output(own) for node, own in old) for old in outputs.values())
     fused = op_at(editor.add(add_grad, "fused_gemm_epilogue_grad", inputs, outputs, attrs))

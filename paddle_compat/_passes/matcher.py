@@ -84,17 +84,12 @@ class Chain:
     """
 
     def __init__(self, *steps: str, then: str = "", most: int = 16) -> None:
-        self.least, self.steps = (
-            len(steps),
-            [set(step.split()) for step in (*steps, *[then] * most * bool(then))],
-        )
-
-    def may_match(self, types: set[str]) -> bool:
-        return not self.steps[0] or not self.steps[0].isdisjoint(types)
+        self.steps = [set(step.split()) for step in (*steps, *[then] * most * bool(then))]
+        self.least, self.types = len(steps), self.steps[0]
 
     def matches(self, owner: Pass, editor: Editor) -> Iterator[list[Node]]:
         for first in op_nodes(editor.graph):
-            if first in editor.erased or (self.steps[0] and op_type(first) not in self.steps[0]):
+            if first in editor.erased or (self.types and op_type(first) not in self.types):
                 continue
             chain = [first]
             while len(chain) < len(self.steps) and (node := _next(chain, editor)):
@@ -143,9 +138,6 @@ class Batch:
 
     def __init__(self, types: str = "") -> None:
         self.types = set(types.split())
-
-    def may_match(self, types: set[str]) -> bool:
-        return not self.types or not self.types.isdisjoint(types)
 
     def matches(self, owner: Pass, editor: Editor) -> Iterator[list[Node]]:
         waiting: dict[Hashable, _Waiting] = {}

@@ -4,8 +4,7 @@ from collections.abc import Hashable
 
 from torch.fx import Node
 
-from .._core.dtype import VarType
-from .._fx.nodes import call_at, op_at, operands
+from .._fx.nodes import call_at, dense_dtype, op_at, operands
 from .._ops import load_all
 from .editor import Editor
 from .matcher import Batch, Pass, Stage
@@ -46,5 +45,5 @@ class FusedOptimizer(MergedUpdates):
     def key(self, node: Node) -> Hashable:
         if (key := super().key(node)) is None or not operands(node).keys() >= {"Param", "Grad"}:
             return None
-        param, grad = (operands(node)[slot].meta["var"] for slot in ("Param", "Grad"))
-        return (key, param.dtype) if grad.type is VarType.LOD_TENSOR else None
+        given = operands(node)
+        return (key, given["Param"].meta["var"].dtype) if dense_dtype(given["Grad"]) else None

@@ -5,8 +5,7 @@ from typing import Any
 import torch
 from torch.fx import Node
 
-from .._core.dtype import TO_TORCH
-from .._fx.nodes import attrs_of, call_at, op_type, operands, readers
+from .._fx.nodes import attrs_of, call_at, dense_dtype, op_type, operands, readers
 from .editor import Editor
 from .matcher import Chain, Pass, Stage
 
@@ -36,10 +35,7 @@ def _float32(value: Node | None, editor: Editor) -> torch.Tensor | None:
 
 class PackedConvolutions(Pass):
     name, order, stages = "conv_activation_onednn_fuse_pass", 10, Stage.ONEDNN
-    pattern = Chain(
-        "conv2d depthwise_conv2d",
-        then=f"{_ACTIVATIONS} elementwise_add elementwise_mul",
-    )
+    pattern = Chain("conv2d depthwise_conv2d", then=f"{_ACTIVATIONS} elementwise_add elementwise_mul")
 
     def check(self, match: list[Node], editor: Editor) -> bool:
         return not match[0].kwargs and _packed(match, editor) is not None
@@ -55,10 +51,8 @@ class PackedConvolutions(Pass):
 
 def _packed(match: list[Node], editor: Editor) -> tuple[dict[str, Any], dict[str, Any]] | None:
     """The inputs and attributes of the one op that does what the chain does, if there is one."""
-    conv, inputs = (
-        attrs_of(match[0]),
-        {slot: operands(match[0])[slot] for slot in ("Input", "Filter", "Bias")},
-    )
+    conv = attrs_of(match[0])
+    inputs = {slot: operands(match[0])[slot] for slot in ("Input", "Filter", "Bias")}
     paddings = [0, 0] if conv["padding_algorithm"] == "VALID" else list(conv["paddings"])
     if len(paddings) == 4 and paddings[::2] == paddings[1::2]:
         paddings = paddings[::2]
@@ -67,11 +61,8 @@ def _packed(match: list[Node], editor: Editor) -> tuple[dict[str, Any], dict[str
         return None
     if any(_float32(inputs[slot], editor) is None for slot in ("Filter", "Bias") if inputs[slot]):
         return None
-    attrs = {
-        "paddings": paddings,
-        "groups": conv["groups"],
-        **{k: list(conv[k]) for k in ("strides", "dilations")},
-    }
+    attrs = {"paddings": paddings, "groups": conv["groups"]}
+    attrs["strides"], attrs["dilations"] = list(conv["strides"]), list(conv["dilations"])
     for earlier, node in zip(match, match[1:]):
         others = [value for value in operands(node).values() if value is not earlier]
         is_early, is_sum = not {"activation", "scale"} & attrs.keys(), op_type(node) == "elementwise_add"
@@ -93,15 +84,11 @@ def _packed(match: list[Node], editor: Editor) -> tuple[dict[str, Any], dict[str
 
 def _is_spent(value: Node, last: Node, editor: Editor) -> bool:
     """Whether a convolution made the value, and its only other readers are packed ones that run earlier."""
+    if op_type(value) not in ("conv2d", "packed_conv2d") or not editor.is_temporary(value):
+        return False
     others = [node for node in readers(value) if node is not last]
-    return (
-        op_type(value) in ("conv2d", "packed_conv2d")
-        and editor.is_temporary(value)
-        and all(
-            op_type(x) == "packed_conv2d" and x < last and operands(x)["Residual"] is not value
-            for x in others
-        )
-    )
+    are_packed = all(op_type(node) == "packed_conv2d" and node < last for node in others)
+    return are_packed and all(operands(node)["Residual"] is not value for node in others)
 
 
 class PackedLinears(Pass):
@@ -121,12 +108,12 @@ def _linear(match: list[Node], editor: Editor) -> tuple[dict[str, Any], dict[str
     """The inputs and attributes of the one op that does what the chain does, if there is one."""
     product, *rest = match
     x, weight = operands(product).values()
-    value, var = _float32(weight, editor), x.meta.get("var")
+    value, var = _float32(weight, editor), x.meta["var"]
     usual = call_at(product).entry.attrs
     changed = {name for name, given in attrs_of(product).items() if given != usual[name] and given != []}
-    if value is None or value.ndim != 2 or changed - {"x_num_col_dims"} or var is None or len(var.shape) < 2:
+    if value is None or value.ndim != 2 or value.shape[0] == 0 or changed - {"x_num_col_dims"}:
         return None
-    if value.shape[0] == 0 or TO_TORCH[var.dtype] is not torch.float32:
+    if dense_dtype(x) is not torch.float32 or len(var.shape) < 2:
         return None
     inputs, attrs = {"Input": x, "W": weight}, {"leading": attrs_of(product).get("x_num_col_dims", 0)}
     if rest and op_type(rest[0]) == "elementwise_add":

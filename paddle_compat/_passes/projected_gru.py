@@ -13,11 +13,8 @@ class ProjectedGru(Pass):
 
     def check(self, match: list[Node], editor: Editor) -> bool:
         product, add, gru = map(operands, match)
-        if (
-            any(map(grads_of, match))
-            or producer(add["X"]) is not match[0]
-            or producer(gru["Input"]) is not match[1]
-        ):
+        is_in_line = producer(add["X"]) is match[0] and producer(gru["Input"]) is match[1]
+        if not is_in_line or any(map(grads_of, match)):
             return False
         weight, bias = (value.meta["var"].shape for value in (product["Y"], add["Y"]))
         is_fc = attrs_of(match[0])["x_num_col_dims"] == 1 and attrs_of(match[1])["axis"] in (1, -1)

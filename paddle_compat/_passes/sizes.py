@@ -15,10 +15,10 @@ from torch import Tensor
 from torch.fx import Node
 
 from .._core.dispatch import plain
-from .._core.dtype import FLOAT32_64, INT32_64, TO_TORCH
+from .._core.dtype import FLOAT32_64, INT32_64
 from .._core.place import current_device
 from .._fx.module import body_of
-from .._fx.nodes import attrs_of, before, call_at, call_of, listed, op_type, redirect
+from .._fx.nodes import attrs_of, before, call_at, call_of, dense_dtype, listed, op_type, redirect
 from .._ops import find_op
 from .editor import Editor
 from .matcher import Chain, Pass, Stage
@@ -96,11 +96,8 @@ def size_rule(type: str, attrs: Mapping[str, Any]) -> partial[Sizes] | None:
         return partial(joined, list(map(int, values))) if is_whole else None
     if type in _JOINING:
         return partial(joined)
-    if (
-        type in ("slice", "strided_slice")
-        and len(attrs["starts"]) == 1
-        and list(attrs.get("strides", [1])) == [1]
-    ):
+    is_slice = type in ("slice", "strided_slice") and list(attrs.get("strides", [1])) == [1]
+    if is_slice and len(attrs["starts"]) == 1:
         start, end = int(attrs["starts"][0]), int(attrs["ends"][0])
         return partial(sliced, start=start, end=None if attrs["decrease_axis"] and start == -1 else end)
     if type == "scale" and attrs["scale"] % 1 == attrs["bias"] % 1 == 0:
@@ -124,8 +121,8 @@ class PlainSizes(Pass):
             if isinstance(source, Node) and source.target is plain:
                 _supply(node, key, source, editor)
         lists = [_known(x, editor) for slot in node.args for x in listed(slot)]
-        if op_type(node) == "range" and None not in lists and node.meta["var"] is not None:
-            made = before(node, counted, *lists, TO_TORCH[node.meta["var"].dtype])
+        if op_type(node) == "range" and None not in lists and (dtype := dense_dtype(node)):
+            made = before(node, counted, *lists, dtype)
             made.meta |= node.meta
             redirect(node, made)
             editor.erase(node)
@@ -147,32 +144,25 @@ def _known(value: Node, editor: Editor) -> Known | None:
     return value.meta.get("sizes")
 
 
-def _dtype(node: Node) -> torch.dtype | None:
-    var = node.meta.get("var")
-    return TO_TORCH[var.dtype] if var is not None else None
-
-
 def _derived(node: Node, lists: list[Any]) -> Known | None:
     type, attrs = call_at(node).type, attrs_of(node)
     # A float is followed only on its way to a `range`.
     allowed = INT32_64 | FLOAT32_64 if type in _JOINING or type in _CONSTANTS else INT32_64
-    if _dtype(node) not in allowed or node.meta["var"].ndim > 1:
+    if dense_dtype(node) not in allowed or node.meta["var"].ndim > 1:
         return None
     if type in ("shape", "size"):
         sizes = before(node, sizes_of, node.args[0])
         return sizes if type == "shape" else before(node, product, sizes)
     if any(isinstance(value, Node) for value in attrs.values()):
         return None
-    if type in ("stack", "concat") and _dtype(node) in INT32_64 and 0 < lists.count(None) < len(lists):
+    if type in ("stack", "concat") and dense_dtype(node) in INT32_64 and 0 < lists.count(None) < len(lists):
         # The known parts may be -1 or 0, which a reshape has to tell from sizes.
         parts = listed(node.args[0])
         if all(x.meta["var"].shape in ((), (1,)) for x, sizes in zip(parts, lists) if sizes is None):
             lists = [
                 before(node, numbers_in, x) if sizes is None else sizes for x, sizes in zip(parts, lists)
             ]
-    if None in lists:
-        return None
-    if not (rule := size_rule(type, attrs)):
+    if None in lists or not (rule := size_rule(type, attrs)):
         return None
     if any(isinstance(sizes, Node) for sizes in lists):
         return before(node, rule.func, *lists, **rule.keywords)
@@ -184,7 +174,7 @@ def _supply(node: Node, key: str, source: Node, editor: Editor) -> None:
     """`source` reads the attribute from a tensor, or from a list of them."""
 
     def item(x: Node, as_list: bool = False) -> Known | int:
-        sizes = _known(x, editor) if _dtype(x) in INT32_64 else None
+        sizes = _known(x, editor) if dense_dtype(x) in INT32_64 else None
         if sizes is None or as_list:
             return x if sizes is None else sizes
         return before(source, number, sizes) if isinstance(sizes, Node) else number(sizes)
