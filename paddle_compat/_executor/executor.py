@@ -45,9 +45,8 @@ class Storage:
 
     def load(self, name: str) -> Any:
         found = self.scope._vars.get(name)
-        if (
-            found is not None and not self.captured
-        ):  # The usual case, without a call: it runs for every weight.
+        # The usual case, without a call: it runs for every weight.
+        if found is not None and not self.captured:
             value = found.holder._t
             if isinstance(value, torch.Tensor) and value.device == self.device:
                 return value
@@ -98,9 +97,8 @@ def compiled(
     key += (state.observers, state.compiles)
     cache = program._compiled
     if key not in cache:
-        for old in [old for old in cache if old[0] != key[0]] or list(cache)[
-            : max(len(cache) + 1 - CACHE_SIZE, 0)
-        ]:
+        stale = [old for old in cache if old[0] != program._version]
+        for old in stale or list(cache)[: 1 - CACHE_SIZE]:
             del cache[old]
         block = program.global_block()
         ops = block.ops

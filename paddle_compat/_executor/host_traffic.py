@@ -41,10 +41,9 @@ class HostTraffic(DispatchMode):
         if _reads_values(kernel, given) or any(x.device.type != self.device or x.is_sparse for x in strays):
             self.waits.append(str(kernel))
         for at, (name, is_written) in enumerate(arguments_of(kernel)):
-            changed = (
-                tensors_in(args[at] if at < len(args) else (kwargs or {}).get(name)) if is_written else []
-            )
-            self.written.update(memory_of(x) for x in changed if not x.is_sparse)
+            if is_written:
+                changed = tensors_in(args[at] if at < len(args) else (kwargs or {}).get(name))
+                self.written.update(memory_of(x) for x in changed if not x.is_sparse)
         return result
 
 

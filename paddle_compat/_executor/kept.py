@@ -4,6 +4,7 @@ Importing those, and tracing the stretch again to find it in their own cache, ta
 """
 
 import hashlib
+import io
 import json
 import os
 import pickle
@@ -74,22 +75,11 @@ def _name(module: GraphModule, shapes: Signature) -> str | None:
     op = next(node.meta["op"] for node in module.graph.nodes if node.meta.get("op"))
     if (program := _described(op.block.program)) is None:
         return None
-    digest = hashlib.sha256()
-    pickler = pickle.Pickler(_Into(digest.update))
+    machine = _software(), torch.get_num_threads(), repr(current_place()), kernels.selected_path("cpu")
+    pickler = pickle.Pickler(pickled := io.BytesIO())
     pickler.fast = True  # Equal values give equal bytes, whichever of them are one object.
-    settings = (
-        torch.get_num_threads(),
-        repr(current_place()),
-        get_default_dtype(),
-        kernels.selected_path("cpu"),
-    )
-    pickler.dump((_software(), settings, module.code, repr(shapes), program))
-    return digest.hexdigest()[:40]
-
-
-class _Into:
-    def __init__(self, write: Callable[[bytes], None]) -> None:
-        self.write = write
+    pickler.dump((machine, get_default_dtype(), module.code, repr(shapes), program))
+    return hashlib.sha256(pickled.getbuffer()).hexdigest()[:40]
 
 
 def _layout(results: object, inputs: Sequence[object], tensors: list[Tensor]) -> Any:
@@ -126,9 +116,8 @@ def _build(module: GraphModule, values: Sequence[Tensor], path: Path, options: d
     examples = tuple(torch.empty_strided(x.shape, x.stride(), dtype=x.dtype) for x in values)
     program = torch.export.export(make_fx(flat, tracing_mode="fake")(*examples), examples)
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(
-        dir=path.parent
-    ) as scratch:  # Other processes see it whole, or not at all.
+    # Other processes see it whole, or not at all.
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
         built = private.build_library(program, os.path.join(scratch, path.name), options)
         Path(scratch, "layout").write_text(json.dumps(layouts[0]), encoding="utf-8")
         os.replace(Path(scratch, "layout"), path.with_suffix(".json"))

@@ -60,9 +60,8 @@ class Replicas:
         with on_place(place), torch.no_grad():
             for prepare in self.program._before_run:
                 prepare(scope)
-            runs = [
-                dict(zip(names, each([part[n] for n in parts[0]], s))) for part, s in zip(parts, storages)
-            ]
+            fed = [[part[name] for name in parts[0]] for part in parts]
+            runs = [dict(zip(names, values)) for values in map(each, fed, storages)]
             totals = dict(runs[0])
             for op in self.sums:
                 totals[op.inputs["X"][0]] = reduce(torch.add, (run[op.inputs["X"][0]] for run in runs))
@@ -98,9 +97,8 @@ class Replicas:
             parts = [feed_values(block, part, device) for part in feed]
         else:
             whole = feed_values(block, feed, device, check=False)
-            sizes = {batch_size(x) for name, x in whole.items() if not block.vars[name].persistable} or {
-                self.count
-            }
+            batches = [x for name, x in whole.items() if not block.vars[name].persistable]
+            sizes = set(map(batch_size, batches)) or {self.count}
             steps = {size: max(-(-size // self.count), 1) for size in sizes}
             counts = {-(-size // step) for size, step in steps.items()}
             if len(counts) > 1:
