@@ -238,10 +238,8 @@ class Config:
     tuned_tensorrt_dynamic_shape, trt_allow_build_at_runtime = _setting("tuned"), _setting("rebuild")
     tensorrt_engine_enabled = _setting("tensorrt")
     tensorrt_precision_mode = _setting("trt_precision", PrecisionType.Float32)
-    set_cpu_math_library_num_threads, cpu_math_library_num_threads = (
-        _switch("threads"),
-        _setting("threads", 1),
-    )
+    set_cpu_math_library_num_threads = _switch("threads")
+    cpu_math_library_num_threads = _setting("threads", 1)
 
     # Switches that only tune Paddle's engines, with the getters that read them back.
     enable_mkldnn = enable_onednn = _switch("mkldnn")

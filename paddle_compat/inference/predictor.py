@@ -4,7 +4,6 @@ import copy
 import os
 import warnings
 from collections.abc import Collection, Sequence
-from contextlib import nullcontext
 from enum import IntEnum
 from functools import partial
 from typing import Any
@@ -19,10 +18,10 @@ from .._core.checks import check_type
 from .._core.dtype import FROM_TORCH, TO_TORCH, dtype_name
 from .._core.errors import nearest
 from .._core.lod import carry_lod, each_tensor, lod_of, with_lod
-from .._core.place import CPUPlace, CUDAPlace, Place, current_place, gpu_count, on_place
+from .._core.place import CPUPlace, CUDAPlace, Place, gpu_count
 from .._core.scalar_array import convertible
 from .._core.state import state
-from .._executor.executor import Storage, compiled
+from .._executor.executor import run_program
 from .._formats import models
 from .._formats.derivatives import has_derivatives
 from .._formats.models import Model
@@ -120,11 +119,12 @@ class Tensor:
 
 
 def _place(config: Config) -> Place:
-    if config.use_gpu() and not gpu_count():
-        warnings.warn(
-            "enable_use_gpu was called, but there is no GPU, so the model runs on the CPU.", stacklevel=4
-        )
-    return CUDAPlace(config.gpu_device_id()) if config.use_gpu() and gpu_count() else CPUPlace()
+    if config.use_gpu():
+        if gpu_count():
+            return CUDAPlace(config.gpu_device_id())
+        message = "enable_use_gpu was called, but there is no GPU, so the model runs on the CPU."
+        warnings.warn(message, stacklevel=4)
+    return CPUPlace()
 
 
 def _drop_unused_feeds(model: Model) -> None:
@@ -136,11 +136,9 @@ def _drop_unused_feeds(model: Model) -> None:
 
 def _can_pack(device: torch.device) -> bool:
     """`torch.compile` can't take a packed filter."""
-    has_onednn = (
-        private.has_onednn_convolution and private.has_onednn_linear and torch.backends.mkldnn.enabled
-    )
-    is_x86 = torch.backends.cpu.get_cpu_capability().startswith("AVX")
-    return bool(device.type == "cpu" and has_onednn and is_x86 and not state.compiles)
+    has_onednn = private.has_onednn_convolution and private.has_onednn_linear
+    is_usable = torch.backends.mkldnn.enabled and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    return bool(device.type == "cpu" and has_onednn and is_usable and not state.compiles)
 
 
 def _runner(model: Model, config: Config, place: Place) -> tensorrt.Runner:
@@ -154,10 +152,8 @@ def _runner(model: Model, config: Config, place: Place) -> tensorrt.Runner:
     may_rewrite = not has_derivatives(model.program)  # A grad op needs its forward op as it is.
     if may_rewrite and config.ir_optim():
         packs = _can_pack(place.device) and not compiler and precision not in LOW_PRECISIONS
-        passes, chosen = (
-            passes_at(Stage.LOAD) + passes_at(Stage.ONEDNN) * packs,
-            config.pass_builder().all_passes(),
-        )
+        passes = passes_at(Stage.LOAD) + passes_at(Stage.ONEDNN) * packs
+        chosen = config.pass_builder().all_passes()
         rewrite(model.program.global_block(), [each for each in passes if each.name in chosen], model.values)
     if config._settings.get("bfloat16") and place.device.type == "cpu":
         _narrow_packed_ops(model, config._settings.get("bfloat16_ops"))
@@ -172,10 +168,9 @@ def _runner(model: Model, config: Config, place: Place) -> tensorrt.Runner:
         from .._executor.replay import Replayed
 
         run = Replayed(run)
-    threads = config._settings.get("threads")
-    return (
-        run if threads is None else partial(_on_threads, min(max(int(threads), 1), os.cpu_count() or 1), run)
-    )
+    if (threads := config._settings.get("threads")) is not None:
+        run = partial(_on_threads, min(max(int(threads), 1), os.cpu_count() or 1), run)
+    return run
 
 
 def _is_impure(op: Operator) -> bool:
@@ -196,30 +191,20 @@ def _on_threads(count: int, run: tensorrt.Runner, feeds: dict[str, Any]) -> list
 
 def _narrow_packed_ops(model: Model, chosen: Collection[str] | None) -> None:
     """Their operands are rounded to bfloat16. Results, and all other ops, stay in float32."""
-    types = {
-        type for type, names in _PACKED.items() if not chosen or not set(chosen).isdisjoint(names.split())
-    }
     packed = [op for op in model.program.global_block().ops if op.type in _PACKED]
     if torch.bfloat16 in EMULATED_DTYPES or not packed:
         why = "this CPU has no bfloat16 instructions" if packed else "no op of the model runs on oneDNN"
         warnings.warn(f"The model runs in float32: {why}.", stacklevel=5)
         return
     for op in packed:
-        op._set_attr("bfloat16", op.type in types)
+        op._set_attr("bfloat16", not chosen or any(name in chosen for name in _PACKED[op.type].split()))
 
 
 def _torch_runner(model: Model, place: Place) -> tensorrt.Runner:
-    scope, fetches = Scope(), model.fetches
+    scope = Scope()
     for name, value in model.values.items():
         scope.store(name, carry_lod(value, value.to(place.device)))
-    storage = Storage(model.program, scope, place.device)
-
-    def run(feeds: dict[str, Any]) -> list[Any]:
-        # The place belongs to the whole process, so threads leave it alone where they can.
-        with nullcontext() if current_place().device == place.device else on_place(place), torch.no_grad():
-            return compiled(storage.program, feeds, fetches)(list(feeds.values()), storage)
-
-    return run
+    return partial(run_program, model.program, fetches=model.fetches, scope=scope, place=place)
 
 
 class Predictor:
@@ -276,9 +261,8 @@ class Predictor:
         self.zero_copy_run()
         if inputs is None:
             return True
-        return [
-            each_tensor(lambda x: dygraph.wrap(x.clone()), self._outputs[n]._value) for n in self._fetches
-        ]
+        results = [self._outputs[name]._value for name in self._fetches]
+        return each_tensor(lambda x: dygraph.wrap(x.clone()), results)
 
     def zero_copy_run(self) -> None:
         feeds = {name: handle._held() for name, handle in self._inputs.items() if name in self._read}

@@ -70,11 +70,11 @@ class Engines:
         ranges = read_ranges(config._tuned_file) if config._tuned_file else {}
         ranges |= config._shape_ranges
         self._ranges = {name: ranges[name] for name in self._names if name in ranges}
-        for name, (least, usual, most) in self._ranges.items():
-            if not self._ranges[name].holds(usual):
-                shapes = ", ".join(str(list(shape)) for shape in (least, usual, most))
+        for name, sizes in self._ranges.items():
+            if not sizes.holds(sizes.usual):
+                shown = ", ".join(str(list(shape)) for shape in sizes)
                 raise ValueError(
-                    f"The least, usual and greatest shapes of {name!r} are out of order: {shapes}."
+                    f"The least, usual and greatest shapes of {name!r} are out of order: {shown}."
                 )
         self._grows, self._takes_ranges = config.trt_allow_build_at_runtime(), True
         self._engine, self._lock = lru_cache(MOST_ENGINES)(self._built), threading.Lock()
@@ -133,11 +133,10 @@ class Engines:
 
     def _input(self, name: str, sizes: ShapeRange) -> Any:
         dtype = TO_TORCH[self._model.program.global_block().var(name).dtype]
-        if sizes.least == sizes.most:
-            return self._compiler.Input(shape=sizes.most, dtype=dtype)
-        return self._compiler.Input(
-            min_shape=sizes.least, opt_shape=sizes.usual, max_shape=sizes.most, dtype=dtype
-        )
+        least, usual, most = sizes
+        if least == most:
+            return self._compiler.Input(shape=most, dtype=dtype)
+        return self._compiler.Input(min_shape=least, opt_shape=usual, max_shape=most, dtype=dtype)
 
 
 def _check_free(program: torch.export.ExportedProgram, ranges: Ranges) -> None:

@@ -14,7 +14,7 @@ from .._formats.parameters import write_combined
 from .._formats.shape_ranges import ShapeRange
 from .._graph.program import Program
 from ..inference.config import PrecisionType
-from ..inference.converted import save_settings
+from ..inference.converted import Settings, save_settings
 
 __all__ = ["Input", "PrecisionMode", "TensorRTConfig", "convert"]
 
@@ -102,13 +102,11 @@ def convert(model_path: str | os.PathLike[str], config: TensorRTConfig) -> Progr
         raise ValueError(f"config.inputs must have one Input for each of {', '.join(model.feeds)}.")
     prefix, program = os.fspath(config.save_model_dir), Path(program_file).read_bytes()
     wide = _names(config.ops_run_float) | _names(config.disable_ops)
+    precision = _PRECISIONS[config.precision_mode].name
+    settings = Settings(ranges, precision, sorted(wide), config.workspace_size, config.min_subgraph_size)
     with together():
         with writing(f"{prefix}.json") as file:  # Programs look for this name, whatever the format.
             file.write(program)
         write_combined(prefix + models.PARAMS_SUFFIX, model.values)
-        precision, sizes = (
-            _PRECISIONS[config.precision_mode],
-            (config.workspace_size, config.min_subgraph_size),
-        )
-        save_settings(f"{prefix}.json", program, ranges, precision, wide, *sizes)
+        save_settings(f"{prefix}.json", program, settings)
     return model.program
