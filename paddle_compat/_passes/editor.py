@@ -98,6 +98,12 @@ class Editor:
         self.edits += 1
         return node
 
+    def fix_attr(self, node: Node, key: str, source: Node, value: object) -> None:
+        """The attribute that `source` reads from tensors becomes a plain one."""
+        call_at(node).keywords[key.removesuffix("_")] = value
+        node.kwargs = {name: x for name, x in node.kwargs.items() if name != key}
+        self.erase(source)
+
     def erase(self, *nodes: Node | None) -> None:
         """Remove ops, the latest first, with the nodes that belong to them."""
         for node in sorted(filter(None, nodes), reverse=True):

@@ -73,9 +73,7 @@ def _fold_attributes(node: Node, editor: Editor) -> None:
         if not isinstance(source, Node) or source.target is not plain or attrs_of(node).get("str_value"):
             continue
         if all(editor.constant(value) is not None for value in source.all_input_nodes):
-            call_at(node).keywords[key.removesuffix("_")] = plain(*map_arg(source.args, editor.constant))
-            node.kwargs = {name: value for name, value in node.kwargs.items() if name != key}
-            editor.erase(source)
+            editor.fix_attr(node, key, source, plain(*map_arg(source.args, editor.constant)))
 
 
 class ScalesIntoConvolutions(Pass):

@@ -18,7 +18,7 @@ from .._core.dispatch import plain
 from .._core.dtype import FLOAT32_64, INT32_64
 from .._core.place import current_device
 from .._fx.module import body_of
-from .._fx.nodes import attrs_of, before, call_at, call_of, dense_dtype, listed, op_type, redirect
+from .._fx.nodes import attrs_of, before, call_at, dense_dtype, listed, op_type, redirect
 from .._ops import find_op
 from .editor import Editor
 from .matcher import Chain, Pass, Stage
@@ -183,7 +183,4 @@ def _supply(node: Node, key: str, source: Node, editor: Editor) -> None:
     value = item(given, like is not None) if isinstance(given, Node) else list(map(item, listed(given)))
     source.args = (value, like)
     if not source.all_input_nodes:
-        call = call_at(node)
-        node.target = call_of(call.type, call.keywords | {key.removesuffix("_"): value}, call.one_axis)
-        node.kwargs = {name: x for name, x in node.kwargs.items() if name != key}
-        editor.erase(source)
+        editor.fix_attr(node, key, source, value)

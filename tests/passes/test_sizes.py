@@ -24,6 +24,15 @@ def test_sizes_leave_tensors_unless_an_op_reads_one(tmp_path):
     assert (pairs.shape, places.tolist(), count.item()) == ((6, 2), [0, 1, 2], 5)
 
 
+def test_a_constant_tensor_becomes_a_plain_attribute(tmp_path):
+    def build(x):
+        return [x.reshape([paddle.full([1], 2, "int32") * 3, 2])]
+
+    graph = paddle.to_fx(exported(tmp_path, build, x=([4, 3],)))
+    (reshape,) = (node for node in op_nodes(graph.graph) if op_type(node) == "reshape2")
+    assert reshape.kwargs == {"shape": [6, 2]} and graph(torch.zeros(4, 3)).shape == (6, 2)
+
+
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(
     st.sampled_from("add sub mul div floordiv mod".split()),
