@@ -33,12 +33,12 @@ class Halves(Compiled):
 
 def _take_a_list(module: GraphModule) -> None:
     """It empties the list that it is given, so that each tape goes after its last use, and not at the end."""
-    inputs, first = inputs_of(module), first_step(module)
+    inputs, first, pop = inputs_of(module), first_step(module), bound(list.pop)
     with module.graph.inserting_before():
         given = module.graph.placeholder("given")
     given.target = given.name
     for node in reversed(inputs):
-        make_step(node, first, bound(list.pop), given)
+        make_step(node, first, pop, given)
     module.recompile()
 
 
