@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterator
 
 import torch
 from gpu_checks import (
+    custom_op,
     detection,
     kernel_speed,
     kernel_values,
@@ -36,6 +37,7 @@ CHECKS: dict[str, Callable[[Machine], Iterator[str]]] = {
     "compile": programs.compile_switch,
     "cuda-graphs": programs.cuda_graphs,
     "nms": detection.nms_on_device,
+    "custom-op": custom_op.from_cuda_source,
     "lifecycle": lifecycle.train_save_serve,
     "tensorrt": tensorrt.predictor,
     "ranks": ranks.over_nccl,

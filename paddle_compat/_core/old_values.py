@@ -47,6 +47,8 @@ class _Past:
 
 
 _pasts = WeakTensorKeyDictionary()
+#: Whether `_pasts` has anything is asked at each backward pass, and this answers without Python.
+_any_past = _pasts.data
 
 
 def nodes_below(values: Iterable[torch.Tensor]) -> Iterator[Node]:
@@ -104,7 +106,7 @@ def keep_result(root: torch.Tensor) -> None:
 
 def restore(outputs: Iterable[torch.Tensor]) -> None:
     """Before a backward pass from `outputs`: give their graph the values that it saved."""
-    if is_dynamo_compiling() or not len(_pasts):
+    if is_dynamo_compiling() or not _any_past:
         return
     for node in nodes_below(outputs):
         for saved, value, unpack in private.saved_by(node):
@@ -129,7 +131,7 @@ def _instead(old: torch.Tensor, _: torch.Tensor) -> torch.Tensor:
 
 def release() -> None:
     """After a backward pass: drop the copies that no graph can need."""
-    if not is_dynamo_compiling() and len(_pasts):
+    if not is_dynamo_compiling() and _any_past:
         for root in list(_pasts.keys()):
             if _savers(root, 0) <= 0:
                 del _pasts[root]

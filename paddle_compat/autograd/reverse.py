@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from typing import Any
 
 import torch
+from torch.compiler import is_dynamo_compiling
 
 from .. import _torch_private as private
 from .._core import old_values
@@ -149,7 +150,7 @@ def _unshared(found: list[Any], at: int, create_graph: bool) -> torch.Tensor:
     if create_graph:
         return found[at].clone().requires_grad_()
     found[at] = value = found[at].detach()  # The first object is gone now, unless something else holds it.
-    is_own = not torch.compiler.is_compiling() and is_plain(value) and value.is_contiguous()
+    is_own = not is_dynamo_compiling() and is_plain(value) and value.is_contiguous()
     return value if is_own and not private.shares_storage(value) else value.clone()
 
 

@@ -21,6 +21,7 @@ __all__ = "all amax amin any count_nonzero logsumexp max mean min nanmean nansum
 
 Axis = int | Sequence[int] | Tensor | None
 _SUMMED_AS_INT64 = (VarType.BOOL, VarType.INT32)
+_EVERY_AXIS = [tuple(range(rank)) for rank in range(10)]
 _INEXACT = FLOAT | COMPLEX
 
 
@@ -40,7 +41,7 @@ def _reduce(type: str, x: Tensor, axis: Axis, keepdim: bool, out_dtype: int = -1
         try:  # The dispatch point would cost as much again as the op.
             values, at = x._t, axis if isinstance(axis, int) else 0
             if values.dtype is torch.float32 and -(rank := values.ndim) <= at < rank:
-                out = REDUCERS[type](values, (*range(rank),) if axis is None else (at % rank,), keepdim)
+                out = REDUCERS[type](values, _EVERY_AXIS[rank] if axis is None else (at % rank,), keepdim)
                 if not state.old_level or is_final(out, values):
                     return wrap(out)
         except (AttributeError, IndexError, RuntimeError, TypeError):
@@ -56,6 +57,8 @@ def sum(
     x: Tensor, axis: Axis = None, dtype: Any = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
     """Booleans and int32 are summed as int64."""
+    if dtype is None and type(x) is Tensor and x._t.dtype is torch.float32:
+        return _reduce("reduce_sum", x, axis, keepdim)
     check_tensors(x)
     if dtype is None:
         widened = x.dtype in _SUMMED_AS_INT64

@@ -19,7 +19,9 @@ def add(x: Tensor, y: Tensor, name: str | None = None) -> SparseTensor:
     """A dense `y` is a bias: it is added to each stored row of values."""
     if not isinstance(y, SparseTensor):
         return sparse_operand(x)._with(x.values() + y)
-    x, y = _pair(x, y)
+    x = sparse_operand(x, y._is_csr)
+    if x._shape != y._shape:
+        raise ValueError(f"The shapes {x.shape} and {y.shape} must be equal.")
     indices, values = ops.sparse_add_stored(x._indices, x._values, y._indices, y._values)
     return SparseTensor(indices, values, x._shape, x._is_csr)
 

@@ -26,8 +26,10 @@ class SparseTensor(Tensor):
     would not do: a batch of CSR matrices must have one count there, and its gradients reorder repeated positions.
     """
 
+    __slots__ = ("_indices", "_is_csr", "_shape", "_values")
+
     def __init__(self, indices: Tensor, values: Tensor, shape: Sequence[int], is_csr: bool = False) -> None:
-        self._indices, self._values, self._shape, self._is_csr = indices, values, list(shape), is_csr
+        self._indices, self._values, self._shape, self._is_csr = indices, values, [*shape], is_csr
 
     def _with(self, values: Tensor) -> "SparseTensor":
         """Other values at the same positions."""
@@ -83,7 +85,8 @@ class SparseTensor(Tensor):
         self._values.backward(seed, retain_graph)
 
     def copy_(self, other: "SparseTensor", blocking: bool = True) -> "SparseTensor":
-        vars(self).update(vars(sparse_operand(other)._with(other._values.detach().clone())))
+        twin = sparse_operand(other)._with(other._values.detach().clone())
+        SparseTensor.__init__(self, twin._indices, twin._values, twin._shape, twin._is_csr)
         return self
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "SparseTensor":
@@ -116,7 +119,7 @@ class SparseTensor(Tensor):
 
 
 def sparse_operand(x: Any, is_csr: bool | None = None) -> SparseTensor:
-    if not isinstance(x, SparseTensor) or is_csr not in (None, x._is_csr):
+    if not isinstance(x, SparseTensor) or (is_csr is not None and is_csr != x._is_csr):
         kind = {None: "sparse", False: "sparse COO", True: "sparse CSR"}[is_csr]
         raise ArgumentTypeError(f"This needs a {kind} tensor.")
     return x

@@ -21,7 +21,7 @@ def test_the_dry_run_passes_every_check(gpu_check, tmp_path):
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout + result.stderr
     assert [line.split()[1] for line in result.stdout.splitlines() if line.startswith("PASS")] == [
-        name for name in gpu_check.CHECKS if name not in ("tensorrt", "cuda-graphs")
+        name for name in gpu_check.CHECKS if name not in ("tensorrt", "cuda-graphs", "custom-op")
     ]
     assert "SKIP tensorrt" in result.stdout
 

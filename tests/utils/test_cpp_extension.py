@@ -1,5 +1,6 @@
 import runpy
 import shutil
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ def custom(tmp_path_factory):
     yield cpp_extension.load(
         "sample_ops", [SOURCE], ["-O0"], build_directory=tmp_path_factory.mktemp("build")
     )
-    del TABLE["cube"], TABLE["tally"]
+    del TABLE["cube"], TABLE["tally"], TABLE["echo"]
 
 
 def test_values_and_two_derivatives_of_a_strided_input(custom):
@@ -38,6 +39,22 @@ def test_lists_optional_inputs_and_writes(custom):
     out, count = custom.tally(total, [paddle.ones([2])] * 3)
     assert out is total and (total.tolist(), count.tolist()) == ([4, 4], [3])
     assert custom.tally(total, None)[1].tolist() == [0]
+
+
+def test_results_that_are_an_input_or_each_other_have_their_own_gradients(custom):
+    x, y = (paddle.to_tensor([0.0], stop_gradient=False) for _ in "xy")
+    same, first, second = custom.echo(x, y)
+    assert paddle.grad(first, y, retain_graph=True)[0].tolist() == [1]
+    assert paddle.grad(second, y, retain_graph=True)[0].tolist() == [10]
+    assert x.is_leaf and paddle.grad(same, x, allow_unused=True) == [None]
+
+
+def test_a_call_keeps_nothing_alive(custom):
+    x = paddle.to_tensor([1.0], stop_gradient=False)
+    out = custom.cube(x, 1.0)
+    held = [weakref.ref(tensor._t) for tensor in (x, out, *paddle.grad(out, x), *custom.echo(x, x))]
+    del x, out
+    assert [reference() for reference in held] == [None] * 6
 
 
 def test_a_program_infers_shapes_and_differentiates(custom, static):

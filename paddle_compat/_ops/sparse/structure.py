@@ -82,10 +82,9 @@ def merge(indices: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
 
 
 @native
-def _keys(indices: Array, bits: int) -> tuple[Array, bool]:
-    """Each position as one number, with a greater one after them, and whether they fit and rise."""
-    count = indices.shape[1]
-    keys, seen, is_rising = np.zeros(count + 1, np.int64), 0, True
+def _pack(indices: Array, bits: int, keys: Array) -> bool:
+    """Write each position as one number, and then a greater one. Gives whether they fit and rise."""
+    count, seen, is_rising = indices.shape[1], 0, True
     for axis in range(len(indices)):
         for i in range(count):
             keys[i] = keys[i] << bits | indices[axis, i]
@@ -93,7 +92,7 @@ def _keys(indices: Array, bits: int) -> tuple[Array, bool]:
     keys[count] = 1 << 62
     for i in range(count):
         is_rising &= keys[i] < keys[i + 1]
-    return keys, is_rising and seen >> bits == 0
+    return is_rising and seen >> bits == 0
 
 
 @native
@@ -102,16 +101,17 @@ def _zipped(a: Array, x: Array, b: Array, y: Array) -> tuple[Array, Array] | Non
     axes = len(a)
     if not axes or a.shape != (len(b), len(x)) or b.shape[1] != len(y):
         return None
-    (left, is_left_sorted), (right, is_right_sorted) = _keys(a, 62 // axes), _keys(b, 62 // axes)
-    if not (is_left_sorted and is_right_sorted):
+    bits, most = 62 // axes, len(x) + len(y)
+    room = np.zeros(2 * most + 2, np.int64)
+    left, right, keys = room[: len(x) + 1], room[len(x) + 1 : most + 2], room[most + 2 :]
+    if not (_pack(a, bits, left) and _pack(b, bits, right)):
         return None
-    keys, sums = np.empty(len(x) + len(y), np.int64), np.empty(len(x) + len(y), x.dtype)
-    i = j = count = 0
+    sums, i, j, count = np.empty(most, x.dtype), 0, 0, 0
     while i < len(x) or j < len(y):
         p, q = left[i], right[j]
         keys[count], sums[count] = min(p, q), x[i] if p < q else y[j] if q < p else x[i] + y[j]
         i, j, count = i + (p <= q), j + (q <= p), count + 1
-    places, bits = np.empty((axes, count), a.dtype), 62 // axes
+    places = np.empty((axes, count), a.dtype)
     for axis in range(axes):
         for k in range(count):
             places[axis, k] = keys[k] >> bits * (axes - 1 - axis) & (1 << bits) - 1
@@ -124,7 +124,11 @@ def add_stored(indices: Tensor, x: Tensor, y_indices: Tensor, y: Tensor) -> tupl
     if are_numbers and not (x.requires_grad or y.requires_grad) and suits_native(x, y):
         if found := _zipped(indices.numpy(), x.numpy(), y_indices.numpy(), y.numpy()):
             return torch.from_numpy(found[0]), torch.from_numpy(found[1])
-    positions, rows = merge(torch.cat([indices, y_indices], 1), torch.cat([x, y]))
+    if x.ndim != y.ndim:
+        raise ValueError(
+            f"The tensors must have the same sparse axes, not {len(indices)} and {len(y_indices)}."
+        )
+    positions, rows = merge(torch.cat([indices, y_indices], 1), torch.cat([x, y.to(x.dtype)]))
     return positions.to(indices.dtype), rows
 
 

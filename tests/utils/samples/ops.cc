@@ -43,3 +43,15 @@ PD_BUILD_OP(tally)
     .SetKernelFn(PD_KERNEL(Tally))
     .SetInferShapeFn(PD_INFER_SHAPE(TallyShapes))
     .SetInferDtypeFn(PD_INFER_DTYPE(TallyTypes));
+
+// Gives its input back, and one new tensor twice. Only the second input has a gradient, which reads a result.
+Tensors Echo(const Tensor& x, const Tensor& y) {
+  Tensor grown = paddle::exp(y);
+  return {x, grown, grown};
+}
+Tensors EchoGrad(const Tensor& second, const Tensor& grown, const Tensor& first) { return {grown * (first + 10 * second)}; }
+PD_BUILD_OP(echo).Inputs({"X", "Y"}).Outputs({"Same", "First", "Second"}).SetKernelFn(PD_KERNEL(Echo));
+PD_BUILD_GRAD_OP(echo)
+    .Inputs({paddle::Grad("Second"), "First", paddle::Grad("First")})
+    .Outputs({paddle::Grad("Y")})
+    .SetKernelFn(PD_KERNEL(EchoGrad));
