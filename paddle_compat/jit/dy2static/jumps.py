@@ -1,16 +1,18 @@
 """Replacing `return`, `break` and `continue` with flags, so that every block has one way out."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import count
-from typing import Any
 
 PREFIX = "_jst_"
 RESULT, RETURNED = f"{PREFIX}result", f"{PREFIX}returned"
 SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.Lambda, ast.ClassDef)
+#: A node that has a line and a column.
+Located = ast.stmt | ast.expr
+Loop = ast.For | ast.While
 
 
-def in_scope(nodes: Any) -> Iterator[ast.AST]:
+def in_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
     """The nodes and all below them, without the insides of nested functions and classes."""
     for node in nodes:
         yield node
@@ -18,7 +20,7 @@ def in_scope(nodes: Any) -> Iterator[ast.AST]:
             yield from in_scope(ast.iter_child_nodes(node))
 
 
-def code(source: str, at: Any, **parts: ast.AST) -> Any:
+def code(source: str, at: Located, **parts: ast.expr) -> ast.stmt:
     """One statement from our own text, at the line of `at`. A name that is a key of `parts` stands for that node."""
 
     class Filler(ast.NodeTransformer):
@@ -31,6 +33,18 @@ def code(source: str, at: Any, **parts: ast.AST) -> Any:
         # A traceback then shows the first line of `at`, not the last.
         vars(node).update(end_lineno=at.lineno, end_col_offset=at.col_offset)
     return Filler().visit(statement)
+
+
+def expression(source: str, at: Located, **parts: ast.expr) -> ast.expr:
+    """Like `code`, for an expression."""
+    statement = code(source, at, **parts)
+    assert isinstance(statement, ast.Expr)
+    return statement.value
+
+
+def stops_of(loop: Loop) -> list[str]:
+    """The flags that also end a lowered loop."""
+    return vars(loop)["stops"]
 
 
 class _Lowering:
@@ -52,7 +66,7 @@ class _Lowering:
                 return lowered + _unless(flags, rest), flags | later
         return lowered, set()
 
-    def statement(self, node: Any) -> tuple[list[ast.stmt], set[str]]:
+    def statement(self, node: ast.stmt) -> tuple[list[ast.stmt], set[str]]:
         if isinstance(node, ast.Return):
             result = code(f"{RESULT} = VALUE", node, VALUE=node.value or ast.Constant(None))
             return [result, code(f"{RETURNED} = True", node)], {RETURNED}
@@ -72,25 +86,25 @@ class _Lowering:
                         flags |= found
         return [node], flags
 
-    def _loop(self, node: Any) -> tuple[list[ast.stmt], set[str]]:
+    def _loop(self, node: Loop) -> tuple[list[ast.stmt], set[str]]:
         number, outer = next(self.numbers), self.loop
         broke, skipped = self.loop = f"{PREFIX}break_{number}", f"{PREFIX}continue_{number}"
         node.body, flags = self.block(node.body)
         self.loop = outer
         if skipped in flags:
             node.body.insert(0, code(f"{skipped} = False", node))
-        #: The loop also ends when one of these is set.
-        node.stops = sorted(flags & {broke, RETURNED})
+        stops = vars(node)["stops"] = sorted(flags & {broke, RETURNED})
         otherwise, later = self.block(node.orelse)
         node.orelse = []
         start = [code(f"{broke} = False", node)] if broke in flags else []
-        return [*start, node, *_unless(set(node.stops), otherwise)], (flags & {RETURNED}) | later
+        return [*start, node, *_unless(set(stops), otherwise)], (flags & {RETURNED}) | later
 
 
 def _unless(flags: set[str], statements: list[ast.stmt]) -> list[ast.stmt]:
     if not (flags and statements):
         return statements
     guard = code(f"if not ({' or '.join(sorted(flags))}): pass", statements[0])
+    assert isinstance(guard, ast.If)
     guard.body = statements
     return [guard]
 

@@ -3,7 +3,6 @@
 import ast
 import logging
 import os
-from typing import Any
 
 from ..._core.checks import check_type
 
@@ -28,7 +27,7 @@ class TranslatorLogger:
         self.logger.setLevel(logging.INFO)
         self.logger.propagate = False
 
-    def write(self, severity: int, message: str, args: tuple[Any, ...], echoes: bool) -> None:
+    def write(self, severity: int, message: str, args: tuple[object, ...], echoes: bool) -> None:
         text = message % args if args else message
         self.logger.log(severity, "%s", text)
         if echoes:
@@ -69,20 +68,20 @@ def set_code_level(level: int | None = LOG_AllTransformer, also_to_stdout: bool 
     _TRANSLATOR_LOGGER.need_to_echo_code_to_stdout = also_to_stdout
 
 
-def _write(severity: int, message: str, args: tuple[Any, ...]) -> None:
+def _write(severity: int, message: str, args: tuple[object, ...]) -> None:
     _TRANSLATOR_LOGGER.write(severity, message, args, _TRANSLATOR_LOGGER.need_to_echo_log_to_stdout)
 
 
-def error(msg: str, *args: Any) -> None:
+def error(msg: str, *args: object) -> None:
     _write(logging.ERROR, msg, args)
 
 
-def warn(msg: str, *args: Any) -> None:
+def warn(msg: str, *args: object) -> None:
     if get_verbosity() != -1:
         _write(logging.WARNING, msg, args)
 
 
-def log(level: int, msg: str, *args: Any) -> None:
+def log(level: int, msg: str, *args: object) -> None:
     if level <= get_verbosity():
         _write(logging.INFO, f"(Level {level}) {msg}", args)
 

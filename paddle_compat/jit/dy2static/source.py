@@ -5,8 +5,9 @@ import copy
 import inspect
 import linecache
 import textwrap
+from collections.abc import Iterator
 from functools import lru_cache
-from types import CellType, CodeType, FunctionType
+from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
 from ..._core.checks import check_type
@@ -19,7 +20,7 @@ def _parsed(source: str) -> ast.Module:
     return ast.parse(source)
 
 
-def _definitions(node: ast.AST, owner: str) -> Any:
+def _definitions(node: ast.AST, owner: str) -> Iterator[tuple[ast.FunctionDef | ast.Lambda, str]]:
     """Each function below `node`, with the name of the class that it is written in."""
     for child in ast.iter_child_nodes(node):
         if isinstance(child, ast.FunctionDef | ast.Lambda):
@@ -27,7 +28,7 @@ def _definitions(node: ast.AST, owner: str) -> Any:
         yield from _definitions(child, child.name if isinstance(child, ast.ClassDef) else owner)
 
 
-def _is_source_of(node: Any, original: CodeType) -> bool:
+def _is_source_of(node: ast.FunctionDef | ast.Lambda, original: CodeType) -> bool:
     first = min([node.lineno, *(decorator.lineno for decorator in getattr(node, "decorator_list", ()))])
     names = tuple(a.arg for a in node.args.posonlyargs + node.args.args)
     described = (getattr(node, "name", "<lambda>"), first, len(names))
@@ -44,10 +45,11 @@ def rewritten_tree(original: CodeType) -> tuple[ast.FunctionDef, str] | None:
     if len(found) != 1:
         return None
     node, owner = copy.deepcopy(found[0])
-    body = (
+    body: list[ast.stmt] = (
         node.body if isinstance(node, ast.FunctionDef) else [ast.copy_location(ast.Return(node.body), node)]
     )
-    function: Any = ast.parse(f"def {PREFIX}function(): pass").body[0]
+    (function,) = ast.parse(f"def {PREFIX}function(): pass").body
+    assert isinstance(function, ast.FunctionDef)
     function.args, function.body = node.args, body
     ast.copy_location(function, node)
     # The twin takes its defaults from the original, and needs no annotations.
@@ -68,17 +70,19 @@ def _rewritten_code(original: CodeType, path: str) -> CodeType | None:
         return None
     function, owner = found
     # Compiled inside a function that has its free variables, and a class so that `__private` names mangle.
-    module: Any = ast.parse(
+    module = ast.parse(
         f"class {owner or '_'}:\n def outer({', '.join([*original.co_freevars, RUNTIME])}): pass"
     )
-    module.body[0].body[0].body = [function]
+    ((outer, _),) = _definitions(module, "")
+    assert isinstance(outer, ast.FunctionDef)
+    outer.body = [function]
     compiled = compile(module, path, "exec")
     for _ in range(3):
         compiled = next(constant for constant in compiled.co_consts if isinstance(constant, CodeType))
     return compiled.replace(co_name=original.co_name)
 
 
-def converted(function: FunctionType, runtime: Any) -> Any:
+def converted(function: FunctionType, runtime: ModuleType) -> FunctionType:
     """The twin, or the function itself if it can't or needn't be rewritten."""
     original = function.__code__
     if RUNTIME in original.co_freevars:
