@@ -264,3 +264,18 @@ def test_a_write_under_the_guard_for_views():
 
     x = paddle.ones([2, 2])
     assert declarative(masked)(x).tolist() == masked(x).tolist() == [[2.0, -1.0], [2.0, 2.0]]
+
+
+def test_a_carried_list_that_gains_a_string_is_an_error_at_the_loop():
+    """Paddle 2.6 and 3.3 refuse it too."""
+
+    def labelled(x, steps):
+        rows = []
+        for _ in range(steps):
+            rows.append(x)
+            if not isinstance(rows, list):  # From the second trace on, it is a tensor array.
+                rows = ["label", x]
+        return rows
+
+    with pytest.raises(TypeError, match=r"(?s)can't carry a list that becomes \['label'.*range\(steps\)"):
+        declarative(labelled)(paddle.ones([2]), paddle.to_tensor(2))

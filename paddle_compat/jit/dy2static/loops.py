@@ -162,7 +162,12 @@ class _Carrier:
             return []
         if end is None:
             raise ConversionError(at_user_line("A loop on a tensor can't set a tensor variable to None."))
-        return [(start, as_array(end) if is_array(start) else as_tensor(end, start.dtype))]
+        value = as_array(end) if is_array(start) else as_tensor(end, start.dtype)
+        if value is None:
+            raise ConversionError(
+                at_user_line(f"A loop on a tensor can't carry a list that becomes {end!r:.80}.")
+            )
+        return [(start, value)]
 
 
 def _number_dtype(start: Any, end: Any) -> Any:
