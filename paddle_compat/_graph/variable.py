@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
@@ -45,7 +45,7 @@ class _AdmitsTensors(type):
         return super().__instancecheck__(instance)
 
 
-def is_variable(value: Any) -> bool:
+def is_variable(value: object) -> TypeGuard["Variable"]:
     return isinstance(value, Tensor) and value._is_variable
 
 

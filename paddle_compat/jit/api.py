@@ -4,11 +4,13 @@ import os
 from collections.abc import Callable, Sequence
 from functools import partial, wraps
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeVar, overload
 
 from .._core.checks import check_type
 from .._core.state import state
 from .._core.tensor import Tensor
+from .._graph.program import Program
+from .._graph.variable import Variable
 from ..nn import Layer
 from ..static import BuildStrategy
 from ..utils.nests import flatten
@@ -27,12 +29,14 @@ __all__ = [
     "to_static",
 ]
 
+F = TypeVar("F", bound=Callable[..., object])
+
 _NO = ("0", "f", "false", "n", "no", "off")
 
 
 def to_static(
     function: Any = None,
-    input_spec: Sequence[Any] | None = None,
+    input_spec: Sequence[object] | None = None,
     build_strategy: BuildStrategy | None = None,
     backend: str | None = None,
     *,
@@ -53,7 +57,7 @@ def to_static(
     return wrap if function is None else wrap(function)
 
 
-def _wrapped(function: Any, input_spec: Sequence[Any] | None, mode: Mode) -> Any:
+def _wrapped(function: Any, input_spec: Sequence[object] | None, mode: Mode) -> Any:
     if isinstance(function, Layer):
         function.forward = _wrapped(function.forward, input_spec, mode)  # type: ignore[method-assign]
         return function
@@ -64,7 +68,7 @@ def _wrapped(function: Any, input_spec: Sequence[Any] | None, mode: Mode) -> Any
     return StaticFunction(function, input_spec, mode)
 
 
-def _as_property(function: Any) -> Any:
+def _as_property(function: Any) -> object:
     """A property is a constant of the model, so it is never traced."""
     function.is_property = True
     return function
@@ -72,7 +76,7 @@ def _as_property(function: Any) -> Any:
 
 def declarative(
     function: Any = None,
-    input_spec: Sequence[Any] | None = None,
+    input_spec: Sequence[object] | None = None,
     build_strategy: BuildStrategy | None = None,
     property: bool = False,
 ) -> Any:
@@ -80,7 +84,11 @@ def declarative(
     return to_static(function, input_spec, build_strategy, full_graph=True, property=property)
 
 
-def not_to_static(func: Callable[..., Any] | None = None) -> Any:
+@overload
+def not_to_static(func: F) -> F: ...
+@overload
+def not_to_static(func: None = None) -> Callable[[F], F]: ...
+def not_to_static(func: Callable[..., object] | None = None) -> Callable[..., object]:
     """Leave a function's source alone. Its ops are still recorded."""
     if func is None:
         return not_to_static
@@ -119,25 +127,27 @@ class ProgramTranslator:
         check_type(enable_to_static, "enable_to_static", bool)
         StaticFunction.enabled = enable_to_static
 
-    def get_func(self, dygraph_func: Callable[..., Any]) -> Any:
+    def get_func(self, dygraph_func: Callable[..., object]) -> Any:
         return declarative(dygraph_func)
 
-    def get_output(self, dygraph_func: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    def get_output(self, dygraph_func: Callable[..., object], *args: object, **kwargs: object) -> Any:
         return declarative(dygraph_func)(*args, **kwargs)
 
-    def get_program(self, dygraph_func: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    def get_program(
+        self, dygraph_func: Callable[..., object], *args: object, **kwargs: object
+    ) -> tuple[Program, Program, list[Variable], list[Variable]]:
         traced, _ = declarative(dygraph_func).get_concrete_program(*args, **kwargs)
         return traced.main_program, traced.startup_program, traced.inputs, traced.outputs
 
-    def get_code(self, dygraph_func: Callable[..., Any]) -> str:
+    def get_code(self, dygraph_func: Callable[..., object]) -> str:
         return to_static(dygraph_func).code
 
 
-def dygraph_to_static_func(dygraph_func: Callable[..., Any]) -> Callable[..., Any]:
+def dygraph_to_static_func(dygraph_func: Callable[..., object]) -> Callable[..., Any]:
     """In static mode, the function adds its ops to the current program, with its control flow converted."""
 
     @wraps(dygraph_func)
-    def call(*args: Any, **kwargs: Any) -> Any:
+    def call(*args: object, **kwargs: object) -> object:
         translator = ProgramTranslator()
         converts = state.static and translator.enable_to_static
         return (translator.get_func(dygraph_func) if converts else dygraph_func)(*args, **kwargs)
@@ -145,7 +155,7 @@ def dygraph_to_static_func(dygraph_func: Callable[..., Any]) -> Callable[..., An
     return call
 
 
-def extract_vars(inputs: Any) -> list[Tensor]:
+def extract_vars(inputs: object) -> list[Tensor]:
     """The tensors of nested inputs, in order."""
     found = flatten(inputs)
     for item in found:

@@ -8,7 +8,7 @@ from .._core.checks import check_type
 from .._core.tensor import Tensor
 from .api import not_to_static as not_to_static
 
-Function = Callable[..., Any]
+Function = Callable[..., object]
 
 
 def unified(fn: Function | None = None, *, for_sot: bool = True, for_ast: bool = True) -> Any:

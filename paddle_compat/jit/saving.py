@@ -2,7 +2,7 @@
 
 import inspect
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from .._core.checks import check_type
@@ -10,7 +10,7 @@ from .._core.parameter import Trainable
 from .._core.tensor import Tensor
 from .._formats import models, parameters
 from .._formats.derivatives import has_derivatives
-from .._formats.functions import read_functions, write_functions
+from .._formats.functions import Details, read_functions, write_functions
 from .._graph.program import Program
 from .._graph.scope import Scope
 from ..nn import Layer
@@ -23,16 +23,19 @@ from .translated_layer import TranslatedLayer
 
 __all__ = ["load", "save"]
 
+#: A function's arguments, with an InputSpec in place of each tensor.
+Specs = Sequence[object]
+
 _SAVE_OPTIONS = """output_spec with_hook combine_params clip_extra skip_forward input_names_after_prune
     skip_prune_program separate_parameters""".split()
 
 
-def _check_options(given: dict[str, Any], known: Sequence[str], function: str) -> None:
+def _check_options(given: Mapping[str, object], known: Sequence[str], function: str) -> None:
     if unknown := given.keys() - set(known):
         raise ValueError(f"{function} has no option {min(unknown)!r}. It has {', '.join(known)}.")
 
 
-def save(layer: Any, path: str, input_spec: Sequence[Any] | None = None, **configs: Any) -> None:
+def save(layer: Any, path: str, input_spec: Sequence[object] | None = None, **configs: Any) -> None:
     """Write `path.pdmodel`, or Paddle 3's `path.json`, with `path.pdiparams`. Each other static method gets a pair."""
     _check_options(configs, _SAVE_OPTIONS, "jit.save")
     if not StaticFunction.enabled:
@@ -62,28 +65,32 @@ def save(layer: Any, path: str, input_spec: Sequence[Any] | None = None, **confi
     write_functions(os.fspath(path), programs, _details(layer, programs), bool(configs.get("combine_params")))
 
 
-def model_of(layer: Any, input_spec: Sequence[Any] | None, configs: dict[str, Any]) -> models.Model:
+def model_of(
+    layer: Callable[..., object], input_spec: Sequence[object] | None, configs: dict[str, Any]
+) -> models.Model:
     """What `save` would write for `forward`, in memory."""
     specs = as_specs(input_spec)
     return model_from(trace(layer, specs), specs, configs)
 
 
 def model_from(
-    traced: ConcreteProgram, specs: Any = None, configs: dict[str, Any] | None = None
+    traced: ConcreteProgram, specs: Specs | None = None, configs: dict[str, Any] | None = None
 ) -> models.Model:
     program = _exported(traced, specs, configs or {})
     return models.Model(program, parameters.values_of(parameters.persistables(program), Scope()))
 
 
-def as_specs(input_spec: Sequence[Any] | None) -> Any:
+def as_specs(input_spec: Sequence[object] | None) -> Specs | None:
     return each_leaf(_as_spec, input_spec)
 
 
-def _as_spec(value: Any) -> Any:
+def _as_spec(value: object) -> object:
     return InputSpec.from_tensor(value) if isinstance(value, Tensor) else value
 
 
-def _traces(layer: Any, specs: Any, skip_forward: Any) -> Iterator[tuple[str, ConcreteProgram]]:
+def _traces(
+    layer: Callable[..., object], specs: Specs | None, skip_forward: bool | None
+) -> Iterator[tuple[str, ConcreteProgram]]:
     if not isinstance(layer, Layer):
         yield "forward", trace(layer, specs)
         return
@@ -101,9 +108,9 @@ def _traces(layer: Any, specs: Any, skip_forward: Any) -> Iterator[tuple[str, Co
         yield name, trace(getattr(layer, name).__call__, layer._input_spec(name))
 
 
-def trace(target: Any, specs: Sequence[Any] | None) -> ConcreteProgram:
+def trace(target: Callable[..., object], specs: Specs | None) -> ConcreteProgram:
     """The program of a function, or of a Layer with its hooks. It leaves the target as it was."""
-    function: Callable[..., Any] = target.forward if isinstance(target, Layer) else target
+    function: Callable[..., object] = target.forward if isinstance(target, Layer) else target
     if isinstance(target, TranslatedLayer):
         specs = target._input_spec() if specs is None else specs
     if not isinstance(function, StaticFunction):
@@ -123,7 +130,7 @@ def trace(target: Any, specs: Sequence[Any] | None) -> ConcreteProgram:
     return function.concrete_program_specify_input_spec(specs)
 
 
-def _completed(specs: Any, own: Any) -> Any:
+def _completed(specs: Specs | None, own: Specs | None) -> Specs | None:
     """A function's own specs win, since those given to `save` may be examples, or only the inputs to keep."""
     if specs is None or own is None:
         return own if specs is None else specs
@@ -139,7 +146,7 @@ def _completed(specs: Any, own: Any) -> Any:
     return own
 
 
-def _is_part_of(specs: Any, arguments: inspect.BoundArguments) -> bool:
+def _is_part_of(specs: Specs, arguments: inspect.BoundArguments) -> bool:
     given, taken = (
         sum(isinstance(x, InputSpec) for x in in_port_order(nest))
         for nest in (specs, dict(arguments.arguments))
@@ -147,7 +154,7 @@ def _is_part_of(specs: Any, arguments: inspect.BoundArguments) -> bool:
     return given < taken
 
 
-def _exported(traced: ConcreteProgram, specs: Any, configs: dict[str, Any]) -> Program:
+def _exported(traced: ConcreteProgram, specs: Specs | None, configs: dict[str, Any]) -> Program:
     """A PyLayer is saved as its forward pass, unless the model returns a derivative, which may need the other."""
     program = _pruned(traced, specs, configs)
     calls_python = any(op.type == "call_python" for block in program.blocks for op in block.ops)
@@ -160,7 +167,7 @@ def _exported(traced: ConcreteProgram, specs: Any, configs: dict[str, Any]) -> P
         forward_only.reset(token)
 
 
-def _pruned(traced: ConcreteProgram, specs: Any, configs: dict[str, Any]) -> Program:
+def _pruned(traced: ConcreteProgram, specs: Specs | None, configs: dict[str, Any]) -> Program:
     feeds, fetches = [var.name for var in traced.inputs], [var.name for var in traced.outputs]
     if (kept := configs.get("input_names_after_prune")) is not None:
         feeds = [name for name in feeds if name in kept]
@@ -173,22 +180,25 @@ def _pruned(traced: ConcreteProgram, specs: Any, configs: dict[str, Any]) -> Pro
     return models.for_inference(traced.main_program, feeds, fetches, not configs.get("skip_prune_program"))
 
 
-def _subset(chosen: Sequence[Any], names: list[str], what: str) -> list[str]:
+def _subset(chosen: Sequence[InputSpec | Tensor], names: list[str], what: str) -> list[str]:
     """All the names, unless fewer are chosen, which must then be chosen by name."""
     if len(chosen) == len(names):
         return names
-    kept = [dict(enumerate(names)).get(getattr(x, "_result_position", -1), x.name) for x in chosen]
-    if strangers := [name for name in kept if name not in names]:
-        raise ValueError(f"{what} has {strangers[0]!r}, but to leave some out it must use the names {names}.")
+    kept = []
+    for x in chosen:
+        name = dict(enumerate(names)).get(getattr(x, "_result_position", -1), x.name)
+        if name not in names:
+            raise ValueError(f"{what} has {name!r}, but to leave some out it must use the names {names}.")
+        kept.append(name)
     return kept
 
 
-def _details(layer: Any, programs: dict[str, Program]) -> dict[str, dict[str, Any]]:
+def _details(layer: object, programs: dict[str, Program]) -> Details:
     owner = (
         layer if isinstance(layer, Layer) else getattr(getattr(layer, "_function", layer), "__self__", None)
     )
     keys = {id(x): key for key, x in owner.to_static_state_dict().items()} if isinstance(owner, Layer) else {}
-    details: dict[str, dict[str, Any]] = {}
+    details: Details = {}
     for program in programs.values():
         for name, x in program._captured.items():
             details[name] = {"stop_gradient": bool(x.stop_gradient)}

@@ -5,11 +5,11 @@ import copy
 import inspect
 import warnings
 from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from functools import update_wrapper
 from types import MethodType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 import torch
@@ -20,6 +20,7 @@ from .._core.parameter import Trainable
 from .._core.state import state
 from .._core.tensor import Tensor
 from .._graph.program import Program
+from .._graph.variable import Variable
 from ..nn import Layer
 from ..static import InputSpec
 from ..tensor import to_tensor
@@ -39,15 +40,15 @@ class Mode(NamedTuple):
     falls_back: bool = False
 
 
-def _with_tensors(nest: Any) -> Any:
+def _with_tensors(nest: object) -> Any:
     return each_leaf(lambda x: to_tensor(x) if isinstance(x, np.ndarray) else x, nest)
 
 
-def _is_input(value: Any) -> bool:
+def _is_input(value: object) -> TypeGuard[Tensor]:
     return isinstance(value, Tensor) and not isinstance(value, Trainable)
 
 
-def _described(value: Any, spec: Any) -> Any:
+def _described(value: object, spec: object) -> object:
     """`value` with an InputSpec for each tensor: the given one, where the tensor fits it."""
     if (items := children(value)) is not None:
         specs = children(spec) or {}
@@ -60,7 +61,7 @@ def _described(value: Any, spec: Any) -> Any:
     return own
 
 
-def _key(value: Any) -> Any:
+def _key(value: object) -> "tuple[object, ...] | _Identity":
     if (items := children(value)) is not None:
         return type(value), tuple((key, _key(item)) for key, item in items.items())
     if isinstance(value, InputSpec):
@@ -72,7 +73,7 @@ def _key(value: Any) -> Any:
 class _Identity:
     """Compares by identity, and keeps its object alive so that the id stays its own."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: object) -> None:
         self.value = value
 
     def __hash__(self) -> int:
@@ -82,13 +83,13 @@ class _Identity:
         return isinstance(other, _Identity) and self.value is other.value
 
 
-class ProgramCache(OrderedDict[Any, ConcreteProgram]):
+class ProgramCache(OrderedDict[Hashable, ConcreteProgram]):
     """A function's programs by their kind of arguments, with the one used last at the end."""
 
     def concrete_programs(self) -> list[ConcreteProgram]:
         return list(self.values())
 
-    def last(self) -> tuple[Any, tuple[ConcreteProgram, Callable[..., Any]]]:
+    def last(self) -> tuple[Hashable, tuple[ConcreteProgram, Callable[..., Any]]]:
         """The last key, and what `get_concrete_program` gave for it."""
         if not self:
             raise AssertionError("The function has no program yet. Call it, or give it an input_spec.")
@@ -101,7 +102,10 @@ class StaticFunction:
     enabled = True
 
     def __init__(
-        self, function: Callable[..., Any], input_spec: Sequence[Any] | None = None, mode: Mode | None = None
+        self,
+        function: Callable[..., object],
+        input_spec: Sequence[object] | None = None,
+        mode: Mode | None = None,
     ) -> None:
         if not isinstance(input_spec, list | tuple | None):
             raise TypeError(f"input_spec must be a list or tuple, not {type(input_spec).__name__}.")
@@ -110,12 +114,12 @@ class StaticFunction:
         self._training = True
         self._signature = inspect.signature(function)
         self._programs = ProgramCache()
-        self._failures: dict[Any, str] = {}
+        self._failures: dict[Hashable, str] = {}
         #: The arguments of the last call that ran as Python, with an InputSpec for each tensor.
         self._last_call: inspect.BoundArguments | None = None
-        self._compiled: Callable[..., Any] | None = None
+        self._compiled: Callable[..., object] | None = None
 
-    def __get__(self, instance: Any, owner: Any = None) -> "StaticFunction":
+    def __get__(self, instance: object, owner: type | None = None) -> "StaticFunction":
         """Each instance gets its own, with its own programs."""
         if instance is None or isinstance(self._function, MethodType):
             return self
@@ -131,7 +135,7 @@ class StaticFunction:
     def __deepcopy__(self, memo: dict[int, Any]) -> "StaticFunction":
         return StaticFunction(copy.deepcopy(self._function, memo), self._input_spec, self._mode)
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> Any:
         if not StaticFunction.enabled:
             return self._function(*args, **kwargs)
         if state.static:
@@ -148,7 +152,7 @@ class StaticFunction:
             args, kwargs = _with_tensors((args, kwargs))
         return self._function(*args, **kwargs)
 
-    def _run_python(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    def _run_python(self, args: Sequence[object], kwargs: Mapping[str, object]) -> object:
         if torch.compiler.is_dynamo_compiling():
             return self._function(*args, **kwargs)
         self._programs.clear()
@@ -168,12 +172,12 @@ class StaticFunction:
             number_results(result)
         return result
 
-    def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> inspect.BoundArguments:
+    def _bind(self, args: Sequence[object], kwargs: Mapping[str, object]) -> inspect.BoundArguments:
         args, kwargs = _with_tensors((args, kwargs))
         return self._signature.bind(*args, **kwargs)
 
     def _describe(
-        self, arguments: inspect.BoundArguments, input_spec: Sequence[Any] | None
+        self, arguments: inspect.BoundArguments, input_spec: Sequence[object] | None
     ) -> inspect.BoundArguments:
         """Put an InputSpec in place of each tensor in `arguments`."""
         specs = self._signature.bind_partial(*input_spec).arguments if input_spec else {}
@@ -181,7 +185,7 @@ class StaticFunction:
             arguments.arguments[name] = _described(value, specs.get(name))
         return arguments
 
-    def _key(self, arguments: inspect.BoundArguments, input_spec: Sequence[Any] | None) -> Any:
+    def _key(self, arguments: inspect.BoundArguments, input_spec: Sequence[object] | None) -> Hashable:
         """Describe `arguments`, and give what tells their kind from others."""
         self._describe(arguments, input_spec)
         layers = [
@@ -196,7 +200,7 @@ class StaticFunction:
         full_graph = self._mode.full_graph
         return state.level.to_static_follows_python if full_graph is None else not full_graph
 
-    def _runnable(self, key: Any, arguments: inspect.BoundArguments) -> ConcreteProgram | None:
+    def _runnable(self, key: Hashable, arguments: inspect.BoundArguments) -> ConcreteProgram | None:
         """The program for a call, or None if the call must run as dygraph code."""
         if self._failures and key in self._failures:
             return None
@@ -213,17 +217,19 @@ class StaticFunction:
                 del self._failures[next(iter(self._failures))]
         return None
 
-    def _cached(self, key: Any) -> ConcreteProgram | None:
+    def _cached(self, key: Hashable) -> ConcreteProgram | None:
         if (program := self._programs.get(key)) is not None:
             self._programs.move_to_end(key)
         return program
 
-    def _traced(self, arguments: inspect.BoundArguments, input_spec: Sequence[Any] | None) -> ConcreteProgram:
+    def _traced(
+        self, arguments: inspect.BoundArguments, input_spec: Sequence[object] | None
+    ) -> ConcreteProgram:
         """Where calls run as Python, it is traced anew, with the Python values as they are now."""
         key = self._key(arguments, input_spec)
         return (None if self._follows_python else self._cached(key)) or self._trace(key, arguments)
 
-    def _trace(self, key: Any, arguments: inspect.BoundArguments) -> ConcreteProgram:
+    def _trace(self, key: Hashable, arguments: inspect.BoundArguments) -> ConcreteProgram:
         logs.log(1, "Tracing %r for %s", self._function, arguments.arguments)
         if logs.get_code_level() > 0 and not self._programs:
             logs.log_transformed_code(logs.LOG_AllTransformer, ast.parse(self.code), "the whole rewrite")
@@ -235,12 +241,16 @@ class StaticFunction:
             self._programs.popitem(last=False)
         return program
 
-    def get_concrete_program(self, *args: Any, **kwargs: Any) -> tuple[ConcreteProgram, Callable[..., Any]]:
+    def get_concrete_program(
+        self, *args: object, **kwargs: object
+    ) -> tuple[ConcreteProgram, Callable[..., Any]]:
         """The program for these tensors or InputSpecs, and a function that runs it."""
         program = self._traced(self._bind(args, kwargs), self._input_spec)
         return program, program
 
-    def concrete_program_specify_input_spec(self, input_spec: Sequence[Any] | None = None) -> ConcreteProgram:
+    def concrete_program_specify_input_spec(
+        self, input_spec: Sequence[object] | None = None
+    ) -> ConcreteProgram:
         """The program for `input_spec`, or for the function's own, or else for its last call."""
         input_spec = input_spec or self._input_spec
         if input_spec is not None:
@@ -272,11 +282,11 @@ class StaticFunction:
         return self.concrete_program.main_program
 
     @property
-    def inputs(self) -> list[Any]:
+    def inputs(self) -> list[Variable]:
         return self.concrete_program.inputs
 
     @property
-    def outputs(self) -> list[Any]:
+    def outputs(self) -> list[Variable]:
         return self.concrete_program.outputs
 
     def train(self) -> None:
@@ -326,7 +336,7 @@ class StaticFunction:
         return self._function
 
 
-def unwrap_decorators(func: Any) -> tuple[list[StaticFunction], Any]:
+def unwrap_decorators(func: object) -> tuple[list[StaticFunction], Any]:
     """The `to_static` wrappers, outermost first, and the function inside them."""
     wrappers = []
     while isinstance(func, StaticFunction):

@@ -43,12 +43,12 @@ class TracedLayer:
         specs = [InputSpec([-1, *x.shape[1:]][: x.ndim], x.dtype, f"feed_{i}") for i, x in enumerate(inputs)]
         return layer(*inputs), TracedLayer(trace(layer, specs))
 
-    def set_strategy(self, build_strategy: Any = None, exec_strategy: Any = None) -> None:
+    def set_strategy(self, build_strategy: object = None, exec_strategy: object = None) -> None:
         """The strategies only tune Paddle's executor."""
         check_type(build_strategy, "build_strategy", (BuildStrategy, type(None)))
         check_type(exec_strategy, "exec_strategy", (ExecutionStrategy, type(None)))
 
-    def __call__(self, inputs: Sequence[Any]) -> list[Any]:
+    def __call__(self, inputs: Sequence[object]) -> list[Any]:
         """The results, as arrays."""
         if not isinstance(inputs, list | tuple) or len(inputs) != len(self._traced.inputs):
             raise AssertionError(f"inputs must be a list of {len(self._traced.inputs)} tensors.")

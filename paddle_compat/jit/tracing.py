@@ -20,21 +20,21 @@ from .._graph.storage import write_to
 from .._graph.variable import is_variable
 from ..static import InputSpec, data
 from .dy2static.calls import convert_call
-from .dy2static.places import UNSET, Attribute, Changes, Unusable, watching
+from .dy2static.places import UNSET, Changes, Place, Unusable, watching
 from .dy2static.values import children, each_leaf, leaves, rebuilt
 
 
-def in_port_order(nest: Any) -> list[Any]:
+def in_port_order(nest: object) -> list[object]:
     """The leaves in the order of a program's inputs or outputs. As in Paddle, a dict's go by sorted key."""
     if (items := children(nest)) is None:
         return [nest]
-    keys = list(items)
+    keys: list[Any] = list(items)
     with suppress(TypeError):  # Paddle refuses keys that have no order.
         keys = sorted(keys)
     return [leaf for key in keys for leaf in in_port_order(items[key])]
 
 
-def number_results(result: Any) -> None:
+def number_results(result: object) -> None:
     """Lets `jit.save` take them in `output_spec`, whichever call or trace they came from."""
     tensors = [x for x in in_port_order(result) if isinstance(x, Tensor)]
     for position, x in reversed([*enumerate(tensors)]):
@@ -44,7 +44,7 @@ def number_results(result: Any) -> None:
 class ConcreteProgram:
     """`arguments` holds an InputSpec in place of each tensor. Anything else is a constant of the program."""
 
-    def __init__(self, function: Callable[..., Any], arguments: inspect.BoundArguments) -> None:
+    def __init__(self, function: Callable[..., object], arguments: inspect.BoundArguments) -> None:
         self.arguments = arguments
         self.function, self.main_program, self.startup_program = function, Program(), Program()
         with (
@@ -59,8 +59,8 @@ class ConcreteProgram:
             try:
                 self._result = each_leaf(self._output, convert_call(function)(*call.args, **call.kwargs))
             finally:
-                self._stores = [self._undo(place) for place in attributes.values()]
-        self._stores = [store for store in self._stores if store]
+                stores = [self._undo(place) for place in attributes.values()]
+        self._stores = [store for store in stores if store]
         self.outputs = [x for x in in_port_order(self._result) if is_variable(x)]
         self.parameters = [
             x for x in self.main_program._captured.values() if isinstance(x, Trainable) or x.persistable
@@ -70,7 +70,7 @@ class ConcreteProgram:
         self._fetches = [x.name for x in leaves(fetched) if is_variable(x)]
         number_results(self._result)
 
-    def _declared(self, value: Any, name: str) -> Any:
+    def _declared(self, value: object, name: str) -> object:
         if (items := children(value)) is not None:
             stem = "" if isinstance(value, dict) else f"{name}_"
             return rebuilt(value, {key: self._declared(item, f"{stem}{key}") for key, item in items.items()})
@@ -82,12 +82,12 @@ class ConcreteProgram:
         var.stop_gradient = value.stop_gradient
         return var
 
-    def _output(self, value: Any) -> Any:
+    def _output(self, value: object) -> object:
         if isinstance(value, Unusable):
             value.refuse()
         return variable_in(self.main_program.global_block(), value) if isinstance(value, Tensor) else value
 
-    def _undo(self, place: Any) -> Any:
+    def _undo(self, place: Place) -> tuple[Place, object] | None:
         """Take a variable back out of an attribute. Each run will put its value there."""
         value, block = place.get(), self.main_program.global_block()
         found = [x for x in leaves(value) if is_variable(x) or isinstance(x, Unusable)]
@@ -104,7 +104,7 @@ class ConcreteProgram:
         function = compiled(self.main_program, feeds, self._fetches, connected=True)
         values = iter(function(list(feeds.values()), Storage(self.main_program, Scope(), current_device())))
 
-        def filled(leaf: Any) -> Any:
+        def filled(leaf: object) -> object:
             return _wrapped(next(values)) if is_variable(leaf) else leaf
 
         number_results(result := each_leaf(filled, self._result))
@@ -119,9 +119,10 @@ def _wrapped(value: Any) -> Any:
     return [_wrapped(x) for x in value] if isinstance(value, list) else None if value is None else wrap(value)
 
 
-def _store(place: Attribute, value: Any) -> None:
+def _store(place: Place, value: object) -> None:
     """The program reads the tensors that the attribute held when it was traced, so those take the new values."""
-    old, new = leaves(place.original), leaves(value)
+    old: list[Any] = leaves(place.original)
+    new: list[Any] = leaves(value)
     if place.original is UNSET or len(old) != len(new) or not all(isinstance(x, Tensor) for x in old + new):
         return place.set(value)
     for held, fresh in zip(old, new):

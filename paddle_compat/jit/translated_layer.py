@@ -1,9 +1,10 @@
 """TranslatedLayer: an exported model as a Layer, which can be trained further."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import torch
 
 from .._core import unique_name
 from .._core.lod import each_tensor
@@ -37,14 +38,14 @@ class _Method:
     def __init__(self, layer: "TranslatedLayer", name: str) -> None:
         self.layer, self.__name__ = layer, name
 
-    def __call__(self, *inputs: Any) -> Any:
+    def __call__(self, *inputs: object) -> object:
         return self.layer._run(self.__name__, inputs)
 
 
 class TranslatedLayer(Layer):
     """`details` maps a variable's name to what `jit.save` noted of it, such as whether it is trainable."""
 
-    def __init__(self, models: Mapping[str, Model], details: Mapping[str, Mapping[str, Any]]) -> None:
+    def __init__(self, models: Mapping[str, Model], details: Mapping[str, Mapping[str, object]]) -> None:
         super().__init__()
         #: Each tensor's key in this layer, by its name in the programs.
         self._keys: dict[str, str] = {}
@@ -65,7 +66,7 @@ class TranslatedLayer(Layer):
                 setattr(self, method, _Method(self, method))
         self.eval()
 
-    def _add(self, name: str, value: Any, details: Mapping[str, Any]) -> None:
+    def _add(self, name: str, value: torch.Tensor, details: Mapping[str, object]) -> None:
         own_name = unique_name.generate(name)
         if details.get("trainable") is not None:
             key = self._keys[name] = f"param_{len(self._parameters)}"
@@ -88,7 +89,7 @@ class TranslatedLayer(Layer):
         program._captured = {name: getattr(self, key) for name, key in self._keys.items()}
         return program
 
-    def _specs(self, method_name: str, ends: Any) -> list[InputSpec]:
+    def _specs(self, method_name: str, ends: Callable[[Program], list[str]]) -> list[InputSpec]:
         program = self.program(method_name)
         return [InputSpec.from_tensor(program.global_block().var(name)) for name in ends(program)]
 
@@ -101,7 +102,7 @@ class TranslatedLayer(Layer):
     def forward(self, *inputs: Any) -> Any:
         return self._run("forward", inputs)
 
-    def _run(self, method_name: str, inputs: Sequence[Any]) -> Any:
+    def _run(self, method_name: str, inputs: Sequence[object]) -> object:
         program = self.program(method_name)
         names, fetches = feed_names(program), fetch_names(program)
         if len(inputs) != len(names):

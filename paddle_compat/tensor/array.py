@@ -1,7 +1,7 @@
 """Tensor arrays: lists in dygraph mode, and variables of a length that may change in static mode."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 from .._core import unique_name
 from .._core.checks import check_dtype, check_type
@@ -16,7 +16,7 @@ from .._ops import ops
 __all__ = ["array_length", "array_read", "array_write", "create_array"]
 
 
-def is_array(value: Any) -> bool:
+def is_array(value: object) -> TypeGuard[Variable]:
     return isinstance(value, Tensor) and value.type is VarType.LOD_TENSOR_ARRAY
 
 

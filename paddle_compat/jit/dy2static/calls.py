@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from functools import partial
 from types import FunctionType, MethodType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 from ... import tensor
 from ..._core.state import state
@@ -18,6 +18,9 @@ from . import sequences
 from .effects import at_run_time, with_trial
 from .source import converted
 from .values import as_tensor, leaves
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 #: The attribute of a function that holds its ConversionOptions.
 CONVERSION_OPTIONS = "__jst_not_to_static"
@@ -36,23 +39,25 @@ _TRAINING_STEPS = {
 class ConversionOptions(NamedTuple):
     not_convert: bool = False
 
-    def attach(self, func: Callable[..., Any]) -> None:
+    def attach(self, func: Callable[..., object]) -> None:
         setattr(getattr(func, "__func__", func), CONVERSION_OPTIONS, self)
 
 
-def is_left_alone(function: Any) -> bool:
+def is_left_alone(function: object) -> bool:
     return getattr(function, CONVERSION_OPTIONS, ConversionOptions()).not_convert
 
 
-def _cast(kind: type, dtype: str) -> Callable[..., Any]:
-    def cast(*args: Any, **kwargs: Any) -> Any:
+def _cast(kind: type, dtype: str) -> Callable[..., object]:
+    def cast(*args: object, **kwargs: object) -> object:
         return args[0].astype(dtype) if args and isinstance(args[0], Tensor) else kind(*args, **kwargs)
 
     return cast
 
 
-def _extreme(builtin: Callable[..., Any], of_two: Callable[..., Any]) -> Callable[..., Any]:
-    def extreme(*args: Any, **kwargs: Any) -> Any:
+def _extreme(
+    builtin: Callable[..., object], of_two: Callable[[Tensor, Tensor], Tensor]
+) -> Callable[..., object]:
+    def extreme(*args: object, **kwargs: object) -> object:
         like = next((x for x in args if isinstance(x, Tensor)), None)
         if like is None or len(args) < 2 or kwargs:
             return builtin(*args, **kwargs)
@@ -64,12 +69,12 @@ def _extreme(builtin: Callable[..., Any], of_two: Callable[..., Any]) -> Callabl
     return extreme
 
 
-def _print(*args: Any, **kwargs: Any) -> None:
+def _print(*args: object, **kwargs: Any) -> None:
     """A line with a tensor in it is printed at each run, and any other while tracing."""
     (at_run_time(print) if any(isinstance(x, Tensor) for x in leaves(args)) else print)(*args, **kwargs)
 
 
-_BUILTINS: dict[int, Callable[..., Any]] = {
+_BUILTINS: dict[int, Callable[..., object]] = {
     id(len): sequences.length,
     id(range): sequences.range_,
     id(enumerate): sequences.enumerate_,
@@ -84,12 +89,12 @@ _BUILTINS: dict[int, Callable[..., Any]] = {
 }
 
 
-def _forward_pass(layer: type[PyLayer], /, *args: Any, **kwargs: Any) -> Any:
+def _forward_pass(layer: type[PyLayer], /, *args: object, **kwargs: object) -> object:
     results = convert_call(layer.forward)(PyLayerContext(), *args, **kwargs)
     return results[0] if isinstance(results, tuple) and len(results) == 1 else results
 
 
-def _method(owner: Any, name: str, function: Any) -> Any:
+def _method(owner: object, name: str, function: MethodType) -> Callable[..., object] | None:
     """The traced form of a method that reads a tensor's value or trains, or None for any other."""
     if isinstance(owner, Tensor) and name in ("numpy", "item", "tolist"):
         return lambda *index: owner[index] if index else owner.reshape([]) if name == "item" else owner
@@ -100,10 +105,10 @@ def _method(owner: Any, name: str, function: Any) -> Any:
     return None
 
 
-def _converting(function: Callable[..., Any]) -> Callable[..., Any]:
+def _converting(function: Callable[P, T]) -> Callable[P, T]:
     """The way into converted code from a plain static program."""
 
-    def call(*args: Any, **kwargs: Any) -> Any:
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
         with state.changed(convert=convert_call):
             return convert_call(function)(*args, **kwargs)
 

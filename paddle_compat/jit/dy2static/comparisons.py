@@ -9,7 +9,7 @@ from ..._core.checks import check_choice
 from ..._core.tensor import Tensor
 from .runtime import and_
 
-_COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
+_COMPARISONS: dict[str, Callable[[Any, Any], object]] = {
     "==": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,
@@ -23,7 +23,7 @@ _COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def convert_shape_compare(left: Any, *args: Any) -> Any:
+def convert_shape_compare(left: object, *args: Any) -> Any:
     """A chain such as `a, "<", b, "!=", c`. Tensors compare as wholes, so the result is one truth value."""
     if not args or len(args) % 2:
         raise ValueError("convert_shape_compare takes a value, and then pairs of an operator and a value.")

@@ -1,7 +1,7 @@
 """Dygraph calls that a traced function makes each time that it runs: training steps, hooks and PyLayers."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeGuard, TypeVar
 
 import torch
 
@@ -13,33 +13,39 @@ from ..._graph.variable import is_variable
 from ..._ops import ops
 from .values import each_leaf, leaves
 
+T = TypeVar("T")
 
-def _leaves(nest: Any, wanted: Callable[[Any], bool]) -> list[Any]:
+
+def _leaves(nest: object, wanted: Callable[[object], TypeGuard[T]]) -> list[T]:
     return list(filter(wanted, leaves(nest)))
 
 
-def _replaced(nest: Any, wanted: Callable[[Any], bool], values: Any) -> Any:
+def _replaced(nest: object, wanted: Callable[[object], bool], values: Iterable[Tensor | None]) -> Any:
     supply = iter(values)
     return each_leaf(lambda leaf: next(supply) if wanted(leaf) else leaf, nest)
 
 
-def _is_tensor(value: Any) -> bool:
+def _is_tensor(value: object) -> TypeGuard[Tensor]:
     return isinstance(value, Tensor)
 
 
-def _in_dygraph(function: Callable[..., Any], arguments: Any, values: Any) -> Any:
+def _in_dygraph(
+    function: Callable[..., T],
+    arguments: tuple[tuple[object, ...], dict[str, object]],
+    values: Iterable[torch.Tensor | None],
+) -> T:
     args, kwargs = _replaced(arguments, is_variable, (x if x is None else wrap(x) for x in values))
     with state.changed(static=False, convert=None, tracing=False):
         return function(*args, **kwargs)
 
 
-def at_run_time(function: Callable[..., Any], results: Any = None) -> Callable[..., Any]:
+def at_run_time(function: Callable[..., object], results: object = None) -> Callable[..., Any]:
     """`function`, recorded as one op. It returns nothing, or a nest of tensors like `results`."""
     like = _leaves(results, _is_tensor)
     metas = [x._meta if x._is_variable else Meta(tuple(x.shape), TO_TORCH[x.dtype]) for x in like]
 
-    def record(*args: Any, **kwargs: Any) -> Any:
-        def run(*values: Any) -> list[Any]:
+    def record(*args: object, **kwargs: object) -> object:
+        def run(*values: torch.Tensor | None) -> Sequence[torch.Tensor | None]:
             returned = _in_dygraph(function, (args, kwargs), values)
             return [x._t for x in _leaves(returned, _is_tensor)] or [None] * len(metas) if metas else []
 
@@ -49,11 +55,11 @@ def at_run_time(function: Callable[..., Any], results: Any = None) -> Callable[.
     return record
 
 
-def with_trial(function: Callable[..., Any]) -> Callable[..., Any]:
+def with_trial(function: Callable[..., object]) -> Callable[..., object]:
     """Like `at_run_time`, for a function without side effects. Runs on ones tell what it returns."""
 
-    def record(*args: Any, **kwargs: Any) -> Any:
-        def trial(unknown: int) -> Any:
+    def record(*args: object, **kwargs: object) -> object:
+        def trial(unknown: int) -> object:
             metas = [x._meta for x in _leaves((args, kwargs), is_variable)]
             ones = [torch.ones([unknown if n < 0 else n for n in m.shape], dtype=m.dtype) for m in metas]
             with torch.no_grad(), torch.random.fork_rng([]):

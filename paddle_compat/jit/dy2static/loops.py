@@ -1,8 +1,10 @@
 """A loop on a tensor. Trial traces find which values change, and those become the loop's variables."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from typing import Any, cast
+
+import torch
 
 from ..._core import unique_name
 from ..._core.dtype import FLOAT, TO_TORCH
@@ -32,7 +34,7 @@ from .values import (
 _MAX_TRIALS = 16
 
 
-def loop(test: Callable[[], Any], body: Callable[[], Any], changes: Changes, going: Any) -> None:
+def loop(test: Callable[[], object], body: Callable[[], object], changes: Changes, going: object) -> None:
     """Record `while test(): body()`, where `going` is the test's first result."""
     with watching(changes) as places:
         carrier = _Carrier()
@@ -51,14 +53,16 @@ def loop(test: Callable[[], Any], body: Callable[[], Any], changes: Changes, goi
         place.finish(starts[key] if place.is_live else UNSET)
 
 
-def _enter(places: dict[Any, Place], starts: dict[Any, Any]) -> None:
+def _enter(places: dict[Hashable, Place], starts: dict[Hashable, object]) -> None:
     for key, place in places.items():
         place.enter(starts.setdefault(key, place.original))
 
 
-def _settle(step: Callable[[], Any], places: dict[Any, Place], carrier: "_Carrier") -> dict[Any, Any]:
+def _settle(
+    step: Callable[[], object], places: dict[Hashable, Place], carrier: "_Carrier"
+) -> dict[Hashable, object]:
     """Each place's value at the top of the loop, such that one more step leaves it of the same kind."""
-    starts: dict[Any, Any] = {}
+    starts: dict[Hashable, object] = {}
     for _ in range(_MAX_TRIALS):
         _enter(places, starts)
         with _discarded():
@@ -89,7 +93,7 @@ class _Carrier:
         self.variables: set[int] = set()
         self.widened = False
 
-    def covering(self, start: Any, end: Any) -> Any:
+    def covering(self, start: Any, end: Any) -> object:
         """`start`, with a loop variable wherever a step turns it into something else."""
         if is_same(start, end) or isinstance(start, Unusable) or end is UNSET:
             return start
@@ -127,14 +131,14 @@ class _Carrier:
         self.variables.add(id(var))
         return self._widen(var, end)
 
-    def _unset_like(self, value: Any) -> Variable:
+    def _unset_like(self, value: object) -> Variable:
         var = Variable(self.block, name=unique_name.generate("carried"))
         var._set_meta(_meta_of(value))
         var._may_be_unset = True
         self.variables.add(id(var))
         return var
 
-    def _widen(self, var: Variable, end: Any) -> Any:
+    def _widen(self, var: Variable, end: object) -> Variable | Unusable:
         """Let the variable's declaration admit `end` too."""
         if isinstance(end, list) and is_array(var):
             end = end[-1] if end else None
@@ -170,13 +174,13 @@ class _Carrier:
         return [(start, value)]
 
 
-def _number_dtype(start: Any, end: Any) -> Any:
+def _number_dtype(start: object, end: object) -> torch.dtype | None:
     """The type for a Python number that a loop changes: that of what it becomes, unless that would truncate it."""
     dtype = _meta_of(end).dtype if end is not None else None
     return None if dtype is None or (isinstance(start, float) and dtype not in FLOAT) else dtype
 
 
-def _meta_of(value: Any) -> Meta:
+def _meta_of(value: object) -> Meta:
     if isinstance(value, Tensor):
         return value._meta if value._is_variable else Meta(tuple(value.shape), TO_TORCH[value.dtype])
     with _discarded():

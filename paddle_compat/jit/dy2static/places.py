@@ -1,10 +1,12 @@
 """The Python variables, attributes and containers that a traced branch or loop changes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 from ..._core.errors import UserLine
+
+T = TypeVar("T")
 
 
 class _Unset:
@@ -12,7 +14,7 @@ class _Unset:
         return "no value"
 
 
-UNSET: Any = _Unset()
+UNSET = _Unset()
 
 
 class ConversionError(TypeError):
@@ -28,7 +30,7 @@ class Unusable:
     def __init__(self, why: str, line: UserLine) -> None:
         self.message = f"This value can't be converted to static mode: {why}\n  {line}"
 
-    def refuse(self, *_: Any, **__: Any) -> NoReturn:
+    def refuse(self, *_: object, **__: object) -> NoReturn:
         raise ConversionError(self.message)
 
     __getattr__ = __call__ = __bool__ = __len__ = __iter__ = __getitem__ = __setitem__ = __contains__ = refuse
@@ -43,12 +45,12 @@ class Changes(NamedTuple):
     """What the rewriter saw a statement change. Each lambda reads one name or owner."""
 
     #: Assigned names, and whether any other statement reads each.
-    names: list[tuple[Callable[[], Any], bool]]
+    names: list[tuple[Callable[[], object], bool]]
     #: Containers: a name, or an owner and its attribute.
-    containers: list[tuple[Callable[[], Any], str | None]]
+    containers: list[tuple[Callable[[], object], str | None]]
 
 
-def snapshot(value: Any) -> Any:
+def snapshot(value: Any) -> object:
     """A copy of nested lists, tuples and dicts that shares their leaves."""
     if type(value) in (list, tuple):
         return type(value)(map(snapshot, value))
@@ -65,21 +67,22 @@ class Place:
     label: str
 
     def __init__(self) -> None:
-        self.original = self._entered = self.get()
+        self._entered = self.get()
+        self.original: Any = self._entered
         self._is_rebound = False
 
-    def get(self) -> Any:
+    def get(self) -> object:
         raise NotImplementedError
 
-    def set(self, value: Any) -> None:
+    def set(self, value: object) -> None:
         raise NotImplementedError
 
-    def enter(self, value: Any) -> None:
+    def enter(self, value: object) -> None:
         """Start a trace. It gets a copy of a list or dict, which any function that it calls may change."""
         self._entered = snapshot(value)
         self.set(self._entered)
 
-    def leave(self) -> Any:
+    def leave(self) -> object:
         """The value at the end of a trace."""
         value = self.get()
         self._is_rebound |= value is not self._entered
@@ -96,19 +99,19 @@ class Place:
 
 
 class _Name(Place):
-    def __init__(self, reader: Any) -> None:
+    def __init__(self, reader: Callable[[], object]) -> None:
         self.cell = reader.__closure__[0] if reader.__closure__ else None
         self.label = (reader.__code__.co_freevars or reader.__code__.co_names)[0]
         self.globals = reader.__globals__
         super().__init__()
 
-    def get(self) -> Any:
+    def get(self) -> object:
         try:
             return self.globals.get(self.label, UNSET) if self.cell is None else self.cell.cell_contents
         except ValueError:
             return UNSET
 
-    def set(self, value: Any) -> None:
+    def set(self, value: object) -> None:
         if self.cell is None:
             self.globals.pop(self.label, None) if value is UNSET else self.globals.update({self.label: value})
         elif value is UNSET:
@@ -118,14 +121,14 @@ class _Name(Place):
 
 
 class Attribute(Place):
-    def __init__(self, owner: Any, name: str) -> None:
+    def __init__(self, owner: object, name: str) -> None:
         self.owner, self.label = owner, name
         super().__init__()
 
-    def get(self) -> Any:
+    def get(self) -> object:
         return getattr(self.owner, self.label, UNSET)
 
-    def set(self, value: Any) -> None:
+    def set(self, value: object) -> None:
         if value is not UNSET:
             if value is not self.get():
                 setattr(self.owner, self.label, value)
@@ -134,10 +137,10 @@ class Attribute(Place):
 
 
 #: The places of each statement being traced, outermost first. An attribute joins them when it is first set.
-_open: list[dict[Any, Place]] = []
+_open: list[dict[Hashable, Place]] = []
 
 
-def touch(owner: Any, name: str) -> Any:
+def touch(owner: T, name: str) -> T:
     """Note that an attribute is about to be set, in this function or any that it calls. Returns `owner`."""
     if not hasattr(type(owner), "_is_variable"):  # A tensor's flags describe it, and aren't state.
         for places in _open:
@@ -147,8 +150,8 @@ def touch(owner: Any, name: str) -> Any:
 
 
 @contextmanager
-def watching(changes: Changes) -> Iterator[dict[Any, Place]]:
-    places: dict[Any, Place] = {}
+def watching(changes: Changes) -> Iterator[dict[Hashable, Place]]:
+    places: dict[Hashable, Place] = {}
     for reader, is_live in changes.names:
         place = places[reader] = _Name(reader)
         place.is_live = is_live or place.original is not UNSET

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sized
-from typing import Any
+from typing import Any, TypeGuard
 
 from ... import tensor
 from ..._core.errors import at_user_line
@@ -25,41 +25,43 @@ _UNROLL = 32
 _NOTHING = Changes([], [])
 
 
-def _is_traced(value: Any) -> bool:
+def _is_traced(value: object) -> TypeGuard[Tensor]:
     return state.static and isinstance(value, Tensor)
 
 
-def if_(test: Any, if_true: Callable[[], Any], if_false: Callable[[], Any], changes: Changes) -> Any:
+def if_(
+    test: object, if_true: Callable[[], object], if_false: Callable[[], object], changes: Changes
+) -> object:
     if _is_traced(test):
         return branch(test, if_true, if_false, changes)
     return if_true() if test else if_false()
 
 
-def choose(test: Any, if_true: Callable[[], Any], if_false: Callable[[], Any]) -> Any:
+def choose(test: object, if_true: Callable[[], object], if_false: Callable[[], object]) -> object:
     return if_(test, if_true, if_false, _NOTHING)
 
 
-def and_(left: Any, right: Callable[[], Any]) -> Any:
+def and_(left: object, right: Callable[[], object]) -> object:
     if not _is_traced(left):
         return left and right()
     return choose(left, lambda: _truth(right()), lambda: as_condition(left))
 
 
-def or_(left: Any, right: Callable[[], Any]) -> Any:
+def or_(left: object, right: Callable[[], object]) -> object:
     if not _is_traced(left):
         return left or right()
     return choose(left, lambda: as_condition(left), lambda: _truth(right()))
 
 
-def _truth(value: Any) -> Any:
+def _truth(value: object) -> Tensor | bool:
     return as_condition(value) if isinstance(value, Tensor) else bool(value)
 
 
-def not_(value: Any) -> Any:
+def not_(value: object) -> Tensor | bool:
     return ops.logical_not(as_condition(value)) if _is_traced(value) else not value
 
 
-def is_none(value: Any, wanted: bool) -> Any:
+def is_none(value: object, wanted: bool) -> Tensor | bool:
     if _is_traced(value) and getattr(value, "_may_be_unset", False):
         return ops.is_unset(value) if wanted else ops.logical_not(ops.is_unset(value))
     if isinstance(value, Unusable):
@@ -67,14 +69,14 @@ def is_none(value: Any, wanted: bool) -> Any:
     return (value is None) is wanted
 
 
-def assert_(test: Any, why: Callable[[], Any]) -> None:
+def assert_(test: object, why: Callable[[], object]) -> None:
     if _is_traced(test):
         getattr(ops, "assert")(as_condition(test), message=str(why() or ""))
     elif not test:
         raise AssertionError(*filter(None, [why()]))
 
 
-def while_(test: Callable[[], Any], body: Callable[[], Any], changes: Changes) -> None:
+def while_(test: Callable[[], object], body: Callable[[], object], changes: Changes) -> None:
     """Steps run in Python until the condition first depends on a tensor."""
     while not _is_traced(going := test()):
         if not going:
@@ -84,7 +86,7 @@ def while_(test: Callable[[], Any], body: Callable[[], Any], changes: Changes) -
 
 
 def for_(
-    items: Iterable[Any], body: Callable[[Any], Any], going: Callable[[], Any], changes: Changes
+    items: Iterable[object], body: Callable[[object], object], going: Callable[[], object], changes: Changes
 ) -> None:
     span = span_of(items) if _is_traced(items) or isinstance(items, Span) else None
     if span is not None and (isinstance(span.length, Tensor) or span.length > _UNROLL):
@@ -103,11 +105,11 @@ def for_(
 
 
 def _count(
-    span: Span, first: int, body: Callable[[Any], Any], going: Callable[[], Any], changes: Changes
+    span: Span, first: int, body: Callable[[object], object], going: Callable[[], object], changes: Changes
 ) -> None:
     index = as_tensor(first)
 
-    def test() -> Any:
+    def test() -> object:
         return and_(going(), lambda: index < span.length)
 
     def step() -> None:
@@ -117,7 +119,7 @@ def _count(
     loop(test, step, changes, test())
 
 
-def shape_of(value: Any) -> Any:
+def shape_of(value: Any) -> object:
     """As in dygraph mode, a list. A size that isn't known yet is a tensor."""
     if not _is_traced(value):
         return value.shape
@@ -125,17 +127,17 @@ def shape_of(value: Any) -> Any:
     return [sizes[axis] if sizes is not None and size < 0 else size for axis, size in enumerate(value.shape)]
 
 
-def size_of(value: Any) -> Any:
+def size_of(value: Any) -> object:
     if not (_is_traced(value) and value._is_variable):
         return value.size
     return value.numel() if -1 in value.shape else math.prod(value.shape)
 
 
-def grad_of(value: Any) -> Any:
+def grad_of(value: Any) -> object:
     return gradient_at_run_time(value) if _is_traced(value) else value.grad
 
 
-def item(container: Any, index: Any) -> Any:
+def item(container: Any, index: object) -> object:
     """A list indexed by a tensor becomes a tensor array."""
     if not (_is_traced(index) and isinstance(container, list | tuple)):
         return container[index]

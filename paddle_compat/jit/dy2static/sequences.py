@@ -1,9 +1,9 @@
 """`len`, `range`, `enumerate` and `zip`, where a length may be a tensor."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Reversible, Sized
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
+from typing import Any, TypeGuard, TypeVar
 
 from ... import tensor
 from ..._core.errors import at_user_line
@@ -12,15 +12,17 @@ from ...tensor.array import is_array
 from .places import ConversionError
 from .values import as_array, as_tensor
 
+T = TypeVar("T")
+
 
 @dataclass
 class Span:
     """Something to loop over: how many items it has, and how to get one by its index."""
 
-    length: Any
-    item: Callable[[Any], Any]
+    length: int | Tensor
+    item: Callable[[int | Tensor], object]
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[object]:
         if isinstance(self.length, Tensor):
             raise ConversionError(
                 at_user_line("Only a `for` statement can loop over a length that a tensor holds.")
@@ -28,7 +30,7 @@ class Span:
         return map(self.item, range(self.length))
 
 
-def length(value: Any) -> Any:
+def length(value: Span | Sized) -> int | Tensor:
     if isinstance(value, Span):
         return value.length
     if is_array(value):
@@ -40,11 +42,11 @@ def length(value: Any) -> Any:
     )
 
 
-def _scalar(value: Any) -> Any:
+def _scalar(value: T) -> T | Tensor:
     return value.reshape([]).astype("int64") if isinstance(value, Tensor) else value
 
 
-def span_of(items: Any) -> Span:
+def span_of(items: Iterable[object]) -> Span:
     if isinstance(items, Span):
         return items
     if isinstance(items, range):
@@ -61,7 +63,7 @@ def _row(items: Tensor, index: Tensor) -> Tensor:
     return tensor.gather(items, index.reshape([1])).squeeze(0)
 
 
-def _element(items: list[Any], index: Tensor) -> Tensor:
+def _element(items: list[object], index: Tensor) -> Tensor:
     if (array := as_array(items)) is None:
         raise ConversionError(
             at_user_line("A loop of a length that a tensor holds can only take tensors or numbers.")
@@ -69,11 +71,11 @@ def _element(items: list[Any], index: Tensor) -> Tensor:
     return tensor.array_read(array, index)
 
 
-def _is_span(value: Any) -> bool:
+def _is_span(value: object) -> TypeGuard[Tensor | Span]:
     return isinstance(value, Tensor | Span)
 
 
-def range_(*bounds: Any) -> Any:
+def range_(*bounds: Any) -> range | Span:
     if not any(map(_is_span, bounds)):
         return range(*bounds)
     given = [_scalar(bound) for bound in bounds]
@@ -82,14 +84,14 @@ def range_(*bounds: Any) -> Any:
     return Span(steps.clip(min=0).astype("int64"), lambda i: start + i * step)
 
 
-def enumerate_(iterable: Any, start: Any = 0) -> Any:
+def enumerate_(iterable: Iterable[object], start: int = 0) -> Iterator[tuple[int, object]] | Span:
     if not _is_span(iterable):
         return enumerate(iterable, start)
     span = span_of(iterable)
     return Span(span.length, lambda i: (i + start, span.item(i)))
 
 
-def zip_(*iterables: Any, **options: Any) -> Any:
+def zip_(*iterables: Iterable[object], **options: bool) -> Iterator[tuple[object, ...]] | Span:
     if options or not any(_is_span(x) and isinstance(length(x), Tensor) for x in iterables):
         return zip(*iterables, **options)
     spans = [span_of(items) for items in iterables]
@@ -97,7 +99,7 @@ def zip_(*iterables: Any, **options: Any) -> Any:
     return Span(shortest, lambda i: tuple(span.item(i) for span in spans))
 
 
-def reversed_(items: Any) -> Any:
+def reversed_(items: Reversible[object]) -> Iterator[object] | Span:
     if not _is_span(items):
         return reversed(items)
     span = span_of(items)
