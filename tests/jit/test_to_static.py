@@ -279,3 +279,15 @@ def test_a_carried_list_that_gains_a_string_is_an_error_at_the_loop():
 
     with pytest.raises(TypeError, match=r"(?s)can't carry a list that becomes \['label'.*range\(steps\)"):
         declarative(labelled)(paddle.ones([2]), paddle.to_tensor(2))
+
+
+def test_a_branch_keeps_the_rest_that_a_mapping_pattern_binds():
+    def scaled(x, options):
+        if options:
+            match options:
+                case {"bias": bias, **rest}:
+                    x = x + bias
+        return x * rest["scale"]
+
+    traced = paddle.jit.to_static(scaled, full_graph=True)
+    assert traced(paddle.ones([1]), {"bias": 1.0, "scale": 3.0}).tolist() == [6]

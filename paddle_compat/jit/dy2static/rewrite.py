@@ -55,6 +55,8 @@ def _assigned(statements: Iterable[ast.stmt]) -> set[str]:
             names.add((node.asname or node.name).partition(".")[0])
         elif isinstance(node, (*SCOPES, ast.ExceptHandler, ast.MatchAs, ast.MatchStar)):
             names.add(getattr(node, "name", None))
+        elif isinstance(node, ast.MatchMapping):
+            names.add(node.rest)
     return {name for name in names if name is not None}
 
 
