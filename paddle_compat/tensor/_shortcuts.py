@@ -1,6 +1,6 @@
 """A way round the op table for the commonest calls, where dispatching would cost as much as the op.
 
-A shortcut serves two operands of one float type, when no mode is on. Anything else, and any error, goes to
+A shortcut serves operands of one float type, when no mode is on. Anything else, and any error, goes to
 the general function.
 """
 
@@ -72,6 +72,25 @@ def shortcut(kernel: Function) -> Callable[[Function], Function]:
                             return out
                 except (AttributeError, RuntimeError, TypeError, ValueError):
                     pass
+            return general(*args, **kwargs)
+
+        SHORTCUTS[function] = (decorate, general)
+        return function
+
+    return decorate
+
+
+def whole_shortcut(kernel: Function) -> Callable[[Function], Function]:
+    """For a reduction that is called with a float32 tensor and nothing else."""
+
+    def decorate(general: Function) -> Function:
+        @wraps(general)
+        def function(*args: Any, **kwargs: Any) -> Tensor:
+            if len(args) == 1 and type(args[0]) is Tensor and not (kwargs or state.detour or state.old_level):
+                if getattr(values := args[0]._t, "dtype", None) is torch.float32 and not values.is_sparse:
+                    out = object.__new__(Tensor)
+                    out._t = kernel(values)
+                    return out
             return general(*args, **kwargs)
 
         SHORTCUTS[function] = (decorate, general)

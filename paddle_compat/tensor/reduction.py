@@ -12,16 +12,16 @@ from .._core.state import state
 from .._core.tensor import Tensor, wrap
 from .._ops import ops
 from .._ops.reduction import REDUCERS
+from .._ops.reduction import mean as whole_mean
 from ._keywords import with_out
 from ._methods import method
 from ._operands import check_early_dtype, check_tensors, in_dtype
-from ._shortcuts import is_final
+from ._shortcuts import is_final, whole_shortcut
 
 __all__ = "all amax amin any count_nonzero logsumexp max mean min nanmean nansum prod reduce_as sum".split()
 
 Axis = int | Sequence[int] | Tensor | None
 _SUMMED_AS_INT64 = (VarType.BOOL, VarType.INT32)
-_EVERY_AXIS = [tuple(range(rank)) for rank in range(10)]
 _INEXACT = FLOAT | COMPLEX
 
 
@@ -41,7 +41,7 @@ def _reduce(type: str, x: Tensor, axis: Axis, keepdim: bool, out_dtype: int = -1
         try:  # The dispatch point would cost as much again as the op.
             values, at = x._t, axis if isinstance(axis, int) else 0
             if values.dtype is torch.float32 and -(rank := values.ndim) <= at < rank:
-                out = REDUCERS[type](values, _EVERY_AXIS[rank] if axis is None else (at % rank,), keepdim)
+                out = REDUCERS[type](values, (*range(rank),) if axis is None else (at % rank,), keepdim)
                 if not state.old_level or is_final(out, values):
                     return wrap(out)
         except (AttributeError, IndexError, RuntimeError, TypeError):
@@ -52,13 +52,12 @@ def _reduce(type: str, x: Tensor, axis: Axis, keepdim: bool, out_dtype: int = -1
 
 
 @method
+@whole_shortcut(torch.Tensor.sum)
 @with_out
 def sum(
     x: Tensor, axis: Axis = None, dtype: Any = None, keepdim: bool = False, name: str | None = None
 ) -> Tensor:
     """Booleans and int32 are summed as int64."""
-    if dtype is None and type(x) is Tensor and x._t.dtype is torch.float32:
-        return _reduce("reduce_sum", x, axis, keepdim)
     check_tensors(x)
     if dtype is None:
         widened = x.dtype in _SUMMED_AS_INT64
@@ -67,6 +66,7 @@ def sum(
 
 
 @method
+@whole_shortcut(whole_mean)
 @with_out
 def mean(
     x: Tensor, axis: Axis = None, keepdim: bool = False, name: str | None = None, *, dtype: Any = None

@@ -22,6 +22,8 @@ def add(x: Tensor, y: Tensor, name: str | None = None) -> SparseTensor:
     x = sparse_operand(x, y._is_csr)
     if x._shape != y._shape:
         raise ValueError(f"The shapes {x.shape} and {y.shape} must be equal.")
+    if x._indices is y._indices:  # As in a residual block. Paddle too keeps their order.
+        return x._with(x._values + y._values.astype(x.dtype))
     indices, values = ops.sparse_add_stored(x._indices, x._values, y._indices, y._values)
     return SparseTensor(indices, values, x._shape, x._is_csr)
 

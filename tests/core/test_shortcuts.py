@@ -45,6 +45,7 @@ def labels(*values):
         lambda x, y: x * (same := y.detach().clone()).add_(same.T) + y,
         lambda x, y: paddle.tile(x, [1, 2])[:, 1:4] * paddle.split(y, [1, 2])[0],
         lambda x, y: x.sum() * y.mean(),
+        lambda x, y: x[0, 0].sum() * y[0, 0].mean() * paddle.mean(y.detach()) + paddle.sum(x[:0]),
         lambda x, y: x.sum(0) * y.mean(-1, keepdim=True) + x.round().max(1) * y.amin(0) + x.prod(1),
         lambda x, y: x.detach().mean(1) * y * y.detach().min(-2, True) * x * x.any(0).astype("float32"),
         lambda x, y: x.transpose([1, 0]) * y[None].transpose((-1, 0, 1))[:, 0],

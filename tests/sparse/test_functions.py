@@ -94,3 +94,9 @@ def test_a_sum_has_each_position_once_and_in_order(left, right, are_sorted, inde
     out = sparse.add(*operands)
     assert list(zip(map(tuple, out.indices().numpy().T), out.values().tolist())) == sorted(wanted.items())
     assert out.indices().dtype == operands[0].indices().dtype
+
+
+def test_a_sum_at_the_same_positions_keeps_them_as_they_are():
+    x = sparse.sparse_coo_tensor([[1, 0, 0], [1, 1, 1]], [1.0, 2.0, 3.0], [3, 3])
+    out = sparse.add(x, x * 10.0)
+    assert (out.indices().tolist(), out.values().tolist()) == ([[1, 0, 0], [1, 1, 1]], [11, 22, 33])
