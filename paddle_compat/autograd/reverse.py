@@ -149,9 +149,11 @@ def _unshared(found: list[Any], at: int, create_graph: bool) -> torch.Tensor:
     """torch may hand one gradient to several inputs, or give a broadcast view, and a hook may have kept it."""
     if create_graph:
         return found[at].clone().requires_grad_()
-    found[at] = value = found[at].detach()  # The first object is gone now, unless something else holds it.
-    is_own = not is_dynamo_compiling() and is_plain(value) and value.is_contiguous()
-    return value if is_own and not private.shares_storage(value) else value.clone()
+    found[at] = value = found[at].data  # The first object is gone now, unless something else holds it.
+    if is_dynamo_compiling() or not (is_plain(value) and value.is_contiguous()):
+        return value.clone()
+    is_lazy = private.is_zero_tensor(value) or value.is_conj()
+    return value.clone() if is_lazy or private.tensors_on_storage(value) > 1 else value
 
 
 class saved_tensors_hooks(torch.autograd.graph.saved_tensors_hooks):

@@ -177,3 +177,9 @@ def test_gradients_share_memory_with_nothing():
         gradient.add_(paddle.to_tensor([10.0, 20.0]))
     assert [gradient.tolist() for gradient in found] == [[11, 21], [11, 21], [13, 23], [11, 21]]
     assert seed.tolist() == kept[0].tolist() == [1, 1]
+
+
+def test_a_gradient_that_torch_knows_to_be_zero_can_be_changed():
+    x = paddle.to_tensor([1.0, -2.0], stop_gradient=False)
+    (gradient,) = paddle.grad(paddle.from_torch(paddle.to_torch(x).sgn()), x)
+    assert gradient.add_(paddle.ones([2])).tolist() == [1, 1]
