@@ -19,7 +19,7 @@ def custom(tmp_path_factory):
     yield cpp_extension.load(
         "sample_ops", [SOURCE], ["-O0"], build_directory=tmp_path_factory.mktemp("build")
     )
-    del TABLE["cube"], TABLE["tally"], TABLE["echo"]
+    del TABLE["cube"], TABLE["tally"], TABLE["echo"], TABLE["head"]
 
 
 def test_values_and_two_derivatives_of_a_strided_input(custom):
@@ -47,6 +47,14 @@ def test_results_that_are_an_input_or_each_other_have_their_own_gradients(custom
     assert paddle.grad(first, y, retain_graph=True)[0].tolist() == [1]
     assert paddle.grad(second, y, retain_graph=True)[0].tolist() == [10]
     assert x.is_leaf and paddle.grad(same, x, allow_unused=True) == [None]
+
+
+def test_a_view_of_an_input_is_a_result_like_any_other(custom):
+    x = paddle.to_tensor([1.0, 2.0], stop_gradient=False)
+    with paddle.no_grad():
+        assert custom.head(x).stop_gradient
+    out = custom.head(x * 1).scale_(3.0)
+    assert out.tolist() == [3] and paddle.grad(out, x)[0].tolist() == [3, 0]
 
 
 def test_a_call_keeps_nothing_alive(custom):

@@ -56,7 +56,9 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 
 def _answer(function: str, args: list[Any]) -> Any:
-    return _FUNCTIONS[function](*args)
+    """A result may be a view of one of the op's inputs, which must not pass on its place in autograd."""
+    result = _FUNCTIONS[function](*args)
+    return result.detach() if isinstance(result, torch.Tensor) else result
 
 
 def _empty(shape: list[int], dtype: int, place: int) -> torch.Tensor:

@@ -55,3 +55,9 @@ PD_BUILD_GRAD_OP(echo)
     .Inputs({paddle::Grad("Second"), "First", paddle::Grad("First")})
     .Outputs({paddle::Grad("Y")})
     .SetKernelFn(PD_KERNEL(EchoGrad));
+
+// Its result is a view of its input.
+Tensors Head(const Tensor& x) { return {x.slice(0, 1)}; }
+Tensors HeadGrad(const Tensor& x, const Tensor& grad) { return {paddle::concat({grad, 0 * x.slice(1, x.shape()[0])})}; }
+PD_BUILD_OP(head).Inputs({"X"}).Outputs({"Out"}).SetKernelFn(PD_KERNEL(Head));
+PD_BUILD_GRAD_OP(head).Inputs({"X", paddle::Grad("Out")}).Outputs({paddle::Grad("X")}).SetKernelFn(PD_KERNEL(HeadGrad));
