@@ -12,7 +12,6 @@ from .._core.state import state
 from .._core.tensor import Tensor, wrap
 from .._ops import ops
 from .._ops.reduction import REDUCERS
-from .._ops.reduction import mean as whole_mean
 from ._keywords import with_out
 from ._methods import method
 from ._operands import check_early_dtype, check_tensors, in_dtype
@@ -66,7 +65,7 @@ def sum(
 
 
 @method
-@whole_shortcut(whole_mean)
+@whole_shortcut(lambda x: REDUCERS["reduce_mean"](x, tuple(range(x.ndim)), False))
 @with_out
 def mean(
     x: Tensor, axis: Axis = None, keepdim: bool = False, name: str | None = None, *, dtype: Any = None
