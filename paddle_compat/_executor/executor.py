@@ -78,7 +78,7 @@ class Storage:
 
 def uses_lod(program: Program) -> bool:
     table = load_all()
-    types = {op.type for block in program.blocks for op in block.ops} & table.keys()
+    types = {op.type for op in program._all_ops()} & table.keys()
     return any(table[type].makes_lod for type in types) or any(var.lod_level for var in program.list_vars())
 
 

@@ -11,7 +11,8 @@ from torch.fx import Graph, Node
 
 from .._core.dispatch import plain
 from .._fx.effects import copied, unversioned
-from .._fx.nodes import before, call_at, listed, op_nodes, op_type, operands
+from .._fx.nodes import before, call_at, op_nodes, op_type, operands
+from .._graph.operator import as_list
 from .._graph.tensor_attrs import supplied_attrs
 from .._ops.peeking import is_plain
 from .._ops.updates.operands import NUMBER_SLOTS, read_together, with_number
@@ -53,7 +54,7 @@ def _is_ready(value: Node, update: Node) -> bool:
 def _sources(given: Any) -> list[Node]:
     if isinstance(given, Node) and given.target in (copied, unversioned):
         given = given.args[0]
-    return [given] if isinstance(given, Node) else [x for item in listed(given) for x in _sources(item)]
+    return [given] if isinstance(given, Node) else [x for item in as_list(given) for x in _sources(item)]
 
 
 def _supplied(node: Node) -> Iterator[Node]:
@@ -69,7 +70,7 @@ def _numbers(node: Node) -> Iterator[Node]:
 
 
 def _with_numbers(given: Any, reads: list[list[float | None]], where: list[tuple[int, int]]) -> Any:
-    if is_plain(*listed(given)):  # The op reads them again sooner than aliases are made.
+    if is_plain(*as_list(given)):  # The op reads them again sooner than aliases are made.
         return given
-    numbered = [with_number(x, reads[read][i]) for x, (read, i) in zip(listed(given), where)]
+    numbered = [with_number(x, reads[read][i]) for x, (read, i) in zip(as_list(given), where)]
     return numbered if isinstance(given, list) else numbered[0]

@@ -29,7 +29,7 @@ def drop_own_gradients(program: Program) -> None:
 
 
 def has_derivatives(program: Program) -> bool:
-    return any(is_derived_grad(op) for block in program.blocks for op in block.ops)
+    return any(is_derived_grad(op) for op in program._all_ops())
 
 
 def derivative_ops(program: Program, feeds: Sequence[str], fetches: Sequence[str]) -> set[Operator]:

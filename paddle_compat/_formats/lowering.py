@@ -44,7 +44,7 @@ def lowered(
     """A copy. An op with a grad op stays, since that is tied to it. Some rewrites are only for a model."""
     decompose: Callable[[Operator], bool] = partial(_decompose, decompositions, is_native)
     program = program.clone()
-    differentiated = {op.forward_id for block in program.blocks for op in block.ops}
+    differentiated = {op.forward_id for op in program._all_ops()}
     taken = {var.name for var in program.list_vars()}
     prefix = "lowered_"
     while any(name.startswith(prefix) for name in taken):

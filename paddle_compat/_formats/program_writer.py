@@ -96,7 +96,7 @@ class _Writer:
         self.problems: dict[str, set[str]] = defaultdict(set)
         #: Some attribute couldn't be written at all.
         self.is_lossy = False
-        self.by_id = {op.id: op for block in self.program.blocks for op in block.ops}
+        self.by_id = {op.id: op for op in self.program._all_ops()}
         self.unsure = may_be_unset(self.program)
 
     def message(self) -> Any:

@@ -7,11 +7,11 @@ import torch
 from torch.fx import Graph, Node
 
 from .._core.lod import carry_lod, each_tensor
+from .._graph.operator import as_list
 from .nodes import (
     after,
     before,
     call_at,
-    listed,
     op_at,
     op_nodes,
     overwrites,
@@ -95,7 +95,7 @@ def _write_in_place(node: Node, owned: set[Node]) -> set[tuple[str, int]]:
     """The op changes its own variables where they are, and copies of all else. Gives the former's results."""
     call, op, args, in_place = call_at(node), op_at(node), list(node.args), set()
     for at, slot in enumerate(call.inputs):
-        if slot.name not in call.entry.overwritten or not (items := listed(args[at])):
+        if slot.name not in call.entry.overwritten or not (items := as_list(args[at])):
             continue
         output = next(s.name for s in call.outputs if s.overwrites == slot.name)
         names = op.input(slot.name)

@@ -137,10 +137,6 @@ def operands(node: Node) -> dict[str, Any]:
     return {slot.name: given for slot, given in zip(call_at(node).inputs, node.args)}
 
 
-def listed(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
-
-
 def dense_dtype(value: Node) -> torch.dtype | None:
     """None unless the value's variable is declared as an ordinary tensor."""
     var = value.meta.get("var")

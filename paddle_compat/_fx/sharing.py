@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from torch.fx import Node
 
 from .._core.dtype import VarType
-from .nodes import call_at, grads_of, listed, readers
+from .._graph.operator import as_list
+from .nodes import call_at, grads_of, readers
 
 
 class Sharing:
@@ -15,7 +16,7 @@ class Sharing:
 
     def note(self, op: Node, result: Node, owned: set[Node]) -> None:
         """As at the dispatch point, an entry may give a view of its first input, or that input itself."""
-        for given in listed(op.args[0]) if op.args else ():
+        for given in as_list(op.args[0]) if op.args else ():
             sources = {given} if given in owned else self._sources.get(given)
             if sources and (call_at(op).entry.view or _may_be(result, given)):
                 self._sources.setdefault(result, set()).update(sources)

@@ -9,14 +9,14 @@ from .._core import unique_name
 from .._core.dispatch import plain
 from .._graph.block import Block
 from .._graph.dataflow import Dataflow, is_derived_grad
-from .._graph.operator import Operator
+from .._graph.operator import Operator, as_list
 from .._graph.shapes import infer_op
 from .._graph.tensor_attrs import slots_for, supplied_attrs
 from .._graph.variable import EMPTY, Variable
 from .._ops import find_op
 from .lowering import TAPE, lower, own_attrs
 from .module import Lowered, body_of, inputs_of
-from .nodes import attrs_of, call_at, forward_of, listed, op_at, op_nodes, operands, readers, results, written
+from .nodes import attrs_of, call_at, forward_of, op_at, op_nodes, operands, readers, results, written
 
 LABELS = ("op_role", "op_device", "op_namescope")
 
@@ -58,14 +58,14 @@ class _Writer:
             op_at(n): n for n in reversed(nodes) if n.meta.get("op") and op_at(n).type == call_at(n).type
         }
         self.known = set(owners.values())
-        wanted = list(zip(listed(output.args[0]), module.meta["results"], strict=True))
+        wanted = list(zip(as_list(output.args[0]), module.meta["results"], strict=True))
         # A new value takes the name under which it is read, if no op gives that any more.
         self.free = {name for op in block.ops if op not in owners for name in op.output_arg_names}
         self.free -= {name for op in owners for name in op.output_arg_names}
         self.wishes = dict(wanted)
         for op, node in owners.items() if len(self.known) < len(nodes) else ():
             for slot, given in operands(node).items():
-                self.wishes.update(zip(listed(given), op.inputs.get(slot, ())))
+                self.wishes.update(zip(as_list(given), op.inputs.get(slot, ())))
         for i, node in enumerate(inputs_of(module)):
             self._hold(node, node.meta.get("name") or module.meta["inputs"][i])
         for node in nodes:
@@ -112,7 +112,7 @@ class _Writer:
         else:
             self._write_attrs(node, op)
         for slot, given in operands(node).items():
-            values, old = listed(given), op.inputs.get(slot, [])
+            values, old = as_list(given), op.inputs.get(slot, [])
             if body:  # Its block knows the values by their names.
                 for value, name in zip(values, old, strict=True):
                     self._pin(value, name, node)
@@ -143,7 +143,7 @@ class _Writer:
             if isinstance(value, Node):
                 given = value.args[0] if value.target is plain else value
                 slots = (s for s in slots_for(call.entry, attr) if s.many == isinstance(given, list))
-                op.inputs[(supplied.get(attr) or next(slots)).name] = [self.names[x] for x in listed(given)]
+                op.inputs[(supplied.get(attr) or next(slots)).name] = [self.names[x] for x in as_list(given)]
             elif attr in supplied or (value is not old.get(attr) and value != old.get(attr)):
                 op.attrs[attr] = list(value) if isinstance(value, list) else value
                 for slot in slots_for(call.entry, attr):

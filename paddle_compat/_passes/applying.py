@@ -30,7 +30,7 @@ def rewrite(block: Block, passes: Iterable[Pass], values: dict[str, torch.Tensor
         if values is not None:
             values |= {x.meta["name"]: x.meta["value"] for x in inputs_of(module) if "value" in x.meta}
     if values is not None:
-        read = {name for owner in block.program.blocks for op in owner.ops for name in op.input_arg_names}
+        read = {name for op in block.program._all_ops() for name in op.input_arg_names}
         for name in values.keys() - read:
             del values[name]
 

@@ -13,9 +13,10 @@ from .._core import unique_name
 from .._core.dispatch import plain
 from .._fx.lowering import TAPE, add_op, call_for, placeholder, tape_for
 from .._fx.module import inputs_of
-from .._fx.nodes import call_at, listed, op_at, op_nodes, readers, redirect, result, results, tape_of, written
+from .._fx.nodes import call_at, op_at, op_nodes, readers, redirect, result, results, tape_of, written
 from .._fx.write_back import LABELS
 from .._graph.block import Block
+from .._graph.operator import as_list
 from .._graph.variable import EMPTY, Variable
 
 #: What a new op's output slot stands for: a slot of an old op, or a new variable.
@@ -75,7 +76,7 @@ class Editor:
         forward: Node | None = None,
     ) -> Node:
         """Put an op before `at`. What read the old results in `outputs` reads its. It may be `forward`'s grad op."""
-        like, given = op_at(at), {slot: listed(values) for slot, values in inputs.items() if values}
+        like, given = op_at(at), {slot: as_list(values) for slot, values in inputs.items() if values}
         takes = {slot: [value.meta["name"] for value in values] for slot, values in given.items()}
         gives = {slot: [name for old in olds for name in _names(old)] for slot, olds in outputs.items()}
         labels = {name: like.attrs[name] for name in LABELS if name in like.attrs}

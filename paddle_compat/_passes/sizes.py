@@ -18,7 +18,8 @@ from .._core.dispatch import plain
 from .._core.dtype import FLOAT32_64, INT32_64
 from .._core.place import current_device
 from .._fx.module import body_of
-from .._fx.nodes import attrs_of, before, call_at, dense_dtype, listed, op_type, redirect
+from .._fx.nodes import attrs_of, before, call_at, dense_dtype, op_type, redirect
+from .._graph.operator import as_list
 from .._ops import find_op
 from .editor import Editor
 from .matcher import Chain, Pass, Stage
@@ -120,7 +121,7 @@ class PlainSizes(Pass):
         for key, source in node.kwargs.items():
             if isinstance(source, Node) and source.target is plain:
                 _supply(node, key, source, editor)
-        lists = [_known(x, editor) for slot in node.args for x in listed(slot)]
+        lists = [_known(x, editor) for slot in node.args for x in as_list(slot)]
         if op_type(node) == "range" and None not in lists and (dtype := dense_dtype(node)):
             made = before(node, counted, *lists, dtype)
             made.meta |= node.meta
@@ -157,7 +158,7 @@ def _derived(node: Node, lists: list[Any]) -> Known | None:
         return None
     if type in ("stack", "concat") and dense_dtype(node) in INT32_64 and 0 < lists.count(None) < len(lists):
         # The known parts may be -1 or 0, which a reshape has to tell from sizes.
-        parts = listed(node.args[0])
+        parts = as_list(node.args[0])
         if all(x.meta["var"].shape in ((), (1,)) for x, sizes in zip(parts, lists) if sizes is None):
             lists = [
                 before(node, numbers_in, x) if sizes is None else sizes for x, sizes in zip(parts, lists)
@@ -180,7 +181,7 @@ def _supply(node: Node, key: str, source: Node, editor: Editor) -> None:
         return before(source, number, sizes) if isinstance(sizes, Node) else number(sizes)
 
     given, like = source.args
-    value = item(given, like is not None) if isinstance(given, Node) else list(map(item, listed(given)))
+    value = item(given, like is not None) if isinstance(given, Node) else list(map(item, as_list(given)))
     source.args = (value, like)
     if not source.all_input_nodes:
         editor.fix_attr(node, key, source, value)

@@ -9,9 +9,10 @@ from .._core.dispatch import plain
 from .._core.errors import at_user_line
 from .._core.lod import each_tensor
 from .._core.place import current_device
-from .._fx.nodes import call_at, call_of, forward_of, listed, op_nodes, operands, producer, results, tape_of
+from .._fx.nodes import call_at, call_of, forward_of, op_nodes, operands, producer, results, tape_of
 from .._fx.standalone import spell_out
 from .._fx.write_back import lower_for_edits, write_back
+from .._graph.operator import as_list
 from .._graph.program import Program
 
 #: It changes the module, or returns another or a `PassResult`.
@@ -49,7 +50,7 @@ def _differentiated(module: GraphModule) -> dict[object, object]:
     for grad in op_nodes(module.graph):
         if forward := forward_of(grad):
             slots = (
-                (slot, filter(None, listed(given))) for slot, given in operands(forward).items() if given
+                (slot, filter(None, as_list(given))) for slot, given in operands(forward).items() if given
             )
             reads = [(slot, *map(source, values)) for slot, values in slots]
             found[grad.meta.get("op")] = (*reads, *(slot.name for slot in call_at(forward).outputs))

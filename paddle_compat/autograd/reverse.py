@@ -153,7 +153,7 @@ def _unshared(found: list[Any], at: int, create_graph: bool) -> torch.Tensor:
     if is_dynamo_compiling() or not (is_plain(value) and value.is_contiguous()):
         return value.clone()
     is_lazy = private.is_zero_tensor(value) or value.is_conj()
-    return value.clone() if is_lazy or private.tensors_on_storage(value) > 1 else value
+    return value.clone() if is_lazy or private.shares_storage(value) else value
 
 
 class saved_tensors_hooks(torch.autograd.graph.saved_tensors_hooks):

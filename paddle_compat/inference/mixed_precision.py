@@ -87,7 +87,7 @@ def _op_types(names: Collection[str]) -> set[str]:
 def _cast_ends(model: models.Model, names: set[str], dtype: VarType, type: str) -> None:
     """Give each of these inputs or results this type, under the name that it has."""
     block = model.program.global_block()
-    ops = [op for owner in model.program.blocks for op in owner.ops]
+    ops = model.program._all_ops()
     after_feeds = next(op for op in block.ops if op.type != "feed")
     for end in [op for op in block.ops if op.type == type]:
         outer = block.var((end.output("Out") if type == "feed" else end.input("X"))[0])
@@ -107,7 +107,7 @@ def _cast_ends(model: models.Model, names: set[str], dtype: VarType, type: str) 
 
 def _cast_weights(model: models.Model, low: VarType) -> None:
     """A weight that is only ever read through casts to 16 bits is stored so."""
-    ops = [op for block in model.program.blocks for op in block.ops]
+    ops = model.program._all_ops()
     casts = [op for op in ops if op.type == "cast" and op.attrs["out_dtype"] == low]
     others = [op for op in ops if op not in casts and not op.sub_block]
     wide = {name for op in others for name in op.input_arg_names + op.output_arg_names}

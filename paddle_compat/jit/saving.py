@@ -157,7 +157,7 @@ def _is_part_of(specs: Specs, arguments: inspect.BoundArguments) -> bool:
 def _exported(traced: ConcreteProgram, specs: Specs | None, configs: dict[str, Any]) -> Program:
     """A PyLayer is saved as its forward pass, unless the model returns a derivative, which may need the other."""
     program = _pruned(traced, specs, configs)
-    calls_python = any(op.type == "call_python" for block in program.blocks for op in block.ops)
+    calls_python = any(op.type == "call_python" for op in program._all_ops())
     if not calls_python or has_derivatives(program):
         return program
     token = forward_only.set(True)

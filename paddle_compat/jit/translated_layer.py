@@ -52,9 +52,7 @@ class TranslatedLayer(Layer):
         self._programs = {name: model.program for name, model in models.items()}
         self._by_mode: dict[tuple[str, bool], Program] = {}
         for method, model in models.items():
-            updated = {
-                name for block in model.program.blocks for op in block.ops for name in op.output_arg_names
-            }
+            updated = {name for op in model.program._all_ops() for name in op.output_arg_names}
             for name, value in model.values.items():
                 if name not in self._keys:
                     is_weight = value.is_floating_point() and name not in updated

@@ -115,9 +115,7 @@ def _takes(argument: Argument, var: Variable, is_operand: bool) -> bool:
 
 def _number(var: Variable) -> Any:
     """The value of a variable that holds one number, and always the same. Otherwise None."""
-    writers = [
-        op for block in var.block.program.blocks for op in block.ops if var.name in op.output_arg_names
-    ]
+    writers = [op for op in var.block.program._all_ops() if var.name in op.output_arg_names]
     if len(writers) != 1 or writers[0].input_arg_names or var.shape not in ((), (1,)):
         return None
     (op,) = writers

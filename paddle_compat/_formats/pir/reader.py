@@ -87,7 +87,7 @@ class _Reader:
         self.feeds: list[str] = []
         self.fetches: dict[int, str] = {}
         self._read_block(self.program.global_block(), body)
-        read = {name for block in self.program.blocks for op in block.ops for name in op.input_arg_names}
+        read = {name for op in self.program._all_ops() for name in op.input_arg_names}
         self.lacking += [what for name, what in self.absent.items() if name in read]
         for name in self.constants.keys() - read:
             self.constants[name].block.erase(self.constants[name])

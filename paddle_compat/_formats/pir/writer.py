@@ -104,7 +104,7 @@ class _Writer:
                     values[var.name] = self.build.parameter(var.name, _type_of(var), is_trainable)
                 except ValueError as error:
                     self.problems[var.name].add(str(error))
-            written = {name for block in program.blocks for op in block.ops for name in _new_values(op)}
+            written = {name for op in program._all_ops() for name in _new_values(op)}
             for name in sorted(written & values.keys()):
                 # Paddle's predictor would take a parameter for a constant, but not the result of a write to it.
                 (values[name],) = self.build.add("1.assign_out_", [values[name]] * 2, [values[name].type])

@@ -131,7 +131,7 @@ class StaticOptimizer:
         use_ring_for_split_layers(main, self._grid.part_ring)
         if self._strategy.qat:
             self._quantization().rewrite(main.global_block())
-        for op in (op for block in main.blocks for op in block.ops if op.type == "batch_norm"):
+        for op in (op for op in main._all_ops() if op.type == "batch_norm"):
             op.type = "sync_batch_norm" if self._strategy.sync_batch_norm else op.type
 
     def _wrap(self) -> None:

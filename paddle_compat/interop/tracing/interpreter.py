@@ -56,7 +56,7 @@ class Traced(nn.Module):
 
     def __init__(self, model: Model) -> None:
         super().__init__()
-        ops = [op for owner in model.program.blocks for op in owner.ops]
+        ops = model.program._all_ops()
         changed = {name for op in ops if not op.type.startswith(_MEASURING) for name in op.output_arg_names}
         self.feeds, self.fetches, self.findings = feeds_of(model), model.fetches, Findings()
         self.state = [name for name in model.values if name in changed]

@@ -49,9 +49,9 @@ class Rewrite:
         #: Variables that were float32 and are now 16-bit, and those that an op kept in float32 on purpose.
         self.narrowed: set[str] = set()
         self.kept_wide: set[str] = set()
-        self.writers = Counter(n for block in program.blocks for op in block.ops for n in op.output_arg_names)
+        self.writers = Counter(n for op in program._all_ops() for n in op.output_arg_names)
         #: A branch that isn't taken leaves its results without a value, so the op that picks one can't cast them.
-        branches = (op for block in program.blocks for op in block.ops if op.type == "conditional_block")
+        branches = (op for op in program._all_ops() if op.type == "conditional_block")
         self.from_sub_blocks = {name for op in branches for name in op.output_arg_names}
 
     def run(self, parameters: Collection[str] | None = None) -> set[str]:
@@ -68,7 +68,7 @@ class Rewrite:
 
     def _narrow_parameters(self) -> set[str]:
         narrow, wide = set[str](), set[str]()
-        for op, entry in ((op, e) for b in self.program.blocks for op in b.ops if (e := self._entry(op))):
+        for op, entry in ((op, e) for op in self.program._all_ops() if (e := self._entry(op))):
             forbidden = self._must_be_wide(op, entry)
             for slot, names in op.inputs.items():
                 (wide if forbidden or stays_wide(entry, slot) else narrow).update(names)

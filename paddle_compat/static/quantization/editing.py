@@ -48,7 +48,7 @@ def free_stem(block: Block, name: str, suffix: str) -> str:
 
 
 def drop_unused(block: Block, names: Iterable[str]) -> None:
-    ops = (op for owner in block.program.blocks for op in owner.ops if not op.sub_block)
+    ops = (op for op in block.program._all_ops() if not op.sub_block)
     used = {name for op in ops for name in op.input_arg_names + op.output_arg_names}
     for name in set(names) - used:
         if (var := block._find_var_recursive(name)) is not None:

@@ -68,7 +68,7 @@ class _WeightPass(ScopePass):
         block, name = quantize.block, quantize.input("X")[0]
         dtype = block._var_recursive(name).dtype
         block.erase(quantize)
-        ops = (op for owner in block.program.blocks for op in owner.ops if not op.sub_block)
+        ops = (op for op in block.program._all_ops() if not op.sub_block)
         if any(name in op.input_arg_names for op in ops):
             block._remove_var(result)
             name = result

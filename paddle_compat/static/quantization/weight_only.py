@@ -43,9 +43,7 @@ class WeightQuantization:
         check_choice(weight_quantize_type, "weight_quantize_type", ("channel_wise_abs_max", "abs_max"))
         model = files.read(*self._files)
         whole, restored = dict(model.values), dict(model.values)
-        for op in (
-            op for block in model.program.blocks for op in block.ops if op.type in quantizable_op_type
-        ):
+        for op in (op for op in model.program._all_ops() if op.type in quantizable_op_type):
             for name in model.values.keys() & op.input_arg_names:
                 weight = model.values[name].numpy()
                 axis = (

@@ -7,13 +7,12 @@ from typing import Any
 import torch
 
 from ... import tensor as T
-from ..._core.dtype import FROM_TORCH, torch_dtype
+from ..._core.dtype import FROM_TORCH, TO_TORCH, VarType, torch_dtype
 from ..._core.level import LEVELS
 from ..._core.state import state
 from ..._core.tensor import Tensor, wrap
 
 _CPU, _CURRENT_GPU = -1, -2
-_DTYPES = {int(code): dtype for dtype, code in FROM_TORCH.items()}
 
 
 @cache
@@ -61,9 +60,9 @@ def _answer(function: str, args: list[Any]) -> Any:
     return result.detach() if isinstance(result, torch.Tensor) else result
 
 
-def _empty(shape: list[int], dtype: int, place: int) -> torch.Tensor:
-    return torch.empty(size=shape, dtype=_DTYPES[dtype], device=_device(place))
+def _empty(shape: list[int], dtype: VarType, place: int) -> torch.Tensor:
+    return torch.empty(size=shape, dtype=TO_TORCH[dtype], device=_device(place))
 
 
 #: The fields of the header's `Host`.
-HOST = _answer, _empty, {dtype: code for code, dtype in _DTYPES.items()}
+HOST = _answer, _empty, FROM_TORCH
